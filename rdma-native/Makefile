@@ -1,0 +1,45 @@
+# Builds the native library and its C tests. Maven calls this; see pom.xml.
+#
+#   make library                      the JNI library
+#   make tests                        one program for each folder of src/test/c
+#   make tests SANITIZE=address,undefined OUT=target/asan
+
+OUT ?= target/native
+JAVA_HOME ?= $(shell dirname "$$(dirname "$$(readlink -f "$$(command -v javac)")")")
+LIBRARY ?= $(OUT)/libverbflux.so
+
+SOURCE := src/main/c
+CFLAGS ?= -O2 -g
+FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread \
+	-fstack-protector-strong -ffile-prefix-map=$(CURDIR)=. -I$(SOURCE) $(CFLAGS) \
+	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+
+objects = $(patsubst %.c,$(OUT)/%.o,$(sort $(wildcard $(1))))
+PROVIDERS := $(call objects,$(SOURCE)/system*.c $(SOURCE)/embedded/*.c)
+CORE := $(call objects,$(SOURCE)/core/*.c)
+JNI := $(call objects,$(SOURCE)/jni/*.c)
+SUPPORT := $(call objects,src/test/c/support/*.c)
+SUITES := $(filter-out support,$(notdir $(patsubst %/,%,$(wildcard src/test/c/*/))))
+
+.PHONY: library tests
+library: $(LIBRARY)
+tests: $(addprefix $(OUT)/,$(SUITES))
+
+# -z defs proves that nothing refers to libibverbs or librdmacm. -z nodelete keeps the embedded
+# device's thread runnable after a class loader is collected.
+$(LIBRARY): $(PROVIDERS) $(CORE) $(JNI)
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -shared -Wl,-z,defs,-z,nodelete,-z,relro,-z,now -o $@ $^ -ldl
+
+.SECONDEXPANSION:
+$(addprefix $(OUT)/,$(SUITES)): $$(call objects,src/test/c/$$(@F)/*.c) $(SUPPORT) $(PROVIDERS)
+	$(CC) $(FLAGS) -o $@ $^ -ldl
+
+$(JNI): FLAGS += -I$(JAVA_HOME)/include -I$(JAVA_HOME)/include/linux
+$(OUT)/src/test/%.o: FLAGS += -Isrc/test/c
+
+$(OUT)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -MMD -MP -c -o $@ $<
+
+-include $(shell find $(OUT) -name '*.d' 2>/dev/null)
