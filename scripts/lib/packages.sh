@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# Installs the Debian packages that a script lacks. Sourced; prints to standard error only.
+
+say() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+}
+
+# Tools and headers count however they were installed; other packages must be known to dpkg.
+has_package() {
+    case $1 in
+    default-jdk-headless) [ -x "${JAVA_HOME:-}/bin/javac" ] || command -v javac >/dev/null ;;
+    maven) command -v mvn >/dev/null ;;
+    gcc | make | clang-format | shellcheck) command -v "$1" >/dev/null ;;
+    libc6-dev) [ -f /usr/include/stdio.h ] ;;
+    libibverbs-dev) [ -f /usr/include/infiniband/verbs.h ] ;;
+    librdmacm-dev) [ -f /usr/include/rdma/rdma_cma.h ] ;;
+    *) [[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *'ok installed'* ]] ;;
+    esac
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then
+        "$@"
+    elif ! command -v sudo >/dev/null; then
+        return 1
+    elif [ -t 0 ]; then
+        sudo "$@"
+    else
+        sudo --non-interactive "$@"
+    fi
+}
+
+# require_packages NAME...: installs those that are missing. Where it cannot, it lists them and fails.
+require_packages() {
+    local name missing=()
+    for name in "$@"; do
+        has_package "$name" || missing+=("$name")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+
+    if command -v apt-get >/dev/null && as_root true; then
+        say "installing ${missing[*]}"
+        # One broken package source fails the update, though the others may have all that is needed.
+        as_root apt-get -qq update >&2 || true
+        as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get -qq install --no-install-recommends "${missing[@]}" >&2 && return 0
+    fi
+    say "cannot install these missing packages: ${missing[*]}"
+    say "as root, run: apt-get install --no-install-recommends ${missing[*]}"
+    return 1
+}
+
+require_build_packages() {
+    require_packages default-jdk-headless maven gcc make libc6-dev libibverbs-dev librdmacm-dev
+}
