@@ -310,19 +310,20 @@ static int resolve_addr(struct rdma_cm_id *id, struct sockaddr *source, struct s
     return status(vf_rdma_core.rdma_resolve_addr(id, source, target, timeout_ms));
 }
 
+/* librdmacm would crash here, and in connect, accept and disconnect, on an id with no device. */
 static int resolve_route(struct rdma_cm_id *id, int timeout_ms)
 {
-    return status(vf_rdma_core.rdma_resolve_route(id, timeout_ms));
+    return id->verbs == NULL ? -EINVAL : status(vf_rdma_core.rdma_resolve_route(id, timeout_ms));
 }
 
 static int connect_to(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
-    return status(vf_rdma_core.rdma_connect(id, param));
+    return id->verbs == NULL ? -EINVAL : status(vf_rdma_core.rdma_connect(id, param));
 }
 
 static int accept_request(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
-    return status(vf_rdma_core.rdma_accept(id, param));
+    return id->verbs == NULL ? -EINVAL : status(vf_rdma_core.rdma_accept(id, param));
 }
 
 static int reject(struct rdma_cm_id *id, const void *private_data, uint8_t length)
@@ -332,7 +333,7 @@ static int reject(struct rdma_cm_id *id, const void *private_data, uint8_t lengt
 
 static int disconnect(struct rdma_cm_id *id)
 {
-    return status(vf_rdma_core.rdma_disconnect(id));
+    return id->verbs == NULL ? -EINVAL : status(vf_rdma_core.rdma_disconnect(id));
 }
 
 static enum vf_wire wire(struct rdma_cm_id *id)

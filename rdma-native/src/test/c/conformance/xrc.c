@@ -1,0 +1,155 @@
+/* An XRC connection is one-way, and each request names a shared queue of the target's domain. */
+#include "support/requests.h"
+
+#include <fcntl.h>
+
+enum { INBOX_BUFFERS = 4, BUFFER_BYTES = 64 };
+
+struct inbox {
+    struct ibv_srq *srq;
+    struct ibv_cq *cq;
+    struct ibv_mr *buffers;
+    uint32_t number;
+};
+
+static void release_domain(void *domain)
+{
+    CHECK_OK(verbs->close_xrcd(domain));
+}
+
+static struct ibv_xrcd *new_domain(void)
+{
+    struct ibv_xrcd_init_attr attr = {
+        .comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
+        .fd = -1,
+        .oflags = O_CREAT,
+    };
+    struct ibv_xrcd *domain;
+    int result = verbs->open_xrcd(test_device(), &attr, &domain);
+
+    if (result == -EOPNOTSUPP && !(test_device_limits().device_cap_flags & IBV_DEVICE_XRC))
+        test_skip("the device has no XRC");
+    CHECK_OK(result);
+    test_defer(release_domain, domain);
+    return domain;
+}
+
+/* With a protection domain of its own, and all its buffers posted. */
+static struct inbox new_inbox(struct ibv_xrcd *domain)
+{
+    struct ibv_pd *pd = new_pd();
+    struct inbox inbox = {.cq = new_cq(2 * INBOX_BUFFERS, NULL, NULL)};
+
+    inbox.buffers = new_mr(pd, INBOX_BUFFERS * BUFFER_BYTES, IBV_ACCESS_LOCAL_WRITE);
+    inbox.srq = new_srq_ex(&(struct ibv_srq_init_attr_ex){
+        .attr = {.max_wr = INBOX_BUFFERS, .max_sge = 1},
+        .comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_XRCD |
+                     IBV_SRQ_INIT_ATTR_CQ,
+        .srq_type = IBV_SRQT_XRC,
+        .pd = pd,
+        .xrcd = domain,
+        .cq = inbox.cq,
+    });
+    CHECK_OK(verbs->get_srq_num(inbox.srq, &inbox.number));
+    for (unsigned i = 0; i < INBOX_BUFFERS; i++)
+        submit_shared_receive(inbox.srq, i, part_of(inbox.buffers, i * BUFFER_BYTES, BUFFER_BYTES));
+    return inbox;
+}
+
+static struct pair new_xrc_pair(struct ibv_xrcd *domain)
+{
+    return new_pair_with((struct pair_options){
+        .client.qp_type = IBV_QPT_XRC_SEND,
+        .server = {.qp_type = IBV_QPT_XRC_RECV, .xrcd = domain},
+    });
+}
+
+static enum ibv_wc_status perform_at(const struct end *initiator, const struct inbox *inbox,
+                                     struct ibv_send_wr *request)
+{
+    request->qp_type.xrc.remote_srqn = inbox->number;
+    return perform(initiator, request).status;
+}
+
+static enum ibv_wc_status send_to(const struct end *initiator, const struct inbox *inbox,
+                                  unsigned seed)
+{
+    fill_pattern(mr_bytes(initiator->mr), BUFFER_BYTES, seed);
+    return perform_at(initiator, inbox,
+                      new_request(IBV_WR_SEND, seed, part_of(initiator->mr, 0, BUFFER_BYTES)));
+}
+
+static void expect_arrival(const struct end *initiator, const struct inbox *inbox, unsigned seed)
+{
+    CHECK_EQ(send_to(initiator, inbox, seed), IBV_WC_SUCCESS);
+
+    struct ibv_wc wc = next_completion(inbox->cq);
+    CHECK_EQ(wc.status, IBV_WC_SUCCESS);
+    CHECK_EQ(wc.byte_len, BUFFER_BYTES);
+    CHECK(wc.wr_id < INBOX_BUFFERS);
+    CHECK(has_pattern(mr_bytes(inbox->buffers) + wc.wr_id * BUFFER_BYTES, BUFFER_BYTES, seed));
+}
+
+TEST(one_queue_pair_reaches_each_queue_by_its_number)
+{
+    struct ibv_xrcd *domain = new_domain();
+    struct inbox orders = new_inbox(domain), audit = new_inbox(domain);
+    struct pair pair = new_xrc_pair(domain);
+
+    CHECK(orders.number != audit.number);
+    expect_arrival(&pair.client, &audit, 1);
+    expect_arrival(&pair.client, &orders, 2);
+    expect_arrival(&pair.client, &audit, 3);
+    CHECK(stays_empty(orders.cq));
+}
+
+TEST(many_queue_pairs_feed_one_queue_and_it_outlives_them)
+{
+    struct ibv_xrcd *domain = new_domain();
+    struct inbox inbox = new_inbox(domain);
+    struct pair first = new_xrc_pair(domain), second = new_xrc_pair(domain);
+
+    expect_arrival(&first.client, &inbox, 1);
+    expect_arrival(&second.client, &inbox, 2);
+    CHECK_OK(verbs->disconnect(first.client.id));
+    expect_cm_event(first.server.id->channel, RDMA_CM_EVENT_DISCONNECTED);
+    test_release(first.server.id);
+    expect_arrival(&second.client, &inbox, 3);
+}
+
+TEST(a_queue_of_another_domain_is_out_of_reach)
+{
+    struct inbox foreign = new_inbox(new_domain());
+    struct pair pair = new_xrc_pair(new_domain());
+
+    CHECK(send_to(&pair.client, &foreign, 1) != IBV_WC_SUCCESS);
+    CHECK(stays_empty(foreign.cq));
+    CHECK(all_zero(foreign.buffers->addr, foreign.buffers->length));
+}
+
+TEST(reads_and_writes_reach_the_named_queues_protection_domain)
+{
+    struct ibv_xrcd *domain = new_domain();
+    struct inbox inbox = new_inbox(domain);
+    struct end client = new_xrc_pair(domain).client;
+    struct ibv_mr *target =
+        new_mr(inbox.buffers->pd, 64,
+               IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE);
+    struct ibv_send_wr *write =
+        new_transfer(IBV_WR_RDMA_WRITE, part_of(client.mr, 0, 64), target, 0);
+    struct ibv_send_wr *read =
+        new_transfer(IBV_WR_RDMA_READ, part_of(client.mr, 64, 64), target, 0);
+
+    fill_pattern(mr_bytes(client.mr), 64, 1);
+    CHECK_EQ(perform_at(&client, &inbox, write), IBV_WC_SUCCESS);
+    CHECK_EQ(perform_at(&client, &inbox, read), IBV_WC_SUCCESS);
+    CHECK(has_pattern(mr_bytes(client.mr) + 64, 64, 1));
+}
+
+TEST(a_domain_with_a_queue_is_busy)
+{
+    struct ibv_xrcd *domain = new_domain();
+
+    new_inbox(domain);
+    CHECK_EQ(verbs->close_xrcd(domain), -EBUSY);
+}
