@@ -1,0 +1,28 @@
+package io.verbflux.core.internal.jni;
+
+/**
+ * A completion, as the polling core writes it after Agrona's record header. Native byte order.
+ *
+ * <pre>
+ *   0 | wr_id                     |
+ *   8 | status      | length      |
+ *  16 | qp_num      | vendor_err  |
+ *  24 | 32 unused bytes           |
+ * </pre>
+ */
+public final class CompletionDescriptor {
+    public static final int ID_OFFSET = 0;
+    public static final int STATUS_OFFSET = 8;
+    public static final int LENGTH_OFFSET = 12;
+    public static final int QP_NUMBER_OFFSET = 16;
+
+    public static final int STATUS_SUCCESS = 0;
+    public static final int STATUS_LOCAL_LENGTH_ERROR = 1;
+    public static final int STATUS_FLUSHED = 5;
+    public static final int STATUS_REMOTE_INVALID_REQUEST = 9;
+    public static final int STATUS_REMOTE_ACCESS_ERROR = 10;
+    public static final int STATUS_RETRIES_EXCEEDED = 12;
+    public static final int STATUS_RNR_RETRIES_EXCEEDED = 13;
+
+    private CompletionDescriptor() {}
+}
