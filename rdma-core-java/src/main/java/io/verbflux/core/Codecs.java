@@ -1,0 +1,101 @@
+package io.verbflux.core;
+
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import org.agrona.DirectBuffer;
+import org.agrona.MutableDirectBuffer;
+
+/** Codecs for common types. They copy, so their values may be kept, and any number of threads may share them. */
+public final class Codecs {
+    private static final Codec<byte[]> BYTES = new Bytes();
+    private static final Codec<String> UTF8 = new Utf8();
+    private static final Codec<Long> INT64 = new Int64();
+
+    private Codecs() {}
+
+    /** A message is the array's bytes. */
+    public static Codec<byte[]> bytes() {
+        return BYTES;
+    }
+
+    /** A message is the text in UTF-8. Malformed input is replaced, as {@link String} does it. */
+    public static Codec<String> utf8() {
+        return UTF8;
+    }
+
+    /** A message is eight little-endian bytes. Decoding any other length is an {@link IllegalArgumentException}. */
+    public static Codec<Long> int64() {
+        return INT64;
+    }
+
+    private static final class Bytes implements Codec<byte[]> {
+        @Override
+        public int maxLength(byte[] value) {
+            return value.length;
+        }
+
+        @Override
+        public int encode(byte[] value, MutableDirectBuffer out, int offset) {
+            out.putBytes(offset, value);
+            return value.length;
+        }
+
+        @Override
+        public byte[] decode(DirectBuffer in, int offset, int length) {
+            byte[] value = new byte[length];
+            in.getBytes(offset, value);
+            return value;
+        }
+    }
+
+    private static final class Utf8 implements Codec<String> {
+        private static final int SHORT_TEXT_CHARS = 64;
+
+        @Override
+        public int maxLength(String value) {
+            if (value.length() <= SHORT_TEXT_CHARS) {
+                return 3 * value.length();
+            }
+            long length = value.length();
+            for (int i = 0; i < value.length(); i++) {
+                char c = value.charAt(i);
+                if (c >= 0x80) {
+                    length += c < 0x800 || Character.isSurrogate(c) ? 1 : 2;
+                }
+            }
+            return (int) Math.min(length, Integer.MAX_VALUE);
+        }
+
+        @Override
+        public int encode(String value, MutableDirectBuffer out, int offset) {
+            return BYTES.encode(value.getBytes(StandardCharsets.UTF_8), out, offset);
+        }
+
+        @Override
+        public String decode(DirectBuffer in, int offset, int length) {
+            return new String(BYTES.decode(in, offset, length), StandardCharsets.UTF_8);
+        }
+    }
+
+    private static final class Int64 implements Codec<Long> {
+        @Override
+        public int maxLength(Long value) {
+            return Long.BYTES;
+        }
+
+        @Override
+        public int encode(Long value, MutableDirectBuffer out, int offset) {
+            out.putLong(offset, value, ByteOrder.LITTLE_ENDIAN);
+            return Long.BYTES;
+        }
+
+        @Override
+        public Long decode(DirectBuffer in, int offset, int length) {
+            if (length != Long.BYTES) {
+                throw new IllegalArgumentException("Codecs.int64() needs a message of 8 bytes, but this one has "
+                        + length + ". Decode with the codec that the sender used.");
+            }
+            return in.getLong(offset, ByteOrder.LITTLE_ENDIAN);
+        }
+    }
+}

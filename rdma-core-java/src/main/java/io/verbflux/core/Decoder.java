@@ -1,0 +1,20 @@
+package io.verbflux.core;
+
+import org.agrona.DirectBuffer;
+
+/**
+ * Turns a message into a value, on the connection's loop, and only when the subscriber has asked for one. It must not
+ * block.
+ *
+ * @param <T> the type of the values
+ */
+@FunctionalInterface
+public interface Decoder<T> {
+    /**
+     * Reads the message at {@code offset}. {@code in} is valid until the value's {@code onNext} returns, so it may feed
+     * a flyweight; copy what must live longer.
+     *
+     * @return the value, never null
+     */
+    T decode(DirectBuffer in, int offset, int length);
+}

@@ -1,0 +1,37 @@
+package io.verbflux.core;
+
+import java.net.InetAddress;
+import java.util.List;
+
+/** An RDMA card, or the embedded device. Any thread may call. Only verbflux implements it. */
+public interface Device {
+    /** The name that {@code rdma link} shows, such as {@code mlx5_0}, or {@code embedded}. */
+    String name();
+
+    /** {@link Provider#VERBS} or {@link Provider#EMBEDDED}. */
+    Provider provider();
+
+    /** The addresses of this host that lead to the device now. It asks the system, so it may block briefly. */
+    List<InetAddress> addresses();
+
+    /** What the device reports as its limits. */
+    Limits limits();
+
+    /** Whether the feature works here. What devices are known to advertise wrongly has been tried out. */
+    boolean supports(Feature feature);
+
+    /** The limits of a device. */
+    interface Limits {
+        /** The most READs and atomics that one queue pair can have in flight. */
+        int maxInitiatorDepth();
+
+        /** The most READs and atomics that one queue pair can serve at once. */
+        int maxResponderResources();
+
+        /** The most queue pairs on the device, over all processes. */
+        int maxQueuePairs();
+
+        /** The longest single transfer. verbflux splits longer ones. */
+        long maxTransferBytes();
+    }
+}

@@ -1,0 +1,108 @@
+package io.verbflux.core;
+
+import io.verbflux.core.internal.runtime.Engine;
+import io.verbflux.core.internal.runtime.RuntimeSettings;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The threads, queues and memory budgets that connections share. Any thread may call. Its threads are daemons. Only
+ * verbflux implements it.
+ */
+public interface RdmaRuntime extends AutoCloseable {
+    /**
+     * The runtime of servers and clients that name none. It starts on first use, and again after it was closed.
+     *
+     * @throws RdmaException as {@link Builder#build()} does
+     */
+    static RdmaRuntime shared() {
+        return Engine.shared();
+    }
+
+    /** A builder with the default settings. */
+    static Builder builder() {
+        return new Builder(null, 0, Idle.ADAPTIVE, 0, RuntimeSettings.DEFAULT_BUFFERED_BYTES);
+    }
+
+    /** The devices of this runtime's providers: the cards, then the embedded device. */
+    List<Device> devices();
+
+    /** A snapshot of the verbs objects that this runtime holds, by id. */
+    List<Resource> resources();
+
+    /** The resource with that id, while it exists. */
+    Optional<Resource> resource(long id);
+
+    /**
+     * Disposes every server and connection, and stops the threads. It waits for that, for ten seconds at most, unless
+     * one of verbflux's own threads calls. A second call does no harm.
+     */
+    @Override
+    void close();
+
+    /** Immutable: a setter checks its argument and returns a copy. */
+    final class Builder {
+        private final @Nullable Provider provider;
+        private final int loops;
+        private final Idle idle;
+        private final long maxPinnedBytes;
+        private final long maxBufferedBytes;
+
+        private Builder(@Nullable Provider provider, int loops, Idle idle, long maxPinnedBytes, long maxBufferedBytes) {
+            this.provider = provider;
+            this.loops = loops;
+            this.idle = idle;
+            this.maxPinnedBytes = maxPinnedBytes;
+            this.maxBufferedBytes = maxBufferedBytes;
+        }
+
+        /** By default, what the system property {@code verbflux.provider} names, or else {@link Provider#AUTO}. */
+        public Builder provider(Provider provider) {
+            Objects.requireNonNull(provider, "provider");
+            return new Builder(provider, loops, idle, maxPinnedBytes, maxBufferedBytes);
+        }
+
+        /** How many polling threads share the connections: 1 to 256. By default one for four cores, and 4 at most. */
+        public Builder loops(int loops) {
+            RuntimeSettings.checkRange("loops", loops, 1, RuntimeSettings.MAX_LOOPS);
+            return new Builder(provider, loops, idle, maxPinnedBytes, maxBufferedBytes);
+        }
+
+        /** By default {@link Idle#ADAPTIVE}. */
+        public Builder idle(Idle idle) {
+            Objects.requireNonNull(idle, "idle");
+            return new Builder(provider, loops, idle, maxPinnedBytes, maxBufferedBytes);
+        }
+
+        /**
+         * The budget for all pinned memory, queues included. By default the process's memlock limit. The embedded device
+         * pins nothing.
+         */
+        public Builder maxPinnedBytes(long maxPinnedBytes) {
+            RuntimeSettings.checkRange("maxPinnedBytes", maxPinnedBytes, 1, Long.MAX_VALUE);
+            return new Builder(provider, loops, idle, maxPinnedBytes, maxBufferedBytes);
+        }
+
+        /**
+         * The budget for received messages that wait for a subscriber or are half built: at least 64 KiB, and by
+         * default 256 MiB. No message can be longer than half of it.
+         */
+        public Builder maxBufferedBytes(long maxBufferedBytes) {
+            RuntimeSettings.checkRange(
+                    "maxBufferedBytes", maxBufferedBytes, RuntimeSettings.MIN_BUFFERED_BYTES, Long.MAX_VALUE);
+            return new Builder(provider, loops, idle, maxPinnedBytes, maxBufferedBytes);
+        }
+
+        /**
+         * Starts a runtime, which the caller closes.
+         *
+         * @throws UnsupportedFeatureException for {@link Provider#VERBS} on a host without an RDMA device
+         * @throws RdmaException if the JVM lacks a flag or the native library does not load
+         */
+        public RdmaRuntime build() {
+            return Engine.start(provider, loops, idle, maxPinnedBytes, maxBufferedBytes);
+        }
+    }
+}

@@ -1,0 +1,159 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.internal.control.CmEvent;
+import io.verbflux.core.internal.control.CmId;
+import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.inbox.Inbox;
+import io.verbflux.core.internal.queue.Lease;
+import io.verbflux.core.internal.queue.QueuePair;
+import io.verbflux.core.internal.wire.Depths;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.HandshakeDescriptor;
+import io.verbflux.core.internal.wire.Offer;
+import io.verbflux.core.internal.wire.ProtocolViolation;
+import io.verbflux.core.internal.wire.Terms;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A server's handshake with one client. On XRC, it then connects back. Only the control thread calls. */
+final class Acceptance implements CmId.Owner {
+    private final Facilities facilities;
+    private final Endpoint endpoint;
+    private final CmId id;
+    private final Offer request;
+    private final Options options;
+    private final boolean xrc;
+    private @Nullable QueuePair queuePair;
+    private @Nullable Terms terms;
+
+    /** The id for connecting back, until a queue pair has taken it over. */
+    private @Nullable CmId looseId;
+
+    private @Nullable QueuePair returnHalf;
+
+    Acceptance(Endpoint endpoint, CmId id, Offer request, Options options) {
+        this.facilities = endpoint.domain().facilities();
+        this.endpoint = endpoint;
+        this.id = id;
+        this.request = request;
+        this.options = options;
+        this.xrc = request.kind() == Offer.Kind.XRC;
+    }
+
+    /** Whether the endpoint will destroy the id. */
+    boolean ownsId() {
+        return queuePair != null;
+    }
+
+    /** Prepares the connection, and accepts once its buffers are posted. If this throws, the caller rejects. */
+    void start(List<Inbox> inboxes, Greeter greeter) {
+        Lease lease = endpoint.lease();
+        int[] numbers = xrc ? lease.joinXrcQueues(inboxes) : new int[1 + inboxes.size()];
+        QueuePair receiving = xrc ? lease.addXrc(id, false) : lease.addRc(id);
+        queuePair = receiving;
+        id.setOwner(this);
+        Depths depths = Depths.reply(options.initiatorDepth(), id.device().maxDepths(), request.depths());
+        Offer reply = endpoint.offer(request.kind(), depths, options, inboxes.size(), numbers[0], 0);
+        terms = new Terms(false, depths, reply, request);
+        Directory directory = new Directory(IntStream.range(0, inboxes.size())
+                .mapToObj(i -> new Directory.Entry(inboxes.get(i).name(), numbers[i + 1]))
+                .toList());
+        endpoint.attach(new Connection.Plan(
+                terms,
+                options,
+                id.localAddress(),
+                id.remoteAddress(),
+                receiving.number(),
+                lease.receiveQueues(),
+                inboxes,
+                directory,
+                greeter));
+        endpoint.whenGone(this::dropLooseId);
+        endpoint.withConnection(connection -> {
+            endpoint.domain().loop().requests().flush();
+            facilities.control().execute(() -> guarded(() -> accept(receiving, reply)));
+        });
+    }
+
+    private void accept(QueuePair receiving, Offer reply) {
+        id.accept(xrc ? reply.depths().incoming() : reply.depths(), HandshakeDescriptor.encode(reply));
+        // The client's first frame can overtake ESTABLISHED, and the queue pair is ready now.
+        receiving.onConnected();
+        if (!xrc) {
+            endpoint.withConnection(connection -> connection.startSending(receiving));
+        }
+    }
+
+    @Override
+    public void onEvent(CmId from, CmEvent event) {
+        endpoint.onEvent(event);
+        if (!xrc) {
+            return;
+        }
+        guarded(() -> {
+            switch (event.type()) {
+                case ADDR_RESOLVED -> Errors.check(from.resolveRoute(timeoutMs()), "find the route back");
+                case ROUTE_RESOLVED -> requestReturn(from);
+                case ESTABLISHED -> {
+                    if (from == id) {
+                        resolveReturn();
+                    } else {
+                        onReturnEstablished(event);
+                    }
+                }
+                default -> {}
+            }
+        });
+    }
+
+    private int timeoutMs() {
+        return (int) Math.min(Integer.MAX_VALUE, 1 + options.peerTimeout().toMillis());
+    }
+
+    /** Only ever to the request's own source address, so that a client cannot aim the server elsewhere. */
+    private void resolveReturn() {
+        looseId = facilities.manager().newId(id.provider(), this);
+        InetSocketAddress source = new InetSocketAddress(id.localAddress().getAddress(), 0);
+        InetSocketAddress target = new InetSocketAddress(id.remoteAddress().getAddress(), request.returnPort());
+        Errors.check(looseId.resolveAddress(source, target, timeoutMs()), "resolve the client's address");
+    }
+
+    private void requestReturn(CmId back) {
+        Terms settled = Objects.requireNonNull(terms);
+        returnHalf = endpoint.lease().addXrc(back, true);
+        looseId = null;
+        Depths depths = settled.depths().outgoing();
+        back.connect(depths, HandshakeDescriptor.encode(settled.own().forReturn(depths, request.token())));
+    }
+
+    private void onReturnEstablished(CmEvent event) {
+        Depths wanted = Objects.requireNonNull(terms).depths().outgoing();
+        Offer reply = HandshakeDescriptor.decodeOffer(event.privateData());
+        if (reply.token() != request.token() || !wanted.accept(reply.depths()).equals(wanted)) {
+            throw new ProtocolViolation("terms for the return half that differ from its request's");
+        }
+        QueuePair sending = Objects.requireNonNull(returnHalf);
+        sending.onConnected();
+        endpoint.withConnection(connection -> connection.startSending(sending));
+    }
+
+    private void guarded(Runnable step) {
+        try {
+            if (!endpoint.isClosing()) {
+                step.run();
+            }
+        } catch (RuntimeException e) {
+            endpoint.fail("the handshake failed: " + e.getMessage());
+        }
+    }
+
+    private void dropLooseId() {
+        if (looseId != null) {
+            looseId.destroy();
+        }
+    }
+}

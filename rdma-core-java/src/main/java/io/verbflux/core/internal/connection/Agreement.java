@@ -1,0 +1,31 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.Negotiated;
+import io.verbflux.core.Provider;
+import io.verbflux.core.Transport;
+import io.verbflux.core.internal.wire.Terms;
+
+/** The part of the terms that users see. */
+record Agreement(
+        int initiatorDepth,
+        int responderResources,
+        int sendWindow,
+        int receiveWindow,
+        int bufferBytes,
+        int maxMessageBytes,
+        Provider provider,
+        Transport transport)
+        implements Negotiated {
+
+    static Agreement of(Terms terms, Provider provider) {
+        return new Agreement(
+                terms.depths().initiator(),
+                terms.depths().responder(),
+                terms.depths().sendWindow(),
+                terms.depths().receiveWindow(),
+                terms.bufferBytes(),
+                terms.maxMessageBytes(),
+                provider,
+                terms.xrc() ? Transport.XRC : Transport.RC);
+    }
+}

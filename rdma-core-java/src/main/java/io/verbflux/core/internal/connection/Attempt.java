@@ -1,0 +1,220 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.ConnectFailedException.Reason;
+import io.verbflux.core.Provider;
+import io.verbflux.core.Transport;
+import io.verbflux.core.internal.control.CmEvent;
+import io.verbflux.core.internal.control.CmId;
+import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.queue.Domains;
+import io.verbflux.core.internal.queue.QueuePair;
+import io.verbflux.core.internal.wire.Depths;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.HandshakeDescriptor;
+import io.verbflux.core.internal.wire.Offer;
+import io.verbflux.core.internal.wire.ProtocolViolation;
+import io.verbflux.core.internal.wire.Terms;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A client's handshake with one address, through one provider. On XRC, it also listens for the server to connect back.
+ * Only the control thread calls.
+ */
+final class Attempt implements CmId.Owner {
+    /** Hears one of the two, once. */
+    interface Outcome {
+        /** The connection is attached and may send through {@code queuePair}. */
+        void onEstablished(Endpoint endpoint, QueuePair queuePair);
+
+        void onFailed(RuntimeException failure);
+    }
+
+    /** What exists once the request is sent. */
+    private record Request(Endpoint endpoint, CmId id, QueuePair queuePair, Offer offer) {}
+
+    private final Domains domains;
+    private final ClientOptions options;
+    private final Greeter greeter;
+    private final Outcome outcome;
+    private final boolean xrc;
+    private final int timeoutMs;
+
+    /** An id that no queue pair has taken over yet. */
+    private @Nullable CmId looseId;
+
+    private @Nullable Endpoint endpoint;
+    private @Nullable Request request;
+    private @Nullable Terms terms;
+    private @Nullable CmId returnListener;
+    private @Nullable QueuePair returnHalf;
+    private boolean returnEstablished;
+    private boolean over;
+
+    Attempt(Domains domains, ClientOptions options, int timeoutMs, Greeter greeter, Outcome outcome) {
+        this.domains = domains;
+        this.options = options;
+        this.timeoutMs = timeoutMs;
+        this.greeter = greeter;
+        this.outcome = outcome;
+        this.xrc = options.transport() == Transport.XRC;
+    }
+
+    void start(Provider provider, InetSocketAddress target) {
+        guarded(() -> {
+            looseId = domains.facilities().manager().newId(provider, this);
+            checkRoute(looseId.resolveAddress(options.localAddress(), target, timeoutMs));
+        });
+    }
+
+    private static void checkRoute(int result) {
+        if (result < 0) {
+            throw Errors.isShortage(-result) ? Errors.of(-result, "connect") : Failures.ofErrno(-result);
+        }
+    }
+
+    @Override
+    public void onEvent(CmId id, CmEvent event) {
+        if (over) {
+            if (endpoint != null) {
+                endpoint.onEvent(event);
+            }
+            return;
+        }
+        guarded(() -> {
+            switch (event.type()) {
+                case ADDR_RESOLVED -> checkRoute(id.resolveRoute(timeoutMs));
+                case ROUTE_RESOLVED -> sendRequest(id);
+                case ESTABLISHED -> onEstablished(id, event);
+                default -> {
+                    if (Failures.isFatal(event)) {
+                        throw Failures.ofConnect(event);
+                    }
+                }
+            }
+        });
+    }
+
+    private void sendRequest(CmId id) {
+        Endpoint own = new Endpoint(domains, id.device());
+        endpoint = own;
+        own.onEarlyFailure(why -> fail(new ConnectFailedException(Reason.UNREACHABLE, why + ".")));
+        int queueNumber = xrc ? own.lease().joinXrcQueues(List.of())[0] : 0;
+        int returnPort = xrc ? listenForReturn(id) : 0;
+        QueuePair queuePair = xrc ? own.lease().addXrc(id, true) : own.lease().addRc(id);
+        looseId = null;
+        Depths depths =
+                Depths.request(options.common().initiatorDepth(), id.device().maxDepths());
+        Offer offer =
+                own.offer(xrc ? Offer.Kind.XRC : Offer.Kind.RC, depths, options.common(), 0, queueNumber, returnPort);
+        request = new Request(own, id, queuePair, offer);
+        id.connect(xrc ? depths.outgoing() : depths, HandshakeDescriptor.encode(offer));
+    }
+
+    private int listenForReturn(CmId id) {
+        CmId listener = domains.facilities().manager().newId(id.provider(), this);
+        returnListener = listener;
+        Errors.check(
+                listener.listen(new InetSocketAddress(id.localAddress().getAddress(), 0)), "listen for XRC's return");
+        return listener.localAddress().getPort();
+    }
+
+    /** The server connects back, and proves who it is with this end's token. */
+    @Override
+    public void onRequest(CmId id, CmEvent event) {
+        Request sent = Objects.requireNonNull(request);
+        Offer back;
+        try {
+            back = HandshakeDescriptor.decodeOffer(event.privateData());
+        } catch (ConnectFailedException e) {
+            back = null;
+        }
+        if (back == null
+                || back.kind() != Offer.Kind.XRC_RETURN
+                || back.token() != sent.offer().token()
+                || returnHalf != null) {
+            id.refuse(HandshakeDescriptor.encodeRefusal(false, "this port belongs to a client, not to a server."));
+            return;
+        }
+        Depths wanted = back.depths();
+        looseId = id;
+        guarded(() -> {
+            id.setOwner(this);
+            returnHalf = sent.endpoint().lease().addXrc(id, false);
+            looseId = null;
+            Depths depths = Depths.reply(0, sent.offer().depths(), wanted);
+            id.accept(
+                    depths,
+                    HandshakeDescriptor.encode(
+                            sent.offer().forReturn(depths, sent.offer().token())));
+        });
+    }
+
+    private void onEstablished(CmId id, CmEvent event) {
+        Request sent = Objects.requireNonNull(request);
+        if (id == sent.id()) {
+            Offer reply = HandshakeDescriptor.decodeOffer(event.privateData());
+            if (reply.kind() != sent.offer().kind()) {
+                throw new ProtocolViolation("a reply for another transport");
+            }
+            terms = new Terms(true, sent.offer().depths().accept(reply.depths()), sent.offer(), reply);
+            sent.queuePair().onConnected();
+        } else {
+            returnEstablished = true;
+            Objects.requireNonNull(returnHalf).onConnected();
+        }
+        if (terms != null && (!xrc || returnEstablished)) {
+            attach(sent, terms);
+        }
+    }
+
+    private void attach(Request sent, Terms settled) {
+        sent.endpoint()
+                .attach(new Connection.Plan(
+                        settled,
+                        options.common(),
+                        sent.id().localAddress(),
+                        sent.id().remoteAddress(),
+                        Objects.requireNonNullElse(returnHalf, sent.queuePair()).number(),
+                        sent.endpoint().lease().receiveQueues(),
+                        List.of(),
+                        new Directory(List.of()),
+                        greeter));
+        finish();
+        outcome.onEstablished(sent.endpoint(), sent.queuePair());
+    }
+
+    private void guarded(Runnable step) {
+        try {
+            step.run();
+        } catch (ProtocolViolation e) {
+            fail(new ConnectFailedException(Reason.INCOMPATIBLE, "the server answered with " + e.getMessage() + "."));
+        } catch (RuntimeException e) {
+            fail(e);
+        }
+    }
+
+    /** Gives up, unless it has already succeeded or failed. */
+    void fail(RuntimeException failure) {
+        if (!over) {
+            finish();
+            if (endpoint != null) {
+                endpoint.fail("the handshake failed");
+            }
+            outcome.onFailed(failure);
+        }
+    }
+
+    private void finish() {
+        over = true;
+        if (looseId != null) {
+            looseId.destroy();
+        }
+        if (returnListener != null) {
+            returnListener.destroy();
+        }
+    }
+}

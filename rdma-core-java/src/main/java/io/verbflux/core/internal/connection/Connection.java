@@ -1,0 +1,435 @@
+package io.verbflux.core.internal.connection;
+
+import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TOKEN_OFFSET;
+
+import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.Device;
+import io.verbflux.core.Encoder;
+import io.verbflux.core.Negotiated;
+import io.verbflux.core.internal.control.Addresses;
+import io.verbflux.core.internal.credit.BufferBudget;
+import io.verbflux.core.internal.credit.Lender;
+import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.inbox.Inbox;
+import io.verbflux.core.internal.loop.Actor;
+import io.verbflux.core.internal.loop.Loop;
+import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.queue.Domain;
+import io.verbflux.core.internal.queue.Lease;
+import io.verbflux.core.internal.queue.Peer;
+import io.verbflux.core.internal.queue.QueuePair;
+import io.verbflux.core.internal.queue.ReceiveQueue;
+import io.verbflux.core.internal.queue.SendQueue;
+import io.verbflux.core.internal.session.Ending;
+import io.verbflux.core.internal.session.Host;
+import io.verbflux.core.internal.session.MessageSource;
+import io.verbflux.core.internal.session.OutLane;
+import io.verbflux.core.internal.session.Session;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.PeerText;
+import io.verbflux.core.internal.wire.ProtocolViolation;
+import io.verbflux.core.internal.wire.Terms;
+import java.lang.System.Logger.Level;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Drives one session on a loop, over real queues. The loop calls, unless a method says otherwise. */
+public final class Connection implements Host, Peer, Lease.Tenant {
+    private final Endpoint endpoint;
+    private final Plan plan;
+    private final Domain domain;
+    private final Loop loop;
+    private final BufferBudget budget;
+    private final ReceiveQueue[] links;
+    private final long token;
+    private final Actor actor = new Actor(this::pump);
+    private final SendQueue sendQueue;
+    private final Session session;
+    private final Liveness liveness;
+    private final Negotiated negotiated;
+    private final List<Runnable> afterDisposal = new ArrayList<>();
+
+    private volatile Directory directory;
+    private volatile boolean ended;
+    private Object origin = this;
+    private @Nullable Supplier<RuntimeException> cause;
+    private boolean deaf;
+    private boolean disposed;
+    private boolean budgetReleased;
+
+    /** What the control thread has prepared for a connection. On a server, {@code directory} lists its inboxes. */
+    record Plan(
+            Terms terms,
+            Options options,
+            InetSocketAddress localAddress,
+            InetSocketAddress remoteAddress,
+            int receivingQpNumber,
+            List<ReceiveQueue> receiveQueues,
+            List<Inbox> inboxes,
+            Directory directory,
+            Greeter greeter) {}
+
+    Connection(Endpoint endpoint, Plan plan) {
+        this.endpoint = endpoint;
+        this.plan = plan;
+        domain = endpoint.domain();
+        loop = domain.loop();
+        budget = domain.facilities().buffered();
+        links = plan.receiveQueues().toArray(ReceiveQueue[]::new);
+        token = plan.terms().own().token();
+        directory = plan.directory();
+        negotiated = Agreement.of(plan.terms(), device().provider());
+        sendQueue = new SendQueue(domain, this);
+        sendQueue.setRemoteQueues(new int[] {plan.terms().peer().queueNumber()});
+        session = new Session(
+                this,
+                plan.terms(),
+                plan.receiveQueues().stream().map(ReceiveQueue::lender).toArray(Lender[]::new),
+                budget,
+                domain.chunks(),
+                plan.inboxes().stream()
+                        .map(inbox -> inbox.newOutlet(this::wake))
+                        .toList());
+        liveness = new Liveness(
+                this, session, sendQueue, loop.timers(), plan.options().peerTimeout());
+        domain.peers().add(this, plan.receivingQpNumber(), token);
+        liveness.start();
+    }
+
+    void startSending(QueuePair queuePair) {
+        sendQueue.open(queuePair);
+        wake();
+    }
+
+    void hello(byte[] clientToken) {
+        session.hello(clientToken);
+    }
+
+    /** On a server: lets the client in. Returns false if the connection is already ending. */
+    public boolean admit() {
+        return !ended && session.welcome(directory);
+    }
+
+    /** Sets what subscribers to an inbox are told that this connection's messages came from. */
+    public void setOrigin(Object origin) {
+        this.origin = origin;
+    }
+
+    // Any thread may call the methods from here to the next such comment.
+
+    public long id() {
+        return endpoint.id();
+    }
+
+    public Negotiated negotiated() {
+        return negotiated;
+    }
+
+    public Device device() {
+        return domain.pd().device();
+    }
+
+    public InetSocketAddress localAddress() {
+        return plan.localAddress();
+    }
+
+    public InetSocketAddress remoteAddress() {
+        return plan.remoteAddress();
+    }
+
+    public MessageSource messages() {
+        return session.messages();
+    }
+
+    /** The lane to the peer's {@code receive}, or with a name to that inbox. */
+    public OutLane outLane(@Nullable String inbox) {
+        if (inbox == null) {
+            return session.outLane(0);
+        }
+        List<Directory.Entry> inboxes = plan.terms().client() ? directory.entries() : List.of();
+        int lane = inboxes.isEmpty() ? 0 : directory.laneOf(inbox);
+        if (lane == 0) {
+            List<String> names =
+                    inboxes.stream().map(entry -> PeerText.escape(entry.name())).toList();
+            throw new IllegalArgumentException(peerName() + " has no inbox named \"" + inbox + "\". Its inboxes are "
+                    + names + "; a server declares them with RdmaServer.inbox.");
+        }
+        return session.outLane(lane);
+    }
+
+    public <T> boolean trySend(T value, Encoder<? super T> encoder) {
+        boolean taken = session.outLane(0).trySend(value, encoder);
+        if (!taken && session.ending().isHalfClosed()) {
+            throw Ending.sendAfterEnd();
+        }
+        return taken;
+    }
+
+    public CompletableFuture<@Nullable Void> completeSending() {
+        return session.ending().completeSending();
+    }
+
+    /** Begins a graceful end. With a {@code failure}, the peer sees an error with that text. */
+    public void close(@Nullable String failure) {
+        Supplier<RuntimeException> reason = () -> lost("this end closed it");
+        session.ending().seal(reason);
+        loop.execute(() -> session.ending().close(reason, failure));
+    }
+
+    /** Ends the connection at once, and drops its unread messages. */
+    public void dispose(String why) {
+        Supplier<RuntimeException> reason = () -> lost(why);
+        ended = true;
+        session.ending().seal(reason);
+        loop.execute(() -> {
+            session.ending().discardInput(reason);
+            end(reason);
+        });
+    }
+
+    public boolean isEnded() {
+        return ended;
+    }
+
+    /** Whether it has ended, or either end has begun to close it. */
+    public boolean isEnding() {
+        return ended || session.ending().hasBegun();
+    }
+
+    /** Runs the task on the loop, once the connection's verbs objects are gone. */
+    public void whenDisposed(Runnable task) {
+        loop.execute(() -> {
+            if (disposed) {
+                task.run();
+            } else {
+                afterDisposal.add(task);
+            }
+        });
+    }
+
+    @Override
+    public boolean inLoop() {
+        return loop.inLoop();
+    }
+
+    @Override
+    public void wake() {
+        loop.schedule(actor);
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        loop.execute(task);
+    }
+
+    @Override
+    public String peerName() {
+        return Addresses.text(plan.remoteAddress());
+    }
+
+    private ConnectionLostException lost(String why) {
+        return new ConnectionLostException("the connection with " + peerName() + " has ended: " + why + ".");
+    }
+
+    // Only the loop calls the methods from here on.
+
+    /** What a graceful end fails with, once the connection is disposed. */
+    public @Nullable RuntimeException closeFailure() {
+        return session.ending().closeFailure();
+    }
+
+    private void pump() {
+        try {
+            session.pump();
+        } catch (Throwable t) {
+            onFault(t);
+        } finally {
+            sendQueue.endChain();
+        }
+        liveness.afterPump();
+        Ending ending = session.ending();
+        if (ending.isAgreed() && cause == null) {
+            lose("both ends closed it");
+        } else if (disposed && !budgetReleased && !session.holdsMessages()) {
+            releaseBudget();
+        }
+    }
+
+    /** Stops counting against the runtime's budget and the server's limit. The connection must be disposed. */
+    void releaseBudget() {
+        if (!budgetReleased) {
+            budgetReleased = true;
+            session.forgiveWindows();
+            budget.releaseLanes(plan.terms().inLanes());
+            plan.greeter().onEmptied();
+        }
+    }
+
+    @Override
+    public void onFrame(ReceiveQueue queue, UnsafeBuffer memory, int offset, int length) {
+        if (deaf) {
+            return;
+        }
+        try {
+            int link = linkOf(queue);
+            if (length < HEADER_BYTES || link < 0 || memory.getLong(offset + TOKEN_OFFSET) != token) {
+                throw new ProtocolViolation("a frame of " + length + " bytes that is not for this connection");
+            }
+            liveness.onFrame();
+            wake();
+            session.onFrame(memory, offset, length, link);
+        } catch (Throwable t) {
+            onFault(t);
+        }
+    }
+
+    /** The session's state is in doubt, so it is given no more frames. What it already holds can still be taken. */
+    private void onFault(Throwable fault) {
+        deaf = true;
+        boolean peersFault = fault instanceof ProtocolViolation;
+        String why = peersFault ? "the peer broke the protocol with " + fault.getMessage() : "it failed with " + fault;
+        Tasks.LOG.log(
+                Level.WARNING, "ending the connection with " + peerName() + ": " + why, peersFault ? null : fault);
+        lose(why);
+    }
+
+    private int linkOf(ReceiveQueue queue) {
+        for (int link = 0; link < links.length; link++) {
+            if (links[link] == queue) {
+                return link;
+            }
+        }
+        return -1;
+    }
+
+    @Override
+    public boolean receivesFrom(ReceiveQueue queue) {
+        return linkOf(queue) >= 0;
+    }
+
+    @Override
+    public void onSendProgress() {
+        wake();
+    }
+
+    @Override
+    public void onCompletionError(int status) {
+        lose(Failures.ofCompletion(status));
+    }
+
+    @Override
+    public void onPostFailed(int errno) {
+        loop.execute(
+                () -> lose(String.valueOf(Errors.of(errno, "post a request").getMessage())));
+    }
+
+    void lose(String why) {
+        end(() -> lost(why));
+    }
+
+    void failClose(String why) {
+        session.ending().onTimeout(() -> lost(why));
+        lose(why);
+    }
+
+    /** Stops sending. Frames that have already landed are still taken, and only then is the end judged. */
+    private void end(Supplier<RuntimeException> reason) {
+        if (cause == null) {
+            cause = reason;
+            ended = true;
+            sendQueue.close();
+            liveness.stop();
+            endpoint.closeQueues(this);
+        }
+    }
+
+    @Override
+    public void onDrained() {
+        Supplier<RuntimeException> reason = Objects.requireNonNull(cause);
+        domain.peers().remove(plan.receivingQpNumber(), token);
+        pump();
+        session.ending().finish(reason);
+        wake();
+        plan.greeter().onEnded(reason.get());
+    }
+
+    @Override
+    public void onQueuePairsGone() {
+        sendQueue.dispose();
+        session.closeLinks();
+    }
+
+    void onDisposed() {
+        if (!session.holdsMessages()) {
+            releaseBudget();
+        }
+        disposed = true;
+        afterDisposal.forEach(Tasks::run);
+        afterDisposal.clear();
+    }
+
+    @Override
+    public boolean hasRoom() {
+        return sendQueue.hasRoom();
+    }
+
+    @Override
+    public UnsafeBuffer claim() {
+        return sendQueue.claim();
+    }
+
+    @Override
+    public void post(int link, int lengthBytes) {
+        sendQueue.post(link, lengthBytes);
+    }
+
+    @Override
+    public long posted() {
+        return sendQueue.posted();
+    }
+
+    @Override
+    public long completed() {
+        return sendQueue.completed();
+    }
+
+    @Override
+    public void onHello(byte[] clientToken) {
+        plan.greeter().onGreeted(this, clientToken);
+    }
+
+    @Override
+    public void onWelcome(Directory inboxes) {
+        directory = inboxes;
+        int[] numbers = new int[plan.terms().outLinks()];
+        numbers[0] = plan.terms().peer().queueNumber();
+        for (int link = 1; link < numbers.length; link++) {
+            numbers[link] = inboxes.entries().get(link - 1).queueNumber();
+        }
+        sendQueue.setRemoteQueues(numbers);
+        plan.greeter().onGreeted(this, new byte[0]);
+    }
+
+    @Override
+    public void onPeerClose(@Nullable String failure) {
+        plan.greeter().onPeerClose(failure);
+    }
+
+    @Override
+    public void onUndecodable(Throwable failure) {
+        Tasks.LOG.log(Level.WARNING, "closing the connection with " + peerName() + ": a decoder failed", failure);
+        close("an inbox's decoder rejected a message. Use the codec that the server uses; its log has the cause.");
+    }
+
+    @Override
+    public Object origin() {
+        return origin;
+    }
+}

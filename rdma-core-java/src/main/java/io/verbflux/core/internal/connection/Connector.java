@@ -1,0 +1,241 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.ConnectFailedException.Reason;
+import io.verbflux.core.Provider;
+import io.verbflux.core.internal.control.Addresses;
+import io.verbflux.core.internal.control.Control;
+import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.queue.Domains;
+import io.verbflux.core.internal.queue.QueuePair;
+import io.verbflux.core.internal.wire.Signal;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One call of {@code connect}: it tries each provider and each address of the host in turn, and then waits to be
+ * admitted. The control thread runs it, and a loop tells the caller.
+ */
+public final class Connector implements Control.Activity, Attempt.Outcome, Greeter {
+    private record Route(Provider provider, InetSocketAddress target) {}
+
+    private final Domains domains;
+    private final Facilities facilities;
+    private final Control control;
+    private final ClientOptions options;
+    private final byte[] token;
+    private final Consumer<Connection> onConnected;
+    private final Consumer<RuntimeException> onFailed;
+    private final AtomicBoolean settled = new AtomicBoolean();
+    private final long deadlineNs;
+
+    private final ArrayDeque<Route> routes = new ArrayDeque<>();
+    private final Timers.Timer deadline;
+    private final Timers.Timer attemptDeadline;
+    private @Nullable Attempt attempt;
+    private @Nullable Route route;
+    private @Nullable Endpoint endpoint;
+    private @Nullable ConnectFailedException bestFailure;
+    private String whyNotVerbs;
+
+    /** Exactly one of the callbacks runs, unless it is cancelled first. Any thread may call, and then {@link #start}. */
+    public Connector(
+            Domains domains,
+            ClientOptions options,
+            byte[] token,
+            Consumer<Connection> onConnected,
+            Consumer<RuntimeException> onFailed) {
+        if (options.common().port() == 0) {
+            throw new IllegalStateException("the client has no port. Set the server's with RdmaClient.port.");
+        }
+        if (token.length > Signal.MAX_TOKEN_BYTES) {
+            throw new IllegalArgumentException("the token has " + token.length + " bytes, over the limit of "
+                    + Signal.MAX_TOKEN_BYTES + ". Send a shorter one, such as a hash or a reference.");
+        }
+        this.domains = domains;
+        this.facilities = domains.facilities();
+        this.control = facilities.control();
+        this.options = options;
+        this.token = token.clone();
+        this.onConnected = onConnected;
+        this.onFailed = onFailed;
+        this.deadlineNs = System.nanoTime() + options.connectTimeout().toNanos();
+        this.deadline = control.timers().newTimer(() -> fail(timedOut()));
+        this.attemptDeadline = control.timers().newTimer(this::giveUpAttempt);
+        this.whyNotVerbs = facilities.devices().whyNoVerbs();
+    }
+
+    /** Any thread may call. */
+    public void start() {
+        control.executeUnlessClosed(
+                () -> {
+                    control.begin(this);
+                    deadline.start(deadlineNs - System.nanoTime());
+                    Addresses.lookUp(options.common().host(), control, this::onAddresses);
+                },
+                this::abort);
+    }
+
+    /** Any thread may call. It does nothing once a callback has begun. */
+    public void cancel() {
+        if (settled.compareAndSet(false, true)) {
+            control.execute(() -> cleanUp(true));
+        }
+    }
+
+    @Override
+    public void abort() {
+        fail(Facilities.closed());
+    }
+
+    private void onAddresses(List<InetAddress> addresses) {
+        InetSocketAddress local = options.localAddress();
+        for (Provider provider : facilities.devices().providers()) {
+            for (InetAddress address : addresses) {
+                if (provider == Provider.VERBS && address.isLoopbackAddress() && mayFallBack()) {
+                    whyNotVerbs = "no RDMA device has a route to a loopback address";
+                } else if (local == null || local.getAddress().getClass() == address.getClass()) {
+                    routes.add(new Route(
+                            provider,
+                            new InetSocketAddress(address, options.common().port())));
+                }
+            }
+        }
+        if (addresses.isEmpty()) {
+            fail(new ConnectFailedException(Reason.UNKNOWN_HOST, "the host is unknown. Check its spelling, and DNS."));
+        } else if (routes.isEmpty()) {
+            fail(new ConnectFailedException(
+                    Reason.UNREACHABLE, "it has no address of the same IP version as the localAddress " + local + "."));
+        } else {
+            tryNext();
+        }
+    }
+
+    private boolean mayFallBack() {
+        return facilities.devices().chosen() == Provider.AUTO;
+    }
+
+    private void tryNext() {
+        if (settled.get()) {
+            return;
+        }
+        Route next = routes.remove();
+        long leftNs = Math.max(1, deadlineNs - System.nanoTime());
+        // A route that never answers must leave time for the others. Loopback always answers.
+        if (!routes.isEmpty() && !next.target().getAddress().isLoopbackAddress()) {
+            attemptDeadline.start(leftNs / (1 + routes.size()));
+        }
+        int timeoutMs = (int) Math.min(Integer.MAX_VALUE, 1 + TimeUnit.NANOSECONDS.toMillis(leftNs));
+        route = next;
+        attempt = new Attempt(domains, options, timeoutMs, this, this);
+        attempt.start(next.provider(), next.target());
+    }
+
+    private void giveUpAttempt() {
+        if (attempt != null) {
+            attempt.fail(timedOut());
+        }
+    }
+
+    private ConnectFailedException timedOut() {
+        return new ConnectFailedException(
+                Reason.TIMED_OUT,
+                (endpoint == null ? "no answer" : "the server's admit gave no answer")
+                        + " within the connectTimeout of " + Options.text(options.connectTimeout())
+                        + ". Check the server and firewalls, or raise it.");
+    }
+
+    @Override
+    public void onFailed(RuntimeException failure) {
+        attemptDeadline.cancel();
+        if (!(failure instanceof ConnectFailedException failed) || rank(failed) == 0) {
+            fail(failure);
+            return;
+        }
+        if (route != null && route.provider() == Provider.VERBS) {
+            whyNotVerbs = "through verbs, " + failed.getMessage();
+        }
+        bestFailure = bestFailure == null || rank(failed) > rank(bestFailure) ? failed : bestFailure;
+        if (routes.isEmpty()) {
+            fail(bestFailure);
+        } else {
+            tryNext();
+        }
+    }
+
+    /** How much a failure tells about the server, or 0 if the server has answered and no other route will help. */
+    private static int rank(ConnectFailedException failure) {
+        return switch (failure.reason()) {
+            case UNREACHABLE -> 1;
+            case TIMED_OUT -> 2;
+            case NO_LISTENER -> 3;
+            default -> 0;
+        };
+    }
+
+    @Override
+    public void onEstablished(Endpoint established, QueuePair queuePair) {
+        attemptDeadline.cancel();
+        endpoint = established;
+        if (mayFallBack()) {
+            ProviderLog.connected(established.domain().pd().device(), whyNotVerbs);
+        }
+        established.withConnection(connection -> {
+            connection.startSending(queuePair);
+            connection.hello(token);
+        });
+    }
+
+    @Override
+    public void onGreeted(Connection connection, byte[] none) {
+        if (settled.compareAndSet(false, true)) {
+            control.execute(() -> cleanUp(false));
+            onConnected.accept(connection);
+        }
+    }
+
+    @Override
+    public void onPeerClose(@Nullable String failure) {
+        fail(
+                failure != null
+                        ? new ConnectFailedException(Reason.REFUSED, "the server refused: " + failure)
+                        : new ConnectFailedException(Reason.UNREACHABLE, "the server is shutting down."));
+    }
+
+    @Override
+    public void onEnded(RuntimeException cause) {
+        fail(new ConnectFailedException(Reason.UNREACHABLE, "before it was admitted, " + cause.getMessage()));
+    }
+
+    /** Any thread may call. */
+    private void fail(RuntimeException failure) {
+        if (settled.compareAndSet(false, true)) {
+            String target =
+                    Addresses.text(options.common().host(), options.common().port());
+            RuntimeException named = failure instanceof ConnectFailedException failed
+                    ? new ConnectFailedException(
+                            failed.reason(), "cannot connect to " + target + ": " + failed.getMessage())
+                    : failure;
+            control.execute(() -> cleanUp(true));
+            facilities.signal(() -> onFailed.accept(named));
+        }
+    }
+
+    private void cleanUp(boolean abandon) {
+        deadline.cancel();
+        attemptDeadline.cancel();
+        if (abandon && endpoint != null) {
+            endpoint.withConnection(connection -> connection.dispose("its connect was abandoned"));
+        } else if (abandon) {
+            giveUpAttempt();
+        }
+        control.end(this);
+    }
+}

@@ -1,0 +1,164 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.control.CmEvent;
+import io.verbflux.core.internal.control.Control;
+import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.credit.BufferBudget;
+import io.verbflux.core.internal.device.VerbsDevice;
+import io.verbflux.core.internal.queue.Domain;
+import io.verbflux.core.internal.queue.Domains;
+import io.verbflux.core.internal.queue.Lease;
+import io.verbflux.core.internal.wire.Depths;
+import io.verbflux.core.internal.wire.Floors;
+import io.verbflux.core.internal.wire.FrameDescriptor;
+import io.verbflux.core.internal.wire.Offer;
+import io.verbflux.core.internal.wire.Terms;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The control thread's half of a connection, from its first verbs object to its last. Only that thread calls, unless a
+ * method says otherwise.
+ */
+final class Endpoint implements Control.Activity {
+    private static final SecureRandom TOKENS = new SecureRandom();
+
+    private static final Lease.Tenant NOBODY = new Lease.Tenant() {
+        @Override
+        public void onDrained() {}
+
+        @Override
+        public void onQueuePairsGone() {}
+    };
+
+    private final Facilities facilities;
+    private final long id;
+    private final long token = TOKENS.nextLong();
+    private final Lease lease;
+    private final List<Runnable> afterGone = new ArrayList<>();
+    private Consumer<String> onEarlyFailure = why -> {};
+    private boolean attached;
+    private boolean closing;
+
+    /** Belongs to the loop. */
+    private @Nullable Connection connection;
+
+    Endpoint(Domains domains, VerbsDevice device) {
+        facilities = domains.facilities();
+        id = facilities.resources().nextId();
+        lease = new Lease(domains, device, id, this::fail);
+        facilities.control().begin(this);
+    }
+
+    /** Any thread may call. */
+    long id() {
+        return id;
+    }
+
+    /** Any thread may call. */
+    Domain domain() {
+        return lease.domain();
+    }
+
+    Lease lease() {
+        return lease;
+    }
+
+    /** Runs the task on the control thread, when the last verbs object is gone. */
+    void whenGone(Runnable task) {
+        afterGone.add(task);
+    }
+
+    /** Whether it has failed or was told to close, so that nothing may be added to it. */
+    boolean isClosing() {
+        return closing;
+    }
+
+    /** Sets who hears of a failure that comes before there is a connection to tell. */
+    void onEarlyFailure(Consumer<String> listener) {
+        onEarlyFailure = listener;
+    }
+
+    Offer offer(Offer.Kind kind, Depths depths, Options options, int inboxes, int queueNumber, int returnPort) {
+        int maxMessageBytes =
+                Math.min(options.maxMessageBytes(), facilities.buffered().maxMessageBytes());
+        return new Offer(
+                kind,
+                depths,
+                FrameDescriptor.BUFFER_BYTES,
+                maxMessageBytes,
+                token,
+                Floors.DEFAULT,
+                inboxes,
+                queueNumber,
+                returnPort);
+    }
+
+    /** Reserves what the terms promise, and creates the connection on its loop, after the buffers for it. */
+    void attach(Connection.Plan plan) {
+        Terms terms = plan.terms();
+        lease.reserve(terms);
+        BufferBudget budget = facilities.buffered();
+        if (!budget.tryReserveLanes(terms.inLanes())) {
+            throw new ResourceLimitException("maxBufferedBytes has room for " + budget.maxLanes()
+                    + " lanes, and a connection needs " + terms.inLanes() + " more. Raise it.");
+        }
+        attached = true;
+        domain().loop().execute(() -> connection = new Connection(this, plan));
+    }
+
+    /** Runs the action on the loop. It must come after {@link #attach}. Any thread may call. */
+    void withConnection(Consumer<Connection> action) {
+        domain().loop().execute(() -> action.accept(Objects.requireNonNull(connection)));
+    }
+
+    /** For the events of an id whose handshake is over. */
+    void onEvent(CmEvent event) {
+        if (Failures.isFatal(event)) {
+            fail(Failures.ofEvent(event));
+        }
+    }
+
+    /** Ends the connection, or what there is of it. What it has received can still be taken. */
+    void fail(String why) {
+        if (closing) {
+            return;
+        }
+        closing = true;
+        if (attached) {
+            withConnection(lost -> lost.lose(why));
+        } else {
+            lease.close(NOBODY, this::onGone);
+            onEarlyFailure.accept(why);
+        }
+    }
+
+    @Override
+    public void abort() {
+        if (attached) {
+            withConnection(open -> open.dispose("its runtime was closed"));
+        }
+        fail("its runtime was closed");
+    }
+
+    /** The loop calls, once, when the connection has stopped sending. */
+    void closeQueues(Connection ended) {
+        facilities.control().execute(() -> {
+            closing = true;
+            lease.close(ended, () -> {
+                ended.execute(ended::onDisposed);
+                onGone();
+            });
+        });
+    }
+
+    private void onGone() {
+        afterGone.forEach(Runnable::run);
+        facilities.control().end(this);
+    }
+}

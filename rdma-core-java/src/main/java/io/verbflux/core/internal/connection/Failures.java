@@ -1,0 +1,92 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.ConnectFailedException.Reason;
+import io.verbflux.core.internal.control.CmEvent;
+import io.verbflux.core.internal.jni.CompletionDescriptor;
+import io.verbflux.core.internal.jni.NativeOs;
+import io.verbflux.core.internal.wire.HandshakeDescriptor;
+
+/** The verbs stack's ways of failing, in words. */
+final class Failures {
+    static final String PEER_GONE = "the peer disconnected without a graceful end, or died";
+
+    private static final int REJECT_NO_LISTENER = 8;
+    private static final int REJECT_BY_APPLICATION = 28;
+
+    private Failures() {}
+
+    static String ofCompletion(int status) {
+        return switch (status) {
+            case CompletionDescriptor.STATUS_FLUSHED -> PEER_GONE;
+            case CompletionDescriptor.STATUS_RETRIES_EXCEEDED ->
+                "the peer's device stopped answering. The peer is gone, or the link is down";
+            case CompletionDescriptor.STATUS_RNR_RETRIES_EXCEEDED -> "the peer had no buffer for a credit that it gave";
+            case CompletionDescriptor.STATUS_LOCAL_LENGTH_ERROR -> "the peer sent a frame longer than a buffer";
+            case CompletionDescriptor.STATUS_REMOTE_INVALID_REQUEST -> "the peer's device rejected a request";
+            case CompletionDescriptor.STATUS_REMOTE_ACCESS_ERROR -> "the peer's device refused access to its memory";
+            default -> "a request failed with ibv_wc_status " + status;
+        };
+    }
+
+    /** For an event that ends an established connection. */
+    static String ofEvent(CmEvent event) {
+        return switch (event.type()) {
+            case DISCONNECTED -> PEER_GONE;
+            case DEVICE_REMOVAL -> "its device was removed";
+            default -> "the connection manager reported " + event.type() + " with status " + event.status();
+        };
+    }
+
+    /** Whether the id can no longer carry, or become, a connection. */
+    static boolean isFatal(CmEvent event) {
+        return switch (event.type()) {
+            case ADDR_ERROR, ROUTE_ERROR, CONNECT_ERROR, UNREACHABLE, REJECTED, DISCONNECTED, DEVICE_REMOVAL -> true;
+            default -> false;
+        };
+    }
+
+    /** For a fatal event before the connection was established. */
+    static ConnectFailedException ofConnect(CmEvent event) {
+        int status = event.status();
+        if (event.type() == CmEvent.Type.REJECTED) {
+            // iWARP gives an errno for both kinds of reject; only an application's has private data.
+            return status == REJECT_BY_APPLICATION || (status != REJECT_NO_LISTENER && hasData(event))
+                    ? HandshakeDescriptor.decodeRefusal(event.privateData())
+                    : status == REJECT_NO_LISTENER || status < 0
+                            ? ofErrno(NativeOs.ECONNREFUSED)
+                            : new ConnectFailedException(Reason.UNREACHABLE, "rejected with status " + status + ".");
+        }
+        return status < 0 ? ofErrno(-status) : new ConnectFailedException(Reason.UNREACHABLE, ofEvent(event) + ".");
+    }
+
+    private static boolean hasData(CmEvent event) {
+        byte[] data = event.privateData();
+        return data.length > 0 && data[0] != 0;
+    }
+
+    static ConnectFailedException ofErrno(int errno) {
+        return switch (errno) {
+            case NativeOs.ECONNREFUSED ->
+                new ConnectFailedException(
+                        Reason.NO_LISTENER,
+                        "nothing listens there. Start the server, and check its host, port and provider.");
+            case NativeOs.EPROTO ->
+                new ConnectFailedException(
+                        Reason.INCOMPATIBLE, "what listens there does not speak verbflux. Check the host and port.");
+            case NativeOs.EPROTONOSUPPORT ->
+                new ConnectFailedException(
+                        Reason.INCOMPATIBLE,
+                        "the peer speaks another wire version. Upgrade verbflux on the older end.");
+            case NativeOs.ETIMEDOUT ->
+                new ConnectFailedException(Reason.TIMED_OUT, "nothing answered. Check the address and firewalls.");
+            case NativeOs.ENODEV ->
+                new ConnectFailedException(
+                        Reason.UNREACHABLE,
+                        "no RDMA device has a route there. Use an address of the card, not a loopback one.");
+            default ->
+                new ConnectFailedException(
+                        Reason.UNREACHABLE, NativeOs.describe(errno) + ". Check the address and the route to it.");
+        };
+    }
+}

@@ -1,0 +1,118 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.Provider;
+import io.verbflux.core.RdmaException;
+import io.verbflux.core.internal.control.Addresses;
+import io.verbflux.core.internal.control.CmId;
+import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.device.VerbsDevice;
+import io.verbflux.core.internal.jni.NativeOs;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+
+/** One port, listened on through every provider that has its address. Only the control thread calls. */
+final class ListeningPort {
+    /** Providers number their ports apart, so one's free port may be taken in the other. */
+    private static final int TRIES_FOR_ANY_PORT = 32;
+
+    private final Facilities facilities;
+    private final CmId.Owner owner;
+    private final List<CmId> ids = new ArrayList<>();
+
+    ListeningPort(Facilities facilities, CmId.Owner owner) {
+        this.facilities = facilities;
+        this.owner = owner;
+    }
+
+    /** Returns the address, with its port. */
+    InetSocketAddress open(InetSocketAddress address) {
+        try {
+            int result = 0;
+            for (int tries = address.getPort() == 0 ? TRIES_FOR_ANY_PORT : 1; tries > 0; tries--) {
+                close();
+                result = listenOnAll(address);
+                if (result != -NativeOs.EADDRINUSE) {
+                    break;
+                }
+            }
+            if (result < 0) {
+                throw failure(-result, address);
+            }
+            return new InetSocketAddress(
+                    address.getAddress(), ids.get(0).localAddress().getPort());
+        } catch (RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    private int listenOnAll(InetSocketAddress wanted) {
+        boolean auto = facilities.devices().chosen() == Provider.AUTO;
+        InetSocketAddress address = wanted;
+        String whyNotVerbs = facilities.devices().whyNoVerbs();
+        for (Provider provider : facilities.devices().providers()) {
+            boolean optional = auto && provider == Provider.VERBS;
+            int result =
+                    optional && wanted.getAddress().isLoopbackAddress() ? -NativeOs.ENODEV : listen(provider, address);
+            if (result == 0) {
+                address = new InetSocketAddress(
+                        wanted.getAddress(), ids.get(0).localAddress().getPort());
+            } else if (optional && result != -NativeOs.EADDRINUSE && !Errors.isShortage(-result)) {
+                whyNotVerbs = "no RDMA device has the server's address";
+            } else if (result == -NativeOs.EADDRINUSE && !ids.isEmpty() && hasIwarp()) {
+                ProviderLog.once("listening through verbs alone: iWARP shares its ports with TCP");
+                return 0;
+            } else {
+                return result;
+            }
+        }
+        if (auto) {
+            ProviderLog.once("listening through "
+                    + (ids.size() > 1 ? "verbs and the embedded device" : "the embedded device alone: " + whyNotVerbs));
+        }
+        return 0;
+    }
+
+    private boolean hasIwarp() {
+        return facilities.devices().all().stream().anyMatch(VerbsDevice::isIwarp);
+    }
+
+    private int listen(Provider provider, InetSocketAddress address) {
+        CmId id = facilities.manager().newId(provider, owner);
+        int result = id.listen(address);
+        if (result == 0) {
+            ids.add(id);
+        } else {
+            id.destroy();
+        }
+        return result;
+    }
+
+    private static RdmaException failure(int errno, InetSocketAddress address) {
+        String what = "listen on " + Addresses.text(address);
+        String why = switch (errno) {
+            case NativeOs.EADDRINUSE ->
+                "port " + address.getPort()
+                        + " is in use. Stop what holds it, choose another, or use 0 for any free one.";
+            case NativeOs.EADDRNOTAVAIL, NativeOs.EAFNOSUPPORT, NativeOs.ENODEV ->
+                "no device of this provider has that address. Use one of this host's, or 0.0.0.0 or :: for all.";
+            case NativeOs.EACCES -> "ports below 1024 need CAP_NET_BIND_SERVICE. Choose a higher one.";
+            default -> "";
+        };
+        return why.isEmpty() ? Errors.of(errno, what) : new RdmaException("cannot " + what + ": " + why);
+    }
+
+    /** Stops listening through one provider, whose device is going away. Returns whether another is left. */
+    boolean close(CmId id) {
+        ids.remove(id);
+        id.destroy();
+        return !ids.isEmpty();
+    }
+
+    void close() {
+        ids.forEach(CmId::destroy);
+        ids.clear();
+    }
+}

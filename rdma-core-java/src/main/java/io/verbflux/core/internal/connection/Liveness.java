@@ -1,0 +1,87 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.queue.SendQueue;
+import io.verbflux.core.internal.session.Session;
+import io.verbflux.core.internal.session.Watchdog;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+
+/** Everything about a connection that depends on time. Only the loop calls. */
+final class Liveness {
+    private static final long MIN_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(1);
+    private static final long MAX_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(500);
+    private static final long IDLE_RETURN_NS = TimeUnit.MILLISECONDS.toNanos(10);
+    private static final long TRIM_NS = TimeUnit.SECONDS.toNanos(5);
+
+    private final Connection connection;
+    private final Session session;
+    private final SendQueue sendQueue;
+    private final String timeout;
+    private final long checkNs;
+    private final long checksToTimeout;
+    private final Timers.Timer checkTimer;
+    private final Timers.Timer idleTimer;
+    private final Watchdog silence = new Watchdog();
+    private final Watchdog closing = new Watchdog();
+    private long frames;
+    private long checks;
+    private boolean stopped;
+
+    Liveness(Connection connection, Session session, SendQueue sendQueue, Timers timers, Duration peerTimeout) {
+        this.connection = connection;
+        this.session = session;
+        this.sendQueue = sendQueue;
+        timeout = "the peerTimeout of " + Options.text(peerTimeout);
+        checkNs = Math.max(MIN_CHECK_NS, Math.min(peerTimeout.toNanos() / 8, MAX_CHECK_NS));
+        checksToTimeout = Math.max(2, (peerTimeout.toNanos() + checkNs - 1) / checkNs);
+        checkTimer = timers.newTimer(this::check);
+        idleTimer = timers.newTimer(this::checkIdle);
+    }
+
+    void start() {
+        checkTimer.startAligned(checkNs);
+    }
+
+    void stop() {
+        stopped = true;
+        checkTimer.cancel();
+        idleTimer.cancel();
+    }
+
+    void onFrame() {
+        frames++;
+    }
+
+    void afterPump() {
+        if (!idleTimer.isRunning() && !stopped && session.isBorrowing()) {
+            idleTimer.startAligned(IDLE_RETURN_NS);
+        }
+    }
+
+    private void checkIdle() {
+        session.checkIdle();
+        connection.wake();
+    }
+
+    private void check() {
+        checkTimer.startAligned(checkNs);
+        checks++;
+        int silentChecks = silence.check(true, sendQueue.completed() + frames);
+        if (!session.isGreeted() && checks > checksToTimeout) {
+            connection.lose("the peer did not finish its handshake within " + timeout);
+        } else if (silentChecks >= checksToTimeout) {
+            connection.lose("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
+        } else if (session.checkMidMessage() >= checksToTimeout) {
+            connection.lose("the peer left a message half sent for " + timeout);
+        } else if (closing.check(session.ending().isClosing(), session.ending().closeProgress()) >= checksToTimeout) {
+            connection.failClose("the graceful end made no progress for " + timeout
+                    + ". The peer's subscriber is not taking messages");
+        } else if (session.isGreeted() && silentChecks >= checksToTimeout / 2) {
+            sendQueue.probe();
+        }
+        if (checks % (TRIM_NS / checkNs) == 0) {
+            session.trimIfUnused();
+        }
+    }
+}

@@ -1,0 +1,272 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.RdmaException;
+import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.control.Addresses;
+import io.verbflux.core.internal.control.CmEvent;
+import io.verbflux.core.internal.control.CmId;
+import io.verbflux.core.internal.control.Control;
+import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.inbox.Inbox;
+import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.queue.Domains;
+import io.verbflux.core.internal.wire.HandshakeDescriptor;
+import io.verbflux.core.internal.wire.Offer;
+import java.lang.System.Logger.Level;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A listening port, its inboxes and its connections. Any thread may call the public methods. */
+public final class Server implements Control.Activity, CmId.Owner {
+    private final Domains domains;
+    private final Facilities facilities;
+    private final Control control;
+    private final ServerOptions options;
+    private final BiConsumer<Connection, byte[]> admission;
+    private final List<Inbox> inboxes;
+    private final ListeningPort port;
+    private final CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
+    private final CompletableFuture<@Nullable Void> disposed = new CompletableFuture<>();
+    private final AtomicReference<@Nullable RuntimeException> closeFailure = new AtomicReference<>();
+
+    /** The connections that count against the limit: until they are gone and their messages are taken. */
+    private final Set<Endpoint> counted = ConcurrentHashMap.newKeySet();
+
+    private final Set<Endpoint> live = new LinkedHashSet<>();
+    private volatile @Nullable InetSocketAddress address;
+    private volatile boolean accepting = true;
+    private volatile boolean ending;
+    private boolean binding;
+    private boolean finished;
+    private boolean refusing;
+
+    /** {@code admission} is given each client and its token on the client's loop, and admits it or closes it. */
+    public Server(Domains domains, ServerOptions options, BiConsumer<Connection, byte[]> admission) {
+        this.domains = domains;
+        this.facilities = domains.facilities();
+        this.control = facilities.control();
+        this.options = options;
+        this.admission = admission;
+        long shareBytes = Math.max(
+                Math.min(
+                        options.common().maxMessageBytes(),
+                        facilities.buffered().maxMessageBytes()),
+                facilities.buffered().reassembly().capacityBytes()
+                        / (options.inboxes().size() + 1));
+        this.inboxes = options.inboxes().stream()
+                .map(name -> new Inbox(name, shareBytes, facilities::signal))
+                .toList();
+        this.port = new ListeningPort(facilities, this);
+    }
+
+    /** Runs one of the callbacks, on a loop. */
+    public void bind(Runnable onBound, Consumer<RuntimeException> onFailed) {
+        Consumer<RuntimeException> fail = failure -> facilities.signal(() -> onFailed.accept(failure));
+        control.executeUnlessClosed(
+                () -> {
+                    control.begin(this);
+                    binding = true;
+                    Addresses.lookUp(options.common().host(), control, addresses -> {
+                        binding = false;
+                        try {
+                            listen(addresses);
+                            facilities.signal(onBound);
+                        } catch (RuntimeException e) {
+                            abort();
+                            fail.accept(e);
+                        }
+                    });
+                },
+                () -> fail.accept(Facilities.closed()));
+    }
+
+    private void listen(List<InetAddress> addresses) {
+        String host = options.common().host();
+        if (ending) {
+            throw Facilities.closed();
+        }
+        if (addresses.isEmpty()) {
+            throw new RdmaException("cannot listen on " + host
+                    + ": the host is unknown. Use a name or an address of this host, or 0.0.0.0 or :: for all.");
+        }
+        address = port.open(
+                new InetSocketAddress(addresses.get(0), options.common().port()));
+    }
+
+    public InetSocketAddress address() {
+        return Objects.requireNonNull(address);
+    }
+
+    public Inbox inbox(String name) {
+        return inboxes.stream()
+                .filter(inbox -> inbox.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException("this server has no inbox named \"" + name
+                        + "\". Its inboxes are " + options.inboxes() + "; declare them with RdmaServer.inbox."));
+    }
+
+    /** The result completes on a loop, when the port is free. */
+    public CompletableFuture<@Nullable Void> stopAccepting() {
+        accepting = false;
+        control.execute(this::closePort);
+        return stopped;
+    }
+
+    public void disposeGracefully() {
+        end(connection -> {
+            connection.close(null);
+            connection.whenDisposed(() -> closeFailure.compareAndSet(null, connection.closeFailure()));
+        });
+    }
+
+    public void dispose() {
+        end(connection -> connection.dispose("its server was disposed"));
+    }
+
+    public boolean isEnding() {
+        return ending;
+    }
+
+    /** Completes on a loop, after every connection's. */
+    public CompletableFuture<@Nullable Void> disposed() {
+        return disposed;
+    }
+
+    /** Once it is disposed: the first failure among its connections' graceful ends. */
+    public @Nullable RuntimeException closeFailure() {
+        return closeFailure.get();
+    }
+
+    @Override
+    public void abort() {
+        dispose();
+    }
+
+    private void end(Consumer<Connection> endConnection) {
+        accepting = false;
+        ending = true;
+        control.execute(() -> {
+            closePort();
+            live.forEach(endpoint -> endpoint.withConnection(endConnection));
+            finishIfEmpty();
+        });
+    }
+
+    private void closePort() {
+        port.close();
+        facilities.signal(() -> stopped.complete(null));
+    }
+
+    private void finishIfEmpty() {
+        if (!ending || binding || finished || !live.isEmpty()) {
+            return;
+        }
+        finished = true;
+        closePort();
+        // What the inboxes still hold can be taken later, but only a subscriber's reference keeps it in memory.
+        counted.forEach(endpoint -> endpoint.withConnection(Connection::releaseBudget));
+        inboxes.forEach(Inbox::close);
+        AtomicInteger busyLoops = new AtomicInteger(facilities.loops().size());
+        facilities
+                .loops()
+                .forEach(loop -> loop.execute(() -> {
+                    if (busyLoops.decrementAndGet() == 0) {
+                        disposed.complete(null);
+                    }
+                }));
+        control.end(this);
+    }
+
+    @Override
+    public void onEvent(CmId listener, CmEvent event) {
+        if (event.type() == CmEvent.Type.DEVICE_REMOVAL) {
+            Tasks.LOG.log(
+                    Level.WARNING, "no longer listening through " + listener.provider() + ": its device was removed");
+            if (!port.close(listener)) {
+                dispose();
+            }
+        }
+    }
+
+    @Override
+    public void onRequest(CmId id, CmEvent event) {
+        Endpoint endpoint = null;
+        Acceptance acceptance = null;
+        try {
+            Offer request = HandshakeDescriptor.decodeOffer(event.privateData());
+            checkRequest(request);
+            endpoint = new Endpoint(domains, id.device());
+            acceptance = new Acceptance(endpoint, id, request, options.common());
+            counted.add(endpoint);
+            acceptance.start(inboxes, greeterOf(endpoint));
+            track(endpoint);
+        } catch (RuntimeException e) {
+            refuse(id, e);
+            if (acceptance == null || !acceptance.ownsId()) {
+                id.destroy();
+            }
+            if (endpoint != null) {
+                counted.remove(endpoint);
+                endpoint.fail("it was refused");
+            }
+        }
+    }
+
+    private void checkRequest(Offer request) {
+        if (request.kind() == Offer.Kind.XRC_RETURN) {
+            throw new ConnectFailedException(
+                    ConnectFailedException.Reason.INCOMPATIBLE, "this port belongs to a server, not to a client.");
+        }
+        if (!accepting) {
+            throw new ResourceLimitException("it has stopped accepting connections.");
+        }
+        if (counted.size() >= options.maxConnections()) {
+            throw new ResourceLimitException(
+                    "it is at its maxConnections of " + options.maxConnections() + ". Try later, or raise that.");
+        }
+    }
+
+    private void track(Endpoint endpoint) {
+        refusing = false;
+        live.add(endpoint);
+        endpoint.whenGone(() -> {
+            live.remove(endpoint);
+            finishIfEmpty();
+        });
+    }
+
+    /** Only the first of a run of refusals is a warning, so that strangers cannot flood the log. */
+    private void refuse(CmId id, RuntimeException why) {
+        String text = String.valueOf(why.getMessage());
+        id.reject(HandshakeDescriptor.encodeRefusal(why instanceof ResourceLimitException, text));
+        Tasks.LOG.log(
+                refusing ? Level.DEBUG : Level.WARNING, "refused " + Addresses.text(id.remoteAddress()) + ": " + text);
+        refusing = true;
+    }
+
+    private Greeter greeterOf(Endpoint endpoint) {
+        return new Greeter() {
+            @Override
+            public void onGreeted(Connection connection, byte[] token) {
+                admission.accept(connection, token);
+            }
+
+            @Override
+            public void onEmptied() {
+                counted.remove(endpoint);
+            }
+        };
+    }
+}

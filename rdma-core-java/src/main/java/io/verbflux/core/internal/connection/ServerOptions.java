@@ -1,0 +1,34 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.internal.runtime.RuntimeSettings;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.FrameDescriptor;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** All the settings of a server. */
+public record ServerOptions(Options common, List<String> inboxes, int maxConnections) {
+    /** With no count of its own, a server takes as many connections as its runtime's budgets hold. */
+    public static final ServerOptions DEFAULT = new ServerOptions(Options.DEFAULT, List.of(), Integer.MAX_VALUE);
+
+    public ServerOptions withCommon(Options value) {
+        return new ServerOptions(value, inboxes, maxConnections);
+    }
+
+    public ServerOptions withInbox(String name) {
+        byte[] utf8 = name.getBytes(StandardCharsets.UTF_8);
+        RuntimeSettings.checkRange("the length in UTF-8 of an inbox's name", utf8.length, 1, Directory.MAX_NAME_BYTES);
+        RuntimeSettings.checkRange("the number of inboxes", inboxes.size() + 1L, 0, FrameDescriptor.MAX_INBOXES);
+        if (inboxes.contains(name)) {
+            throw new IllegalArgumentException("the inbox \"" + name + "\" is declared twice. Give each its own name.");
+        }
+        return new ServerOptions(
+                common, Stream.concat(inboxes.stream(), Stream.of(name)).toList(), maxConnections);
+    }
+
+    public ServerOptions withMaxConnections(int value) {
+        RuntimeSettings.checkRange("maxConnections", value, 1, Integer.MAX_VALUE);
+        return new ServerOptions(common, inboxes, value);
+    }
+}

@@ -1,0 +1,153 @@
+package io.verbflux.core.internal.control;
+
+import io.verbflux.core.Provider;
+import io.verbflux.core.Resource;
+import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.device.Resources;
+import io.verbflux.core.internal.device.VerbsDevice;
+import io.verbflux.core.internal.jni.NativeCm;
+import io.verbflux.core.internal.jni.SocketAddressDescriptor;
+import io.verbflux.core.internal.wire.Depths;
+import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An id of the connection manager. Only the control thread calls. Methods that return an int give 0 or {@code -errno},
+ * for callers that treat some errors as normal.
+ */
+public final class CmId {
+    private static final int BACKLOG = 4096;
+
+    /** 4.096 microseconds times two to this power: with the retries, a card gives up on a silent peer after 4 s. */
+    private static final int ACK_TIMEOUT_EXPONENT = 17;
+
+    /** Only a backstop: between correct peers a send always finds a buffer. 7 would mean for ever. */
+    private static final int RNR_RETRIES = 6;
+
+    /** Who hears of an id's events. */
+    public interface Owner {
+        void onEvent(CmId id, CmEvent event);
+
+        /** A listener's owner takes over the new id, or refuses it. */
+        default void onRequest(CmId id, CmEvent event) {
+            id.refuse(new byte[0]);
+        }
+    }
+
+    private final ConnectionManager manager;
+    private final Provider provider;
+    private final long handle;
+    private final Resources.Entry resource;
+    private Owner owner = (id, event) -> {};
+    private boolean destroyed;
+
+    CmId(ConnectionManager manager, Provider provider, long handle, Resources resources, @Nullable CmId listener) {
+        this.manager = manager;
+        this.provider = provider;
+        this.handle = handle;
+        this.resource = resources
+                .describe(Resource.Kind.CM_ID, listener == null ? null : listener.resource)
+                .set("provider", provider)
+                .publish();
+    }
+
+    public long handle() {
+        return handle;
+    }
+
+    public Provider provider() {
+        return provider;
+    }
+
+    Owner owner() {
+        return owner;
+    }
+
+    public void setOwner(Owner owner) {
+        this.owner = owner;
+    }
+
+    /** Binds and listens. On {@code ::}, IPv4 clients are taken too. */
+    public int listen(InetSocketAddress address) {
+        NativeCm.setOption(handle, NativeCm.OPTION_ADDRESS_FAMILY_ONLY, 0);
+        int result = NativeCm.bind(handle, SocketAddressDescriptor.encode(address));
+        if (result == 0 && (result = NativeCm.listen(handle, BACKLOG)) == 0) {
+            resource.set("listening", Addresses.text(localAddress()));
+        }
+        return result;
+    }
+
+    public int resolveAddress(@Nullable InetSocketAddress source, InetSocketAddress target, int timeoutMs) {
+        byte[] from = source == null ? null : SocketAddressDescriptor.encode(source);
+        return NativeCm.resolveAddress(handle, from, SocketAddressDescriptor.encode(target), timeoutMs);
+    }
+
+    public int resolveRoute(int timeoutMs) {
+        setAckTimeout();
+        return NativeCm.resolveRoute(handle, timeoutMs);
+    }
+
+    /** Kernels before 5.1 and iWARP lack the option, and keep their own timeout. */
+    private void setAckTimeout() {
+        NativeCm.setOption(handle, NativeCm.OPTION_ACK_TIMEOUT, ACK_TIMEOUT_EXPONENT);
+    }
+
+    public void connect(Depths depths, byte[] privateData) {
+        establish(false, depths, privateData, "connect to ");
+    }
+
+    public void accept(Depths depths, byte[] privateData) {
+        setAckTimeout();
+        establish(true, depths, privateData, "accept ");
+    }
+
+    private void establish(boolean accept, Depths depths, byte[] privateData, String what) {
+        String peer = Addresses.text(remoteAddress());
+        resource.set("peer", peer);
+        Errors.check(
+                NativeCm.establish(handle, accept, depths.initiator(), depths.responder(), RNR_RETRIES, privateData),
+                what + peer);
+    }
+
+    public void reject(byte[] privateData) {
+        NativeCm.reject(handle, privateData);
+    }
+
+    /** Rejects a request that has no queue pair yet, and destroys its id. */
+    public void refuse(byte[] privateData) {
+        reject(privateData);
+        destroy();
+    }
+
+    /** It does no harm on an id that is not connected. */
+    public void disconnect() {
+        NativeCm.disconnect(handle);
+    }
+
+    public VerbsDevice device() {
+        return manager.device(Errors.check(NativeCm.device(handle), "find the device of a connection"), provider);
+    }
+
+    public InetSocketAddress localAddress() {
+        return address(false);
+    }
+
+    public InetSocketAddress remoteAddress() {
+        return address(true);
+    }
+
+    private InetSocketAddress address(boolean remote) {
+        byte[] address = new byte[SocketAddressDescriptor.BYTES];
+        Errors.check(NativeCm.address(handle, remote, address), "read the address of a connection");
+        return SocketAddressDescriptor.decode(address);
+    }
+
+    /** Its queue pair must be gone. A second call does nothing. */
+    public void destroy() {
+        if (!destroyed) {
+            destroyed = true;
+            manager.forget(this);
+            resource.retire(NativeCm.destroyId(handle));
+        }
+    }
+}

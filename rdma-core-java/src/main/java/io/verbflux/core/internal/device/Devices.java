@@ -1,0 +1,80 @@
+package io.verbflux.core.internal.device;
+
+import io.verbflux.core.Provider;
+import io.verbflux.core.RdmaException;
+import io.verbflux.core.UnsupportedFeatureException;
+import io.verbflux.core.internal.jni.NativeVerbs;
+import java.lang.System.Logger.Level;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The providers that a runtime can use, and their devices. Any thread may call. */
+public final class Devices {
+    private final Provider chosen;
+    private final List<Provider> providers = new ArrayList<>();
+    private final Map<Long, VerbsDevice> byHandle = new LinkedHashMap<>();
+    private String whyNoVerbs = "";
+
+    /** Fails if {@link Provider#VERBS} is chosen and this host has no RDMA device. */
+    public Devices(Provider chosen) {
+        this.chosen = chosen;
+        if (chosen != Provider.EMBEDDED && !discover(Provider.VERBS)) {
+            String missing = NativeVerbs.whyMissing(NativeVerbs.PROVIDER_SYSTEM);
+            whyNoVerbs = missing == null
+                    ? "this host has no RDMA device. Check `rdma link` and /dev/infiniband"
+                    : "no RDMA device can be used, as the verbs libraries did not load (" + missing
+                            + "). Install libibverbs1, librdmacm1 and ibverbs-providers";
+            if (chosen == Provider.VERBS) {
+                throw new UnsupportedFeatureException(
+                        "Provider.VERBS was chosen, but " + whyNoVerbs + ", or choose Provider.AUTO or EMBEDDED.");
+            }
+        }
+        if (chosen != Provider.VERBS && !discover(Provider.EMBEDDED)) {
+            throw new RdmaException("the embedded device did not start. Check `ulimit -n` and `ulimit -u`.");
+        }
+    }
+
+    public static int nativeCode(Provider provider) {
+        return provider == Provider.EMBEDDED ? NativeVerbs.PROVIDER_EMBEDDED : NativeVerbs.PROVIDER_SYSTEM;
+    }
+
+    private boolean discover(Provider provider) {
+        long[] handles = new long[NativeVerbs.MAX_DEVICES];
+        int count = NativeVerbs.devices(nativeCode(provider), handles);
+        int known = byHandle.size();
+        for (int i = 0; i < count; i++) {
+            try {
+                byHandle.put(handles[i], new VerbsDevice(handles[i], provider));
+            } catch (RdmaException e) {
+                System.getLogger("io.verbflux").log(Level.WARNING, "skipping a device: " + e.getMessage());
+            }
+        }
+        return byHandle.size() > known && providers.add(provider);
+    }
+
+    /** What the user asked for. */
+    public Provider chosen() {
+        return chosen;
+    }
+
+    /** The providers that have a device, the preferred one first. */
+    public List<Provider> providers() {
+        return List.copyOf(providers);
+    }
+
+    /** Why {@link Provider#AUTO} has only the embedded device, or the empty string. */
+    public String whyNoVerbs() {
+        return whyNoVerbs;
+    }
+
+    public synchronized List<VerbsDevice> all() {
+        return List.copyOf(byHandle.values());
+    }
+
+    /** The device behind a handle. It may have been plugged in since the runtime started. */
+    public synchronized VerbsDevice of(long handle, Provider provider) {
+        return byHandle.computeIfAbsent(handle, unknown -> new VerbsDevice(handle, provider));
+    }
+}

@@ -1,0 +1,18 @@
+package io.verbflux.core.internal.loop;
+
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** Work that a loop runs at most once a turn, however often it was asked for. Asking allocates nothing. */
+public final class Actor {
+    final Runnable work;
+
+    /** Whether it is on its way from another thread. */
+    final AtomicBoolean signalled = new AtomicBoolean();
+
+    boolean scheduled;
+    long lastTurn = -1;
+
+    public Actor(Runnable work) {
+        this.work = work;
+    }
+}

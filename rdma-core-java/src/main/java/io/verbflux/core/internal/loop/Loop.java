@@ -1,0 +1,264 @@
+package io.verbflux.core.internal.loop;
+
+import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_COMPLETIONS;
+import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_DRAINED;
+import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_AWAKE;
+import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_OFFSET;
+import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_SIGNALLED;
+import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_SLEEPING;
+
+import io.verbflux.core.Idle;
+import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.jni.NativeLoop;
+import io.verbflux.core.internal.jni.TurnDescriptor;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.concurrent.Executor;
+import java.util.concurrent.locks.ReentrantLock;
+import org.agrona.BufferUtil;
+import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
+import org.agrona.concurrent.ManyToOneConcurrentLinkedQueue;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One polling thread. Each turn makes one call into the polling core, dispatches the completions, and runs the tasks
+ * and actors that are ready. Only that thread calls, unless a method says otherwise.
+ *
+ * <p>Once it has stopped, whoever hands it work runs that work, one thread at a time. So messages that outlive their
+ * runtime can still be taken, and no late subscriber hangs.
+ */
+public final class Loop implements Executor {
+    private static final int MAIL_PER_TURN = 256;
+    private static final int TURNS_PER_CLOCK_READ = 32;
+
+    private record DrainWaiter(long lastTurn, Runnable task) {}
+
+    private final long handle;
+    private final UnsafeBuffer area;
+    private final WorkRequests requests;
+    private final Timers timers = new Timers();
+    private final Idler idler;
+    private final Thread thread;
+
+    private final ManyToOneConcurrentLinkedQueue<Runnable> tasks = new ManyToOneConcurrentLinkedQueue<>();
+    private final ManyToOneConcurrentArrayQueue<Actor> signals = new ManyToOneConcurrentArrayQueue<>(8192);
+    private final ReentrantLock afterStop = new ReentrantLock();
+    private volatile boolean stopped;
+
+    /** Read without synchronization: a thread can only find itself here if it wrote that itself. */
+    private @Nullable Thread owner;
+
+    private final ArrayDeque<Actor> ready = new ArrayDeque<>();
+    private final ArrayDeque<Actor> deferred = new ArrayDeque<>();
+    private final ArrayDeque<DrainWaiter> drainWaiters = new ArrayDeque<>();
+    private boolean running = true;
+    private boolean hasMail;
+    private int queues;
+    private long turn;
+
+    /** Any thread may call, and then {@link #start}. */
+    public Loop(String name, Idle idle) {
+        ByteBuffer memory =
+                BufferUtil.allocateDirectAligned(TurnDescriptor.AREA_BYTES, 128).slice();
+        area = new UnsafeBuffer(memory);
+        handle = Errors.check(NativeLoop.create(memory), "create a polling loop");
+        requests = new WorkRequests(handle, area);
+        idler = new Idler(idle, requests, timers, this::isSignalled);
+        thread = RuntimeThread.create(this::run, name);
+    }
+
+    public void start() {
+        thread.start();
+    }
+
+    /** Any thread may call. */
+    public Thread thread() {
+        return thread;
+    }
+
+    /** Any thread may call. */
+    public boolean inLoop() {
+        return Thread.currentThread() == owner;
+    }
+
+    public WorkRequests requests() {
+        return requests;
+    }
+
+    public Timers timers() {
+        return timers;
+    }
+
+    /** Runs the task later, never inside the caller's own task. Any thread may call; one thread's order is kept. */
+    @Override
+    public void execute(Runnable task) {
+        tasks.offer(task);
+        notifyLoop();
+    }
+
+    /** Has the actor run soon. Any thread may call. */
+    public void schedule(Actor actor) {
+        if (inLoop()) {
+            enqueue(actor);
+        } else if (!actor.signalled.getAndSet(true)) {
+            if (!signals.offer(actor)) {
+                tasks.offer(() -> receive(actor));
+            }
+            notifyLoop();
+        }
+    }
+
+    private void enqueue(Actor actor) {
+        if (!actor.scheduled) {
+            actor.scheduled = true;
+            (actor.lastTurn == turn ? deferred : ready).add(actor);
+        }
+    }
+
+    private void receive(Actor actor) {
+        actor.signalled.getAndSet(false);
+        enqueue(actor);
+    }
+
+    private void notifyLoop() {
+        if (inLoop()) {
+            hasMail = true;
+            return;
+        }
+        VarHandle.fullFence();
+        if (stopped) {
+            runAfterStop();
+        } else if (!isSignalled() && area.getAndSetInt(STATE_OFFSET, STATE_SIGNALLED) == STATE_SLEEPING) {
+            synchronized (this) {
+                NativeLoop.wake(handle);
+            }
+        }
+    }
+
+    private boolean isSignalled() {
+        return area.getIntVolatile(STATE_OFFSET) == STATE_SIGNALLED;
+    }
+
+    /** Polls this completion queue from now on. Returns 0 or {@code -errno}. */
+    public int watch(long cq) {
+        int result = NativeLoop.watch(handle, cq);
+        queues += result == 0 ? 1 : 0;
+        return result;
+    }
+
+    public void unwatch(long cq) {
+        queues -= NativeLoop.unwatch(handle, cq) == 0 ? 1 : 0;
+    }
+
+    /**
+     * Runs the task once every completion that exists now has been dispatched: when the queues were seen empty, or
+     * under load after {@code queueEntries} were taken from each. Any thread may call.
+     */
+    public void afterDrain(int queueEntries, Runnable task) {
+        execute(() -> {
+            long turns = 1 + (long) queues * queueEntries / TurnDescriptor.POLL_BATCH;
+            drainWaiters.add(new DrainWaiter(turn + turns, task));
+        });
+    }
+
+    /** Any thread may call, once nothing is watched any more. */
+    public void stop() {
+        execute(() -> running = false);
+    }
+
+    private void run() {
+        owner = thread;
+        try {
+            boolean worked = false;
+            while (running) {
+                worked = turn(worked);
+            }
+        } finally {
+            owner = null;
+            synchronized (this) {
+                NativeLoop.destroy(handle);
+            }
+            stopped = true;
+            runAfterStop();
+        }
+    }
+
+    /** Returns whether there was work. */
+    private boolean turn(boolean justWorked) {
+        turn++;
+        boolean busy = hasMail || !deferred.isEmpty() || !drainWaiters.isEmpty();
+        int result = busy ? requests.turn(0, 0) : idler.turn(queues > 0, justWorked);
+        boolean worked = busy;
+        if ((result & RESULT_COMPLETIONS) != 0) {
+            requests.dispatchCompletions();
+            worked = true;
+        }
+        if (!drainWaiters.isEmpty()) {
+            runDrainWaiters((result & RESULT_DRAINED) != 0);
+        }
+        if (isSignalled()) {
+            area.getAndSetInt(STATE_OFFSET, STATE_AWAKE);
+            hasMail = true;
+            worked = true;
+        }
+        if (!worked || turn % TURNS_PER_CLOCK_READ == 0) {
+            timers.runDue();
+        }
+        runMailAndActors();
+        return worked;
+    }
+
+    private void runDrainWaiters(boolean drained) {
+        for (DrainWaiter next; (next = drainWaiters.peek()) != null && (drained || next.lastTurn() <= turn); ) {
+            Tasks.run(drainWaiters.remove().task());
+        }
+    }
+
+    private void runMailAndActors() {
+        if (hasMail) {
+            readMail();
+        }
+        for (int waiting = deferred.size(); waiting > 0; waiting--) {
+            ready.add(deferred.remove());
+        }
+        for (Actor actor; (actor = ready.poll()) != null; ) {
+            actor.scheduled = false;
+            actor.lastTurn = turn;
+            Tasks.run(actor.work);
+        }
+    }
+
+    private void readMail() {
+        Runnable task;
+        for (int i = 0; i < MAIL_PER_TURN && (task = tasks.poll()) != null; i++) {
+            Tasks.run(task);
+        }
+        Actor actor;
+        for (int i = 0; i < MAIL_PER_TURN && (actor = signals.poll()) != null; i++) {
+            receive(actor);
+        }
+        hasMail = !tasks.isEmpty() || !signals.isEmpty();
+    }
+
+    private void runAfterStop() {
+        // Whoever holds the lock looks for mail again after letting go, so nobody has to wait for it.
+        do {
+            if (!afterStop.tryLock()) {
+                return;
+            }
+            owner = Thread.currentThread();
+            try {
+                do {
+                    turn++;
+                    hasMail = true;
+                    runMailAndActors();
+                } while (hasMail || !deferred.isEmpty());
+            } finally {
+                owner = null;
+                afterStop.unlock();
+            }
+        } while (!tasks.isEmpty() || !signals.isEmpty());
+    }
+}

@@ -1,0 +1,81 @@
+package io.verbflux.core.internal.loop;
+
+import java.util.PriorityQueue;
+import java.util.concurrent.TimeUnit;
+
+/** The deadlines of one thread. */
+public final class Timers {
+    private final PriorityQueue<Timer> queue = new PriorityQueue<>((a, b) -> Long.signum(a.deadlineNs - b.deadlineNs));
+
+    /** A reusable timer, so that a repeating one allocates nothing. */
+    public Timer newTimer(Runnable task) {
+        return new Timer(task);
+    }
+
+    public Timer schedule(long delayNs, Runnable task) {
+        Timer timer = new Timer(task);
+        timer.start(delayNs);
+        return timer;
+    }
+
+    /** Returns whether any was due. */
+    public boolean runDue() {
+        boolean ran = false;
+        long nowNs = queue.isEmpty() ? 0 : System.nanoTime();
+        for (Timer next; (next = queue.peek()) != null && next.deadlineNs - nowNs <= 0; ran = true) {
+            queue.remove();
+            next.running = false;
+            Tasks.run(next.task);
+        }
+        return ran;
+    }
+
+    /** How long the thread may sleep, rounded up, or -1 without a deadline. */
+    public int sleepMs() {
+        Timer next = queue.peek();
+        if (next == null) {
+            return -1;
+        }
+        long ms = TimeUnit.NANOSECONDS.toMillis(next.deadlineNs - System.nanoTime() + 999_999);
+        return (int) Math.max(0, Math.min(ms, Integer.MAX_VALUE));
+    }
+
+    /** A task that runs once for each start. */
+    public final class Timer {
+        private final Runnable task;
+        private long deadlineNs;
+        private boolean running;
+
+        private Timer(Runnable task) {
+            this.task = task;
+        }
+
+        public boolean isRunning() {
+            return running;
+        }
+
+        public void start(long delayNs) {
+            startAt(System.nanoTime() + delayNs);
+        }
+
+        /** Fires at a multiple of the period, at least half of it away, so that many timers share one wake-up. */
+        public void startAligned(long periodNs) {
+            long earliestNs = System.nanoTime() + periodNs / 2;
+            startAt(earliestNs - Math.floorMod(earliestNs, periodNs) + periodNs);
+        }
+
+        private void startAt(long newDeadlineNs) {
+            cancel();
+            deadlineNs = newDeadlineNs;
+            running = true;
+            queue.add(this);
+        }
+
+        public void cancel() {
+            if (running) {
+                running = false;
+                queue.remove(this);
+            }
+        }
+    }
+}

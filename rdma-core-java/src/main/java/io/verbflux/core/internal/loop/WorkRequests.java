@@ -1,0 +1,179 @@
+package io.verbflux.core.internal.loop;
+
+import static io.verbflux.core.internal.jni.CommandDescriptor.ADDRESS_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.BYTES;
+import static io.verbflux.core.internal.jni.CommandDescriptor.ERRNO_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.FLAGS_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_SIGNALLED;
+import static io.verbflux.core.internal.jni.CommandDescriptor.ID_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.LENGTH_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.LKEY_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.QUEUE_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.REMOTE_ADDRESS_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.REMOTE_QUEUE_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.RKEY_OFFSET;
+import static io.verbflux.core.internal.jni.TurnDescriptor.MAX_COMMANDS;
+import static io.verbflux.core.internal.jni.TurnDescriptor.RECEIVES_OFFSET;
+import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_POST_FAILED;
+import static io.verbflux.core.internal.jni.TurnDescriptor.RING_BYTES;
+import static io.verbflux.core.internal.jni.TurnDescriptor.RING_OFFSET;
+import static io.verbflux.core.internal.jni.TurnDescriptor.SENDS_OFFSET;
+
+import io.verbflux.core.internal.jni.CompletionDescriptor;
+import io.verbflux.core.internal.jni.NativeLoop;
+import java.util.Arrays;
+import org.agrona.MutableDirectBuffer;
+import org.agrona.collections.IntArrayList;
+import org.agrona.concurrent.MessageHandler;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.agrona.concurrent.ringbuffer.OneToOneRingBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Queues work requests for the next turn, and routes their completions back. A request's id is its owner's slot and
+ * the owner's cookie. Only the loop calls.
+ */
+public final class WorkRequests {
+    private final long loop;
+    private final UnsafeBuffer area;
+    private final OneToOneRingBuffer ring;
+    private final MessageHandler dispatcher = this::dispatch;
+    private final IntArrayList freeSlots = new IntArrayList();
+    private @Nullable Completions[] owners = new Completions[16];
+    private int usedSlots;
+    private int receives;
+    private int sends;
+
+    WorkRequests(long loop, UnsafeBuffer area) {
+        this.loop = loop;
+        this.area = area;
+        this.ring = new OneToOneRingBuffer(new UnsafeBuffer(area, RING_OFFSET, RING_BYTES));
+    }
+
+    /** Returns the slot that the owner names in its requests. */
+    public int register(Completions owner) {
+        int slot = freeSlots.isEmpty() ? usedSlots++ : freeSlots.removeAt(freeSlots.size() - 1);
+        if (slot == owners.length) {
+            owners = Arrays.copyOf(owners, 2 * slot);
+        }
+        owners[slot] = owner;
+        return slot;
+    }
+
+    /** Call it only when no completion for the slot can come any more. */
+    public void unregister(int slot) {
+        owners[slot] = null;
+        freeSlots.addInt(slot);
+    }
+
+    public void receive(long queue, int slot, int cookie, long address, int length, int lkey) {
+        if (receives == MAX_COMMANDS) {
+            flush();
+        }
+        int at = RECEIVES_OFFSET + BYTES * receives++;
+        describe(at, queue, slot, cookie, 0);
+        setRange(at, address, length, lkey);
+    }
+
+    /** Queues a request for a send queue. The methods that follow fill in the rest of it. */
+    public void send(long qp, int slot, int cookie, int opcode, int flags, int remoteQueue) {
+        if (sends == MAX_COMMANDS) {
+            flush();
+        }
+        int at = SENDS_OFFSET + BYTES * sends++;
+        describe(at, qp, slot, cookie, opcode | flags << 8);
+        area.putInt(at + REMOTE_QUEUE_OFFSET, remoteQueue);
+    }
+
+    public void localRange(long address, int length, int lkey) {
+        setRange(lastSend(), address, length, lkey);
+    }
+
+    public void remoteRange(long address, int rkey) {
+        area.putLong(lastSend() + REMOTE_ADDRESS_OFFSET, address);
+        area.putInt(lastSend() + RKEY_OFFSET, rkey);
+    }
+
+    /** Asks for a completion of the request that was queued last. */
+    public void signal() {
+        int at = lastSend() + FLAGS_OFFSET;
+        area.putByte(at, (byte) (area.getByte(at) | FLAG_SIGNALLED));
+    }
+
+    private int lastSend() {
+        return SENDS_OFFSET + BYTES * (sends - 1);
+    }
+
+    private void describe(int at, long queue, int slot, int cookie, int opcodeAndFlags) {
+        area.putLong(at + QUEUE_OFFSET, queue);
+        area.putLong(at + ID_OFFSET, (long) slot << 32 | Integer.toUnsignedLong(cookie));
+        area.putInt(at + OPCODE_OFFSET, opcodeAndFlags);
+    }
+
+    private void setRange(int at, long address, int length, int lkey) {
+        area.putLong(at + ADDRESS_OFFSET, address);
+        area.putInt(at + LENGTH_OFFSET, length);
+        area.putInt(at + LKEY_OFFSET, lkey);
+    }
+
+    /** Posts what is queued now, and not with the next turn. */
+    public void flush() {
+        afterPosting(NativeLoop.post(loop, receives, sends));
+    }
+
+    int turn(int spins, int timeoutMs) {
+        return afterPosting(NativeLoop.turn(loop, receives, sends, spins, timeoutMs));
+    }
+
+    private int afterPosting(int result) {
+        if (result < 0) {
+            throw new IllegalStateException("the polling core refused a turn with errno " + -result);
+        }
+        if ((result & RESULT_POST_FAILED) != 0) {
+            reportFailures(RECEIVES_OFFSET, receives);
+            reportFailures(SENDS_OFFSET, sends);
+        }
+        receives = 0;
+        sends = 0;
+        return result;
+    }
+
+    private void reportFailures(int offset, int count) {
+        for (int at = offset; at < offset + BYTES * count; at += BYTES) {
+            int errno = area.getShort(at + ERRNO_OFFSET);
+            Completions owner = ownerOf(area.getLong(at + ID_OFFSET));
+            if (errno != 0 && owner != null) {
+                owner.onPostFailed(errno);
+            }
+        }
+    }
+
+    /** One read stops at the ring's end. */
+    void dispatchCompletions() {
+        do {
+            ring.read(dispatcher);
+        } while (ring.consumerPosition() != ring.producerPosition());
+    }
+
+    @SuppressWarnings("UnusedVariable") // the signature is Agrona's
+    private void dispatch(int type, MutableDirectBuffer record, int at, int length) {
+        long id = record.getLong(at + CompletionDescriptor.ID_OFFSET);
+        Completions owner = ownerOf(id);
+        if (owner != null) {
+            try {
+                owner.onCompletion(
+                        (int) id,
+                        record.getInt(at + CompletionDescriptor.STATUS_OFFSET),
+                        record.getInt(at + CompletionDescriptor.LENGTH_OFFSET),
+                        record.getInt(at + CompletionDescriptor.QP_NUMBER_OFFSET));
+            } catch (Throwable t) {
+                Tasks.report(t);
+            }
+        }
+    }
+
+    private @Nullable Completions ownerOf(long id) {
+        return owners[(int) (id >>> 32)];
+    }
+}

@@ -1,0 +1,48 @@
+package io.verbflux.core.internal.memory;
+
+import io.verbflux.core.Resource;
+import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.device.Pd;
+import io.verbflux.core.internal.device.Resources;
+import io.verbflux.core.internal.jni.NativeVerbs;
+
+/** A range of memory that a protection domain's queue pairs can use. The control thread creates and closes it. */
+public final class Registration {
+    static final int PAGE_BYTES = 4096;
+
+    private final Pd pd;
+    private final PinnedBudget budget;
+    private final PinnedBudget.Charged object;
+    private final int lkey;
+    private final Resources.Entry resource;
+
+    /** The memory must stay mapped until {@link #close} has returned true. */
+    public Registration(Pd pd, long address, long bytes, int access, PinnedBudget budget, Resources resources) {
+        long pages = (address + bytes + PAGE_BYTES - 1) / PAGE_BYTES - address / PAGE_BYTES;
+        this.budget = budget;
+        this.object = budget.create(
+                pd.device(),
+                pages * PAGE_BYTES,
+                "register " + Errors.size(bytes),
+                () -> NativeVerbs.createMr(pd.handle(), address, bytes, access));
+        this.pd = pd.retain();
+        this.lkey = (int) NativeVerbs.lkey(object.handle());
+        this.resource = resources
+                .describe(Resource.Kind.REGISTRATION, pd.resource())
+                .set("bytes", bytes)
+                .publish();
+    }
+
+    public int lkey() {
+        return lkey;
+    }
+
+    /** Returns whether the device has let go of the memory. */
+    public boolean close() {
+        int result = NativeVerbs.destroyMr(object.handle());
+        resource.retire(result);
+        budget.refund(object.bytes());
+        pd.release();
+        return result == 0;
+    }
+}

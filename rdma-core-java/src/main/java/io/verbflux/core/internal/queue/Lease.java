@@ -1,0 +1,190 @@
+package io.verbflux.core.internal.queue;
+
+import static io.verbflux.core.internal.jni.QueuePairDescriptor.TYPE_RC;
+import static io.verbflux.core.internal.jni.QueuePairDescriptor.TYPE_XRC_RECEIVE;
+import static io.verbflux.core.internal.jni.QueuePairDescriptor.TYPE_XRC_SEND;
+
+import io.verbflux.core.Feature;
+import io.verbflux.core.Transport;
+import io.verbflux.core.UnsupportedFeatureException;
+import io.verbflux.core.internal.control.CmId;
+import io.verbflux.core.internal.control.Control;
+import io.verbflux.core.internal.device.VerbsDevice;
+import io.verbflux.core.internal.wire.Terms;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that one connection holds in a domain: queue pairs, a share of receive queues, buffers and completion entries.
+ * It is built in steps, any of which may fail, and {@link #close} undoes however many were made. Only the control
+ * thread calls.
+ */
+public final class Lease {
+    /** The connection's part in closing. The loop calls. */
+    public interface Tenant {
+        /** Every completion of the connection has been seen. */
+        void onDrained();
+
+        /** Its queue pairs are gone. */
+        void onQueuePairsGone();
+    }
+
+    private record Share(Object key, SharedQueue queue) {}
+
+    private final Domains domains;
+    private final Domain domain;
+    private final Control control;
+    private final long connectionId;
+    private final Consumer<String> onFailure;
+    private final List<Share> shares = new ArrayList<>();
+    private final List<ReceiveQueue> receiveQueues = new ArrayList<>();
+    private final List<QueuePair> queuePairs = new ArrayList<>();
+    private final List<Runnable> reservations = new ArrayList<>();
+    private @Nullable ReceiveQueue privateQueue;
+    private int restless;
+
+    /** {@code onFailure} hears why the device can no longer carry the connection. */
+    public Lease(Domains domains, VerbsDevice device, long connectionId, Consumer<String> onFailure) {
+        this.domains = domains;
+        this.control = domains.facilities().control();
+        this.connectionId = connectionId;
+        this.onFailure = onFailure;
+        this.domain = domains.acquire(device, onFailure);
+    }
+
+    /** Any thread may call. */
+    public Domain domain() {
+        return domain;
+    }
+
+    /** The receive queues, by link. */
+    public List<ReceiveQueue> receiveQueues() {
+        return List.copyOf(receiveQueues);
+    }
+
+    /** Takes over the id, if it succeeds. */
+    public QueuePair addRc(CmId id) {
+        VerbsDevice device = domain.pd().device();
+        // Without retries, one peer that overdraws a shared queue would end the others' connections.
+        if (device.supports(Feature.SHARED_RECEIVE_QUEUE) && !device.isIwarp()) {
+            return add(id, TYPE_RC, share(Transport.RC, false).handle());
+        }
+        QueuePair queuePair = add(id, TYPE_RC, 0);
+        privateQueue = ReceiveQueue.ofQueuePair(domain, queuePair.handle(), queuePair.resource());
+        receiveQueues.add(privateQueue);
+        return queuePair;
+    }
+
+    /** Joins the XRC queues of lane 0 and of each inbox, and returns their numbers. */
+    public int[] joinXrcQueues(List<?> inboxes) {
+        VerbsDevice device = domain.pd().device();
+        if (!device.supports(Feature.XRC)) {
+            throw new UnsupportedFeatureException(
+                    "the device " + device + " has no XRC. Use Transport.RC, which has the same fan-in.");
+        }
+        int[] numbers = new int[1 + inboxes.size()];
+        for (int i = 0; i < numbers.length; i++) {
+            numbers[i] =
+                    share(i == 0 ? Transport.XRC : inboxes.get(i - 1), true).number();
+        }
+        return numbers;
+    }
+
+    /** Takes over the id, if it succeeds. */
+    public QueuePair addXrc(CmId id, boolean sending) {
+        return add(id, sending ? TYPE_XRC_SEND : TYPE_XRC_RECEIVE, 0);
+    }
+
+    private SharedQueue share(Object key, boolean xrc) {
+        SharedQueue queue = domain.acquireQueue(key, xrc);
+        shares.add(new Share(key, queue));
+        receiveQueues.add(queue.buffers());
+        return queue;
+    }
+
+    private QueuePair add(CmId id, int type, long srq) {
+        QueuePair queuePair = new QueuePair(domain, id, type, srq, connectionId, onFailure);
+        queuePairs.add(queuePair);
+        return queuePair;
+    }
+
+    /** Sets aside what the connection can always count on: its floors, a send buffer, and completion entries. */
+    public void reserve(Terms terms) {
+        domain.reserveCompletions(SendQueue.UNBUFFERED_SLOTS);
+        reservations.add(() -> domain.releaseCompletions(SendQueue.UNBUFFERED_SLOTS));
+        domain.sendBuffers().reserve(1);
+        reservations.add(() -> domain.sendBuffers().unreserve(1));
+        for (int link = 0; link < receiveQueues.size(); link++) {
+            ReceiveQueue queue = receiveQueues.get(link);
+            int buffers = terms.reservedBuffers(link);
+            queue.reserveFloor(buffers);
+            reservations.add(() -> queue.unreserve(buffers));
+        }
+    }
+
+    /**
+     * Fails the queue pairs, drains, destroys them, drains again, and gives everything back. The connection must have
+     * stopped sending.
+     */
+    public void close(Tenant tenant, Runnable done) {
+        restless = queuePairs.size() + 1;
+        Runnable onQuiet = () -> {
+            if (--restless == 0) {
+                domain.afterDrain(() -> onDrained(tenant, done));
+            }
+        };
+        queuePairs.forEach(queuePair -> queuePair.quiesce(onQuiet));
+        onQuiet.run();
+    }
+
+    private void onDrained(Tenant tenant, Runnable done) {
+        if (privateQueue != null) {
+            privateQueue.stop();
+        }
+        try {
+            tenant.onDrained();
+        } finally {
+            control.execute(() -> {
+                queuePairs.forEach(QueuePair::destroy);
+                domain.afterDrain(() -> {
+                    tenant.onQueuePairsGone();
+                    control.execute(() -> giveBack(done));
+                });
+            });
+        }
+    }
+
+    private void giveBack(Runnable done) {
+        reservations.forEach(Runnable::run);
+        if (privateQueue != null) {
+            privateQueue.close();
+        }
+        List<SharedQueue> unused = new ArrayList<>();
+        for (Share share : shares) {
+            if (domain.releaseQueue(share.key())) {
+                unused.add(share.queue());
+            }
+        }
+        if (unused.isEmpty()) {
+            domains.release(domain, onFailure, done);
+        } else {
+            takeDown(unused, () -> domains.release(domain, onFailure, done));
+        }
+    }
+
+    /** An XRC queue can be named by any sender in the domain, so it may complete until it is destroyed. */
+    private void takeDown(List<SharedQueue> queues, Runnable done) {
+        domain.loop().execute(() -> {
+            queues.forEach(queue -> queue.buffers().stop());
+            control.execute(() -> {
+                queues.forEach(SharedQueue::destroy);
+                domain.afterDrain(() -> control.execute(() -> {
+                    queues.forEach(queue -> queue.buffers().close());
+                    done.run();
+                }));
+            });
+        });
+    }
+}

@@ -1,0 +1,149 @@
+package io.verbflux.core.internal.queue;
+
+import static io.verbflux.core.internal.jni.QueuePairDescriptor.TYPE_XRC_RECEIVE;
+
+import io.verbflux.core.Resource;
+import io.verbflux.core.internal.control.AsyncEvents;
+import io.verbflux.core.internal.control.CmId;
+import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.device.Resources;
+import io.verbflux.core.internal.jni.NativeOs;
+import io.verbflux.core.internal.jni.NativeVerbs;
+import io.verbflux.core.internal.jni.QueuePairDescriptor;
+import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.memory.PinnedBudget;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A queue pair and its connection manager id. Only the control thread calls, but for the plain getters. */
+public final class QueuePair {
+    /** No device reports its limit, so these are tried in turn. The first holds a frame with a 64-byte message. */
+    private static final int[] INLINE_BYTES = {128, 64, 48, 0};
+
+    /** 1.28 ms between retries, where the connection manager sets 655 ms. */
+    private static final int RNR_TIMER_CODE = 14;
+
+    /** Some devices never say that a failed queue pair has taken its last shared buffer. */
+    private static final long LAST_BUFFER_WAIT_NS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private final Facilities facilities;
+    private final CmId id;
+    private final PinnedBudget.Charged object;
+    private final Resources.Entry resource;
+    private final AsyncEvents.Subscription events;
+    private final int number;
+    private int inlineBytes;
+    private boolean mayTakeSharedBuffers;
+    private @Nullable Runnable onQuiet;
+    private Timers.@Nullable Timer quietTimer;
+
+    /** {@code srq} is 0 for a private receive queue, and on XRC. */
+    QueuePair(Domain domain, CmId id, int type, long srq, long connectionId, Consumer<String> onFailure) {
+        this.facilities = domain.facilities();
+        this.id = id;
+        long parent = type == TYPE_XRC_RECEIVE ? domain.xrcd() : domain.pd().handle();
+        object = facilities
+                .pinned()
+                .create(
+                        domain.pd().device(),
+                        type == TYPE_XRC_RECEIVE ? 0 : Sizing.queueBytes(SendQueue.SLOTS + 1, Sizing.SEND_SLOT_BYTES),
+                        "create a queue pair",
+                        () -> create(id, type, parent, domain.cq(), srq));
+        mayTakeSharedBuffers = srq != 0 || type == TYPE_XRC_RECEIVE;
+        long[] fields = new long[QueuePairDescriptor.FIELDS];
+        NativeVerbs.queryQp(object.handle(), fields); // the number is filled in even if the query fails
+        number = (int) fields[QueuePairDescriptor.NUMBER];
+        resource = facilities
+                .resources()
+                .describe(Resource.Kind.QUEUE_PAIR, domain.pd().resource())
+                .set(
+                        "type",
+                        type == QueuePairDescriptor.TYPE_RC ? "rc" : type == TYPE_XRC_RECEIVE ? "xrc_recv" : "xrc_send")
+                .set("qp_num", number)
+                .set("connection", connectionId)
+                .publish();
+        events = facilities
+                .asyncEvents()
+                .listen(domain.pd().device(), object.handle(), event -> onEvent(event, onFailure));
+    }
+
+    private long create(CmId on, int type, long parent, long cq, long srq) {
+        long result = -NativeOs.EINVAL;
+        for (int i = 0; i < INLINE_BYTES.length && result == -NativeOs.EINVAL; i++) {
+            inlineBytes = INLINE_BYTES[i];
+            result = NativeVerbs.createQp(
+                    on.handle(), type, parent, cq, srq, SendQueue.SLOTS, ReceiveQueue.PRIVATE_BUFFERS, inlineBytes);
+        }
+        return result;
+    }
+
+    private void onEvent(int event, Consumer<String> onFailure) {
+        switch (event) {
+            case NativeVerbs.EVENT_LAST_WQE_REACHED -> {
+                becomeQuiet();
+                onFailure.accept("its queue pair failed");
+            }
+            case NativeVerbs.EVENT_QP_FATAL -> onFailure.accept("its queue pair failed");
+            case NativeVerbs.EVENT_QP_REQUEST_ERROR -> onFailure.accept("the peer made an invalid request");
+            case NativeVerbs.EVENT_QP_ACCESS_ERROR ->
+                onFailure.accept("the peer used a key or a range that it may not");
+            default -> {}
+        }
+    }
+
+    public long handle() {
+        return object.handle();
+    }
+
+    public int number() {
+        return number;
+    }
+
+    int inlineBytes() {
+        return inlineBytes;
+    }
+
+    Resources.Entry resource() {
+        return resource;
+    }
+
+    /** The connection manager has brought it into service. */
+    public void onConnected() {
+        NativeVerbs.setRnrTimer(handle(), RNR_TIMER_CODE); // only a backstop, which iWARP does not have
+        long[] fields = new long[QueuePairDescriptor.FIELDS];
+        if (NativeVerbs.queryQp(handle(), fields) == 0) {
+            resource.set("max_rd_atomic", fields[QueuePairDescriptor.MAX_RD_ATOMIC])
+                    .set("max_dest_rd_atomic", fields[QueuePairDescriptor.MAX_DEST_RD_ATOMIC]);
+        }
+    }
+
+    /** Disconnects, and runs {@code then} once it takes no more buffers, which destroying it would lose. */
+    void quiesce(Runnable then) {
+        id.disconnect();
+        NativeVerbs.failQp(handle());
+        if (mayTakeSharedBuffers) {
+            onQuiet = then;
+            quietTimer = facilities.control().timers().schedule(LAST_BUFFER_WAIT_NS, this::becomeQuiet);
+        } else {
+            then.run();
+        }
+    }
+
+    private void becomeQuiet() {
+        mayTakeSharedBuffers = false;
+        Runnable then = onQuiet;
+        onQuiet = null;
+        if (then != null && quietTimer != null) {
+            quietTimer.cancel();
+            then.run();
+        }
+    }
+
+    void destroy() {
+        events.cancel();
+        resource.retire(NativeVerbs.destroyQp(id.handle(), handle()));
+        facilities.pinned().refund(object.bytes());
+        id.destroy();
+    }
+}

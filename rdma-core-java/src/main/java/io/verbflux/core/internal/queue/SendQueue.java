@@ -1,0 +1,168 @@
+package io.verbflux.core.internal.queue;
+
+import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_INLINE;
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_SEND;
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_WRITE;
+import static io.verbflux.core.internal.jni.CompletionDescriptor.STATUS_SUCCESS;
+import static io.verbflux.core.internal.wire.FrameDescriptor.BUFFER_BYTES;
+
+import io.verbflux.core.internal.loop.Completions;
+import io.verbflux.core.internal.loop.WorkRequests;
+import io.verbflux.core.internal.memory.Slab;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/**
+ * A connection's requests in flight. Slots are counted apart from credits: a credit can come back before the
+ * completion that frees the slot. Only the loop calls.
+ */
+public final class SendQueue implements Completions {
+    private static final int MAX_FRAMES = 32;
+    private static final int PROBES = 1;
+
+    /** The requests without a send buffer, whose completions need entries of their own. */
+    static final int UNBUFFERED_SLOTS = PROBES;
+
+    static final int SLOTS = MAX_FRAMES + UNBUFFERED_SLOTS;
+
+    private static final int NO_BUFFER = -1;
+    private static final int MASK = Integer.highestOneBit(2 * SLOTS - 1) - 1;
+
+    private final Peer peer;
+    private final WorkRequests requests;
+    private final SendBuffers buffers;
+    private final int slot;
+    private final UnsafeBuffer view = new UnsafeBuffer(new byte[0]);
+
+    /** The buffer of each request in flight, by its position. */
+    private final int[] held = new int[MASK + 1];
+
+    private int[] remoteQueues = {0};
+    private long qp;
+    private int inlineBytes;
+    private boolean open;
+    private boolean closed;
+    private boolean failed;
+    private int claimed = NO_BUFFER;
+    private int frames;
+    private long posted;
+    private long signalled;
+    private long completed;
+
+    public SendQueue(Domain domain, Peer peer) {
+        this.peer = peer;
+        this.requests = domain.loop().requests();
+        this.buffers = domain.sendBuffers();
+        this.slot = requests.register(this);
+    }
+
+    /** Starts to take requests, unless it was closed first. */
+    public void open(QueuePair queuePair) {
+        qp = queuePair.handle();
+        inlineBytes = queuePair.inlineBytes();
+        open = !closed;
+    }
+
+    /** On XRC, the numbers of the peer's receive queues, by link. */
+    public void setRemoteQueues(int[] numbers) {
+        remoteQueues = numbers;
+    }
+
+    /** Takes no more requests. Those in flight may still complete. */
+    public void close() {
+        closed = true;
+        open = false;
+    }
+
+    public boolean hasRoom() {
+        return open && frames < MAX_FRAMES && buffers.mayTake(frames);
+    }
+
+    /** Takes a send buffer, for {@link #post}. There must be room. */
+    public UnsafeBuffer claim() {
+        if (claimed == NO_BUFFER) {
+            claimed = buffers.take(frames++);
+        }
+        view.wrap(buffers.slabOf(claimed).memory(), BufferPool.offsetOf(claimed), BUFFER_BYTES);
+        return view;
+    }
+
+    public void post(int link, int length) {
+        Slab slab = buffers.slabOf(claimed);
+        queue(OPCODE_SEND, length <= inlineBytes ? FLAG_INLINE : 0, link, claimed);
+        requests.localRange(
+                slab.memory().addressOffset() + BufferPool.offsetOf(claimed),
+                length,
+                slab.registration().lkey());
+        claimed = NO_BUFFER;
+    }
+
+    /** Has the peer's device show that it is there, unless something in flight will. It needs no key and no credit. */
+    public void probe() {
+        if (open && posted == completed) {
+            queue(OPCODE_WRITE, 0, 0, NO_BUFFER);
+            requests.localRange(0, 0, 0);
+            requests.remoteRange(0, 0);
+            endChain();
+        }
+    }
+
+    private void queue(int opcode, int flags, int link, int buffer) {
+        held[(int) posted++ & MASK] = buffer;
+        requests.send(qp, slot, (int) posted, opcode, flags, remoteQueues[link]);
+    }
+
+    /** Asks for the completion that stands for all requests so far. Call it before another connection queues any. */
+    public void endChain() {
+        if (signalled != posted) {
+            signalled = posted;
+            requests.signal();
+        }
+    }
+
+    public long posted() {
+        return posted;
+    }
+
+    /** How many requests are known to have succeeded. */
+    public long completed() {
+        return completed;
+    }
+
+    @Override
+    public void onCompletion(int position, int status, int length, int qpNumber) {
+        if (status != STATUS_SUCCESS) {
+            failed = true;
+            close();
+            peer.onCompletionError(status);
+        } else if (!failed) {
+            while (position - (int) completed > 0) {
+                release(completed++);
+            }
+            peer.onSendProgress();
+        }
+    }
+
+    @Override
+    public void onPostFailed(int errno) {
+        close();
+        peer.onPostFailed(errno);
+    }
+
+    private void release(long position) {
+        int buffer = held[(int) position & MASK];
+        if (buffer != NO_BUFFER) {
+            buffers.give(buffer, frames--);
+        }
+    }
+
+    /** The queue pair is gone and its completions are drained, so the device reads no buffer any more. */
+    public void dispose() {
+        for (long position = completed; position < posted; position++) {
+            release(position);
+        }
+        if (claimed != NO_BUFFER) {
+            buffers.give(claimed, frames--);
+        }
+        requests.unregister(slot);
+    }
+}

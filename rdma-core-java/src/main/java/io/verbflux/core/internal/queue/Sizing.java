@@ -1,0 +1,44 @@
+package io.verbflux.core.internal.queue;
+
+import io.verbflux.core.internal.device.VerbsDevice;
+import io.verbflux.core.internal.jni.DeviceDescriptor;
+import io.verbflux.core.internal.wire.FrameDescriptor;
+
+/**
+ * How large one loop's queues and pools are on one device. They follow from the pinned budget, so that the defaults
+ * leave most of an 8 MiB memlock limit to connections and regions.
+ *
+ * @param spareBuffers the surplus of each shared pool, beyond what connections have reserved
+ */
+record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers) {
+    /** What mlx5 pins for an entry of each queue. Other devices take as much or less. */
+    static final int CQ_ENTRY_BYTES = 64;
+
+    static final int RECEIVE_ENTRY_BYTES = 32;
+    static final int SEND_SLOT_BYTES = 256;
+
+    static final int MAX_SLAB_BUFFERS = 64;
+
+    private static final int MAX_CQ_ENTRIES = 1 << 17;
+
+    static Sizing of(VerbsDevice device, long pinnedLimitBytes, int loops) {
+        long shareBytes = pinnedLimitBytes / loops / 16;
+        // Drivers add an entry, and round up to a power of two.
+        int cqEntries = Integer.highestOneBit(clamp(shareBytes / CQ_ENTRY_BYTES, 1024, MAX_CQ_ENTRIES)) - 1;
+        int spare = clamp(shareBytes / FrameDescriptor.BUFFER_BYTES, 16, 256);
+        return new Sizing(
+                Math.min(cqEntries, device.reported(DeviceDescriptor.MAX_CQ_ENTRIES)),
+                Math.min(cqEntries / 4, device.reported(DeviceDescriptor.MAX_SRQ_ENTRIES)),
+                spare,
+                spare >= MAX_SLAB_BUFFERS ? MAX_SLAB_BUFFERS : 16);
+    }
+
+    /** What a queue of that many entries pins. */
+    static long queueBytes(int entries, int entryBytes) {
+        return Math.max(4096, (long) Integer.highestOneBit(2 * entries - 1) * entryBytes);
+    }
+
+    private static int clamp(long value, int min, int max) {
+        return (int) Math.max(min, Math.min(value, max));
+    }
+}

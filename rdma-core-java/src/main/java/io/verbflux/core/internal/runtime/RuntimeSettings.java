@@ -1,0 +1,39 @@
+package io.verbflux.core.internal.runtime;
+
+import io.verbflux.core.Provider;
+import java.util.Locale;
+
+/** The defaults and limits of settings. */
+public final class RuntimeSettings {
+    public static final long DEFAULT_BUFFERED_BYTES = 256L << 20;
+    public static final long MIN_BUFFERED_BYTES = 64L << 10;
+    public static final int MAX_LOOPS = 256;
+
+    private static final String PROVIDER_PROPERTY = "verbflux.provider";
+
+    private RuntimeSettings() {}
+
+    public static void checkRange(String name, long value, long min, long max) {
+        if (value < min || value > max) {
+            boolean open = max == Integer.MAX_VALUE || max == Long.MAX_VALUE;
+            throw new IllegalArgumentException(name + " is " + value + ", but must be "
+                    + (open ? "at least " + min : "from " + min + " to " + max));
+        }
+    }
+
+    static int defaultLoops() {
+        return Math.max(1, Math.min(Runtime.getRuntime().availableProcessors() / 4, 4));
+    }
+
+    static Provider defaultProvider() {
+        String name = System.getProperty(PROVIDER_PROPERTY, "").strip();
+        try {
+            return name.isEmpty() ? Provider.AUTO : Provider.valueOf(name.toUpperCase(Locale.ROOT));
+        } catch (IllegalArgumentException e) {
+            throw new IllegalArgumentException(
+                    "the system property " + PROVIDER_PROPERTY + " is \"" + name
+                            + "\", but must be auto, verbs or embedded",
+                    e);
+        }
+    }
+}

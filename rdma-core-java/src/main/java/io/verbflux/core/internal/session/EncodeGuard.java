@@ -1,0 +1,76 @@
+package io.verbflux.core.internal.session;
+
+import io.verbflux.core.Encoder;
+import io.verbflux.core.ResourceLimitException;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/** Runs a user's encoder inside the bounds that it asked for. One thread uses an instance. */
+final class EncodeGuard {
+    private static final byte[] EMPTY = {};
+
+    private final UnsafeBuffer view = new UnsafeBuffer(EMPTY);
+    private boolean busy;
+
+    static <T> int maxLength(T value, Encoder<? super T> encoder) {
+        int maxLength = encoder.maxLength(value);
+        if (maxLength < 0) {
+            throw new IllegalStateException(
+                    name(encoder) + ".maxLength returned " + maxLength + "; it must be 0 or more");
+        }
+        return maxLength;
+    }
+
+    /** An encoder that sends would write over its own message. */
+    void checkNotNested() {
+        if (busy) {
+            throw new IllegalStateException("an encoder tried to send a message. Send before or after encoding.");
+        }
+    }
+
+    /** The encoder sees {@code min(maxLength, limit)} bytes from {@code offset}, and nothing else. */
+    <T> int encode(T value, Encoder<? super T> encoder, int maxLength, int limit, byte[] bytes, int offset) {
+        int room = Math.min(maxLength, limit);
+        view.wrap(bytes, offset, room);
+        int length;
+        busy = true;
+        try {
+            length = encoder.encode(value, view, 0);
+        } catch (IndexOutOfBoundsException e) {
+            throw maxLength > limit ? oversize(maxLength, limit) : outOfBounds(encoder, maxLength, e);
+        } finally {
+            busy = false;
+        }
+        if (length < 0 || length > room) {
+            throw length >= 0 && length <= maxLength ? oversize(length, limit) : badLength(encoder, maxLength, length);
+        }
+        return length;
+    }
+
+    /** Lets go of the last message's memory. */
+    void forget() {
+        view.wrap(EMPTY);
+    }
+
+    private static ResourceLimitException oversize(int length, int limit) {
+        return new ResourceLimitException(
+                "a message of " + length + " bytes is over this connection's limit of " + limit
+                        + ". Raise maxMessageBytes on both ends (and maxBufferedBytes to twice that), or send it in parts.");
+    }
+
+    private static IllegalStateException outOfBounds(Encoder<?> encoder, int maxLength, IndexOutOfBoundsException e) {
+        return new IllegalStateException(
+                name(encoder) + " went out of bounds (" + e.getMessage() + ") after its maxLength asked for "
+                        + maxLength + " bytes. Make maxLength cover all that encode writes.",
+                e);
+    }
+
+    private static IllegalStateException badLength(Encoder<?> encoder, int maxLength, int length) {
+        return new IllegalStateException(
+                name(encoder) + ".encode returned the length " + length + ", but its maxLength was " + maxLength
+                        + ". Return the bytes written, and make maxLength cover them.");
+    }
+
+    private static String name(Encoder<?> encoder) {
+        return "the encoder " + encoder.getClass().getName();
+    }
+}

@@ -1,0 +1,50 @@
+package io.verbflux.core.internal.session;
+
+import io.verbflux.core.internal.wire.Directory;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** What a session needs from the connection, or the simulation, that drives it. The session's one thread is its loop. */
+public interface Host {
+    /** Any thread may call. */
+    boolean inLoop();
+
+    /** Has {@link Session#pump} called soon. Any thread may call; it neither blocks nor runs user code. */
+    void wake();
+
+    /** Runs the task on the loop, later. Any thread may call. */
+    void execute(Runnable task);
+
+    /** Whether a send buffer and a send-queue slot are free. If not, a completion will call for a pump. */
+    boolean hasRoom();
+
+    /** Takes a send buffer: a view of just that buffer, valid until {@link #post}. */
+    UnsafeBuffer claim();
+
+    /** Sends the claimed buffer to one of the peer's receive queues. */
+    void post(int link, int lengthBytes);
+
+    /** How many requests were posted so far. */
+    long posted();
+
+    /** How many of them the peer's device holds. */
+    long completed();
+
+    /** On a server: the client asks to be admitted. */
+    void onHello(byte[] token);
+
+    /** On a client: it was admitted. */
+    void onWelcome(Directory directory);
+
+    /** The peer has begun or answered a graceful end, perhaps with the text of a failure or a refusal. */
+    void onPeerClose(@Nullable String failure);
+
+    /** An inbox's decoder threw on one of this peer's messages. */
+    void onUndecodable(Throwable cause);
+
+    /** What subscribers are told a message came from. */
+    Object origin();
+
+    /** The peer, for messages to people. */
+    String peerName();
+}

@@ -1,0 +1,67 @@
+package io.verbflux.core.internal.session;
+
+import io.verbflux.core.internal.credit.Quota;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Connects a connection's own lane to its one subscriber. */
+final class Mailbox implements MessageSource, Outlet {
+    private final Host host;
+    private final AtomicReference<@Nullable MessageSink> attached = new AtomicReference<>();
+    private boolean toldOfFailure;
+
+    Mailbox(Host host) {
+        this.host = host;
+    }
+
+    @Override
+    public boolean attach(MessageSink sink) {
+        return attached.compareAndSet(null, sink);
+    }
+
+    @Override
+    public void detach(MessageSink sink) {
+        attached.compareAndSet(sink, null);
+    }
+
+    @Override
+    public void onDemand() {
+        host.wake();
+    }
+
+    @Override
+    public @Nullable MessageSink enter() {
+        MessageSink sink = attached.get();
+        return sink != null && sink.hasDemand() ? sink : null;
+    }
+
+    @Override
+    public boolean othersWait() {
+        return false;
+    }
+
+    @Override
+    public void leave(boolean more) {
+        if (more && enter() != null) {
+            host.wake();
+        }
+    }
+
+    @Override
+    public void onDrained(@Nullable Throwable failure) {
+        MessageSink sink = attached.get();
+        if (sink != null && sink.isActive() && attached.compareAndSet(sink, null)) {
+            toldOfFailure |= failure != null;
+            sink.onEnd(failure);
+        }
+    }
+
+    boolean toldOfFailure() {
+        return toldOfFailure;
+    }
+
+    @Override
+    public @Nullable Quota reassemblyShare() {
+        return null;
+    }
+}

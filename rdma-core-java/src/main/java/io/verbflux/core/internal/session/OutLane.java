@@ -1,0 +1,212 @@
+package io.verbflux.core.internal.session;
+
+import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_FRAGMENT;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_MESSAGES;
+
+import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.credit.Credits;
+import io.verbflux.core.internal.session.Outflow.Mark;
+import io.verbflux.core.internal.wire.Terms;
+import java.util.ArrayDeque;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** The sending side of a lane: it turns messages into frames, and paces the sends that feed it. */
+public final class OutLane {
+    private final int index;
+    private final Host host;
+    private final Credits credits;
+    private final Outbox outbox;
+    private final int payloadBytes;
+
+    /** Guarded by this. */
+    private final Set<Outflow> flows = new LinkedHashSet<>();
+
+    private final ArrayDeque<Mark> noticed = new ArrayDeque<>();
+    private volatile boolean hasNoticed;
+
+    /** Why the lane takes no more messages, once that is so. */
+    private volatile @Nullable Supplier<RuntimeException> refusal;
+
+    /** Marks by position in the outbox, and then those of finished sends by position in the send queue. */
+    private final ArrayDeque<Mark> awaitingRoom = new ArrayDeque<>();
+
+    private final ArrayDeque<Mark> awaitingCompletion = new ArrayDeque<>();
+    private long lastPosted;
+
+    OutLane(int index, Host host, Credits credits, Terms terms) {
+        this.index = index;
+        this.host = host;
+        this.credits = credits;
+        this.payloadBytes = terms.payloadBytes();
+        this.outbox = new Outbox(host, payloadBytes, terms.maxMessageBytes());
+    }
+
+    /** Any thread may call. */
+    public Outflow newFlow(ValueSource source) {
+        return new Outflow(this, outbox, source);
+    }
+
+    /** Returns why the lane takes no more, or null if it does. */
+    synchronized @Nullable Supplier<RuntimeException> add(Outflow flow) {
+        flows.add(flow);
+        return refusal;
+    }
+
+    /** Takes the message if there is room. Any thread may call. */
+    public <T> boolean trySend(T value, Encoder<? super T> encoder) {
+        return outbox.hasRoom() && outbox.append(value, encoder) != Outbox.SEALED;
+    }
+
+    /** Takes no more messages. The first reason stands. Any thread may call. */
+    synchronized void seal(Supplier<RuntimeException> reason) {
+        if (refusal == null) {
+            refusal = reason;
+            outbox.seal();
+        }
+    }
+
+    void notice(Mark mark) {
+        synchronized (this) {
+            noticed.add(mark);
+            hasNoticed = true;
+        }
+        host.wake();
+    }
+
+    synchronized boolean remove(Outflow flow) {
+        return flows.remove(flow);
+    }
+
+    void execute(Runnable task) {
+        host.execute(task);
+    }
+
+    /** Does one bounded piece of work, and returns whether there was any. From here on, only the loop may call. */
+    boolean step() {
+        if (hasNoticed) {
+            placeMarks();
+        }
+        if (outbox.appendedBytes() == outbox.framedBytes()) {
+            outbox.absorb();
+        }
+        long waitingBytes = outbox.appendedBytes() - outbox.framedBytes();
+        Mark mark = awaitingRoom.peek();
+        if (mark != null && isCovered(mark, waitingBytes)) {
+            awaitingRoom.remove();
+            if (mark == mark.flow.topUp) {
+                mark.flow.requestMore();
+            } else {
+                mark.position = lastPosted;
+                awaitingCompletion.add(mark);
+            }
+            return true;
+        }
+        if (waitingBytes == 0 || credits.window(index) == 0 || credits.linkCredits(index) == 0 || !host.hasRoom()) {
+            return false;
+        }
+        sendFrame();
+        return true;
+    }
+
+    private void placeMarks() {
+        synchronized (this) {
+            hasNoticed = false;
+            for (Mark mark; (mark = noticed.poll()) != null; ) {
+                mark.flow.countEmitted();
+                outbox.absorb();
+                mark.position = outbox.appendedBytes();
+                awaitingRoom.add(mark);
+            }
+        }
+    }
+
+    /** A last frame that is under half full and has window may wait for the next batch to fill it. */
+    private boolean isCovered(Mark mark, long waitingBytes) {
+        return mark.position <= outbox.framedBytes()
+                || (mark == mark.flow.topUp && waitingBytes <= payloadBytes / 2 && credits.window(index) > 1);
+    }
+
+    private void sendFrame() {
+        Chunk chunk = outbox.next();
+        int type = chunk.fragmented ? TYPE_FRAGMENT : TYPE_MESSAGES;
+        int messageBytes = chunk.fragmented && chunk.start == 0 ? chunk.end : 0;
+        UnsafeBuffer frame = host.claim();
+        int length = outbox.copyTo(frame, chunk);
+        credits.stampData(frame, 0, type, index, messageBytes, !outbox.isEmpty());
+        host.post(credits.outLink(index), HEADER_BYTES + length);
+        lastPosted = host.posted();
+    }
+
+    /** Completes the sends whose last message the peer's device holds. */
+    void completeSends() {
+        for (Mark mark; (mark = awaitingCompletion.peek()) != null && mark.position <= host.completed(); ) {
+            awaitingCompletion.remove();
+            mark.flow.end(null);
+        }
+    }
+
+    boolean hasBacklog() {
+        return !outbox.isEmpty();
+    }
+
+    /** Whether the peer's device holds every message that was taken. */
+    boolean isDelivered() {
+        return outbox.isEmpty() && lastPosted <= host.completed();
+    }
+
+    long framedBytes() {
+        return outbox.framedBytes();
+    }
+
+    /** Fails the sends whose publishers are still going. The lane must be sealed. */
+    void cutPublishers() {
+        Supplier<RuntimeException> reason = refusal;
+        for (Outflow flow : snapshot()) {
+            if (reason != null && !flow.isPublisherDone()) {
+                flow.end(reason.get());
+            }
+        }
+    }
+
+    /**
+     * Drops what waits, and fails the sends that it belonged to. The lane must be sealed.
+     *
+     * @param postedToo whether frames already posted may be lost as well
+     * @return whether any send was told
+     */
+    boolean abandon(Supplier<RuntimeException> reason, boolean postedToo) {
+        placeMarks();
+        for (Mark mark : awaitingRoom) {
+            if (mark == mark.flow.finish && mark.position <= outbox.framedBytes()) {
+                mark.position = lastPosted;
+                awaitingCompletion.add(mark);
+            }
+        }
+        awaitingRoom.clear();
+        outbox.clear();
+        completeSends();
+        if (postedToo) {
+            awaitingCompletion.clear();
+        }
+        Set<Outflow> failing = snapshot();
+        awaitingCompletion.forEach(mark -> failing.remove(mark.flow));
+        boolean told = false;
+        for (Outflow flow : failing) {
+            told |= flow.end(reason.get());
+        }
+        return told;
+    }
+
+    private synchronized Set<Outflow> snapshot() {
+        return new LinkedHashSet<>(flows);
+    }
+
+    void trimIfUnused() {
+        outbox.trimIfUnused();
+    }
+}

@@ -1,0 +1,135 @@
+package io.verbflux.core.internal.session;
+
+import io.verbflux.core.Encoder;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One send: it asks its publisher for a batch of values whenever the peer has room for the earlier ones. The methods
+ * that are public are the publisher's, and serial.
+ */
+public final class Outflow {
+    /** What the publisher is to be asked for first. */
+    public static final int FIRST_BATCH = 1;
+
+    private static final int MAX_BATCH = 256;
+    private static final int MAX_BATCH_BYTES = 1 << 20;
+
+    /** A place in the outbox. The lane acts on it once the peer has room for all before it. */
+    static final class Mark {
+        final Outflow flow;
+        long position;
+
+        Mark(Outflow flow) {
+            this.flow = flow;
+        }
+    }
+
+    final Mark topUp = new Mark(this);
+    final Mark finish = new Mark(this);
+
+    private final OutLane lane;
+    private final Outbox outbox;
+    private final ValueSource source;
+
+    /** Written by the publisher. The loop may see the bytes late, which only sizes a batch a little off. */
+    private final AtomicLong emitted = new AtomicLong();
+
+    private long emittedBytes;
+    private volatile boolean publisherDone;
+
+    /** The value after which the publisher calls for more. It is always one that is yet to be requested. */
+    private volatile long topUpAt = FIRST_BATCH;
+
+    private long requested = FIRST_BATCH;
+    private int batch = FIRST_BATCH;
+    private long markedCount;
+    private long markedBytes;
+    private long averageBytes;
+    private boolean ended;
+
+    Outflow(OutLane lane, Outbox outbox, ValueSource source) {
+        this.lane = lane;
+        this.outbox = outbox;
+        this.source = source;
+    }
+
+    /** Starts the send. Returns false if the lane takes no more, which the source will be told. */
+    public boolean open() {
+        Supplier<RuntimeException> refusal = lane.add(this);
+        if (refusal != null) {
+            fail(refusal.get());
+        }
+        return refusal == null;
+    }
+
+    /** Returns false if the lane takes no more, which the source will be told. Throws what the encoder throws. */
+    public <T> boolean offer(T value, Encoder<? super T> encoder) {
+        int length = outbox.append(value, encoder);
+        if (length == Outbox.SEALED) {
+            return false;
+        }
+        emittedBytes += length;
+        long count = emitted.getPlain() + 1;
+        emitted.setRelease(count);
+        if (count == topUpAt) {
+            lane.notice(topUp);
+        }
+        return true;
+    }
+
+    /** Every value has been offered and taken. */
+    public void complete() {
+        publisherDone = true;
+        lane.notice(finish);
+    }
+
+    /** Ends the send from any thread. What it has offered still goes out. */
+    public void fail(Throwable failure) {
+        publisherDone = true;
+        lane.execute(() -> end(failure));
+    }
+
+    /** Forgets the send, from any thread. What it has offered still goes out. */
+    public void cancel() {
+        publisherDone = true;
+        lane.remove(this);
+    }
+
+    boolean isPublisherDone() {
+        return publisherDone;
+    }
+
+    /** Notes what has been emitted so far, all of which lies before the mark that is being placed. */
+    void countEmitted() {
+        long count = emitted.getAcquire();
+        long bytes = emittedBytes;
+        averageBytes = (bytes - markedBytes) / Math.max(1, count - markedCount);
+        markedCount = count;
+        markedBytes = bytes;
+    }
+
+    /** Keeps what is requested and not yet covered by the peer's window to one batch. */
+    void requestMore() {
+        if (ended || publisherDone) {
+            return;
+        }
+        batch = (int)
+                Math.max(1, Math.min(Math.min(2L * batch, MAX_BATCH), MAX_BATCH_BYTES / Math.max(1, averageBytes)));
+        long before = requested;
+        requested = Math.max(before + 1, markedCount + batch);
+        topUpAt = Math.max(before + 1, requested - batch / 2);
+        source.request(requested - before);
+    }
+
+    /** Returns whether the source was told now. */
+    boolean end(@Nullable Throwable failure) {
+        if (ended || !lane.remove(this)) {
+            return false;
+        }
+        ended = true;
+        source.onEnd(failure);
+        return true;
+    }
+}

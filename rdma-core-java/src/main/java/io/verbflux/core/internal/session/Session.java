@@ -1,0 +1,246 @@
+package io.verbflux.core.internal.session;
+
+import static io.verbflux.core.internal.wire.FrameDescriptor.ARGUMENT_OFFSET;
+import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
+import static io.verbflux.core.internal.wire.FrameDescriptor.LANE_OFFSET;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_FRAGMENT;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_MESSAGES;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_OFFSET;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_SIGNAL;
+
+import io.verbflux.core.internal.credit.BufferBudget;
+import io.verbflux.core.internal.credit.Credits;
+import io.verbflux.core.internal.credit.Lender;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.ProtocolViolation;
+import io.verbflux.core.internal.wire.Signal;
+import io.verbflux.core.internal.wire.Terms;
+import java.util.Arrays;
+import java.util.List;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/**
+ * One end of a connection, as a state machine: frames go in through {@link #onFrame}, and come out of {@link #pump}.
+ * Only the loop calls, unless a method says otherwise.
+ */
+public final class Session {
+    /** The frames and requests to publishers that one connection gets before the loop moves on. */
+    private static final int STEPS_PER_PUMP = 16;
+
+    private final Host host;
+    private final Terms terms;
+    private final Credits credits;
+    private final Mailbox mailbox;
+    private final InLane[] inLanes;
+    private final OutLane[] outLanes;
+    private final Signals signals;
+    private final Ending ending;
+    private boolean greeted;
+    private boolean admitted;
+    private int nextLane;
+
+    /**
+     * Sets up a session that has sent nothing yet.
+     *
+     * @param linkLenders the surplus of each of this end's receive queues
+     * @param inboxes on a server, the outlets of the lanes after lane 0
+     */
+    public Session(
+            Host host, Terms terms, Lender[] linkLenders, BufferBudget budget, ChunkPool pool, List<Outlet> inboxes) {
+        this.host = host;
+        this.terms = terms;
+        credits = new Credits(terms, linkLenders, budget.windows());
+        mailbox = new Mailbox(host);
+        inLanes = new InLane[terms.inLanes()];
+        for (int i = 0; i < inLanes.length; i++) {
+            Outlet outlet = i == 0 ? mailbox : inboxes.get(i - 1);
+            inLanes[i] = new InLane(host, outlet, credits.inWindow(i), pool, budget, terms.maxMessageBytes());
+        }
+        outLanes = new OutLane[terms.outLanes()];
+        Arrays.setAll(outLanes, i -> new OutLane(i, host, credits, terms));
+        signals = new Signals(host, credits, terms.payloadBytes(), this::onSignal);
+        ending = new Ending(host, inLanes, outLanes, signals, mailbox);
+    }
+
+    /** Any thread may call. */
+    public OutLane outLane(int lane) {
+        return outLanes[lane];
+    }
+
+    /** The messages of lane 0. Any thread may call. */
+    public MessageSource messages() {
+        return mailbox;
+    }
+
+    /** Any thread may call. */
+    public Ending ending() {
+        return ending;
+    }
+
+    /** On a client: asks to be admitted. */
+    public void hello(byte[] token) {
+        greeted = true;
+        signals.add(Signal.HELLO, token);
+        host.wake();
+    }
+
+    /** On a server: admits the client. Returns false if the connection is already ending. */
+    public boolean welcome(Directory directory) {
+        if (ending.hasBegun()) {
+            return false;
+        }
+        admitted = true;
+        signals.add(Signal.WELCOME, directory.encode());
+        host.wake();
+        return true;
+    }
+
+    /** Whether the client has said hello. */
+    public boolean isGreeted() {
+        return greeted;
+    }
+
+    /**
+     * Takes a frame of at least a header's length that landed in receive queue {@code link}. Pump afterwards.
+     *
+     * @throws ProtocolViolation if the peer is at fault
+     */
+    public void onFrame(UnsafeBuffer frame, int offset, int length, int link) {
+        credits.accept(frame, offset, link);
+        int type = frame.getByte(offset + TYPE_OFFSET);
+        if (type == TYPE_SIGNAL) {
+            signals.onFrame(frame, offset, length);
+        } else if (type == TYPE_MESSAGES || type == TYPE_FRAGMENT) {
+            if (!admitted || ending.peerHasEnded()) {
+                throw new ProtocolViolation(admitted ? "a message after its last" : "a message before admission");
+            }
+            InLane lane = inLanes[Byte.toUnsignedInt(frame.getByte(offset + LANE_OFFSET))];
+            if (type == TYPE_MESSAGES) {
+                lane.onMessages(frame, offset + HEADER_BYTES, length - HEADER_BYTES);
+            } else {
+                int messageBytes = frame.getInt(offset + ARGUMENT_OFFSET);
+                lane.onFragment(frame, offset + HEADER_BYTES, length - HEADER_BYTES, messageBytes);
+            }
+        }
+    }
+
+    private void onSignal(Signal signal, byte[] body) {
+        if (signal == Signal.HELLO && !terms.client() && !greeted) {
+            greeted = true;
+            host.onHello(body);
+        } else if (signal == Signal.WELCOME && terms.client() && !admitted && !ending.peerHasEnded()) {
+            Directory directory = Directory.decode(body, terms.peer().inboxes());
+            admitted = true;
+            host.onWelcome(directory);
+        } else if (signal == Signal.END && admitted) {
+            ending.onPeerEnd();
+        } else if (signal == Signal.CLOSE) {
+            ending.onPeerClose(body);
+        } else {
+            throw new ProtocolViolation("a " + signal + " out of turn");
+        }
+    }
+
+    /** Delivers and sends a bounded share of what can be. If more could, it wakes the host. */
+    public void pump() {
+        for (InLane lane : inLanes) {
+            lane.drain();
+        }
+        if (ending.isFinished()) {
+            for (int lane = 0; lane < inLanes.length; lane++) {
+                credits.inWindow(lane).close();
+            }
+            return;
+        }
+        credits.refresh();
+        if (signals.send() && admitted) {
+            stepLanes();
+        }
+        for (OutLane lane : outLanes) {
+            lane.completeSends();
+        }
+        ending.advance();
+        sendGrants();
+    }
+
+    private void stepLanes() {
+        for (int steps = 0, idle = 0; idle < outLanes.length; ) {
+            if (steps == STEPS_PER_PUMP) {
+                host.wake();
+                return;
+            }
+            // A lane that waits only for a send buffer keeps its turn, or one lane could take them all.
+            int lane = (nextLane + idle) % outLanes.length;
+            if (outLanes[lane].step()) {
+                nextLane = lane + 1;
+                steps++;
+                idle = 0;
+            } else {
+                idle++;
+            }
+        }
+    }
+
+    private void sendGrants() {
+        int lane;
+        while ((lane = credits.dueAck()) >= 0 && host.hasRoom()) {
+            credits.stampAck(host.claim(), 0, lane);
+            host.post(0, HEADER_BYTES);
+        }
+        while ((lane = credits.dueUpdate()) >= 0 && host.hasRoom()) {
+            credits.stampUpdate(host.claim(), 0, lane);
+            host.post(credits.outLink(lane), HEADER_BYTES);
+        }
+    }
+
+    /** Whether {@link #checkIdle} should be called in a few milliseconds. */
+    public boolean isBorrowing() {
+        for (int lane = 0; lane < outLanes.length; lane++) {
+            if (credits.isBorrowing(lane, outLanes[lane].hasBacklog())) {
+                return !ending.isFinished();
+            }
+        }
+        return false;
+    }
+
+    /** Arranges to give back the credits that were not needed since the last call. Pump afterwards. */
+    public void checkIdle() {
+        for (int lane = 0; lane < outLanes.length; lane++) {
+            credits.checkIdle(lane, outLanes[lane].hasBacklog());
+        }
+    }
+
+    /** Returns for how many calls in a row the peer has left a message half sent, though it could go on. */
+    public int checkMidMessage() {
+        int silentChecks = 0;
+        for (int lane = 0; lane < inLanes.length; lane++) {
+            silentChecks = Math.max(silentChecks, inLanes[lane].checkMidMessage(credits.peerCanSend(lane)));
+        }
+        return silentChecks;
+    }
+
+    /** Lets go of the memory for outgoing messages, if none was needed since the last call. */
+    public void trimIfUnused() {
+        for (OutLane lane : outLanes) {
+            lane.trimIfUnused();
+        }
+    }
+
+    /** The queue pair is gone, so that the buffers that were promised to the peer can be lent to others. */
+    public void closeLinks() {
+        credits.closeLinks();
+    }
+
+    /** Whether any received message is still to be taken. */
+    public boolean holdsMessages() {
+        return !Arrays.stream(inLanes).allMatch(InLane::isEmpty);
+    }
+
+    /** Stops counting what a finished session still holds against the budget. */
+    public void forgiveWindows() {
+        for (int lane = 0; lane < inLanes.length; lane++) {
+            credits.inWindow(lane).close();
+            credits.inWindow(lane).forgive();
+        }
+    }
+}

@@ -1,0 +1,12 @@
+package io.verbflux.core.internal.session;
+
+import org.jspecify.annotations.Nullable;
+
+/** The publisher's side of a send. The loop calls. */
+public interface ValueSource {
+    /** Asks for that many more values. */
+    void request(long count);
+
+    /** The last call: the peer's device holds every value, or the send has failed and wants no more. */
+    void onEnd(@Nullable Throwable failure);
+}

@@ -1,0 +1,17 @@
+package io.verbflux.core.internal.wire;
+
+/**
+ * The credits that a receiver gives at the start and never takes back.
+ *
+ * @param link buffers in the connection's own receive queue
+ * @param inboxLink buffers in each inbox's receive queue, on XRC
+ * @param window buffers' worth of messages in each lane
+ */
+public record Floors(int link, int inboxLink, int window) {
+    /** Two let a request and its reply alternate without waiting for a grant. */
+    public static final Floors DEFAULT = new Floors(2, 1, 2);
+
+    public int ofLink(int index) {
+        return index == 0 ? link : inboxLink;
+    }
+}
