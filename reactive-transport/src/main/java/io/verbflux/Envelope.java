@@ -1,0 +1,14 @@
+package io.verbflux;
+
+/**
+ * A message from an inbox, and who sent it.
+ *
+ * @param <T> the type of the decoded message
+ */
+public interface Envelope<T> {
+    /** What the decoder returned. If that is a flyweight, it is valid until {@code onNext} returns. */
+    T value();
+
+    /** The sender's connection. Messages outlive their connection, so it may have ended. */
+    RdmaConnection connection();
+}

@@ -1,0 +1,107 @@
+package io.verbflux;
+
+import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.Transport;
+import io.verbflux.core.internal.connection.ClientOptions;
+import io.verbflux.core.internal.runtime.Engine;
+import io.verbflux.internal.ReactiveConnection;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/**
+ * Makes connections. It is immutable, so any thread may call: a setter returns a copy, or throws
+ * {@link IllegalArgumentException} for a value out of range.
+ */
+public final class RdmaClient {
+    private final ClientOptions options;
+    private final @Nullable RdmaRuntime runtime;
+    private final Mono<byte[]> token;
+
+    private RdmaClient(ClientOptions options, @Nullable RdmaRuntime runtime, Mono<byte[]> token) {
+        this.options = options;
+        this.runtime = runtime;
+        this.token = token;
+    }
+
+    /** A client of {@code localhost}, which still needs a {@link #port}. */
+    public static RdmaClient create() {
+        return new RdmaClient(ClientOptions.DEFAULT, null, Mono.empty());
+    }
+
+    private RdmaClient with(ClientOptions changed) {
+        return new RdmaClient(changed, runtime, token);
+    }
+
+    /** The server's name, or its IPv4 or IPv6 address. Each address of a name is tried in turn. */
+    public RdmaClient host(String host) {
+        return with(options.withCommon(options.common().withHost(host)));
+    }
+
+    /** The server's port. */
+    public RdmaClient port(int port) {
+        return with(options.withCommon(options.common().withPort(port, 1)));
+    }
+
+    /** The runtime to run on: by default {@link RdmaRuntime#shared()}. */
+    public RdmaClient runOn(RdmaRuntime runtime) {
+        return new RdmaClient(options, Engine.of(Objects.requireNonNull(runtime, "runtime")), token);
+    }
+
+    /**
+     * How many READs and atomics this end wants in flight: by default 16, and 0 is valid. The devices may allow fewer.
+     * What is agreed also sets how far this end's messages may run ahead of the peer's subscriber.
+     */
+    public RdmaClient initiatorDepth(int depth) {
+        return with(options.withCommon(options.common().withInitiatorDepth(depth)));
+    }
+
+    /** The longest message: by default 16 MiB. The smaller of the two ends' limits holds in both directions. */
+    public RdmaClient maxMessageBytes(int bytes) {
+        return with(options.withCommon(options.common().withMaxMessageBytes(bytes)));
+    }
+
+    /** How long a peer may be silent before it counts as dead: by default 10 s. A stalled subscriber is not silent. */
+    public RdmaClient peerTimeout(Duration timeout) {
+        return with(options.withCommon(options.common().withPeerTimeout(timeout)));
+    }
+
+    /** By default {@link Transport#RC}. */
+    public RdmaClient transport(Transport transport) {
+        return with(options.withTransport(Objects.requireNonNull(transport, "transport")));
+    }
+
+    /** What the server's {@code admit} is shown: up to 8 KiB, not encrypted. Each connect subscribes to it anew. */
+    public RdmaClient token(Mono<byte[]> token) {
+        return new RdmaClient(options, runtime, Objects.requireNonNull(token, "token"));
+    }
+
+    /** The address to connect from, which picks the card. Its port may be 0. By default the route decides. */
+    public RdmaClient localAddress(InetSocketAddress address) {
+        return with(options.withLocalAddress(Objects.requireNonNull(address, "address")));
+    }
+
+    /** How long connecting may take, from having the token to being admitted: by default 10 s. */
+    public RdmaClient connectTimeout(Duration timeout) {
+        return with(options.withConnectTimeout(timeout));
+    }
+
+    /**
+     * Makes a connection for each subscriber, who must dispose it. It is signalled on its loop once the server has
+     * admitted it. What the network or the server refuses is a {@link ConnectFailedException}. Cancelling disposes a
+     * connection that comes late.
+     */
+    public Mono<RdmaConnection> connect() {
+        return token.defaultIfEmpty(new byte[0])
+                .flatMap(bytes ->
+                        ReactiveConnection.connect(runtime != null ? runtime : RdmaRuntime.shared(), options, bytes));
+    }
+
+    /** Blocks for {@link #connect()}, so not on a non-blocking thread. */
+    public RdmaConnection connectNow() {
+        return Objects.requireNonNull(connect().block());
+    }
+}

@@ -1,0 +1,98 @@
+package io.verbflux;
+
+import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.Decoder;
+import io.verbflux.core.Device;
+import io.verbflux.core.Encoder;
+import io.verbflux.core.Negotiated;
+import io.verbflux.core.ResourceLimitException;
+import java.net.InetSocketAddress;
+import org.reactivestreams.Publisher;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/**
+ * A stream of messages in each direction, in order and at most once. Any thread may call. Every {@code Mono} and
+ * {@code Flux} does nothing until subscribed, and signals on the connection's loop, which must not be blocked.
+ */
+public interface RdmaConnection extends Disposable {
+    /**
+     * Sends each value as one message. The publisher is asked for what the peer has room for and one batch more, so
+     * this waits as long as the peer's subscriber does. After the first value, it is asked on the loop: move a blocking
+     * one away with {@code subscribeOn}. Several sends may run at once.
+     *
+     * <p>It completes when the peer's device holds the last message. It fails alone, leaving the connection usable, with
+     * the publisher's or the encoder's error, or with {@link ResourceLimitException} for a message over the limit. It
+     * fails with {@link ConnectionLostException} if the connection ends first, and with {@link IllegalStateException}
+     * after {@link #completeSending()}. Values that are never encoded go to the discard hook.
+     */
+    <T> Mono<Void> send(Publisher<? extends T> values, Encoder<? super T> encoder);
+
+    /**
+     * As {@link #send}, to one of the server's inboxes. An unknown one is an {@link IllegalArgumentException} that lists
+     * them.
+     */
+    <T> Mono<Void> sendTo(String inbox, Publisher<? extends T> values, Encoder<? super T> encoder);
+
+    /**
+     * Encodes and takes one message, or returns false at once: while 64 KiB wait for the peer, and for good once the
+     * connection is closing or {@linkplain #isDisposed() has ended}. It allocates nothing in the steady state.
+     *
+     * @throws ResourceLimitException if the message is over the limit
+     * @throws IllegalStateException after {@link #completeSending()}
+     */
+    <T> boolean trySend(T value, Encoder<? super T> encoder);
+
+    /**
+     * The peer's messages, decoded on demand. It has one subscriber at a time; a second gets an
+     * {@link IllegalStateException}. Cancelling only detaches: what was not passed to {@code onNext} waits for the next.
+     *
+     * <p>It completes after the last message once the peer has completed sending or closed gracefully. Any other end is a
+     * {@link ConnectionLostException}, after the messages that did arrive. A decoder that throws fails the subscription
+     * and drops that message.
+     */
+    <T> Flux<T> receive(Decoder<T> decoder);
+
+    /**
+     * Ends the outgoing stream after the values taken so far, and leaves the incoming one open. A send whose publisher
+     * is still going fails. It completes when the peer's device holds the end.
+     */
+    Mono<Void> completeSending();
+
+    /**
+     * Delivers what was already taken from publishers, discards unread input and disconnects. It fails with
+     * {@link ConnectionLostException} if messages could not be delivered, or after {@code peerTimeout} without progress.
+     * Cancelling it disposes.
+     */
+    Mono<Void> disposeGracefully();
+
+    /**
+     * Disconnects without waiting, and discards unread input. Call this or {@link #disposeGracefully()} also after the
+     * peer has ended the connection, unless all its messages were taken: they count against the runtime's budget.
+     */
+    @Override
+    void dispose();
+
+    /** Whether the connection has ended, by either end's doing. Messages that arrived may still be there to take. */
+    @Override
+    boolean isDisposed();
+
+    /** Completes once the connection has ended and its resources are free, however the end came. It never fails. */
+    Mono<Void> onDispose();
+
+    /** What the two ends agreed on. */
+    Negotiated negotiated();
+
+    /** The device that carries the connection. */
+    Device device();
+
+    /** This end's address. */
+    InetSocketAddress localAddress();
+
+    /** The peer's address. */
+    InetSocketAddress remoteAddress();
+
+    /** Unique in the runtime, and never reused. */
+    long id();
+}

@@ -1,0 +1,116 @@
+package io.verbflux;
+
+import io.verbflux.core.ConnectRequest;
+import io.verbflux.core.RdmaException;
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.internal.connection.ServerOptions;
+import io.verbflux.core.internal.runtime.Engine;
+import io.verbflux.internal.ReactiveServer;
+import io.verbflux.internal.Reception;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import reactor.core.publisher.Mono;
+
+/**
+ * Describes a server, which needs a {@linkplain #handle handler}, an {@linkplain #inbox inbox} or both. It is immutable,
+ * so any thread may call: a setter returns a copy, or throws {@link IllegalArgumentException} for a value out of range.
+ */
+public final class RdmaServer {
+    private final ServerOptions options;
+    private final @Nullable RdmaRuntime runtime;
+    private final Reception reception;
+
+    private RdmaServer(ServerOptions options, @Nullable RdmaRuntime runtime, Reception reception) {
+        this.options = options;
+        this.runtime = runtime;
+        this.reception = reception;
+    }
+
+    /** A server on any free port of {@code localhost}, which admits everyone. */
+    public static RdmaServer create() {
+        return new RdmaServer(ServerOptions.DEFAULT, null, Reception.DEFAULT);
+    }
+
+    private RdmaServer with(ServerOptions changed) {
+        return new RdmaServer(changed, runtime, reception);
+    }
+
+    /** A name or an address of this host. {@code 0.0.0.0} is every IPv4 address, and {@code ::} every address. */
+    public RdmaServer host(String host) {
+        return with(options.withCommon(options.common().withHost(host)));
+    }
+
+    /** The port, or 0 for any free one. */
+    public RdmaServer port(int port) {
+        return with(options.withCommon(options.common().withPort(port, 0)));
+    }
+
+    /** The runtime to run on: by default {@link RdmaRuntime#shared()}. */
+    public RdmaServer runOn(RdmaRuntime runtime) {
+        return new RdmaServer(options, Engine.of(Objects.requireNonNull(runtime, "runtime")), reception);
+    }
+
+    /**
+     * How many READs and atomics this end wants in flight: by default 16, and 0 is valid. The devices may allow fewer.
+     * What is agreed also sets how far this end's messages may run ahead of the peer's subscriber.
+     */
+    public RdmaServer initiatorDepth(int depth) {
+        return with(options.withCommon(options.common().withInitiatorDepth(depth)));
+    }
+
+    /** The longest message: by default 16 MiB. The smaller of the two ends' limits holds in both directions. */
+    public RdmaServer maxMessageBytes(int bytes) {
+        return with(options.withCommon(options.common().withMaxMessageBytes(bytes)));
+    }
+
+    /** How long a peer may be silent before it counts as dead: by default 10 s. A stalled subscriber is not silent. */
+    public RdmaServer peerTimeout(Duration timeout) {
+        return with(options.withCommon(options.common().withPeerTimeout(timeout)));
+    }
+
+    /**
+     * What to do with each admitted connection. It is called on the connection's loop. When its result completes, the
+     * connection is disposed gracefully. A failure is logged, and the peer gets an error that does not give it away.
+     */
+    public RdmaServer handle(Function<? super RdmaConnection, ? extends Publisher<Void>> handler) {
+        return new RdmaServer(options, runtime, reception.withHandler(Objects.requireNonNull(handler, "handler")));
+    }
+
+    /** Adds an inbox, for {@link RdmaConnection#sendTo} and {@link BoundServer#receive}. There may be 255. */
+    public RdmaServer inbox(String name) {
+        return with(options.withInbox(Objects.requireNonNull(name, "name")));
+    }
+
+    /**
+     * Decides who may connect. It is called on a loop. Nothing is delivered before its result is true; false, no value
+     * and an error all refuse.
+     */
+    public RdmaServer admit(Function<? super ConnectRequest, ? extends Mono<Boolean>> admit) {
+        return new RdmaServer(options, runtime, reception.withAdmit(Objects.requireNonNull(admit, "admit")));
+    }
+
+    /**
+     * The most connections at once, counting closed ones until their messages are taken. By default, as many as the
+     * runtime's budgets hold.
+     */
+    public RdmaServer maxConnections(int count) {
+        return with(options.withMaxConnections(count));
+    }
+
+    /**
+     * Starts a server for each subscriber, who must dispose it. It fails with an {@link RdmaException} if it cannot
+     * listen. Cancelling disposes a server that comes late.
+     */
+    public Mono<BoundServer> bind() {
+        return Mono.defer(
+                () -> ReactiveServer.bind(runtime != null ? runtime : RdmaRuntime.shared(), options, reception));
+    }
+
+    /** Blocks for {@link #bind()}, so not on a non-blocking thread. */
+    public BoundServer bindNow() {
+        return Objects.requireNonNull(bind().block());
+    }
+}

@@ -1,0 +1,131 @@
+package io.verbflux.internal;
+
+import io.verbflux.RdmaConnection;
+import io.verbflux.core.Decoder;
+import io.verbflux.core.Device;
+import io.verbflux.core.Encoder;
+import io.verbflux.core.Negotiated;
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.internal.connection.ClientOptions;
+import io.verbflux.core.internal.connection.Connection;
+import io.verbflux.core.internal.connection.Connector;
+import io.verbflux.core.internal.runtime.Engine;
+import io.verbflux.core.internal.session.MessageSource;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** A core connection, as {@code Mono} and {@code Flux}. */
+public final class ReactiveConnection implements RdmaConnection {
+    private final Connection connection;
+    private final Mono<Void> disposed;
+
+    ReactiveConnection(Connection connection) {
+        this.connection = connection;
+        this.disposed = Endings.after(connection::whenDisposed);
+    }
+
+    public static Mono<RdmaConnection> connect(RdmaRuntime runtime, ClientOptions options, byte[] token) {
+        return Endings.handOver(RdmaConnection.class, sink -> {
+            Connector connector = new Connector(
+                    Engine.of(runtime).domains(),
+                    options,
+                    token,
+                    connection -> sink.success(new ReactiveConnection(connection)),
+                    sink::error);
+            connector.start();
+            sink.onCancel(connector::cancel);
+        });
+    }
+
+    @Override
+    public <T> Mono<Void> send(Publisher<? extends T> values, Encoder<? super T> encoder) {
+        return sendOn(null, values, encoder);
+    }
+
+    @Override
+    public <T> Mono<Void> sendTo(String inbox, Publisher<? extends T> values, Encoder<? super T> encoder) {
+        return sendOn(Objects.requireNonNull(inbox, "inbox"), values, encoder);
+    }
+
+    private <T> Mono<Void> sendOn(@Nullable String inbox, Publisher<? extends T> values, Encoder<? super T> encoder) {
+        Objects.requireNonNull(values, "values");
+        Objects.requireNonNull(encoder, "encoder");
+        return Mono.defer(() -> SendSubscriber.send(connection.outLane(inbox), values, encoder));
+    }
+
+    @Override
+    public <T> boolean trySend(T value, Encoder<? super T> encoder) {
+        return connection.trySend(Objects.requireNonNull(value, "value"), Objects.requireNonNull(encoder, "encoder"));
+    }
+
+    @Override
+    public <T> Flux<T> receive(Decoder<T> decoder) {
+        Objects.requireNonNull(decoder, "decoder");
+        MessageSource source = connection.messages();
+        return new ReceiveFlux<>(source, subscriber -> new ReceiveSubscription.Values<>(source, subscriber, decoder));
+    }
+
+    @Override
+    public Mono<Void> completeSending() {
+        return Mono.defer(() -> Endings.watch(connection.completeSending()));
+    }
+
+    @Override
+    public Mono<Void> disposeGracefully() {
+        // Its own place in the loop's order, so that the outcome is read there, and after the close has begun.
+        return Endings.graceful(
+                () -> connection.close(null),
+                Mono.defer(() -> Endings.after(connection::whenDisposed)),
+                connection::closeFailure,
+                this);
+    }
+
+    @Override
+    public void dispose() {
+        connection.dispose("this end disposed it");
+    }
+
+    @Override
+    public boolean isDisposed() {
+        return connection.isEnded();
+    }
+
+    @Override
+    public Mono<Void> onDispose() {
+        return disposed;
+    }
+
+    @Override
+    public Negotiated negotiated() {
+        return connection.negotiated();
+    }
+
+    @Override
+    public Device device() {
+        return connection.device();
+    }
+
+    @Override
+    public InetSocketAddress localAddress() {
+        return connection.localAddress();
+    }
+
+    @Override
+    public InetSocketAddress remoteAddress() {
+        return connection.remoteAddress();
+    }
+
+    @Override
+    public long id() {
+        return connection.id();
+    }
+
+    @Override
+    public String toString() {
+        return "connection " + id() + " with " + connection.peerName() + " on " + device().name();
+    }
+}

@@ -1,0 +1,87 @@
+package io.verbflux.internal;
+
+import io.verbflux.BoundServer;
+import io.verbflux.Envelope;
+import io.verbflux.core.Decoder;
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.internal.connection.Server;
+import io.verbflux.core.internal.connection.ServerOptions;
+import io.verbflux.core.internal.runtime.Engine;
+import io.verbflux.core.internal.session.MessageSource;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** A core server, as {@code Mono} and {@code Flux}. */
+public final class ReactiveServer implements BoundServer {
+    private final Server server;
+    private final Mono<Void> disposed;
+
+    private ReactiveServer(Server server) {
+        this.server = server;
+        this.disposed = Endings.watch(server.disposed()).cache();
+    }
+
+    public static Mono<BoundServer> bind(RdmaRuntime runtime, ServerOptions options, Reception reception) {
+        if (reception.handler() == null && options.inboxes().isEmpty()) {
+            throw new IllegalStateException(
+                    "the server has nothing to do. Give it a handler with handle, or an inbox.");
+        }
+        return Endings.handOver(BoundServer.class, sink -> {
+            Server server = new Server(Engine.of(runtime).domains(), options, reception::receive);
+            server.bind(() -> sink.success(new ReactiveServer(server)), sink::error);
+        });
+    }
+
+    @Override
+    public int port() {
+        return address().getPort();
+    }
+
+    @Override
+    public InetSocketAddress address() {
+        return server.address();
+    }
+
+    @Override
+    public <T> Flux<Envelope<T>> receive(String inbox, Decoder<T> decoder) {
+        Objects.requireNonNull(inbox, "inbox");
+        Objects.requireNonNull(decoder, "decoder");
+        return Flux.defer(() -> {
+            MessageSource source = server.inbox(inbox);
+            return new ReceiveFlux<Envelope<T>>(
+                    source, subscriber -> new ReceiveSubscription.Envelopes<>(source, subscriber, decoder));
+        });
+    }
+
+    @Override
+    public Mono<Void> stopAccepting() {
+        return Endings.watch(server.stopAccepting());
+    }
+
+    @Override
+    public Mono<Void> disposeGracefully() {
+        return Endings.graceful(server::disposeGracefully, disposed, server::closeFailure, this);
+    }
+
+    @Override
+    public void dispose() {
+        server.dispose();
+    }
+
+    @Override
+    public boolean isDisposed() {
+        return server.isEnding();
+    }
+
+    @Override
+    public Mono<Void> onDispose() {
+        return disposed;
+    }
+
+    @Override
+    public String toString() {
+        return "server on " + address();
+    }
+}

@@ -1,0 +1,31 @@
+package io.verbflux.internal;
+
+import io.verbflux.core.internal.session.MessageSource;
+import java.util.function.Function;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Operators;
+
+/** The messages of a connection or an inbox. */
+final class ReceiveFlux<T> extends Flux<T> {
+    private final MessageSource source;
+    private final Function<CoreSubscriber<? super T>, ReceiveSubscription<T>> subscriptions;
+
+    ReceiveFlux(MessageSource source, Function<CoreSubscriber<? super T>, ReceiveSubscription<T>> subscriptions) {
+        this.source = source;
+        this.subscriptions = subscriptions;
+    }
+
+    @Override
+    public void subscribe(CoreSubscriber<? super T> subscriber) {
+        ReceiveSubscription<T> subscription = subscriptions.apply(subscriber);
+        if (source.attach(subscription)) {
+            subscription.start();
+        } else {
+            Operators.error(
+                    subscriber,
+                    new IllegalStateException(
+                            "receive has one subscriber at a time. Cancel the other first, or share one with publish()."));
+        }
+    }
+}

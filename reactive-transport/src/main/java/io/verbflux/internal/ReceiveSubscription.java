@@ -1,0 +1,170 @@
+package io.verbflux.internal;
+
+import io.verbflux.Envelope;
+import io.verbflux.RdmaConnection;
+import io.verbflux.core.Decoder;
+import io.verbflux.core.internal.session.MessageSink;
+import io.verbflux.core.internal.session.MessageSource;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
+import org.agrona.DirectBuffer;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Subscription;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Operators;
+
+/** One subscriber's demand, and the decoding that it pays for. */
+abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
+    private static final int STARTING = 0;
+    private static final int ACTIVE = 1;
+    private static final int OVER = 2;
+
+    @SuppressWarnings("rawtypes")
+    private static final AtomicLongFieldUpdater<ReceiveSubscription> REQUESTED =
+            AtomicLongFieldUpdater.newUpdater(ReceiveSubscription.class, "requested");
+
+    @SuppressWarnings("rawtypes")
+    private static final AtomicLongFieldUpdater<ReceiveSubscription> DELIVERED =
+            AtomicLongFieldUpdater.newUpdater(ReceiveSubscription.class, "delivered");
+
+    private final MessageSource source;
+    private final CoreSubscriber<? super T> subscriber;
+    private final AtomicInteger state = new AtomicInteger(STARTING);
+
+    /** Both only grow, so delivering needs no atomic instruction. */
+    private volatile long requested;
+
+    private volatile long delivered;
+
+    private ReceiveSubscription(MessageSource source, CoreSubscriber<? super T> subscriber) {
+        this.source = source;
+        this.subscriber = subscriber;
+    }
+
+    /** Nothing is delivered until {@code onSubscribe} has returned, or the two could overlap. */
+    final void start() {
+        try {
+            subscriber.onSubscribe(this);
+        } catch (RuntimeException | Error e) {
+            cancel();
+            throw e;
+        }
+        if (state.compareAndSet(STARTING, ACTIVE)) {
+            source.onDemand();
+        }
+    }
+
+    @Override
+    public final void request(long count) {
+        if (Operators.validate(count) && Operators.addCap(REQUESTED, this, count) != Long.MAX_VALUE && isActive()) {
+            source.onDemand();
+        }
+    }
+
+    @Override
+    public final void cancel() {
+        stop();
+    }
+
+    /** Returns whether the subscriber still expects signals. */
+    private boolean stop() {
+        boolean wasLive = state.getAndSet(OVER) != OVER;
+        source.detach(this);
+        return wasLive;
+    }
+
+    @Override
+    public final boolean isActive() {
+        return state.get() == ACTIVE;
+    }
+
+    @Override
+    public final boolean hasDemand() {
+        return requested != delivered && isActive();
+    }
+
+    /** A subscriber that throws has broken its contract. It is dropped, and the connection goes on. */
+    final void emit(T value) {
+        if (requested != Long.MAX_VALUE) {
+            DELIVERED.lazySet(this, delivered + 1);
+        }
+        try {
+            subscriber.onNext(value);
+        } catch (Throwable t) {
+            stop();
+            Operators.onErrorDropped(t, subscriber.currentContext());
+        }
+    }
+
+    @Override
+    public final void onEnd(@Nullable Throwable failure) {
+        if (!stop()) {
+            return;
+        }
+        try {
+            if (failure == null) {
+                subscriber.onComplete();
+            } else {
+                subscriber.onError(failure);
+            }
+        } catch (Throwable t) {
+            Operators.onErrorDropped(t, subscriber.currentContext());
+        }
+    }
+
+    private static <V> V decode(Decoder<V> decoder, DirectBuffer in, int offset, int length) {
+        V value = decoder.decode(in, offset, length);
+        if (value == null) {
+            throw new NullPointerException(
+                    "the decoder " + decoder.getClass().getName() + " returned null, which a Flux cannot carry");
+        }
+        return value;
+    }
+
+    /** For a connection: a decoder that throws fails the subscription. */
+    static final class Values<T> extends ReceiveSubscription<T> {
+        private final Decoder<T> decoder;
+
+        Values(MessageSource source, CoreSubscriber<? super T> subscriber, Decoder<T> decoder) {
+            super(source, subscriber);
+            this.decoder = decoder;
+        }
+
+        @Override
+        public @Nullable Throwable onMessage(Object origin, DirectBuffer in, int offset, int length) {
+            T value;
+            try {
+                value = decode(decoder, in, offset, length);
+            } catch (Throwable t) {
+                onEnd(t);
+                return null;
+            }
+            emit(value);
+            return null;
+        }
+    }
+
+    /** For an inbox: a decoder that throws ends the sender's connection. */
+    static final class Envelopes<T> extends ReceiveSubscription<Envelope<T>> {
+        private record Addressed<T>(T value, RdmaConnection connection) implements Envelope<T> {}
+
+        private final Decoder<T> decoder;
+
+        Envelopes(MessageSource source, CoreSubscriber<? super Envelope<T>> subscriber, Decoder<T> decoder) {
+            super(source, subscriber);
+            this.decoder = decoder;
+        }
+
+        @Override
+        public @Nullable Throwable onMessage(Object origin, DirectBuffer in, int offset, int length) {
+            T value;
+            try {
+                value = decode(decoder, in, offset, length);
+            } catch (Throwable t) {
+                return t;
+            }
+            emit(new Addressed<>(value, (ReactiveConnection) origin));
+            return null;
+        }
+    }
+}

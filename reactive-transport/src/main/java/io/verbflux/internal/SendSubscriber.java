@@ -1,0 +1,146 @@
+package io.verbflux.internal;
+
+import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.session.OutLane;
+import io.verbflux.core.internal.session.Outflow;
+import io.verbflux.core.internal.session.ValueSource;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import org.reactivestreams.Subscription;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
+import reactor.core.publisher.Operators;
+import reactor.util.context.Context;
+
+/** Feeds a publisher's values into one send, and ends the send's {@code Mono}. */
+final class SendSubscriber<T> implements CoreSubscriber<T> {
+    @SuppressWarnings("rawtypes")
+    private static final AtomicReferenceFieldUpdater<SendSubscriber, @Nullable Subscription> UPSTREAM =
+            AtomicReferenceFieldUpdater.newUpdater(SendSubscriber.class, Subscription.class, "upstream");
+
+    private final MonoSink<Void> result;
+    private final Context context;
+    private final Encoder<? super T> encoder;
+    private final Outflow flow;
+    private volatile @Nullable Subscription upstream;
+
+    /** Belongs to the publisher's serial signals. */
+    private boolean done;
+
+    private SendSubscriber(OutLane lane, Encoder<? super T> encoder, MonoSink<Void> result) {
+        this.result = result;
+        this.context = Context.of(result.contextView());
+        this.encoder = encoder;
+        this.flow = lane.newFlow(new Source());
+    }
+
+    static <T> Mono<Void> send(OutLane lane, Publisher<? extends T> values, Encoder<? super T> encoder) {
+        return Mono.create(result -> new SendSubscriber<T>(lane, encoder, result).start(values));
+    }
+
+    /** On a lane that takes no more, the publisher is still subscribed and cancelled, so that it can clean up. */
+    private void start(Publisher<? extends T> values) {
+        if (!flow.open()) {
+            cancelUpstream();
+        }
+        result.onCancel(() -> {
+            flow.cancel();
+            cancelUpstream();
+        });
+        try {
+            Flux.from(values).subscribe(this);
+        } catch (RuntimeException e) {
+            cancelUpstream();
+            flow.fail(e);
+        }
+    }
+
+    private void cancelUpstream() {
+        Operators.terminate(UPSTREAM, this);
+    }
+
+    @Override
+    public Context currentContext() {
+        return context;
+    }
+
+    @Override
+    public void onSubscribe(Subscription subscription) {
+        if (Operators.setOnce(UPSTREAM, this, subscription)) {
+            subscription.request(Outflow.FIRST_BATCH);
+        }
+    }
+
+    @Override
+    public void onNext(T value) {
+        Objects.requireNonNull(value, "value");
+        Throwable failure = null;
+        try {
+            if (!done && flow.offer(value, encoder)) {
+                return;
+            }
+        } catch (Throwable t) {
+            failure = t;
+        }
+        done = true;
+        cancelUpstream();
+        Operators.onDiscard(value, context);
+        if (failure != null) {
+            flow.fail(failure);
+        }
+    }
+
+    @Override
+    public void onError(Throwable failure) {
+        Objects.requireNonNull(failure, "failure");
+        if (!finish()) {
+            Operators.onErrorDropped(failure, context);
+            return;
+        }
+        flow.fail(failure);
+    }
+
+    @Override
+    public void onComplete() {
+        if (finish()) {
+            flow.complete();
+        }
+    }
+
+    /** A publisher that has ended is not cancelled. Returns whether this is its first end. */
+    private boolean finish() {
+        upstream = Operators.cancelledSubscription();
+        boolean first = !done;
+        done = true;
+        return first;
+    }
+
+    private final class Source implements ValueSource {
+        @Override
+        public void request(long count) {
+            try {
+                Objects.requireNonNull(upstream).request(count);
+            } catch (Throwable t) {
+                flow.fail(t);
+            }
+        }
+
+        @Override
+        public void onEnd(@Nullable Throwable failure) {
+            try {
+                if (failure == null) {
+                    result.success();
+                } else {
+                    cancelUpstream();
+                    result.error(failure);
+                }
+            } catch (Throwable t) {
+                Operators.onErrorDropped(t, context);
+            }
+        }
+    }
+}

@@ -1,0 +1,11 @@
+/** Reactive messaging on RDMA. */
+module io.verbflux {
+    requires transitive io.verbflux.core;
+    requires transitive org.reactivestreams;
+    requires transitive reactor.core;
+
+    exports io.verbflux;
+
+    provides io.verbflux.core.internal.loop.RuntimeThread.Factory with
+            io.verbflux.internal.NonBlockingThreads;
+}
