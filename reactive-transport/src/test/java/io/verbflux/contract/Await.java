@@ -1,0 +1,98 @@
+package io.verbflux.contract;
+
+import static io.verbflux.contract.Testbed.scaled;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
+import org.reactivestreams.Publisher;
+import reactor.core.publisher.Mono;
+import reactor.test.StepVerifier;
+
+/** Waits on conditions. The limit only turns a hang into a failure, so it is far above what any step needs. */
+public final class Await {
+    public static final Duration LIMIT = Duration.ofSeconds(Long.getLong("verbflux.test.limitSeconds", scaled(30, 90)));
+
+    /** How long a test watches for something that must not happen. Too short a time can only miss a fault. */
+    public static final Duration QUIET = Duration.ofMillis(scaled(60, 150));
+
+    private static final Duration POLL = Duration.ofMillis(scaled(1, 10));
+
+    private Await() {}
+
+    public static void until(String what, BooleanSupplier condition) {
+        long deadlineNs = System.nanoTime() + LIMIT.toNanos();
+        while (!condition.getAsBoolean()) {
+            if (System.nanoTime() - deadlineNs > 0) {
+                throw new AssertionError("waited " + LIMIT.toSeconds() + " s in vain until " + what);
+            }
+            pause(POLL);
+        }
+    }
+
+    public static void untilAsserted(Runnable assertions) {
+        long deadlineNs = System.nanoTime() + LIMIT.toNanos();
+        while (System.nanoTime() - deadlineNs < 0) {
+            if (catchThrowable(assertions::run) == null) {
+                return;
+            }
+            pause(POLL);
+        }
+        assertions.run();
+    }
+
+    /** Waits until a counter has left zero and then stands still, and returns it. */
+    public static long settled(LongSupplier counter) {
+        until("the counter starts", () -> counter.getAsLong() > 0);
+        AtomicLong last = new AtomicLong(counter.getAsLong());
+        until("the counter stands still", () -> {
+            pause(QUIET);
+            long now = counter.getAsLong();
+            return last.getAndSet(now) == now;
+        });
+        return last.get();
+    }
+
+    /** Asserts that a condition holds now, and still does after {@link #QUIET}. */
+    public static void stays(String what, BooleanSupplier condition) {
+        assertThat(condition.getAsBoolean()).as(what).isTrue();
+        pause(QUIET);
+        assertThat(condition.getAsBoolean()).as(what).isTrue();
+    }
+
+    public static <T> T result(CompletableFuture<T> future) {
+        return Mono.fromFuture(future, true).block(LIMIT);
+    }
+
+    public static Throwable failure(CompletableFuture<?> future) {
+        Throwable failure = result(future.handle((value, error) -> error));
+        assertThat(failure).as("the failure").isNotNull();
+        return failure;
+    }
+
+    public static void completion(Publisher<Void> publisher) {
+        StepVerifier.create(publisher).expectComplete().verify(LIMIT);
+    }
+
+    public static CompletableFuture<Void> onThread(Runnable work) {
+        return CompletableFuture.runAsync(work, task -> {
+            Thread thread = new Thread(task, "test-worker");
+            thread.setDaemon(true);
+            thread.start();
+        });
+    }
+
+    public static void pause(Duration time) {
+        try {
+            TimeUnit.NANOSECONDS.sleep(time.toNanos());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new AssertionError("interrupted", e);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+package io.verbflux.contract;
+
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.logging.Handler;
+import java.util.logging.Level;
+import java.util.logging.LogRecord;
+import java.util.logging.Logger;
+
+/** Collects what the process logs while it is open. */
+public final class LogCapture extends Handler implements AutoCloseable {
+    private final Logger root = Logger.getLogger("");
+    private final List<LogRecord> records = new CopyOnWriteArrayList<>();
+
+    public LogCapture() {
+        root.addHandler(this);
+    }
+
+    public boolean hasWarningWith(Throwable cause) {
+        return records.stream()
+                .anyMatch(entry ->
+                        cause.equals(entry.getThrown()) && entry.getLevel().intValue() >= Level.WARNING.intValue());
+    }
+
+    @Override
+    public void publish(LogRecord entry) {
+        records.add(entry);
+    }
+
+    @Override
+    public void flush() {}
+
+    @Override
+    public void close() {
+        root.removeHandler(this);
+    }
+}

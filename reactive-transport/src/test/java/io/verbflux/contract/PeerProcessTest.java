@@ -1,0 +1,111 @@
+package io.verbflux.contract;
+
+import static io.verbflux.contract.Failures.assertFails;
+import static io.verbflux.contract.Messages.numbers;
+import static io.verbflux.contract.Messages.padded;
+import static io.verbflux.contract.Testbed.scaled;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbflux.RdmaConnection;
+import io.verbflux.core.Codec;
+import io.verbflux.core.ConnectionLostException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Peers in another process, which is killed or frozen. */
+class PeerProcessTest {
+    private static final Codec<Long> CODEC = padded(10_000);
+
+    @ContractTest
+    void aKilledPeerIsAnErrorAfterAPrefixAndLosesOnlyItsOwnConnection(Testbed bed) {
+        Testbed.Acceptor acceptor = bed.accept(bed.server().inbox("all").peerTimeout(Duration.ofHours(1)));
+        ChildJvm child = start(bed, acceptor, "stream");
+        RdmaConnection victim = acceptor.next();
+        AtomicLong arrived = new AtomicLong();
+        CompletableFuture<Void> direct = Messages.inOrder(victim.receive(CODEC))
+                .doOnNext(arrived::set)
+                .then()
+                .toFuture();
+        Tally tally = new Tally();
+        CompletableFuture<Void> inbox =
+                acceptor.bound().receive("all", CODEC).doOnNext(tally).then().toFuture();
+        Flood flood = Flood.of(victim, CODEC);
+        Await.until("messages flow", () -> arrived.get() > 20 && !tally.counts().isEmpty());
+
+        child.dispose();
+
+        assertThat(Await.failure(direct)).isInstanceOf(ConnectionLostException.class);
+        flood.assertCutShort();
+        Await.completion(victim.onDispose());
+        assertAnotherPeerIsServed(bed, acceptor, tally);
+        assertThat(inbox).isNotDone();
+    }
+
+    @ContractTest
+    void aFrozenPeerHoldsUpNoOtherAndCarriesOnWhenThawed(Testbed bed) {
+        Testbed.Acceptor acceptor = bed.accept(bed.server().inbox("all").peerTimeout(Duration.ofHours(1)));
+        ChildJvm child = start(bed, acceptor, "stream");
+        RdmaConnection frozen = acceptor.next();
+        Tally tally = new Tally();
+        CompletableFuture<Void> inbox =
+                acceptor.bound().receive("all", CODEC).doOnNext(tally).then().toFuture();
+        Await.until("messages flow", () -> total(tally) > 100);
+
+        child.freeze();
+        Flood.of(frozen, CODEC).stalled();
+        assertAnotherPeerIsServed(bed, acceptor, tally);
+
+        long whileFrozen = total(tally);
+        child.thaw();
+        Await.until("the thawed peer sends again", () -> total(tally) > whileFrozen + 300 || inbox.isDone());
+        assertThat(inbox).isNotDone();
+    }
+
+    /** A card answers for a frozen process, so this holds on the embedded device alone. */
+    @TestbedTest
+    void aFrozenPeerLosesItsIdleConnectionAfterPeerTimeout(Testbed bed) {
+        Testbed.Acceptor acceptor = bed.accept(bed.server().peerTimeout(Duration.ofSeconds(1)));
+        ChildJvm child = start(bed, acceptor, "idle");
+        RdmaConnection frozen = acceptor.next();
+
+        child.freeze();
+
+        assertFails(frozen.receive(CODEC), ConnectionLostException.class, "peerTimeout");
+    }
+
+    private static void assertAnotherPeerIsServed(Testbed bed, Testbed.Acceptor acceptor, Tally tally) {
+        long count = scaled(1001, 101);
+        Await.completion(bed.connect(acceptor.bound()).sendTo("all", numbers(count), CODEC));
+        Await.untilAsserted(() -> assertThat(tally.counts()).hasSize(2).contains(count));
+    }
+
+    private static long total(Tally tally) {
+        return tally.counts().stream().mapToLong(count -> count).sum();
+    }
+
+    private static ChildJvm start(Testbed bed, Testbed.Acceptor acceptor, String mode) {
+        ChildJvm child = bed.own(ChildJvm.start(
+                Peer.class,
+                bed.variant().name(),
+                Integer.toString(acceptor.bound().port()),
+                mode));
+        child.awaitLine("connected");
+        return child;
+    }
+
+    static final class Peer {
+        public static void main(String[] arguments) throws IOException {
+            Testbed bed = new Testbed(Variant.valueOf(arguments[0]));
+            RdmaConnection connection = bed.connect(
+                    bed.client(Integer.parseInt(arguments[1])).initiatorDepth(1).peerTimeout(Duration.ofHours(1)));
+            System.out.println("connected");
+            if (arguments[2].equals("stream")) {
+                Flood.of(connection, CODEC);
+                Flood.of(connection, "all", CODEC);
+            }
+            ChildJvm.awaitEndOfParent();
+        }
+    }
+}

@@ -1,0 +1,24 @@
+package io.verbflux.contract;
+
+import io.verbflux.RdmaConnection;
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.Resource;
+import java.util.List;
+
+/** Picks from a runtime's resources. */
+public final class Resources {
+    private Resources() {}
+
+    public static List<Resource> of(RdmaRuntime runtime, Resource.Kind kind) {
+        return runtime.resources().stream()
+                .filter(resource -> resource.kind() == kind)
+                .toList();
+    }
+
+    public static List<Resource> queuePairs(RdmaRuntime runtime, RdmaConnection connection) {
+        String id = String.valueOf(connection.id());
+        return of(runtime, Resource.Kind.QUEUE_PAIR).stream()
+                .filter(resource -> id.equals(resource.attributes().get("connection")))
+                .toList();
+    }
+}
