@@ -1,0 +1,55 @@
+package io.verbflux.perf.internal.cli;
+
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.perf.internal.bench.BenchClient;
+import io.verbflux.perf.internal.bench.LocalServer;
+import io.verbflux.perf.internal.bench.RuntimeSettings;
+import io.verbflux.perf.internal.text.Address;
+import io.verbflux.perf.internal.text.Report;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Parameters;
+
+/** A benchmark that needs a server, and starts one unless it is given an address. */
+abstract class ClientCommand extends TimedCommand {
+    @Parameters(
+            arity = "0..1",
+            paramLabel = "HOST:PORT",
+            description = "A running 'verbflux serve'. Without it, one is started as a second process.")
+    @Nullable
+    Address address;
+
+    /** The part that runs once there is a server. */
+    interface Benchmark {
+        void run(BenchClient client, Report report) throws Exception;
+    }
+
+    /** Checks the options. Nothing has been started yet. */
+    abstract Benchmark prepare();
+
+    @Override
+    final void measure(RuntimeSettings settings) throws Exception {
+        Address given = address;
+        if (given != null) {
+            requireRange("the port", given.port(), 1, Address.MAX_PORT);
+        }
+        Benchmark benchmark = prepare();
+        try (RdmaRuntime runtime = settings.build()) {
+            if (given != null) {
+                runAgainst(benchmark, runtime, given);
+                return;
+            }
+            try (LocalServer server = LocalServer.start(LocalServer.host(runtime, provider), settings.toOptions())) {
+                runAgainst(benchmark, runtime, server.address());
+            }
+        }
+    }
+
+    private void runAgainst(Benchmark benchmark, RdmaRuntime runtime, Address server) throws Exception {
+        try (BenchClient client = new BenchClient(runtime, server)) {
+            // The provider keeps this place in the output, but is known only once connected.
+            Report report = new Report().both("mode", spec.name()).both("provider", "");
+            benchmark.run(client, report);
+            report.both("provider", client.provider()).print(out(), json);
+        }
+    }
+}

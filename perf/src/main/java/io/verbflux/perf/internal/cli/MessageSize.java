@@ -1,0 +1,18 @@
+package io.verbflux.perf.internal.cli;
+
+import picocli.CommandLine.Option;
+
+/** The option {@code --size} of the benchmarks that send messages. */
+final class MessageSize {
+    @Option(
+            names = "--size",
+            paramLabel = "SIZE",
+            converter = RootCommand.Size.class,
+            description = "Bytes in a message, such as 64, 4k or 1MiB (default: 64).")
+    long bytes = 64;
+
+    int checked(RuntimeCommand command, int maxBytes) {
+        command.requireRange("--size", bytes, 1, maxBytes);
+        return (int) bytes;
+    }
+}

@@ -1,0 +1,23 @@
+package io.verbflux.perf.internal.cli;
+
+import io.verbflux.RdmaConnection;
+import io.verbflux.perf.internal.bench.Flood;
+import io.verbflux.perf.internal.bench.Workload;
+import io.verbflux.perf.internal.protocol.Service;
+import picocli.CommandLine.Command;
+
+@Command(
+        name = "rate",
+        description = "Send flat out. The receiver counts the messages and checks their order.",
+        footer = "%nExample:%n  verbflux bench rate localhost:7471 --size 4k --json")
+final class RateCommand extends BusyPeerCommand {
+    @Override
+    Service service() {
+        return Service.COUNT;
+    }
+
+    @Override
+    Workload workload(RdmaConnection connection, int sizeBytes) {
+        return new Flood(connection, sizeBytes);
+    }
+}

@@ -1,0 +1,120 @@
+package io.verbflux.perf.internal.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.verbflux.perf.internal.text.Address;
+import io.verbflux.perf.internal.text.Durations;
+import io.verbflux.perf.internal.text.Sizes;
+import io.verbflux.perf.internal.text.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.function.Function;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.TypeConversionException;
+
+/** The top of the command tree, and the handling of errors for all of it. */
+@Command(
+        name = "verbflux",
+        description = "Reactive messaging on RDMA: a server, benchmarks and a demo.",
+        subcommands = {DemoCommand.class, ServeCommand.class, RootCommand.Bench.class},
+        footer = {
+            "%nExample:%n  verbflux bench latency --size 64 --seconds 5",
+            "%nExit codes: 0 fine, 1 failed, 2 usage error."
+        },
+        versionProvider = RootCommand.Version.class)
+public final class RootCommand {
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            scope = ScopeType.INHERIT,
+            description = "Show this help.")
+    boolean help;
+
+    @Option(
+            names = {"-V", "--version"},
+            versionHelp = true,
+            description = "Show the version.")
+    boolean version;
+
+    private RootCommand() {}
+
+    public static CommandLine commandLine() {
+        return new CommandLine(new RootCommand())
+                .registerConverter(Duration.class, text -> convert(Durations::parse, text))
+                .registerConverter(Address.class, text -> convert(Address::parse, text))
+                .registerConverter(int.class, text -> convert(RootCommand::parseCount, text))
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setSubcommandsCaseInsensitive(true)
+                .setExpandAtFiles(false)
+                .setParameterExceptionHandler((e, args) -> usageError(e))
+                .setExecutionExceptionHandler((e, command, parsed) -> {
+                    command.getErr().println("verbflux: " + Text.describe(e));
+                    return ExitCode.SOFTWARE;
+                });
+    }
+
+    private static int usageError(ParameterException e) {
+        CommandLine command = e.getCommandLine();
+        String choices = command.getSubcommands().isEmpty()
+                ? ""
+                : "commands: " + String.join(", ", command.getSubcommands().keySet()) + "; ";
+        command.getErr()
+                .println("verbflux: " + Text.describe(e) + " (" + choices + "see '"
+                        + command.getCommandSpec().qualifiedName() + " --help')");
+        return ExitCode.USAGE;
+    }
+
+    private static int parseCount(String text) {
+        if (!text.matches("\\d{1,9}")) {
+            throw new IllegalArgumentException("'" + text + "' is not a count: write a whole number such as 16");
+        }
+        return Integer.parseInt(text);
+    }
+
+    private static <T> T convert(Function<String, T> parser, String text) {
+        try {
+            return parser.apply(text);
+        } catch (IllegalArgumentException e) {
+            throw new TypeConversionException(e.getMessage());
+        }
+    }
+
+    /** For options that are a number of bytes. */
+    static final class Size implements CommandLine.ITypeConverter<Long> {
+        @Override
+        public Long convert(String text) {
+            return RootCommand.convert(Sizes::parse, text);
+        }
+    }
+
+    static final class Version implements IVersionProvider {
+        @Override
+        public String[] getVersion() throws IOException {
+            try (InputStream in = requireNonNull(Version.class.getResourceAsStream("/io/verbflux/perf/version.txt"))) {
+                return new String[] {"verbflux " + new String(in.readAllBytes(), UTF_8).strip()};
+            }
+        }
+    }
+
+    @Command(
+            name = "bench",
+            description = "Measure, against a 'verbflux serve' or a second process on this host.",
+            subcommands = {
+                LatencyCommand.class,
+                RateCommand.class,
+                FanInCommand.class,
+                IdleCommand.class,
+                AllocationCommand.class,
+                CompareCommand.class
+            },
+            footer = "%nExample:%n  verbflux bench rate --size 4k --seconds 10 --json")
+    static final class Bench {}
+}

@@ -1,0 +1,54 @@
+package io.verbflux.perf.internal.cli;
+
+import io.verbflux.BoundServer;
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.perf.internal.bench.LocalServer;
+import io.verbflux.perf.internal.bench.RuntimeSettings;
+import io.verbflux.perf.internal.process.ParentLink;
+import io.verbflux.perf.internal.serve.BenchServer;
+import io.verbflux.perf.internal.text.Address;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "serve",
+        description = "Serve every benchmark until interrupted.",
+        footer = {
+            "%nAnyone who can reach the address may run benchmarks against it.",
+            "%nExample:%n  verbflux serve localhost:7471"
+        })
+final class ServeCommand extends RuntimeCommand {
+    @Parameters(
+            arity = "0..1",
+            paramLabel = "HOST:PORT",
+            description = "Where to listen; port 0 takes a free one (default: ${DEFAULT-VALUE}).")
+    Address address = new Address("localhost", 7471);
+
+    @Option(names = "--host", paramLabel = "HOST", description = "Change only the host.")
+    @Nullable
+    String host;
+
+    @Option(names = "--port", paramLabel = "PORT", description = "Change only the port.")
+    int port = -1;
+
+    @Option(names = "--child", hidden = true, description = "End when standard input does.")
+    boolean child;
+
+    @Override
+    void run(RuntimeSettings settings) {
+        Address wanted = new Address(host == null ? address.host() : host, port < 0 ? address.port() : port);
+        requireRange("--port", wanted.port(), 0, Address.MAX_PORT);
+        if (child) {
+            ParentLink.follow(line -> {});
+        }
+        try (RdmaRuntime runtime = settings.build()) {
+            BoundServer server = BenchServer.bind(runtime, wanted);
+            out().println(LocalServer.LISTENING + new Address(wanted.host(), server.port()));
+            out().flush();
+            server.onDispose().block();
+        }
+        throw new IllegalStateException("the server has stopped listening");
+    }
+}

@@ -1,0 +1,30 @@
+package io.verbflux.perf.internal.cli;
+
+import io.verbflux.perf.internal.bench.RuntimeSettings;
+import java.time.Duration;
+import picocli.CommandLine.Option;
+
+/** A benchmark: how long it runs, and how it prints. */
+abstract class TimedCommand extends RuntimeCommand {
+    @Option(
+            names = "--seconds",
+            paramLabel = "TIME",
+            description = "Length of a timed run, such as 10, 10s or 500ms (default: 5s, unless noted below).")
+    Duration duration = Duration.ofSeconds(5);
+
+    @Option(names = "--warmup", paramLabel = "TIME", description = "Untimed work before it (default: 1s).")
+    Duration warmUp = Duration.ofSeconds(1);
+
+    @Option(names = "--json", description = "Print one JSON object.")
+    boolean json;
+
+    abstract void measure(RuntimeSettings settings) throws Exception;
+
+    @Override
+    final void run(RuntimeSettings settings) throws Exception {
+        if (duration.toMillis() < 1) {
+            throw usageError("--seconds must be at least 1ms: write 10, 10s or 500ms");
+        }
+        measure(settings);
+    }
+}

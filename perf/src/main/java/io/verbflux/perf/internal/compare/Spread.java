@@ -1,0 +1,13 @@
+package io.verbflux.perf.internal.compare;
+
+import java.util.List;
+
+/** The median and the range of some figures. */
+record Spread(double median, double min, double max) {
+    static Spread of(List<Double> figures) {
+        List<Double> sorted = figures.stream().sorted().toList();
+        int count = sorted.size();
+        return new Spread(
+                (sorted.get((count - 1) / 2) + sorted.get(count / 2)) / 2, sorted.get(0), sorted.get(count - 1));
+    }
+}

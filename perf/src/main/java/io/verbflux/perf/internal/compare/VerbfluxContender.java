@@ -1,0 +1,35 @@
+package io.verbflux.perf.internal.compare;
+
+import io.verbflux.BoundServer;
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.perf.internal.bench.BenchClient;
+import io.verbflux.perf.internal.bench.Flood;
+import io.verbflux.perf.internal.bench.LocalServer;
+import io.verbflux.perf.internal.bench.PingPong;
+import io.verbflux.perf.internal.bench.Workload;
+import io.verbflux.perf.internal.protocol.Service;
+import io.verbflux.perf.internal.serve.BenchServer;
+import io.verbflux.perf.internal.text.Address;
+
+/** The code of {@code serve} and {@code bench}, unchanged. */
+final class VerbfluxContender implements Contender {
+    @Override
+    public Responder respond(Trial trial) {
+        RdmaRuntime runtime = trial.settings().build();
+        String host = LocalServer.host(runtime, trial.settings().provider());
+        BoundServer server = BenchServer.bind(runtime, new Address(host, 0));
+        return new Responder(new Address(host, server.port()).toString(), runtime);
+    }
+
+    @Override
+    public Outcome drive(Trial trial, String address) throws InterruptedException {
+        try (RdmaRuntime runtime = trial.settings().build();
+                BenchClient client = new BenchClient(runtime, Address.parse(address))) {
+            Workload workload = switch (trial.work()) {
+                case LATENCY -> PingPong.on(client.open(Service.ECHO), trial.sizeBytes());
+                case RATE -> new Flood(client.open(Service.COUNT), trial.sizeBytes());
+            };
+            return new Outcome(client.provider(), trial.measure(workload));
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package io.verbflux.perf.internal.protocol;
+
+import io.verbflux.core.Encoder;
+import java.nio.ByteOrder;
+import java.util.function.BooleanSupplier;
+import org.agrona.BufferUtil;
+import org.agrona.MutableDirectBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
+import reactor.core.publisher.Flux;
+
+/**
+ * A reused message that starts with its number: a long, or the low byte if there is no room for one. Each encoding
+ * copies the whole body, as an application's would.
+ */
+public final class NumberedMessage {
+    public static final Encoder<NumberedMessage> ENCODER = new Encoder<>() {
+        @Override
+        public int maxLength(NumberedMessage message) {
+            return message.sizeBytes;
+        }
+
+        @Override
+        public int encode(NumberedMessage message, MutableDirectBuffer out, int offset) {
+            return message.copyTo(out, offset);
+        }
+    };
+
+    private final UnsafeBuffer body;
+    private final int sizeBytes;
+    private long number = -1;
+
+    public NumberedMessage(int sizeBytes) {
+        this(newBody(sizeBytes));
+    }
+
+    private NumberedMessage(UnsafeBuffer body) {
+        this.body = body;
+        this.sizeBytes = body.capacity();
+    }
+
+    /** A message with numbers of its own and the same body, so that many senders need no more memory than one. */
+    public NumberedMessage sibling() {
+        return new NumberedMessage(body);
+    }
+
+    public int sizeBytes() {
+        return sizeBytes;
+    }
+
+    /** Becomes the next message. */
+    public NumberedMessage next() {
+        number++;
+        return this;
+    }
+
+    /** Emits the next message for each one requested, on the requesting thread, until {@code running} says no. */
+    public Flux<NumberedMessage> repeatWhile(BooleanSupplier running) {
+        return Flux.generate(sink -> {
+            if (running.getAsBoolean()) {
+                sink.next(next());
+            } else {
+                sink.complete();
+            }
+        });
+    }
+
+    /** Returns the length written. */
+    public int copyTo(MutableDirectBuffer out, int offset) {
+        out.putBytes(offset, body, 0, sizeBytes);
+        if (sizeBytes >= Long.BYTES) {
+            out.putLong(offset, number, ByteOrder.LITTLE_ENDIAN);
+        } else {
+            out.putByte(offset, (byte) number);
+        }
+        return sizeBytes;
+    }
+
+    private static UnsafeBuffer newBody(int sizeBytes) {
+        UnsafeBuffer body = new UnsafeBuffer(BufferUtil.allocateDirectAligned(sizeBytes, 64));
+        body.setMemory(0, sizeBytes, (byte) 'v');
+        return body;
+    }
+}

@@ -1,0 +1,33 @@
+package io.verbflux.perf.internal.protocol;
+
+import java.nio.ByteOrder;
+import org.agrona.DirectBuffer;
+
+/** Counts one sender's {@link NumberedMessage}s and checks their order. For one thread at a time. */
+public final class SequenceCounter {
+    private long expected;
+    private long outOfOrder;
+    private long messages;
+    private long markNs = System.nanoTime();
+
+    /** Counts a message, which must not be a mark. */
+    public void count(DirectBuffer in, int offset, int length) {
+        long number = length >= Long.BYTES
+                ? in.getLong(offset, ByteOrder.LITTLE_ENDIAN)
+                : expected + (byte) (in.getByte(offset) - expected);
+        if (number != expected) {
+            outOfOrder++;
+        }
+        expected = number + 1;
+        messages++;
+    }
+
+    /** Returns what was counted since the last call. */
+    public Tally mark() {
+        long nowNs = System.nanoTime();
+        Tally tally = new Tally(messages, nowNs - markNs, outOfOrder, (double) messages * messages);
+        messages = 0;
+        markNs = nowNs;
+        return tally;
+    }
+}

@@ -1,0 +1,19 @@
+package io.verbflux.perf.internal.protocol;
+
+/** What a connection can ask of the server. A mark is an empty message. */
+public enum Service {
+    /** Sends each message back. */
+    ECHO,
+    /** Counts {@link NumberedMessage}s, and answers each mark with a {@link Tally}. */
+    COUNT,
+    /** As {@link #COUNT}, for all that any peer sends to {@link #INBOX}. This connection's marks go there too. */
+    COUNT_INBOX,
+    /** Takes {@link NumberedMessage}s at a changing pace for {@code amount} ms, and reports its {@link Progress}. */
+    PACED,
+    /** Answers each mark with the nanoseconds of CPU time that the server's process has used. */
+    CPU_TIME,
+    /** Answers each mark with a {@link Footprint}. */
+    FOOTPRINT;
+
+    public static final String INBOX = "fan-in";
+}

@@ -1,0 +1,5 @@
+/** What {@code bench} and {@code demo} exchange with {@code serve}: a JSON request, then raw messages. */
+@NullMarked
+package io.verbflux.perf.internal.protocol;
+
+import org.jspecify.annotations.NullMarked;

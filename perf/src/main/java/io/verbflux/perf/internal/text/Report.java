@@ -1,0 +1,54 @@
+package io.verbflux.perf.internal.text;
+
+import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
+import java.io.PrintWriter;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A command's result, which prints as aligned lines or as one JSON object. */
+public final class Report {
+    private static final Gson GSON =
+            new GsonBuilder().serializeNulls().disableHtmlEscaping().create();
+
+    private final Map<String, @Nullable Object> values = new LinkedHashMap<>();
+    private final Map<String, String> lines = new LinkedHashMap<>();
+
+    /** Adds a key to the JSON form. */
+    public Report value(String key, @Nullable Object value) {
+        values.put(key, value);
+        return this;
+    }
+
+    /** Adds a line to the text form. */
+    public Report line(String label, String text) {
+        lines.put(label, text);
+        return this;
+    }
+
+    /** Adds a value that both forms show as it is. */
+    public Report both(String key, Object value) {
+        return value(key, value).line(key.replace('_', ' '), value.toString());
+    }
+
+    /** Adds a byte count to both forms. */
+    public Report size(String key, String label, long bytes) {
+        return value(key, bytes).line(label, Sizes.format(bytes));
+    }
+
+    /** The JSON form, to nest in another report. */
+    public Map<String, @Nullable Object> values() {
+        return values;
+    }
+
+    public void print(PrintWriter out, boolean json) {
+        if (json) {
+            out.println(GSON.toJson(values));
+        } else {
+            int width = lines.keySet().stream().mapToInt(String::length).max().orElse(0);
+            lines.forEach((label, text) -> out.println(label + " ".repeat(width + 2 - label.length()) + text));
+        }
+        out.flush();
+    }
+}

@@ -1,0 +1,120 @@
+package io.verbflux.perf.internal.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonArray;
+import com.google.gson.JsonObject;
+import io.verbflux.perf.internal.bench.LocalServer;
+import io.verbflux.perf.internal.compare.Work;
+import io.verbflux.perf.internal.text.Address;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Runs each command briefly, with its real second process. */
+@Timeout(180)
+class CommandsTest {
+    private static final String BRIEFLY = " --provider Embedded --seconds 100ms --warmup 20ms";
+
+    @AfterEach
+    void noChildProcessIsLeft() {
+        assertThat(ProcessHandle.current().children()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1,1", "64,64", "1M,1048576"})
+    void latencyReportsOrderedPercentiles(String size, long bytes) {
+        JsonObject result =
+                Run.of("bench latency --json --size " + size + BRIEFLY).json();
+        assertMeasured(result, "latency", bytes);
+        assertThat(List.of(1.0, number(result, "p50_ns"), number(result, "p99_ns"), number(result, "p999_ns")))
+                .isSorted();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"--size 64 --idle-peers 3,64", "--size 100k --idle SLEEP,102400"})
+    void rateReportsWhatTheReceiverCounted(String options, long bytes) {
+        assertMeasured(Run.of("bench rate --json " + options + BRIEFLY).json(), "rate", bytes);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"rc", "xrc"})
+    void fanInReportsFairnessAndTheServersMemory(String transport) {
+        JsonObject result = Run.of("bench fan-in --json --peers 4 --transport " + transport + BRIEFLY)
+                .json();
+        assertMeasured(result, "fan-in", 64);
+        assertThat(number(result, "peers")).isEqualTo(4);
+        assertThat(number(result, "fairness")).isBetween(0.2499, 1.0001);
+        assertThat(number(result, "connect_ns")).isPositive();
+        assertThat(number(result, "receive_buffer_bytes")).isPositive();
+        assertThat(number(result, "server_resident_bytes")).isPositive();
+    }
+
+    @Test
+    void idleReportsBothProcessesAsText() {
+        assertThat(Run.of("bench idle --peers 3" + BRIEFLY).output())
+                .containsPattern("peers +3")
+                .containsPattern("client +\\d+\\.\\d+% of a core")
+                .containsPattern("server +\\d+\\.\\d+% of a core");
+    }
+
+    @Test
+    void neitherWayOfSendingAllocatesAnObjectForEachMessage() {
+        JsonObject result = Run.of("bench allocation --json --provider embedded --seconds 1 --warmup 500ms")
+                .json();
+        int smallestObjectBytes = 16;
+        assertThat(number(result, "send_bytes_per_msg")).isLessThan(smallestObjectBytes);
+        assertThat(number(result, "try_send_bytes_per_msg")).isLessThan(smallestObjectBytes);
+    }
+
+    @Test
+    void compareReportsARatioForEachKindOfWork() {
+        JsonArray results =
+                Run.of("bench compare --json --rounds 1" + BRIEFLY).json().getAsJsonArray("results");
+        assertThat(results).hasSameSizeAs(Work.values()).allSatisfy(element -> {
+            JsonObject row = element.getAsJsonObject();
+            assertThat(number(row.getAsJsonObject("ratio"), "median"))
+                    .isPositive()
+                    .isEqualTo(number(row.getAsJsonObject("verbflux"), "median")
+                            / number(row.getAsJsonObject("baseline"), "median"));
+        });
+    }
+
+    @Test
+    void theDemoIsPlainTextWhenPipedAndLosesNothing() {
+        assertThat(Run.of("demo --provider embedded --seconds 1").output())
+                .contains("embedded", "initiator 16", "window", "stalled", "arrived, in order", "latency", "rate")
+                .matches("[\\x20-\\x7e\\n]*");
+    }
+
+    @Test
+    void oneServerServesClientAfterClientAndThenRefusesItsPort() throws Exception {
+        Address address;
+        try (LocalServer server = LocalServer.start("localhost", List.of("--provider=embedded"))) {
+            address = server.address();
+            for (String mode : List.of("fan-in --peers 2", "rate", "fan-in --peers 2")) {
+                assertThat(Run.of("bench " + mode + " " + address + BRIEFLY).output())
+                        .contains("a second");
+            }
+            Run.of("serve --provider embedded " + address).assertFailed(1, Integer.toString(address.port()));
+        }
+        Run.of("bench rate " + address + BRIEFLY).assertFailed(1, Integer.toString(address.port()));
+    }
+
+    private static void assertMeasured(JsonObject result, String mode, long sizeBytes) {
+        assertThat(result.get("mode").getAsString()).isEqualTo(mode);
+        assertThat(result.get("provider").getAsString()).isEqualTo("embedded");
+        assertThat(result.get("size").getAsLong()).isEqualTo(sizeBytes);
+        double rate = number(result, "msgs_per_s");
+        assertThat(rate).isPositive();
+        assertThat(number(result, "bytes_per_s")).isBetween((rate - 1) * sizeBytes, (rate + 1) * sizeBytes);
+    }
+
+    private static double number(JsonObject object, String key) {
+        return object.get(key).getAsDouble();
+    }
+}

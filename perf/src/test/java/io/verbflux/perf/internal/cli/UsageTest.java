@@ -1,0 +1,59 @@
+package io.verbflux.perf.internal.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import picocli.CommandLine;
+
+class UsageTest {
+    @Test
+    void versionIsTheBuilds() {
+        assertThat(Run.of("--version").output()).matches("verbflux \\d+\\.\\d+\\.\\d+\\S*\\R");
+    }
+
+    @Test
+    void everyCommandsHelpHasAnExampleThatParses() {
+        assertHelp(RootCommand.commandLine());
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            ''                              | commands: demo, serve, bench
+            bench                           | commands: latency, rate
+            bench latnecy                   | commands: latency, rate
+            bench rate --size 4x            | 4KiB
+            bench rate --size 0             | from 1 to 16777216, not 0
+            bench latency --size 17M        | from 1 to 16777216, not 17825792
+            bench rate --seconds soon       | 500ms
+            bench rate --seconds 0          | at least 1ms
+            bench rate ::1:7471             | [::1]:7471
+            bench rate localhost:0          | from 1 to 65535
+            bench rate --provider tcp       | EMBEDDED
+            bench rate --loops 0            | --loops must be from 1
+            bench fan-in --peers many       | a whole number
+            bench fan-in --peers 0          | --peers must be from 1
+            bench compare --rounds 0        | --rounds must be from 1
+            serve --port 65536              | from 0 to 65535
+            demo --seconds 0                | from 1ms
+            """)
+    void aMistakeGetsOneLineThatShowsAValidForm(String line, String hint) {
+        Run.of(line).assertFailed(2, hint);
+    }
+
+    private static void assertHelp(CommandLine command) {
+        String name = command.getCommandSpec().qualifiedName();
+        List<String> help = Run.of((name + " --help").substring("verbflux ".length()))
+                .output()
+                .lines()
+                .toList();
+        assertThat(help).as(name).contains("Example:");
+        String example = help.get(help.indexOf("Example:") + 1).strip();
+        assertThat(example).startsWith(name);
+        RootCommand.commandLine()
+                .parseArgs(example.substring("verbflux ".length()).split(" "));
+        command.getSubcommands().values().forEach(UsageTest::assertHelp);
+    }
+}
