@@ -21,8 +21,8 @@ final class Endings {
     }
 
     /** Watches a future that others share, so cancelling must not reach it. */
-    static Mono<Void> watch(CompletableFuture<@Nullable Void> future) {
-        return Mono.fromFuture(future, true);
+    static Mono<Void> watch(CompletableFuture<?> future) {
+        return Mono.fromFuture(future, true).then();
     }
 
     /** Begins a graceful end on subscription, and disposes on cancellation. */

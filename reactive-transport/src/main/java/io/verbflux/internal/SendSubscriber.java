@@ -19,7 +19,7 @@ import reactor.util.context.Context;
 /** Feeds a publisher's values into one send, and ends the send's {@code Mono}. */
 final class SendSubscriber<T> implements CoreSubscriber<T> {
     @SuppressWarnings("rawtypes")
-    private static final AtomicReferenceFieldUpdater<SendSubscriber, @Nullable Subscription> UPSTREAM =
+    private static final AtomicReferenceFieldUpdater<SendSubscriber, Subscription> UPSTREAM =
             AtomicReferenceFieldUpdater.newUpdater(SendSubscriber.class, Subscription.class, "upstream");
 
     private final MonoSink<Void> result;

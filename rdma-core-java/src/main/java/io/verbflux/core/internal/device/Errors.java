@@ -43,7 +43,7 @@ public final class Errors {
     public static String size(long bytes) {
         String[] units = {"bytes", "KiB", "MiB", "GiB", "TiB"};
         int unit = Math.min(units.length - 1, (63 - Long.numberOfLeadingZeros(Math.max(1, bytes))) / 10);
-        long tenths = Math.round(10.0 * bytes / (1L << 10 * unit));
+        long tenths = Math.round(10.0 * bytes / (1L << (10 * unit)));
         return tenths / 10 + (tenths % 10 == 0 ? "" : "." + tenths % 10) + " " + units[unit];
     }
 }
