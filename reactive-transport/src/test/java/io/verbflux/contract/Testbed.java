@@ -21,6 +21,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import reactor.core.Disposable;
+import reactor.core.publisher.Mono;
 import reactor.test.StepVerifier;
 
 /**
@@ -140,7 +141,8 @@ public final class Testbed implements AutoCloseable {
         BlockingQueue<RdmaConnection> accepted = new LinkedBlockingQueue<>();
         BoundServer bound = bind(server.handle(connection -> {
             accepted.add(connection);
-            return connection.onDispose();
+            // A handler that completed would discard the input that the test has yet to read.
+            return Mono.never();
         }));
         return new Acceptor(bound, accepted);
     }
