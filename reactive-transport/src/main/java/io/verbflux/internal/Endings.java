@@ -6,7 +6,6 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.MonoSink;
 import reactor.core.publisher.Sinks;
 
 /** What connections and servers do alike when they begin and end. */
@@ -36,10 +35,5 @@ final class Endings {
                     }))
                     .doOnCancel(owner::dispose);
         });
-    }
-
-    /** Hands over something that must be disposed, and disposes it if its subscriber has cancelled meanwhile. */
-    static <T extends Disposable> Mono<T> handOver(Class<T> type, Consumer<MonoSink<T>> start) {
-        return Mono.create(start).doOnDiscard(type, Disposable::dispose);
     }
 }

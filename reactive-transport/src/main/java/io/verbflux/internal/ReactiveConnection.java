@@ -29,15 +29,16 @@ public final class ReactiveConnection implements RdmaConnection {
     }
 
     public static Mono<RdmaConnection> connect(RdmaRuntime runtime, ClientOptions options, byte[] token) {
-        return Endings.handOver(RdmaConnection.class, sink -> {
+        return Mono.create(sink -> {
+            Handover<RdmaConnection> handover = new Handover<>(sink);
             Connector connector = new Connector(
                     Engine.of(runtime).domains(),
                     options,
                     token,
-                    connection -> sink.success(new ReactiveConnection(connection)),
-                    sink::error);
+                    connection -> handover.succeed(new ReactiveConnection(connection)),
+                    handover::fail);
             connector.start();
-            sink.onCancel(connector::cancel);
+            handover.onCancel(connector::cancel);
         });
     }
 

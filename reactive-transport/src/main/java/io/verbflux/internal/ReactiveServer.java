@@ -28,9 +28,11 @@ public final class ReactiveServer implements BoundServer {
             throw new IllegalStateException(
                     "the server has nothing to do. Give it a handler with handle, or an inbox.");
         }
-        return Endings.handOver(BoundServer.class, sink -> {
+        return Mono.create(sink -> {
+            Handover<BoundServer> handover = new Handover<>(sink);
             Server server = new Server(Engine.of(runtime).domains(), options, reception::receive);
-            server.bind(() -> sink.success(new ReactiveServer(server)), sink::error);
+            server.bind(() -> handover.succeed(new ReactiveServer(server)), handover::fail);
+            handover.onCancel(server::dispose);
         });
     }
 

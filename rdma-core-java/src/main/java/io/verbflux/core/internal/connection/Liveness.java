@@ -74,7 +74,8 @@ final class Liveness {
             connection.lose("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
         } else if (session.checkMidMessage() >= checksToTimeout) {
             connection.lose("the peer left a message half sent for " + timeout);
-        } else if (closing.check(session.ending().isClosing(), session.ending().closeProgress()) >= checksToTimeout) {
+        } else if (session.ending().isClosing()
+                && closing.check(true, session.ending().closeProgress()) >= checksToTimeout) {
             connection.failClose("the graceful end made no progress for " + timeout
                     + ". The peer's subscriber is not taking messages");
         } else if (session.isGreeted() && silentChecks >= checksToTimeout / 2) {
