@@ -1,6 +1,7 @@
 package io.verbflux;
 
 import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
 import io.verbflux.core.internal.connection.ClientOptions;
@@ -67,6 +68,22 @@ public final class RdmaClient {
     /** How long a peer may be silent before it counts as dead: by default 10 s. A stalled subscriber is not silent. */
     public RdmaClient peerTimeout(Duration timeout) {
         return with(options.withCommon(options.common().withPeerTimeout(timeout)));
+    }
+
+    /**
+     * Puts connections in this protection domain, and not in the one that their device shares. It must come from the
+     * same runtime. A connection whose address leads to another device fails, naming both.
+     */
+    public RdmaClient protectionDomain(ProtectionDomain domain) {
+        return with(options.withCommon(options.common().withProtectionDomain(domain)));
+    }
+
+    /**
+     * The traffic class byte, 0 to 255, by which a RoCE network picks its lossless queue: the DSCP times four, plus the
+     * ECN bits. By default the system's. The embedded device ignores it.
+     */
+    public RdmaClient trafficClass(int trafficClass) {
+        return with(options.withCommon(options.common().withTrafficClass(trafficClass)));
     }
 
     /** By default {@link Transport#RC}. */

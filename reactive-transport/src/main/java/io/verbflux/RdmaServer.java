@@ -1,6 +1,7 @@
 package io.verbflux;
 
 import io.verbflux.core.ConnectRequest;
+import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.internal.connection.ServerOptions;
@@ -69,6 +70,22 @@ public final class RdmaServer {
     /** How long a peer may be silent before it counts as dead: by default 10 s. A stalled subscriber is not silent. */
     public RdmaServer peerTimeout(Duration timeout) {
         return with(options.withCommon(options.common().withPeerTimeout(timeout)));
+    }
+
+    /**
+     * Puts connections in this protection domain, and not in the one that their device shares. It must come from the
+     * same runtime. A connection whose address leads to another device fails, naming both.
+     */
+    public RdmaServer protectionDomain(ProtectionDomain domain) {
+        return with(options.withCommon(options.common().withProtectionDomain(domain)));
+    }
+
+    /**
+     * The traffic class byte, 0 to 255, by which a RoCE network picks its lossless queue: the DSCP times four, plus the
+     * ECN bits. By default the system's. The embedded device ignores it.
+     */
+    public RdmaServer trafficClass(int trafficClass) {
+        return with(options.withCommon(options.common().withTrafficClass(trafficClass)));
     }
 
     /**

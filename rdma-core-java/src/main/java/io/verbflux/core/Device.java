@@ -20,6 +20,13 @@ public interface Device {
     /** Whether the feature works here. What devices are known to advertise wrongly has been tried out. */
     boolean supports(Feature feature);
 
+    /**
+     * A protection domain of the caller's own, who closes it. It blocks briefly.
+     *
+     * @throws RdmaException if the device cannot allocate one
+     */
+    ProtectionDomain newProtectionDomain();
+
     /** The limits of a device. */
     interface Limits {
         /** The most READs and atomics that one queue pair can have in flight. */

@@ -14,6 +14,13 @@ public interface Resource {
     /** The id of the resource that it was made from, if any. */
     OptionalLong parentId();
 
+    /**
+     * The id that {@code rdma resource show} prints for it, such as {@code pdn} or {@code lqpn}. The first call asks the
+     * kernel, so it may block briefly. It is empty where the kernel has none: on the embedded device, for windows and
+     * XRC domains, and for an id that is neither listening nor connecting.
+     */
+    OptionalLong kernelId();
+
     /** A snapshot of its properties, such as {@code device} or {@code qp_num}. */
     Map<String, String> attributes();
 

@@ -117,6 +117,7 @@ final class Acceptance implements CmId.Owner {
     /** Only ever to the request's own source address, so that a client cannot aim the server elsewhere. */
     private void resolveReturn() {
         looseId = facilities.manager().newId(id.provider(), this);
+        looseId.setTrafficClass(options.trafficClass());
         InetSocketAddress source = new InetSocketAddress(id.localAddress().getAddress(), 0);
         InetSocketAddress target = new InetSocketAddress(id.remoteAddress().getAddress(), request.returnPort());
         Errors.check(looseId.resolveAddress(source, target, timeoutMs()), "resolve the client's address");

@@ -66,6 +66,7 @@ final class Attempt implements CmId.Owner {
     void start(Provider provider, InetSocketAddress target) {
         guarded(() -> {
             looseId = domains.facilities().manager().newId(provider, this);
+            looseId.setTrafficClass(options.common().trafficClass());
             checkRoute(looseId.resolveAddress(options.localAddress(), target, timeoutMs));
         });
     }
@@ -99,7 +100,7 @@ final class Attempt implements CmId.Owner {
     }
 
     private void sendRequest(CmId id) {
-        Endpoint own = new Endpoint(domains, id.device());
+        Endpoint own = new Endpoint(domains, id.device(), options.common());
         endpoint = own;
         own.onEarlyFailure(why -> fail(new ConnectFailedException(Reason.UNREACHABLE, why + ".")));
         int queueNumber = xrc ? own.lease().joinXrcQueues(List.of())[0] : 0;

@@ -6,6 +6,8 @@ import io.verbflux.core.Provider;
 import io.verbflux.core.internal.control.Addresses;
 import io.verbflux.core.internal.control.Control;
 import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.control.UserPd;
+import io.verbflux.core.internal.device.Pd;
 import io.verbflux.core.internal.loop.Timers;
 import io.verbflux.core.internal.queue.Domains;
 import io.verbflux.core.internal.queue.QueuePair;
@@ -39,6 +41,7 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
     private final ArrayDeque<Route> routes = new ArrayDeque<>();
     private final Timers.Timer deadline;
     private final Timers.Timer attemptDeadline;
+    private @Nullable Pd pd;
     private @Nullable Attempt attempt;
     private @Nullable Route route;
     private @Nullable Endpoint endpoint;
@@ -77,6 +80,13 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
         control.executeUnlessClosed(
                 () -> {
                     control.begin(this);
+                    UserPd own = options.common().pd();
+                    try {
+                        pd = own == null ? null : own.retain(control);
+                    } catch (RuntimeException e) {
+                        fail(e);
+                        return;
+                    }
                     deadline.start(deadlineNs - System.nanoTime());
                     Addresses.lookUp(options.common().host(), control, this::onAddresses);
                 },
@@ -97,7 +107,7 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
 
     private void onAddresses(List<InetAddress> addresses) {
         InetSocketAddress local = options.localAddress();
-        for (Provider provider : facilities.devices().providers()) {
+        for (Provider provider : options.common().providers(facilities.devices())) {
             for (InetAddress address : addresses) {
                 if (provider == Provider.VERBS && address.isLoopbackAddress() && mayFallBack()) {
                     whyNotVerbs = "no RDMA device has a route to a loopback address";
@@ -119,7 +129,7 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
     }
 
     private boolean mayFallBack() {
-        return facilities.devices().chosen() == Provider.AUTO;
+        return options.common().mayFallBack(facilities.devices());
     }
 
     private void tryNext() {
@@ -235,6 +245,9 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
             endpoint.withConnection(connection -> connection.dispose("its connect was abandoned"));
         } else if (abandon) {
             giveUpAttempt();
+        }
+        if (pd != null) {
+            pd.release();
         }
         control.end(this);
     }

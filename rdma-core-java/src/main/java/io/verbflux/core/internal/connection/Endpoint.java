@@ -48,10 +48,10 @@ final class Endpoint implements Control.Activity {
     /** Belongs to the loop. */
     private @Nullable Connection connection;
 
-    Endpoint(Domains domains, VerbsDevice device) {
+    Endpoint(Domains domains, VerbsDevice device, Options options) {
         facilities = domains.facilities();
         id = facilities.resources().nextId();
-        lease = new Lease(domains, device, id, this::fail);
+        lease = new Lease(domains, device, options.pd(), id, this::fail);
         facilities.control().begin(this);
     }
 

@@ -5,6 +5,7 @@ import io.verbflux.core.RdmaException;
 import io.verbflux.core.internal.control.Addresses;
 import io.verbflux.core.internal.control.CmId;
 import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.control.UserPd;
 import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.device.VerbsDevice;
 import io.verbflux.core.internal.jni.NativeOs;
@@ -18,10 +19,12 @@ final class ListeningPort {
     private static final int TRIES_FOR_ANY_PORT = 32;
 
     private final Facilities facilities;
+    private final Options options;
     private final CmId.Owner owner;
     private final List<CmId> ids = new ArrayList<>();
 
-    ListeningPort(Facilities facilities, CmId.Owner owner) {
+    ListeningPort(Facilities facilities, Options options, CmId.Owner owner) {
+        this.options = options;
         this.facilities = facilities;
         this.owner = owner;
     }
@@ -49,10 +52,10 @@ final class ListeningPort {
     }
 
     private int listenOnAll(InetSocketAddress wanted) {
-        boolean auto = facilities.devices().chosen() == Provider.AUTO;
+        boolean auto = options.mayFallBack(facilities.devices());
         InetSocketAddress address = wanted;
         String whyNotVerbs = facilities.devices().whyNoVerbs();
-        for (Provider provider : facilities.devices().providers()) {
+        for (Provider provider : options.providers(facilities.devices())) {
             boolean optional = auto && provider == Provider.VERBS;
             int result =
                     optional && wanted.getAddress().isLoopbackAddress() ? -NativeOs.ENODEV : listen(provider, address);
@@ -81,11 +84,14 @@ final class ListeningPort {
 
     private int listen(Provider provider, InetSocketAddress address) {
         CmId id = facilities.manager().newId(provider, owner);
+        ids.add(id);
+        id.setTrafficClass(options.trafficClass());
         int result = id.listen(address);
-        if (result == 0) {
-            ids.add(id);
-        } else {
-            id.destroy();
+        UserPd pd = options.pd();
+        if (result != 0) {
+            close(id);
+        } else if (pd != null && id.hasDevice()) {
+            pd.on(id.device());
         }
         return result;
     }

@@ -1,12 +1,25 @@
 package io.verbflux.core.internal.connection;
 
+import io.verbflux.core.ProtectionDomain;
+import io.verbflux.core.Provider;
+import io.verbflux.core.internal.control.UserPd;
+import io.verbflux.core.internal.device.Devices;
 import io.verbflux.core.internal.runtime.RuntimeSettings;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** The settings that servers and clients both have. Each {@code with} checks its argument. */
-public record Options(String host, int port, int initiatorDepth, int maxMessageBytes, Duration peerTimeout) {
-    public static final Options DEFAULT = new Options("localhost", 0, 16, 16 << 20, Duration.ofSeconds(10));
+public record Options(
+        String host,
+        int port,
+        int initiatorDepth,
+        int maxMessageBytes,
+        Duration peerTimeout,
+        int trafficClass,
+        @Nullable UserPd pd) {
+    public static final Options DEFAULT = new Options("localhost", 0, 16, 16 << 20, Duration.ofSeconds(10), -1, null);
 
     private static final int MAX_MESSAGE_BYTES = Integer.MAX_VALUE - 8;
     private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
@@ -15,26 +28,48 @@ public record Options(String host, int port, int initiatorDepth, int maxMessageB
         if (Objects.requireNonNull(value, "host").isBlank()) {
             throw new IllegalArgumentException("host is empty. Give a name or an address, such as localhost or ::1.");
         }
-        return new Options(value.strip(), port, initiatorDepth, maxMessageBytes, peerTimeout);
+        return new Options(value.strip(), port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd);
     }
 
     public Options withPort(int value, int min) {
         RuntimeSettings.checkRange("port", value, min, 65_535);
-        return new Options(host, value, initiatorDepth, maxMessageBytes, peerTimeout);
+        return new Options(host, value, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd);
     }
 
     public Options withInitiatorDepth(int value) {
         RuntimeSettings.checkRange("initiatorDepth", value, 0, Integer.MAX_VALUE);
-        return new Options(host, port, value, maxMessageBytes, peerTimeout);
+        return new Options(host, port, value, maxMessageBytes, peerTimeout, trafficClass, pd);
     }
 
     public Options withMaxMessageBytes(int value) {
         RuntimeSettings.checkRange("maxMessageBytes", value, 1, Integer.MAX_VALUE);
-        return new Options(host, port, initiatorDepth, Math.min(value, MAX_MESSAGE_BYTES), peerTimeout);
+        return new Options(
+                host, port, initiatorDepth, Math.min(value, MAX_MESSAGE_BYTES), peerTimeout, trafficClass, pd);
     }
 
     public Options withPeerTimeout(Duration value) {
-        return new Options(host, port, initiatorDepth, maxMessageBytes, checkTimeout("peerTimeout", value));
+        return new Options(
+                host, port, initiatorDepth, maxMessageBytes, checkTimeout("peerTimeout", value), trafficClass, pd);
+    }
+
+    public Options withTrafficClass(int value) {
+        RuntimeSettings.checkRange("trafficClass", value, 0, 255);
+        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, value, pd);
+    }
+
+    public Options withProtectionDomain(ProtectionDomain value) {
+        UserPd own = UserPd.of(Objects.requireNonNull(value, "protectionDomain"));
+        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, own);
+    }
+
+    /** The providers to use. A protection domain of the user's own leaves only that of its device. */
+    List<Provider> providers(Devices devices) {
+        return pd == null ? devices.providers() : List.of(pd.device().provider());
+    }
+
+    /** Whether a failure of verbs leaves the embedded device to try. */
+    boolean mayFallBack(Devices devices) {
+        return pd == null && devices.chosen() == Provider.AUTO;
     }
 
     /** Anything longer than a century is as good as one, and that still fits in nanoseconds. */

@@ -8,6 +8,8 @@ import io.verbflux.core.internal.control.CmEvent;
 import io.verbflux.core.internal.control.CmId;
 import io.verbflux.core.internal.control.Control;
 import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.control.UserPd;
+import io.verbflux.core.internal.device.Pd;
 import io.verbflux.core.internal.inbox.Inbox;
 import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.queue.Domains;
@@ -48,6 +50,7 @@ public final class Server implements Control.Activity, CmId.Owner {
     private volatile @Nullable InetSocketAddress address;
     private volatile boolean accepting = true;
     private volatile boolean ending;
+    private @Nullable Pd pd;
     private boolean binding;
     private boolean finished;
     private boolean refusing;
@@ -68,7 +71,7 @@ public final class Server implements Control.Activity, CmId.Owner {
         this.inboxes = options.inboxes().stream()
                 .map(name -> new Inbox(name, shareBytes, facilities::signal))
                 .toList();
-        this.port = new ListeningPort(facilities, this);
+        this.port = new ListeningPort(facilities, options.common(), this);
     }
 
     /** Runs one of the callbacks, on a loop. */
@@ -101,6 +104,8 @@ public final class Server implements Control.Activity, CmId.Owner {
             throw new RdmaException("cannot listen on " + host
                     + ": the host is unknown. Use a name or an address of this host, or 0.0.0.0 or :: for all.");
         }
+        UserPd own = options.common().pd();
+        pd = own == null ? null : own.retain(control);
         address = port.open(
                 new InetSocketAddress(addresses.get(0), options.common().port()));
     }
@@ -186,6 +191,9 @@ public final class Server implements Control.Activity, CmId.Owner {
                         disposed.complete(null);
                     }
                 }));
+        if (pd != null) {
+            pd.release();
+        }
         control.end(this);
     }
 
@@ -207,7 +215,7 @@ public final class Server implements Control.Activity, CmId.Owner {
         try {
             Offer request = HandshakeDescriptor.decodeOffer(event.privateData());
             checkRequest(request);
-            endpoint = new Endpoint(domains, id.device());
+            endpoint = new Endpoint(domains, id.device(), options.common());
             acceptance = new Acceptance(endpoint, id, request, options.common());
             counted.add(endpoint);
             acceptance.start(inboxes, greeterOf(endpoint));

@@ -67,12 +67,28 @@ public final class CmId {
         this.owner = owner;
     }
 
+    /** Must come before the route is resolved. A listener's requests inherit it. -1 keeps the system's. */
+    public void setTrafficClass(int trafficClass) {
+        if (trafficClass >= 0) {
+            Errors.check(
+                    NativeCm.setOption(handle, NativeCm.OPTION_TOS, trafficClass),
+                    "set the traffic class " + trafficClass);
+            resource.set("traffic_class", trafficClass);
+        }
+    }
+
+    /** Whether its address leads to one device, which the wildcard address does not. */
+    public boolean hasDevice() {
+        return NativeCm.device(handle) >= 0;
+    }
+
     /** Binds and listens. On {@code ::}, IPv4 clients are taken too. */
     public int listen(InetSocketAddress address) {
         NativeCm.setOption(handle, NativeCm.OPTION_ADDRESS_FAMILY_ONLY, 0);
         int result = NativeCm.bind(handle, SocketAddressDescriptor.encode(address));
         if (result == 0 && (result = NativeCm.listen(handle, BACKLOG)) == 0) {
             resource.set("listening", Addresses.text(localAddress()));
+            noteEnds(null);
         }
         return result;
     }
@@ -103,10 +119,17 @@ public final class CmId {
 
     private void establish(boolean accept, Depths depths, byte[] privateData, String what) {
         String peer = Addresses.text(remoteAddress());
-        resource.set("peer", peer);
+        resource.set("local", Addresses.text(localAddress())).set("peer", peer);
+        noteEnds(remoteAddress());
         Errors.check(
                 NativeCm.establish(handle, accept, depths.initiator(), depths.responder(), RNR_RETRIES, privateData),
                 what + peer);
+    }
+
+    private void noteEnds(@Nullable InetSocketAddress remote) {
+        if (provider == Provider.VERBS) {
+            resource.setEnds(localAddress(), remote);
+        }
     }
 
     public void reject(byte[] privateData) {

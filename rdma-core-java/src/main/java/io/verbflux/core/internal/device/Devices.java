@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.device;
 
+import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.UnsupportedFeatureException;
@@ -9,16 +10,19 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 
 /** The providers that a runtime can use, and their devices. Any thread may call. */
 public final class Devices {
     private final Provider chosen;
+    private final Function<VerbsDevice, ProtectionDomain> userPds;
     private final List<Provider> providers = new ArrayList<>();
     private final Map<Long, VerbsDevice> byHandle = new LinkedHashMap<>();
     private String whyNoVerbs = "";
 
     /** Fails if {@link Provider#VERBS} is chosen and this host has no RDMA device. */
-    public Devices(Provider chosen) {
+    public Devices(Provider chosen, Function<VerbsDevice, ProtectionDomain> userPds) {
+        this.userPds = userPds;
         this.chosen = chosen;
         if (chosen != Provider.EMBEDDED && !discover(Provider.VERBS)) {
             String missing = NativeVerbs.whyMissing(NativeVerbs.PROVIDER_SYSTEM);
@@ -46,7 +50,7 @@ public final class Devices {
         int known = byHandle.size();
         for (int i = 0; i < count; i++) {
             try {
-                byHandle.put(handles[i], new VerbsDevice(handles[i], provider));
+                byHandle.put(handles[i], new VerbsDevice(handles[i], provider, userPds));
             } catch (RdmaException e) {
                 System.getLogger("io.verbflux").log(Level.WARNING, "skipping a device: " + e.getMessage());
             }
@@ -75,6 +79,6 @@ public final class Devices {
 
     /** The device behind a handle. It may have been plugged in since the runtime started. */
     public synchronized VerbsDevice of(long handle, Provider provider) {
-        return byHandle.computeIfAbsent(handle, unknown -> new VerbsDevice(handle, provider));
+        return byHandle.computeIfAbsent(handle, unknown -> new VerbsDevice(handle, provider, userPds));
     }
 }

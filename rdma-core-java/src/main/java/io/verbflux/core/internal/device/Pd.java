@@ -16,7 +16,7 @@ public final class Pd {
         handle = Errors.check(NativeVerbs.createPd(device.handle()), "allocate a protection domain on " + device);
         resource = resources
                 .describe(Resource.Kind.PROTECTION_DOMAIN, null)
-                .set("device", device)
+                .on(device)
                 .publish();
     }
 

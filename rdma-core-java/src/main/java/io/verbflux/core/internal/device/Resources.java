@@ -1,6 +1,9 @@
 package io.verbflux.core.internal.device;
 
+import io.verbflux.core.Provider;
 import io.verbflux.core.Resource;
+import io.verbflux.core.internal.jni.NativeNetlink;
+import java.net.InetSocketAddress;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -15,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 /** The record of a runtime's verbs objects. Any thread may call. */
 public final class Resources {
     private final AtomicLong lastId = new AtomicLong();
-    private final Map<Long, Resource> live = new ConcurrentSkipListMap<>();
+    private final AtomicLong version = new AtomicLong();
+    private final Map<Long, Entry> live = new ConcurrentSkipListMap<>();
 
     /** An id from the same sequence, for something that is not itself a verbs object. */
     public long nextId() {
@@ -24,7 +28,7 @@ public final class Resources {
 
     /** Describes an object. It is listed once {@link Entry#publish} is called. */
     public Entry describe(Resource.Kind kind, @Nullable Entry parent) {
-        return new Entry(nextId(), kind, parent == null ? OptionalLong.empty() : OptionalLong.of(parent.id));
+        return new Entry(nextId(), kind, parent);
     }
 
     public List<Resource> snapshot() {
@@ -35,6 +39,16 @@ public final class Resources {
         return Optional.ofNullable(live.get(id));
     }
 
+    /** By id, which is the order of creation. */
+    List<Entry> entries(Resource.Kind kind) {
+        return live.values().stream().filter(entry -> entry.kind == kind).toList();
+    }
+
+    /** Changes whenever a resource comes or goes. */
+    long version() {
+        return version.get();
+    }
+
     /** One object's record. */
     public final class Entry implements Resource {
         private final long id;
@@ -43,10 +57,53 @@ public final class Resources {
         private final Map<String, String> attributes = new ConcurrentSkipListMap<>();
         private volatile String label = "";
 
-        private Entry(long id, Kind kind, OptionalLong parentId) {
+        private final int creator = NativeNetlink.threadId();
+        private volatile String kernelDevice;
+        private volatile KernelIds.@Nullable Ends ends;
+        private volatile long kernelId = -1;
+
+        private Entry(long id, Kind kind, @Nullable Entry parent) {
             this.id = id;
             this.kind = kind;
-            this.parentId = parentId;
+            this.parentId = parent == null ? OptionalLong.empty() : OptionalLong.of(parent.id);
+            this.kernelDevice = parent == null ? "" : parent.kernelDevice;
+        }
+
+        /** Says where it is. Those made from it are there too. */
+        Entry on(VerbsDevice device) {
+            kernelDevice = device.provider() == Provider.VERBS ? device.name() : "";
+            return set("device", device);
+        }
+
+        /** For an id of the kernel's connection manager: the addresses that the kernel lists it by. */
+        public void setEnds(InetSocketAddress local, @Nullable InetSocketAddress remote) {
+            ends = new KernelIds.Ends(local, remote);
+        }
+
+        KernelIds.@Nullable Ends ends() {
+            return ends;
+        }
+
+        String kernelDevice() {
+            return kernelDevice;
+        }
+
+        int creator() {
+            return creator;
+        }
+
+        void setKernelId(long found) {
+            if (found >= 0) {
+                kernelId = found;
+            }
+        }
+
+        @Override
+        public OptionalLong kernelId() {
+            if (kernelId < 0 && (ends != null || !kernelDevice.isEmpty()) && live.containsKey(id)) {
+                KernelIds.lookUp(Resources.this, this);
+            }
+            return kernelId < 0 ? OptionalLong.empty() : OptionalLong.of(kernelId);
         }
 
         public Entry set(String key, Object value) {
@@ -56,6 +113,7 @@ public final class Resources {
 
         public Entry publish() {
             live.put(id, this);
+            version.incrementAndGet();
             return this;
         }
 
@@ -63,6 +121,7 @@ public final class Resources {
         public void retire(int result) {
             if (result == 0) {
                 live.remove(id);
+                version.incrementAndGet();
             } else {
                 set("leaked", String.valueOf(Errors.of(-result, "destroy it").getMessage()));
                 System.getLogger("io.verbflux").log(System.Logger.Level.WARNING, toString());

@@ -2,12 +2,14 @@ package io.verbflux.core.internal.device;
 
 import io.verbflux.core.Device;
 import io.verbflux.core.Feature;
+import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.Provider;
 import io.verbflux.core.internal.jni.DeviceDescriptor;
 import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.wire.Depths;
 import java.net.InetAddress;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A device of either provider, as one runtime found it. Any thread may call. */
@@ -18,10 +20,12 @@ public final class VerbsDevice implements Device {
     private final long handle;
     private final Provider provider;
     private final String name;
+    private final Function<VerbsDevice, ProtectionDomain> userPds;
     private final long[] fields = new long[DeviceDescriptor.FIELDS];
     private @Nullable Boolean windowsWork;
 
-    VerbsDevice(long handle, Provider provider) {
+    VerbsDevice(long handle, Provider provider, Function<VerbsDevice, ProtectionDomain> userPds) {
+        this.userPds = userPds;
         this.handle = handle;
         this.provider = provider;
         this.name = NativeVerbs.deviceName(handle);
@@ -83,6 +87,11 @@ public final class VerbsDevice implements Device {
             case ATOMICS -> fields[DeviceDescriptor.ATOMICS] != 0;
             case MEMORY_WINDOWS -> fields[DeviceDescriptor.WINDOWS] != 0 && windowsWork();
         };
+    }
+
+    @Override
+    public ProtectionDomain newProtectionDomain() {
+        return userPds.apply(this);
     }
 
     /** Some drivers advertise windows that their provider cannot allocate. */

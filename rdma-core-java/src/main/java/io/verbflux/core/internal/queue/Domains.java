@@ -33,12 +33,17 @@ public final class Domains {
         pd = pd == null || pd.isFreed() ? new Pd(device, facilities.resources()) : pd.retain();
         sharedPds.put(device, pd);
         try {
-            Domain domain = domainOf(pd, Collections.min(facilities.loops(), Comparator.comparingInt(this::load)));
-            domain.users.add(user);
-            return domain;
+            return acquire(pd, user);
         } finally {
             pd.release();
         }
+    }
+
+    /** The same, on a protection domain that the caller holds. */
+    Domain acquire(Pd pd, Consumer<String> user) {
+        Domain domain = domainOf(pd, Collections.min(facilities.loops(), Comparator.comparingInt(this::load)));
+        domain.users.add(user);
+        return domain;
     }
 
     private int load(Loop loop) {

@@ -9,6 +9,7 @@ import io.verbflux.core.Transport;
 import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.control.CmId;
 import io.verbflux.core.internal.control.Control;
+import io.verbflux.core.internal.control.UserPd;
 import io.verbflux.core.internal.device.VerbsDevice;
 import io.verbflux.core.internal.wire.Terms;
 import java.util.ArrayList;
@@ -46,12 +47,13 @@ public final class Lease {
     private int restless;
 
     /** {@code onFailure} hears why the device can no longer carry the connection. */
-    public Lease(Domains domains, VerbsDevice device, long connectionId, Consumer<String> onFailure) {
+    public Lease(
+            Domains domains, VerbsDevice device, @Nullable UserPd pd, long connectionId, Consumer<String> onFailure) {
         this.domains = domains;
         this.control = domains.facilities().control();
         this.connectionId = connectionId;
         this.onFailure = onFailure;
-        this.domain = domains.acquire(device, onFailure);
+        this.domain = pd == null ? domains.acquire(device, onFailure) : domains.acquire(pd.on(device), onFailure);
     }
 
     /** Any thread may call. */

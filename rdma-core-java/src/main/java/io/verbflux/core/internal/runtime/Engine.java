@@ -9,6 +9,7 @@ import io.verbflux.core.internal.control.AsyncEvents;
 import io.verbflux.core.internal.control.ConnectionManager;
 import io.verbflux.core.internal.control.Control;
 import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.control.UserPd;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.device.Devices;
 import io.verbflux.core.internal.device.Resources;
@@ -61,10 +62,17 @@ public final class Engine implements RdmaRuntime {
             @Nullable Provider provider, int loopCount, Idle idle, long maxPinnedBytes, long maxBufferedBytes) {
         Provider chosen = provider != null ? provider : RuntimeSettings.defaultProvider();
         Prerequisites.check();
-        Devices devices = new Devices(chosen);
         String name = "verbflux-" + STARTED.incrementAndGet();
         Control control = new Control(name + "-control");
         Resources resources = new Resources();
+        Devices devices;
+        try {
+            devices = new Devices(chosen, device -> UserPd.create(control, device, resources));
+        } catch (RuntimeException e) {
+            control.start(() -> {});
+            control.close();
+            throw e;
+        }
         ConnectionManager manager = new ConnectionManager(control, devices, resources);
         List<Loop> loops = new ArrayList<>();
         control.start(() -> {

@@ -6,6 +6,7 @@ import org.jspecify.annotations.Nullable;
 public final class NativeCm {
     public static final int PORT_SPACE_TCP = 0x0106;
 
+    public static final int OPTION_TOS = 0;
     public static final int OPTION_ADDRESS_FAMILY_ONLY = 2;
     public static final int OPTION_ACK_TIMEOUT = 3;
 
