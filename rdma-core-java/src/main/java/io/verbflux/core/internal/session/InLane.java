@@ -171,7 +171,8 @@ final class InLane {
             } else {
                 deliverFirstParked(sink);
             }
-            if (outlet.othersWait()) {
+            // A message that was just begun asks for no further turn, so nothing would wake the lane to fill it.
+            if (outlet.othersWait() && !reassembly.isFilling()) {
                 return;
             }
         }
