@@ -223,7 +223,8 @@ class InboxTest {
 
         failing.dispose();
         flood.assertCutShort();
-        Await.completion(bed.connect(server).sendTo("orders", numbers(3), int64()));
+        RdmaConnection sound = bed.connect(server);
+        Await.completion(sound.sendTo("orders", numbers(3), int64()).then(sound.disposeGracefully()));
 
         assertNumbers(values(server, "orders").take(3), 3);
         Await.until(

@@ -101,7 +101,7 @@ class KernelReceiveQueueTest {
             String range = queuePairs.get(from) + "-" + queuePairs.get(from + 15);
             for (String entry : owned(process, "srq", "lqpn", range)) {
                 Pattern.compile("(\\d+)(?:-(\\d+))?")
-                        .matcher(first("\"lqpn\":\"([^\"]*)\"", entry))
+                        .matcher(first("\"lqpn\":(\\[[^]]*]|\"[^\"]*\")", entry))
                         .results()
                         .forEach(run -> IntStream.rangeClosed(
                                         Integer.parseInt(run.group(1)),

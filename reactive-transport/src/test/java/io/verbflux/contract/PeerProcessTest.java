@@ -18,9 +18,11 @@ import java.util.concurrent.atomic.AtomicLong;
 class PeerProcessTest {
     private static final Codec<Long> CODEC = padded(10_000);
 
+    /** One test for both fates, because a JVM takes long to start in the guest. */
     @ContractTest
-    void aKilledPeerIsAnErrorAfterAPrefixAndLosesOnlyItsOwnConnection(Testbed bed) {
-        Testbed.Acceptor acceptor = bed.accept(bed.server().inbox("all").peerTimeout(Duration.ofHours(1)));
+    void aPeerThatIsFrozenThawedAndKilledHoldsUpNoOtherAndLosesOnlyItsOwnConnection(Testbed bed) {
+        Testbed.Acceptor acceptor =
+                bed.accept(bed.server().inbox("all").initiatorDepth(1).peerTimeout(Duration.ofHours(1)));
         ChildJvm child = start(bed, acceptor, "stream");
         RdmaConnection victim = acceptor.next();
         AtomicLong arrived = new AtomicLong();
@@ -31,35 +33,22 @@ class PeerProcessTest {
         Tally tally = new Tally();
         CompletableFuture<Void> inbox =
                 acceptor.bound().receive("all", CODEC).doOnNext(tally).then().toFuture();
-        Flood flood = Flood.of(victim, CODEC);
         Await.until("messages flow", () -> arrived.get() > 20 && !tally.counts().isEmpty());
 
-        child.dispose();
+        child.freeze();
+        Flood toVictim = Flood.of(victim, CODEC).stalled();
+        assertAnotherPeerIsServed(bed, acceptor, tally);
 
+        long whileFrozen = arrived.get();
+        child.thaw();
+        Await.until("the thawed peer sends again", () -> arrived.get() > whileFrozen + 100 || direct.isDone());
+        assertThat(direct).isNotDone();
+
+        child.dispose();
         assertThat(Await.failure(direct)).isInstanceOf(ConnectionLostException.class);
-        flood.assertCutShort();
+        toVictim.assertCutShort();
         Await.completion(victim.onDispose());
         assertAnotherPeerIsServed(bed, acceptor, tally);
-        assertThat(inbox).isNotDone();
-    }
-
-    @ContractTest
-    void aFrozenPeerHoldsUpNoOtherAndCarriesOnWhenThawed(Testbed bed) {
-        Testbed.Acceptor acceptor = bed.accept(bed.server().inbox("all").peerTimeout(Duration.ofHours(1)));
-        ChildJvm child = start(bed, acceptor, "stream");
-        RdmaConnection frozen = acceptor.next();
-        Tally tally = new Tally();
-        CompletableFuture<Void> inbox =
-                acceptor.bound().receive("all", CODEC).doOnNext(tally).then().toFuture();
-        Await.until("messages flow", () -> total(tally) > 100);
-
-        child.freeze();
-        Flood.of(frozen, CODEC).stalled();
-        assertAnotherPeerIsServed(bed, acceptor, tally);
-
-        long whileFrozen = total(tally);
-        child.thaw();
-        Await.until("the thawed peer sends again", () -> total(tally) > whileFrozen + 300 || inbox.isDone());
         assertThat(inbox).isNotDone();
     }
 
@@ -76,13 +65,10 @@ class PeerProcessTest {
     }
 
     private static void assertAnotherPeerIsServed(Testbed bed, Testbed.Acceptor acceptor, Tally tally) {
-        long count = scaled(1001, 101);
+        long count = scaled(1000, 100);
         Await.completion(bed.connect(acceptor.bound()).sendTo("all", numbers(count), CODEC));
-        Await.untilAsserted(() -> assertThat(tally.counts()).hasSize(2).contains(count));
-    }
-
-    private static long total(Tally tally) {
-        return tally.counts().stream().mapToLong(count -> count).sum();
+        RdmaConnection other = acceptor.next();
+        Await.until("the inbox has its messages", () -> tally.count(other) == count);
     }
 
     private static ChildJvm start(Testbed bed, Testbed.Acceptor acceptor, String mode) {

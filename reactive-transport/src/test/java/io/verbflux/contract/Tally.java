@@ -28,6 +28,10 @@ final class Tally implements Consumer<Envelope<Long>> {
         inSignal.set(false);
     }
 
+    long count(RdmaConnection peer) {
+        return counts.getOrDefault(peer, new AtomicLong()).get();
+    }
+
     List<Long> counts() {
         return counts.values().stream().map(AtomicLong::get).toList();
     }
