@@ -1,0 +1,239 @@
+#include "engine.h"
+
+#include "qp.h"
+
+enum {
+    FULL_ATTENTION = 2,
+    MAX_VISITS_PER_POLL = 64,
+    LINGER_NS = 100000,
+    /* About as many empty visits as cost one doorbell. */
+    MIN_IDLE_VISITS = 2048,
+    /* For a lone queue pair, which holds up no other. It falls with the square of their count. */
+    MAX_IDLE_VISITS = 1 << 24,
+};
+
+static struct node engines = {&engines, &engines};
+
+/* For queue pairs with no single completion queue. It is always armed and never polled. */
+static struct engine background;
+
+static void heat(struct engine *engine, struct qp *qp)
+{
+    if (is_listed(&qp->hot))
+        return;
+    list_append(&engine->hot, &qp->hot);
+    POKE(engine->hot_count, PEEK(engine->hot_count) + 1);
+    qp->idle_visits = 0;
+    emb_qp_wake(qp);
+}
+
+static void unlist(struct engine *engine, struct qp *qp)
+{
+    list_remove(&qp->hot);
+    POKE(engine->hot_count, PEEK(engine->hot_count) - 1);
+}
+
+/* Returns whether work turned up instead. */
+static bool cool(struct engine *engine, struct qp *qp)
+{
+    enum rest rest = emb_qp_rest(qp);
+    if (rest == ASLEEP)
+        unlist(engine, qp);
+    qp->idle_visits = 0;
+    return rest == BUSY;
+}
+
+static bool cool_all(struct engine *engine)
+{
+    bool is_busy = false;
+    LIST_EACH(item, &engine->hot)
+    {
+        is_busy |= cool(engine, OWNER(item, struct qp, hot));
+    }
+    return is_busy;
+}
+
+/* Visits the queue pair whose turn it is. */
+static inline bool visit_next(struct engine *engine, uint64_t hot_count)
+{
+    struct qp *qp = OWNER(engine->hot.next, struct qp, hot);
+    if (hot_count > 1) {
+        list_remove(&qp->hot);
+        list_append(&engine->hot, &qp->hot);
+    }
+    if (emb_qp_advance(qp)) {
+        qp->idle_visits = 0;
+        return true;
+    }
+    qp->idle_visits += qp->visit_cost;
+    if (qp->idle_visits >= MIN_IDLE_VISITS &&
+        qp->idle_visits * hot_count * hot_count >= MAX_IDLE_VISITS)
+        cool(engine, qp);
+    return false;
+}
+
+void emb_engine_poll(struct engine *engine)
+{
+    engine->polls++;
+    if (PEEK(engine->attention) != FULL_ATTENTION && !PEEK(engine->is_armed)) {
+        POKE(engine->attention, FULL_ATTENTION);
+        /* A tick has passed, which is long enough for any report to have waited. */
+        engine->polls += REPORT_DELAY_POLLS;
+    }
+    unsigned hot_count = PEEK(engine->hot_count);
+    for (unsigned left = MIN(hot_count, MAX_VISITS_PER_POLL); left; left--) {
+        bool had_room = engine->out_room > 0;
+        visit_next(engine, hot_count);
+        if (had_room && engine->out_room == 0)
+            break;
+    }
+}
+
+static void watch(struct engine *engine, bool is_urgent)
+{
+    if (PEEK(engine->is_watched) && !is_urgent)
+        return;
+    engine->is_watched = true;
+    emb_progress_wake();
+}
+
+void emb_engine_arm(struct engine *engine)
+{
+    if (cool_all(engine) && PEEK(engine->is_armed))
+        watch(engine, true);
+}
+
+void emb_engine_attend(struct qp *qp)
+{
+    struct engine *engine = qp->engine;
+    heat(engine, qp);
+    bool is_urgent = PEEK(engine->is_armed) && cool(engine, qp) && PEEK(engine->is_armed);
+    if (is_listed(&qp->hot))
+        watch(engine, is_urgent);
+}
+
+void emb_engine_open(struct engine *engine)
+{
+    list_init(&engine->hot);
+    list_init(&engine->members);
+    list_append(&engines, &engine->node);
+}
+
+void emb_engine_join(struct engine *engine, struct qp *qp)
+{
+    if (!engine && !is_listed(&background.node)) {
+        emb_engine_open(&background);
+        background.is_armed = true;
+    }
+    qp->engine = engine ? engine : &background;
+    list_append(&qp->engine->members, &qp->member);
+}
+
+void emb_engine_leave(struct qp *qp)
+{
+    emb_lock(&qp->engine->lock);
+    if (is_listed(&qp->hot))
+        unlist(qp->engine, qp);
+    emb_unlock(&qp->engine->lock);
+    list_remove(&qp->member);
+}
+
+/* Only an XRC target moves. Nobody posts to it, so the device lock keeps its engine still. */
+static void move(struct qp *qp, struct engine *engine)
+{
+    emb_engine_leave(qp);
+    emb_engine_join(engine, qp);
+    emb_lock(&qp->engine->lock);
+    heat(qp->engine, qp);
+    watch(qp->engine, true);
+    emb_unlock(&qp->engine->lock);
+}
+
+void emb_engine_close(struct engine *engine)
+{
+    LIST_EACH(item, &engine->members)
+    {
+        move(OWNER(item, struct qp, member), NULL);
+    }
+    list_remove(&engine->node);
+}
+
+void emb_engine_ring(struct qp *qp)
+{
+    struct engine *engine = qp->engine;
+    emb_lock(&engine->lock);
+    heat(engine, qp);
+    engine->is_watched = true;
+    emb_qp_advance(qp);
+    emb_unlock(&engine->lock);
+
+    /* An XRC target has no completion queue of its own. It joins that of the queue it feeds. */
+    if (engine == &background && qp->verbs.qp_type == IBV_QPT_XRC_RECV) {
+        struct srq *srq = emb_xrc_find(qp->xrcd, qp->responder.srq_number);
+        if (srq)
+            move(qp, &srq->cq->engine);
+    }
+}
+
+static bool is_attended(struct engine *engine)
+{
+    return PEEK(engine->attention) > 0 && !PEEK(engine->is_armed);
+}
+
+/* Does the work of an unattended engine. */
+static enum need serve(struct engine *engine, uint64_t now_ns)
+{
+    bool moved = false;
+    engine->polls += REPORT_DELAY_POLLS;
+    unsigned hot_count = PEEK(engine->hot_count);
+    for (unsigned left = hot_count; left; left--)
+        moved |= visit_next(engine, hot_count);
+    if (engine->moved_bulk)
+        engine->linger_until_ns = emb_now_ns() + LINGER_NS;
+    engine->moved_bulk = false;
+    if (is_attended(engine))
+        return NEEDS_TICKS;
+    if (now_ns < engine->linger_until_ns)
+        return moved ? NEEDS_WORK : NEEDS_WATCHING;
+    return cool_all(engine) ? NEEDS_WORK : NEEDS_TICKS;
+}
+
+static enum need tend(struct engine *engine, uint64_t now_ns, bool is_tick)
+{
+    if (!engine->is_watched)
+        return NEEDS_NOTHING;
+    if (is_tick && PEEK(engine->attention) > 0)
+        engine->attention--;
+    /* The lock stays untouched while a poller is at work. */
+    if (is_attended(engine) && PEEK(engine->hot_count) > 0)
+        return NEEDS_TICKS;
+    emb_lock(&engine->lock);
+    enum need need = serve(engine, now_ns);
+    if (PEEK(engine->hot_count) == 0) {
+        engine->is_watched = false;
+        need = NEEDS_NOTHING;
+    }
+    emb_unlock(&engine->lock);
+    return need;
+}
+
+enum need emb_engines_tend(uint64_t now_ns, bool is_tick)
+{
+    enum need most = NEEDS_NOTHING;
+    LIST_EACH(item, &engines)
+    {
+        enum need need = tend(OWNER(item, struct engine, node), now_ns, is_tick);
+        most = MAX(most, need);
+    }
+    return most;
+}
+
+void emb_engines_quiesce(void)
+{
+    LIST_EACH(item, &engines)
+    {
+        struct lock *lock = &OWNER(item, struct engine, node)->lock;
+        emb_lock(lock);
+        emb_unlock(lock);
+    }
+}

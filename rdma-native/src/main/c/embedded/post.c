@@ -1,0 +1,141 @@
+#include "datagram.h"
+#include "qp.h"
+
+static bool is_supported(const struct qp *qp, const struct ibv_send_wr *wr)
+{
+    bool is_connected = qp->verbs.qp_type != IBV_QPT_UD;
+    bool is_inline = wr->send_flags & IBV_SEND_INLINE;
+    switch (wr->opcode) {
+    case IBV_WR_SEND:
+    case IBV_WR_SEND_WITH_IMM:
+        return is_connected || wr->wr.ud.ah;
+    case IBV_WR_RDMA_WRITE:
+    case IBV_WR_RDMA_WRITE_WITH_IMM:
+    case IBV_WR_LOCAL_INV:
+        return is_connected;
+    case IBV_WR_RDMA_READ:
+        return is_connected && !is_inline;
+    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+    case IBV_WR_ATOMIC_CMP_AND_SWP:
+        return is_connected && !is_inline && qp->has_atomics;
+    case IBV_WR_BIND_MW:
+        return is_connected && wr->bind_mw.mw && wr->bind_mw.bind_info.mr;
+    default:
+        return false;
+    }
+}
+
+static void describe(struct request *request, const struct ibv_send_wr *wr)
+{
+    const struct ibv_mw_bind_info *bind = &wr->bind_mw.bind_info;
+    switch (wr->opcode) {
+    case IBV_WR_SEND:
+        break;
+    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+    case IBV_WR_ATOMIC_CMP_AND_SWP:
+        request->address = wr->wr.atomic.remote_addr;
+        request->key = wr->wr.atomic.rkey;
+        request->operand = wr->wr.atomic.compare_add;
+        request->swap = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP ? wr->wr.atomic.swap : 0;
+        if (request->local.length != sizeof(uint64_t))
+            request->status = IBV_WC_LOC_LEN_ERR;
+        break;
+    case IBV_WR_LOCAL_INV:
+        request->key = wr->invalidate_rkey;
+        break;
+    case IBV_WR_BIND_MW:
+        /* The caller chooses only the tag. */
+        request->binding = (struct binding){
+            .window_key = wr->bind_mw.mw->handle << KEY_TAG_BITS | (uint8_t)wr->bind_mw.rkey,
+            .access = bind->mw_access_flags,
+            .region = {bind->mr->lkey, bind->addr, bind->length},
+        };
+        break;
+    case IBV_WR_SEND_WITH_IMM:
+        request->immediate = wr->imm_data;
+        break;
+    default:
+        request->address = wr->wr.rdma.remote_addr;
+        request->key = wr->wr.rdma.rkey;
+        request->immediate = wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM ? wr->imm_data : 0;
+    }
+}
+
+static int enqueue(struct qp *qp, const struct ibv_send_wr *wr)
+{
+    struct requester *queue = &qp->requester;
+    bool is_local = wr->opcode == IBV_WR_BIND_MW || wr->opcode == IBV_WR_LOCAL_INV;
+    if (qp->state == IBV_QPS_INIT || (unsigned)wr->num_sge > 1 || !is_supported(qp, wr))
+        return -EINVAL;
+    if (queue->posted - atomic_load_explicit(&queue->released, memory_order_acquire) >=
+        qp->cap.max_send_wr)
+        return -ENOMEM;
+    struct ibv_sge sge = wr->num_sge && !is_local ? *wr->sg_list : (struct ibv_sge){0};
+    if ((wr->send_flags & IBV_SEND_INLINE) && sge.length) {
+        if (sge.length > qp->cap.max_inline_data)
+            return -EINVAL;
+        uint8_t *copy =
+            queue->inline_bytes + (size_t)(queue->posted & queue->mask) * qp->cap.max_inline_data;
+        memcpy(copy, (const void *)(uintptr_t)sge.addr, sge.length);
+        sge.addr = (uintptr_t)copy;
+    }
+    /* Field by field: zeroing it whole becomes a string instruction, which is slow to start. */
+    struct request *request = request_at(qp, queue->posted++);
+    request->wr_id = wr->wr_id;
+    request->local = (struct span){sge.lkey, sge.addr, sge.length};
+    request->address = request->operand = request->swap = 0;
+    request->key = request->immediate = 0;
+    request->srq_number = qp->verbs.qp_type == IBV_QPT_XRC_SEND ? wr->qp_type.xrc.remote_srqn : 0;
+    request->sequence = queue->numbered;
+    request->opcode = (uint8_t)wr->opcode;
+    request->flags = (uint8_t)wr->send_flags | (qp->signals_all ? IBV_SEND_SIGNALED : 0);
+    request->status = sge.length > qp->max_message_bytes ? IBV_WC_LOC_LEN_ERR : IBV_WC_SUCCESS;
+    request->is_done = false;
+    describe(request, wr);
+    queue->numbered += !is_local;
+    return 0;
+}
+
+int emb_post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+    struct qp *qp = qp_of(verbs);
+    int status = 0;
+    if (qp->xrcd) {
+        *bad = wr;
+        return -EINVAL;
+    }
+    emb_lock(&qp->engine->lock);
+    for (; wr; wr = wr->next) {
+        status = enqueue(qp, wr);
+        if (status) {
+            *bad = wr;
+            break;
+        }
+        if (qp->state == IBV_QPS_ERR)
+            emb_requester_flush(qp);
+        else if (qp->carrier == BY_DATAGRAM)
+            emb_datagram_send(qp, wr);
+    }
+    emb_qp_transmit(qp);
+    emb_engine_attend(qp);
+    emb_unlock(&qp->engine->lock);
+    return status;
+}
+
+int emb_post_recv(struct ibv_qp *verbs, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+    struct qp *qp = qp_of(verbs);
+    if (!qp->receives.entries) {
+        *bad = wr;
+        return -EINVAL;
+    }
+    emb_lock(&qp->engine->lock);
+    /* Datagrams that came while there was no buffer are lost, and must not find this one. */
+    if (qp->carrier == BY_DATAGRAM && qp->receives.count == 0)
+        emb_qp_work(qp);
+    int status = emb_receive_queue_post(&qp->receives, wr, bad);
+    if (qp->state == IBV_QPS_ERR)
+        emb_responder_flush(qp);
+    emb_unlock(&qp->engine->lock);
+    return status;
+}

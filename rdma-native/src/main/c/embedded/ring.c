@@ -1,0 +1,134 @@
+#include "ring.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#if defined(__SANITIZE_THREAD__) && !defined(__clang__) && __GNUC__ >= 11
+/* The fences here order memory between two mappings, which ThreadSanitizer does not relate. */
+#pragma GCC diagnostic ignored "-Wtsan"
+#endif
+
+enum {
+    SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL,
+    /* Past these offsets the writer goes back to the start, of an empty ring and of a busy one. */
+    EMPTY_REWIND_BYTES = 4096,
+    BUSY_REWIND_BYTES = 32768,
+};
+
+int emb_ring_map(int fd, void **mapping)
+{
+    struct stat file;
+    struct statfs system;
+    int seals = fcntl(fd, F_GET_SEALS);
+    if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &file) < 0 ||
+        file.st_size != RING_FILE_BYTES || fstatfs(fd, &system) < 0 || system.f_type != TMPFS_MAGIC)
+        return -EPROTO;
+    void *mapped = mmap(NULL, RING_FILE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (mapped == MAP_FAILED)
+        return -errno;
+    madvise(mapped, RING_FILE_BYTES, MADV_DONTFORK);
+    *mapping = mapped;
+    return 0;
+}
+
+int emb_ring_create(void **mapping)
+{
+    int fd = memfd_create("verbflux", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0)
+        return -errno;
+    bool is_sealed = ftruncate(fd, RING_FILE_BYTES) == 0 && fcntl(fd, F_ADD_SEALS, SEALS) == 0;
+    int status = is_sealed ? emb_ring_map(fd, mapping) : -errno;
+    if (status)
+        close(fd);
+    return status ? status : fd;
+}
+
+void emb_ring_unmap(void *mapping)
+{
+    munmap(mapping, RING_FILE_BYTES);
+}
+
+void emb_ring_init(struct ring *ring, void *mapping, bool is_connector, uint64_t first_stamp)
+{
+    struct ring_control *controls = mapping;
+    uint8_t *rings = (uint8_t *)mapping + RING_CONTROL_BYTES;
+    *ring = (struct ring){
+        .in = rings + (is_connector ? RING_BYTES : 0),
+        .out = rings + (is_connector ? 0 : RING_BYTES),
+        .ours = &controls[!is_connector],
+        .theirs = &controls[is_connector],
+        .in_stamp = first_stamp,
+        .out_stamp = first_stamp,
+    };
+}
+
+/* Moves `produced` to where `bytes` are free in a row. */
+static bool make_room(struct ring *ring, uint32_t bytes)
+{
+    uint32_t offset = ring->produced % RING_BYTES;
+    uint32_t to_end = RING_BYTES - offset;
+    uint32_t used = ring->produced - ring->released;
+    if (used == 0) {
+        if (offset >= EMPTY_REWIND_BYTES)
+            ring->released = ring->produced += to_end;
+        return true;
+    }
+    bool start_is_roomy = offset >= used + MAX(BUSY_REWIND_BYTES, 2 * used + bytes);
+    uint32_t skipped = start_is_roomy || bytes > to_end ? to_end : 0;
+    if (used + skipped + bytes > RING_BYTES)
+        return false;
+    ring->produced += skipped;
+    return true;
+}
+
+bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *payload)
+{
+    uint32_t bytes = record_bytes(record, LINE_BYTES);
+    if (!make_room(ring, bytes + (record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES)))
+        return false;
+    uint8_t *at = ring->out + ring->produced % RING_BYTES;
+    record->consumed = ring->reported = ring->consumed;
+
+    /* The reader spins on the first line, so that is written last and in one go. */
+    uint32_t header = header_bytes(record);
+    uint32_t in_first_line = MIN(record->length, LINE_BYTES - header);
+    if (in_first_line)
+        memcpy((uint8_t *)record + header, payload, in_first_line);
+    if (record->length > in_first_line)
+        memcpy(at + LINE_BYTES, payload + in_first_line, record->length - in_first_line);
+    memcpy(at + sizeof record->stamp, &record->executed, LINE_BYTES - sizeof record->stamp);
+    atomic_store_explicit((_Atomic uint64_t *)at, ring->out_stamp++, memory_order_release);
+
+    ring->produced += bytes;
+    ring->news |= WAKE_FOR_RECORD;
+    return true;
+}
+
+void emb_ring_report(struct ring *ring, uint32_t executed)
+{
+    ring->reported = ring->consumed;
+    atomic_store_explicit(&ring->ours->report, (uint64_t)executed << 32 | ring->consumed,
+                          memory_order_release);
+    ring->news |= WAKE_FOR_REPORT;
+}
+
+/* This fence pairs with the sleeper's: it sees the news, or the writer sees that it sleeps. */
+bool emb_ring_flush(struct ring *ring)
+{
+    unsigned news = ring->news;
+    ring->news = 0;
+    atomic_thread_fence(memory_order_seq_cst);
+    return (PEEK(ring->theirs->asleep) & news) && atomic_exchange(&ring->theirs->asleep, 0);
+}
+
+void emb_ring_sleep(struct ring *ring, unsigned reasons)
+{
+    POKE(ring->ours->asleep, reasons);
+    atomic_thread_fence(memory_order_seq_cst);
+}
