@@ -21,11 +21,11 @@ import reactor.core.publisher.Mono;
 /** A core connection, as {@code Mono} and {@code Flux}. */
 public final class ReactiveConnection implements RdmaConnection {
     private final Connection connection;
-    private final Mono<Void> disposed;
+    private final Endings endings;
 
     ReactiveConnection(Connection connection) {
         this.connection = connection;
-        this.disposed = Endings.after(connection::whenDisposed);
+        this.endings = new Endings(connection::execute, connection::whenDisposed);
     }
 
     public static Mono<RdmaConnection> connect(RdmaRuntime runtime, ClientOptions options, byte[] token) {
@@ -72,17 +72,12 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public Mono<Void> completeSending() {
-        return Mono.defer(() -> Endings.watch(connection.completeSending()));
+        return Mono.defer(() -> endings.watch(connection.completeSending()));
     }
 
     @Override
     public Mono<Void> disposeGracefully() {
-        // Its own place in the loop's order, so that the outcome is read there, and after the close has begun.
-        return Endings.graceful(
-                () -> connection.close(null),
-                Mono.defer(() -> Endings.after(connection::whenDisposed)),
-                connection::closeFailure,
-                this);
+        return endings.graceful(() -> connection.close(null), connection::closeFailure, this);
     }
 
     @Override
@@ -97,7 +92,7 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public Mono<Void> onDispose() {
-        return disposed;
+        return endings.disposed();
     }
 
     @Override

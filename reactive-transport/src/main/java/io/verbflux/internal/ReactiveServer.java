@@ -16,11 +16,11 @@ import reactor.core.publisher.Mono;
 /** A core server, as {@code Mono} and {@code Flux}. */
 public final class ReactiveServer implements BoundServer {
     private final Server server;
-    private final Mono<Void> disposed;
+    private final Endings endings;
 
     private ReactiveServer(Server server) {
         this.server = server;
-        this.disposed = Endings.watch(server.disposed()).cache();
+        this.endings = new Endings(server::execute, server::whenDisposed);
     }
 
     public static Mono<BoundServer> bind(RdmaRuntime runtime, ServerOptions options, Reception reception) {
@@ -59,12 +59,12 @@ public final class ReactiveServer implements BoundServer {
 
     @Override
     public Mono<Void> stopAccepting() {
-        return Endings.watch(server.stopAccepting());
+        return endings.watch(server.stopAccepting());
     }
 
     @Override
     public Mono<Void> disposeGracefully() {
-        return Endings.graceful(server::disposeGracefully, disposed, server::closeFailure, this);
+        return endings.graceful(server::disposeGracefully, server::closeFailure, this);
     }
 
     @Override
@@ -79,7 +79,7 @@ public final class ReactiveServer implements BoundServer {
 
     @Override
     public Mono<Void> onDispose() {
-        return disposed;
+        return endings.disposed();
     }
 
     @Override

@@ -179,7 +179,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     /** Begins a graceful end. With a {@code failure}, the peer sees an error with that text. */
     public void close(@Nullable String failure) {
         Supplier<RuntimeException> reason = () -> lost("this end closed it");
-        session.ending().seal(reason);
+        session.ending().stop(reason);
         loop.execute(() -> session.ending().close(reason, failure));
     }
 
@@ -187,7 +187,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     public void dispose(String why) {
         Supplier<RuntimeException> reason = () -> lost(why);
         ended = true;
-        session.ending().seal(reason);
+        session.ending().stop(reason);
         loop.execute(() -> {
             session.ending().discardInput(reason);
             end(reason);

@@ -140,13 +140,18 @@ public final class Server implements Control.Activity, CmId.Owner {
         end(connection -> connection.dispose("its server was disposed"));
     }
 
+    /** Runs the task on one of the runtime's loops. */
+    public void execute(Runnable task) {
+        facilities.signal(task);
+    }
+
     public boolean isEnding() {
         return ending;
     }
 
-    /** Completes on a loop, after every connection's. */
-    public CompletableFuture<@Nullable Void> disposed() {
-        return disposed;
+    /** Runs the task once the port and every connection are gone. */
+    public void whenDisposed(Runnable task) {
+        CompletableFuture<?> unused = disposed.thenRun(task);
     }
 
     /** Once it is disposed: the first failure among its connections' graceful ends. */

@@ -80,6 +80,12 @@ public final class Ending {
         }
     }
 
+    /** Takes and delivers no more, ahead of {@link #close} or {@link #discardInput}. Any thread may call. */
+    public void stop(Supplier<RuntimeException> reason) {
+        seal(reason);
+        inLanes[0].mute();
+    }
+
     /** Begins a graceful end of a sealed session. With a {@code failure}, the peer sees an error with that text. */
     public void close(Supplier<RuntimeException> reason, @Nullable String failure) {
         discardInput(reason);

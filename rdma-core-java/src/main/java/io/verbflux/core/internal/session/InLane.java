@@ -34,6 +34,7 @@ final class InLane {
     private long fragments;
     private boolean inOutlet;
     private boolean discarding;
+    private volatile boolean muted;
     private boolean droppedAny;
     private boolean ended;
     private @Nullable Throwable failure;
@@ -116,7 +117,7 @@ final class InLane {
     private int deliver(MessageSink sink, int start, int end) {
         Object origin = host.origin();
         int at = start;
-        while (at < end && sink.hasDemand()) {
+        while (at < end && !muted && sink.hasDemand()) {
             int length = lengthAt(view, at, end);
             Throwable rejection = sink.onMessage(origin, view, at + LENGTH_PREFIX_BYTES, length);
             at += LENGTH_PREFIX_BYTES + length;
@@ -159,7 +160,7 @@ final class InLane {
 
     private void deliverParked() {
         MessageSink sink = null;
-        for (int turn = 0; turn < FRAMES_PER_TURN && !discarding; turn++) {
+        for (int turn = 0; turn < FRAMES_PER_TURN && !discarding && !muted; turn++) {
             if (reassembly.isFilling() && !fill()) {
                 return;
             }
@@ -258,6 +259,11 @@ final class InLane {
             ended = true;
             failure = cause;
         }
+    }
+
+    /** Delivers nothing more, even of the frame in hand. {@link #discard} must follow. Any thread may call. */
+    void mute() {
+        muted = true;
     }
 
     /** Drops what waits and all that still comes. Subscribers get {@code cause}, unless they have had everything. */
