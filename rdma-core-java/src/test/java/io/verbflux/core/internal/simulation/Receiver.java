@@ -1,0 +1,106 @@
+package io.verbflux.core.internal.simulation;
+
+import static io.verbflux.core.internal.simulation.Simulation.check;
+
+import io.verbflux.core.internal.session.MessageSink;
+import io.verbflux.core.internal.session.MessageSource;
+import java.util.Random;
+import org.agrona.DirectBuffer;
+
+/** The subscribers, one after another, to an inbox or to a connection's own lane. */
+final class Receiver {
+    private final Simulation simulation;
+    private final Random random;
+    private final MessageSource source;
+    private final int lane;
+
+    /** Null for an inbox. */
+    private final End owner;
+
+    private Subscriber current;
+    private boolean ended;
+
+    Receiver(Simulation simulation, MessageSource source, int lane, End owner) {
+        this.simulation = simulation;
+        this.random = simulation.random;
+        this.source = source;
+        this.lane = lane;
+        this.owner = owner;
+    }
+
+    /** Subscribes first, if nobody is subscribed. */
+    void request(long count) {
+        if (current == null) {
+            current = new Subscriber();
+            check(source.attach(current), "a subscriber is refused although there is no other");
+        }
+        current.demand += count;
+        source.onDemand();
+    }
+
+    void cancel() {
+        if (current != null) {
+            source.detach(current);
+            current = null;
+        }
+    }
+
+    boolean isEnded() {
+        return ended;
+    }
+
+    private final class Subscriber implements MessageSink {
+        long demand;
+
+        @Override
+        public boolean isActive() {
+            return current == this;
+        }
+
+        @Override
+        public boolean hasDemand() {
+            return demand > 0 && isActive();
+        }
+
+        @Override
+        public Throwable onMessage(Object origin, DirectBuffer in, int offset, int length) {
+            End end = (End) origin;
+            check(hasDemand() && end.inLoop() && !ended, "a message without demand, off the loop or after the end");
+            demand--;
+            end.in.ledgers[lane].onDelivered(in, offset, length);
+            return simulation.isRestless() ? react(end) : null;
+        }
+
+        private Throwable react(End end) {
+            int dice = random.nextInt(1000);
+            if (dice < 10) {
+                cancel();
+            } else if (dice < 50) {
+                Sender.trySend(random, end, 0);
+            } else if (dice < 200) {
+                request(1);
+            } else if (dice == 200 && owner == null && simulation.scenario.endings()) {
+                end.in.ledgers[lane].discarded = true;
+                return new IllegalArgumentException("undecodable");
+            }
+            return null;
+        }
+
+        @Override
+        public void onEnd(Throwable failure) {
+            if (!isActive()) {
+                return;
+            }
+            cancel();
+            ended = true;
+            if (owner == null) {
+                check(failure == null, "a peer's failure ends an inbox");
+            } else if (failure == null) {
+                Ledger ledger = owner.in.ledgers[0];
+                check(ledger.delivered == ledger.taken(), "a stream completes without its last messages");
+            } else {
+                check(!owner.isUndisturbed(), "a stream fails for no reason");
+            }
+        }
+    }
+}

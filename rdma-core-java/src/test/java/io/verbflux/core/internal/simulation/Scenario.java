@@ -1,0 +1,58 @@
+package io.verbflux.core.internal.simulation;
+
+import io.verbflux.core.internal.wire.Depths;
+import io.verbflux.core.internal.wire.Floors;
+import io.verbflux.core.internal.wire.FrameDescriptor;
+import io.verbflux.core.internal.wire.Offer;
+import io.verbflux.core.internal.wire.Terms;
+import java.util.Random;
+
+/**
+ * The fixed conditions of one run.
+ *
+ * @param spareBuffers the surplus of each receive queue
+ * @param endings whether connections are half-closed, closed and lost along the way
+ */
+record Scenario(
+        int clients, int inboxes, int bufferBytes, int spareBuffers, long budgetBytes, boolean endings, int steps) {
+
+    static Scenario draw(Random random) {
+        int clients = oneOf(random, 1, 1, 2, 3, 5);
+        int inboxes = oneOf(random, 0, 1, 2, 3);
+        long leastBudget = 4L * clients * (1 + inboxes) * Floors.DEFAULT.window() * FrameDescriptor.BUFFER_BYTES;
+        return new Scenario(
+                clients,
+                inboxes,
+                oneOf(random, 256, 256, 256, FrameDescriptor.BUFFER_BYTES),
+                oneOf(random, 0, 1, 3, 12, 100),
+                leastBudget * oneOf(random, 1, 1, 4, 1000),
+                random.nextBoolean(),
+                oneOf(random, 30, 300, 3000, 6000));
+    }
+
+    static int oneOf(Random random, int... choices) {
+        return choices[random.nextInt(choices.length)];
+    }
+
+    int payloadBytes() {
+        return bufferBytes - FrameDescriptor.HEADER_BYTES;
+    }
+
+    /** With the least budget, a few of these fill it. */
+    int maxMessageBytes() {
+        return (int) Math.min(budgetBytes / 4, 40L * bufferBytes);
+    }
+
+    /** The client's terms for a new connection. */
+    Terms negotiate(Random random) {
+        Offer.Kind kind = random.nextBoolean() ? Offer.Kind.RC : Offer.Kind.XRC;
+        Depths device = new Depths(16, 16);
+        Depths request = Depths.request(oneOf(random, 0, 3, 16), device);
+        Depths reply = Depths.reply(oneOf(random, 0, 3, 16), device, request);
+        return new Terms(true, request.accept(reply), offer(kind, request, 0), offer(kind, reply, inboxes));
+    }
+
+    private Offer offer(Offer.Kind kind, Depths depths, int inboxCount) {
+        return new Offer(kind, depths, bufferBytes, maxMessageBytes(), 7, Floors.DEFAULT, inboxCount, 0, 0);
+    }
+}

@@ -1,0 +1,134 @@
+package io.verbflux.core.internal.simulation;
+
+import static io.verbflux.core.internal.simulation.Simulation.check;
+import static io.verbflux.core.internal.wire.FrameDescriptor.LENGTH_PREFIX_BYTES;
+
+import io.verbflux.core.Codecs;
+import io.verbflux.core.internal.session.Outflow;
+import io.verbflux.core.internal.session.ValueSource;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+
+/** One send, whose publisher emits on the loop when it is asked, or later from another thread. */
+final class Sender implements ValueSource {
+    private static final int MAX_BATCH = 256;
+
+    final End end;
+    final int lane;
+    private final Random random;
+    private final Ledger ledger;
+    private final Outflow flow;
+    private final boolean tiny;
+    private final boolean synchronous;
+    private final int total;
+
+    /** Each value's place among the lane's messages. */
+    private final List<Integer> places = new ArrayList<>();
+
+    private long requested = Outflow.FIRST_BATCH;
+    private boolean publishing;
+    private boolean aborted;
+    private boolean cancelled;
+    private boolean ended;
+
+    Sender(Simulation simulation, End end, int lane) {
+        this.end = end;
+        this.lane = lane;
+        random = simulation.random;
+        ledger = end.out.ledgers[lane];
+        tiny = random.nextInt(3) == 0;
+        synchronous = random.nextBoolean();
+        total = tiny ? Scenario.oneOf(random, 1, 100, 1500) : Scenario.oneOf(random, 0, 1, 5, 40);
+        flow = end.session.outLane(lane).newFlow(this);
+        publishing = flow.open();
+        simulation.scheduler.add(this::canEmit, () -> emit(1 + random.nextInt(100)));
+    }
+
+    /** Lengths gather at the edges: empty, what just fits a frame or two, and the limit. */
+    static int drawLength(Random random, End end) {
+        int payloadBytes = end.terms.payloadBytes();
+        int maxBytes = end.terms.maxMessageBytes();
+        int length = switch (random.nextInt(12)) {
+            case 0 -> 0;
+            case 1, 2, 3 -> payloadBytes - LENGTH_PREFIX_BYTES - 2 + random.nextInt(9);
+            case 4 -> 2 * payloadBytes - 1 + random.nextInt(3);
+            case 5 -> random.nextInt(4) == 0 ? maxBytes : random.nextInt(5 * payloadBytes);
+            default -> random.nextInt(payloadBytes);
+        };
+        return Math.min(length, maxBytes);
+    }
+
+    static void trySend(Random random, End end, int lane) {
+        Ledger ledger = end.out.ledgers[lane];
+        byte[] message = ledger.next(drawLength(random, end));
+        if (end.admitted && end.session.outLane(lane).trySend(message, Codecs.bytes())) {
+            ledger.onTaken(message);
+        }
+    }
+
+    private boolean canEmit() {
+        return publishing && (places.size() < requested || places.size() == total) && !end.frozen;
+    }
+
+    private void emit(long count) {
+        for (long i = 0; i < count && canEmit(); i++) {
+            if (places.size() == total) {
+                publishing = false;
+                flow.complete();
+                return;
+            }
+            byte[] message = ledger.next(tiny ? random.nextInt(9) : drawLength(random, end));
+            publishing = flow.offer(message, Codecs.bytes());
+            if (publishing) {
+                ledger.onTaken(message);
+                places.add(ledger.taken());
+            }
+        }
+    }
+
+    /** The publisher fails, or the send is cancelled. */
+    void abort() {
+        if (publishing && random.nextBoolean()) {
+            aborted = true;
+            flow.fail(new IllegalStateException("the publisher failed"));
+        } else if (!ended) {
+            cancelled = true;
+            flow.cancel();
+        }
+        publishing = false;
+    }
+
+    @Override
+    public void request(long count) {
+        check(end.inLoop() && count > 0 && !ended, "a request out of turn");
+        requested += count;
+        if (synchronous) {
+            emit(Long.MAX_VALUE);
+        }
+    }
+
+    @Override
+    public void onEnd(Throwable failure) {
+        check(end.inLoop() && !ended && !cancelled, "a send ends twice, or off the loop");
+        ended = true;
+        publishing = false;
+        if (failure == null) {
+            check(places.size() == total && countUpTo(ledger.landed) == total, "a send succeeds too early");
+        } else {
+            check(aborted || end.isHalfClosed() || !end.isUndisturbed(), "a send fails for no reason");
+        }
+    }
+
+    private long countUpTo(int place) {
+        return places.stream().filter(own -> own <= place).count();
+    }
+
+    void checkAskedForOneBatchAtMost() {
+        check(requested - countUpTo(ledger.framed) <= MAX_BATCH, "a publisher is asked for over a window and a batch");
+    }
+
+    void checkEnded() {
+        check(ended || cancelled, "a send never ends");
+    }
+}

@@ -1,0 +1,49 @@
+package io.verbflux.core.internal.simulation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+class SimulationTest {
+    private static final String SEED_PROPERTY = "verbflux.simulation.seed";
+    private static final int USUAL_SEEDS = 400;
+
+    @Test
+    void everyInvariantHolds() {
+        Long seed = Long.getLong(SEED_PROPERTY);
+        if (seed != null) {
+            run(seed);
+        } else {
+            assertThat(runAll(0, USUAL_SEEDS)).isGreaterThan(100L * USUAL_SEEDS);
+        }
+    }
+
+    @Test
+    @Tag("slow")
+    void everyInvariantHoldsForManyMoreSeeds() {
+        assertThat(runAll(USUAL_SEEDS, 20_000)).isPositive();
+    }
+
+    @Test
+    void aSeedReplaysTheSameRun() {
+        assertThat(runAll(0, 20)).isEqualTo(runAll(0, 20));
+    }
+
+    private static long runAll(long from, long to) {
+        return LongStream.range(from, to).map(SimulationTest::run).sum();
+    }
+
+    private static long run(long seed) {
+        Simulation simulation = new Simulation(seed);
+        try {
+            return simulation.run();
+        } catch (AssertionError | RuntimeException e) {
+            throw new AssertionError(
+                    e + " in " + simulation.scenario + ". Replay it with -Dtest=SimulationTest -D" + SEED_PROPERTY + "="
+                            + seed,
+                    e);
+        }
+    }
+}
