@@ -58,10 +58,8 @@ int emb_datagram_open(struct qp *qp, const struct sockaddr_storage *address, uin
 static enum ibv_wc_status transmit(struct qp *qp, const struct request *request,
                                    const struct ibv_send_wr *wr)
 {
-    void *bytes = (void *)(uintptr_t)request->local.address;
-    if (request->local.length && !(request->flags & IBV_SEND_INLINE))
-        bytes = emb_reach(qp->verbs.pd, 0, request->local, 0);
-    if (request->local.length && !bytes)
+    uint8_t *bytes[MAX_SGE];
+    if (!request_reach(qp, request, 0, bytes))
         return IBV_WC_LOC_PROT_ERR;
     if (wr->wr.ud.remote_qpn > UINT16_MAX)
         return IBV_WC_SUCCESS;
@@ -75,9 +73,13 @@ static enum ibv_wc_status transmit(struct qp *qp, const struct request *request,
     };
     struct sockaddr_storage to = emb_address_from_gid(&((struct address_handle *)wr->wr.ud.ah)->gid,
                                                       (uint16_t)wr->wr.ud.remote_qpn);
-    struct iovec parts[] = {{&header, sizeof header}, {bytes, request->local.length}};
-    struct msghdr message = {
-        .msg_name = &to, .msg_namelen = emb_address_bytes(&to), .msg_iov = parts, .msg_iovlen = 2};
+    struct iovec parts[] = {{&header, sizeof header},
+                            {bytes[0], request->local.sge[0].length},
+                            {bytes[1], request->local.sge[1].length}};
+    struct msghdr message = {.msg_name = &to,
+                             .msg_namelen = emb_address_bytes(&to),
+                             .msg_iov = parts,
+                             .msg_iovlen = 1 + MAX_SGE};
     /* A datagram that the network will not take is lost, as on a fabric. */
     while (sendmsg(qp->source.fd, &message, MSG_NOSIGNAL) < 0 && errno == EINTR)
         continue;
@@ -125,21 +127,21 @@ static void deliver(struct qp *qp, const struct datagram_header *header, const u
     struct srq *srq = srq_of(qp->verbs.srq);
     if (!emb_responder_take_receive(qp, srq))
         return;
-    const struct receive *receive = &qp->responder.receive;
-    struct span span = {receive->key, receive->address, sizeof(struct ibv_grh) + length};
-    uint8_t *bytes = emb_reach(srq ? srq->verbs.pd : qp->verbs.pd, 0, span, IBV_ACCESS_LOCAL_WRITE);
-    if (span.length > receive->length || !bytes) {
-        struct ibv_wc failed = {.status = span.length > receive->length ? IBV_WC_LOC_LEN_ERR
-                                                                        : IBV_WC_LOC_PROT_ERR};
-        emb_responder_complete(qp, &failed);
+    const struct pieces *local = &qp->responder.receive.local;
+    const struct ibv_pd *pd = srq ? srq->verbs.pd : qp->verbs.pd;
+    uint8_t grh[sizeof(struct ibv_grh)];
+    write_grh(grh, qp, sender, length);
+    bool fits = sizeof grh + length <= pieces_length(local);
+    if (!fits || !pieces_scatter(local, pd, 0, grh, sizeof grh) ||
+        !pieces_scatter(local, pd, sizeof grh, payload, length)) {
+        emb_responder_complete(
+            qp, &(struct ibv_wc){.status = fits ? IBV_WC_LOC_PROT_ERR : IBV_WC_LOC_LEN_ERR});
         emb_qp_fail(qp);
         return;
     }
-    write_grh(bytes, qp, sender, length);
-    memcpy(bytes + sizeof(struct ibv_grh), payload, length);
     struct ibv_wc wc = {
         .opcode = IBV_WC_RECV,
-        .byte_len = (uint32_t)span.length,
+        .byte_len = sizeof grh + length,
         .imm_data = header->has_immediate ? header->immediate : 0,
         .src_qp = header->source_qp & 0xffffff,
         .wc_flags = IBV_WC_GRH | (header->has_immediate ? IBV_WC_WITH_IMM : 0),

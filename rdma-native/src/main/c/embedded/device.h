@@ -17,6 +17,7 @@
 enum {
     PORT_NUMBER = 1,
     MTU_BYTES = 4096,
+    MAX_SGE = 2,
     MAX_CQ_ENTRIES = (1 << 22) - 1,
     MAX_QP_REQUESTS = 1 << 15,
     MAX_SRQ_REQUESTS = 1 << 20,

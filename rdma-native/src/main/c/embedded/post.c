@@ -37,7 +37,7 @@ static void describe(struct request *request, const struct ibv_send_wr *wr)
         request->key = wr->wr.atomic.rkey;
         request->operand = wr->wr.atomic.compare_add;
         request->swap = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP ? wr->wr.atomic.swap : 0;
-        if (request->local.length != sizeof(uint64_t))
+        if (request->length != sizeof(uint64_t))
             request->status = IBV_WC_LOC_LEN_ERR;
         break;
     case IBV_WR_LOCAL_INV:
@@ -61,35 +61,49 @@ static void describe(struct request *request, const struct ibv_send_wr *wr)
     }
 }
 
+/* Inline data may have to be sent again after the caller has reused its memory. */
+static void keep_copy(struct pieces *local, uint8_t *copy)
+{
+    uint32_t length = 0;
+    for (int i = 0; i < MAX_SGE; i++) {
+        if (local->sge[i].length)
+            memcpy(copy + length, (const void *)(uintptr_t)local->sge[i].addr,
+                   local->sge[i].length);
+        length += local->sge[i].length;
+    }
+    pieces_set(local, &(struct ibv_sge){.addr = (uintptr_t)copy, .length = length}, 1);
+}
+
 static int enqueue(struct qp *qp, const struct ibv_send_wr *wr)
 {
     struct requester *queue = &qp->requester;
     bool is_local = wr->opcode == IBV_WR_BIND_MW || wr->opcode == IBV_WR_LOCAL_INV;
-    if (qp->state == IBV_QPS_INIT || (unsigned)wr->num_sge > 1 || !is_supported(qp, wr))
+    if (qp->state == IBV_QPS_INIT || (unsigned)wr->num_sge > qp->cap.max_send_sge ||
+        !is_supported(qp, wr))
         return -EINVAL;
     if (queue->posted - atomic_load_explicit(&queue->released, memory_order_acquire) >=
         qp->cap.max_send_wr)
         return -ENOMEM;
-    struct ibv_sge sge = wr->num_sge && !is_local ? *wr->sg_list : (struct ibv_sge){0};
-    if ((wr->send_flags & IBV_SEND_INLINE) && sge.length) {
-        if (sge.length > qp->cap.max_inline_data)
-            return -EINVAL;
-        uint8_t *copy =
-            queue->inline_bytes + (size_t)(queue->posted & queue->mask) * qp->cap.max_inline_data;
-        memcpy(copy, (const void *)(uintptr_t)sge.addr, sge.length);
-        sge.addr = (uintptr_t)copy;
-    }
     /* Field by field: zeroing it whole becomes a string instruction, which is slow to start. */
-    struct request *request = request_at(qp, queue->posted++);
+    struct request *request = request_at(qp, queue->posted);
+    pieces_set(&request->local, wr->sg_list, is_local ? 0 : wr->num_sge);
+    uint64_t length = pieces_length(&request->local);
+    if (wr->send_flags & IBV_SEND_INLINE) {
+        if (length > qp->cap.max_inline_data)
+            return -EINVAL;
+        keep_copy(&request->local, queue->inline_bytes + (size_t)(queue->posted & queue->mask) *
+                                                             qp->cap.max_inline_data);
+    }
+    queue->posted++;
     request->wr_id = wr->wr_id;
-    request->local = (struct span){sge.lkey, sge.addr, sge.length};
+    request->length = (uint32_t)length;
     request->address = request->operand = request->swap = 0;
     request->key = request->immediate = 0;
     request->srq_number = qp->verbs.qp_type == IBV_QPT_XRC_SEND ? wr->qp_type.xrc.remote_srqn : 0;
     request->sequence = queue->numbered;
     request->opcode = (uint8_t)wr->opcode;
     request->flags = (uint8_t)wr->send_flags | (qp->signals_all ? IBV_SEND_SIGNALED : 0);
-    request->status = sge.length > qp->max_message_bytes ? IBV_WC_LOC_LEN_ERR : IBV_WC_SUCCESS;
+    request->status = length > qp->max_message_bytes ? IBV_WC_LOC_LEN_ERR : IBV_WC_SUCCESS;
     request->is_done = false;
     describe(request, wr);
     queue->numbered += !is_local;

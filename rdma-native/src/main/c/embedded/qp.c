@@ -49,13 +49,14 @@ static int check_queues(const struct ibv_qp_init_attr_ex *attr)
 {
     const struct ibv_qp_cap *cap = &attr->cap;
     if (can_send(attr->qp_type) &&
-        (!attr->send_cq || cap->max_send_wr > MAX_QP_REQUESTS || cap->max_send_sge > 1 ||
+        (!attr->send_cq || cap->max_send_wr > MAX_QP_REQUESTS || cap->max_send_sge > MAX_SGE ||
          cap->max_inline_data > emb_setting(MAX_INLINE_BYTES)))
         return -EINVAL;
     if (!can_receive(attr->qp_type))
         return 0;
-    if (!attr->recv_cq || (attr->srq ? srq_of(attr->srq)->xrcd != NULL
-                                     : cap->max_recv_wr > MAX_QP_REQUESTS || cap->max_recv_sge > 1))
+    if (!attr->recv_cq ||
+        (attr->srq ? srq_of(attr->srq)->xrcd != NULL
+                   : cap->max_recv_wr > MAX_QP_REQUESTS || cap->max_recv_sge > MAX_SGE))
         return -EINVAL;
     return 0;
 }
@@ -115,7 +116,7 @@ static void configure(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
         qp->verbs.pd = attr->pd;
         qp->verbs.send_cq = attr->send_cq;
         qp->cap = (struct ibv_qp_cap){.max_send_wr = attr->cap.max_send_wr,
-                                      .max_send_sge = 1,
+                                      .max_send_sge = MAX(attr->cap.max_send_sge, 1),
                                       .max_inline_data = attr->cap.max_inline_data};
     } else {
         qp->xrcd = (struct xrcd *)attr->xrcd;
@@ -124,7 +125,7 @@ static void configure(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
         qp->verbs.recv_cq = attr->recv_cq;
         qp->verbs.srq = attr->srq;
         qp->cap.max_recv_wr = attr->srq ? 0 : attr->cap.max_recv_wr;
-        qp->cap.max_recv_sge = !attr->srq;
+        qp->cap.max_recv_sge = attr->srq ? 0 : MAX(attr->cap.max_recv_sge, 1);
     }
     qp->serial = ++serials;
     qp->visit_cost = 1;
@@ -153,7 +154,9 @@ static int allocate_queues(struct qp *qp)
     if (!queue->entries || !queue->inline_bytes || !qp->verbs.handle)
         return -ENOMEM;
     qp->verbs.qp_num = FIRST_QP_NUMBER + qp->verbs.handle;
-    return qp->cap.max_recv_sge ? emb_receive_queue_init(&qp->receives, qp->cap.max_recv_wr) : 0;
+    if (qp->cap.max_recv_sge == 0)
+        return 0;
+    return emb_receive_queue_init(&qp->receives, qp->cap.max_recv_wr, qp->cap.max_recv_sge);
 }
 
 static void free_qp(struct qp *qp)

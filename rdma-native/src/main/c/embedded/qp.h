@@ -20,8 +20,9 @@
 
 struct request {
     uint64_t wr_id;
-    /* With IBV_SEND_INLINE, the address is that of the queue's own copy. */
-    struct span local;
+    /* With IBV_SEND_INLINE, one entry for the queue's own copy. */
+    struct pieces local;
+    uint32_t length;
     union {
         struct {
             uint64_t address;
@@ -166,6 +167,16 @@ static inline struct qp *qp_of(struct ibv_qp *qp)
 static inline struct request *request_at(struct qp *qp, uint32_t index)
 {
     return &qp->requester.entries[index & qp->requester.mask];
+}
+
+static inline bool request_reach(const struct qp *qp, const struct request *request,
+                                 unsigned access, uint8_t *bytes[MAX_SGE])
+{
+    if (!(request->flags & IBV_SEND_INLINE))
+        return pieces_reach(&request->local, qp->verbs.pd, access, bytes);
+    bytes[0] = (uint8_t *)(uintptr_t)request->local.sge[0].addr;
+    bytes[1] = NULL;
+    return true;
 }
 
 /* Under the device lock. */

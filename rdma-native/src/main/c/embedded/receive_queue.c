@@ -7,8 +7,9 @@
 
 static struct numbers shared_queues;
 
-int emb_receive_queue_init(struct receive_queue *queue, uint32_t capacity)
+int emb_receive_queue_init(struct receive_queue *queue, uint32_t capacity, uint32_t max_sge)
 {
+    queue->max_sge = max_sge;
     queue->capacity = capacity;
     queue->entries = calloc(MAX(capacity, 1), sizeof *queue->entries);
     return queue->entries ? 0 : -ENOMEM;
@@ -18,14 +19,15 @@ int emb_receive_queue_post(struct receive_queue *queue, struct ibv_recv_wr *wr,
                            struct ibv_recv_wr **bad)
 {
     for (; wr; wr = wr->next) {
-        if (queue->count == queue->capacity || (unsigned)wr->num_sge > 1) {
+        if (queue->count == queue->capacity || (unsigned)wr->num_sge > queue->max_sge) {
             *bad = wr;
             return queue->count == queue->capacity ? -ENOMEM : -EINVAL;
         }
         uint32_t index = queue->head + queue->count++;
-        struct ibv_sge sge = wr->num_sge ? *wr->sg_list : (struct ibv_sge){0};
-        queue->entries[index < queue->capacity ? index : index - queue->capacity] =
-            (struct receive){wr->wr_id, sge.addr, sge.length, sge.lkey};
+        struct receive *receive =
+            &queue->entries[index < queue->capacity ? index : index - queue->capacity];
+        receive->wr_id = wr->wr_id;
+        pieces_set(&receive->local, wr->sg_list, wr->num_sge);
     }
     return 0;
 }
@@ -91,7 +93,7 @@ static int check_srq(const struct ibv_srq_init_attr_ex *attr, enum ibv_srq_type 
     if (!emb_setting(HAS_SRQ) || (type != IBV_SRQT_BASIC && type != IBV_SRQT_XRC))
         return -EOPNOTSUPP;
     if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) || !attr->pd || attr->attr.max_wr == 0 ||
-        attr->attr.max_wr > MAX_SRQ_REQUESTS || attr->attr.max_sge > 1)
+        attr->attr.max_wr > MAX_SRQ_REQUESTS || attr->attr.max_sge > MAX_SGE)
         return -EINVAL;
     if (type == IBV_SRQT_XRC &&
         ((attr->comp_mask & for_xrc) != for_xrc || !attr->xrcd || !attr->cq))
@@ -110,7 +112,8 @@ int emb_create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *
     struct srq *created = emb_object_new(sizeof *created);
     if (!created)
         return -ENOMEM;
-    status = emb_receive_queue_init(&created->queue, attr->attr.max_wr);
+    attr->attr.max_sge = MAX(attr->attr.max_sge, 1);
+    status = emb_receive_queue_init(&created->queue, attr->attr.max_wr, attr->attr.max_sge);
     uint32_t number = status ? 0 : emb_number_take(&shared_queues);
     if (!number) {
         free(created->queue.entries);
@@ -131,7 +134,6 @@ int emb_create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *
         created->cq->users++;
     }
     emb_number_set(&shared_queues, number, created);
-    attr->attr.max_sge = 1;
     *srq = &created->verbs;
     return 0;
 }

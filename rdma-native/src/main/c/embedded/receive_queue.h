@@ -3,18 +3,17 @@
 #define EMB_RECEIVE_QUEUE_H
 
 #include "cq.h"
-#include "memory.h"
+#include "pieces.h"
 
 struct receive {
     uint64_t wr_id;
-    uint64_t address;
-    uint32_t length;
-    uint32_t key;
+    struct pieces local;
 };
 
 struct receive_queue {
     struct receive *entries;
     uint32_t capacity;
+    uint32_t max_sge;
     uint32_t head;
     uint32_t count;
 };
@@ -39,7 +38,7 @@ static inline struct srq *srq_of(struct ibv_srq *srq)
     return (struct srq *)srq;
 }
 
-int emb_receive_queue_init(struct receive_queue *queue, uint32_t capacity);
+int emb_receive_queue_init(struct receive_queue *queue, uint32_t capacity, uint32_t max_sge);
 int emb_receive_queue_post(struct receive_queue *queue, struct ibv_recv_wr *wr,
                            struct ibv_recv_wr **bad);
 bool emb_receive_queue_take(struct receive_queue *queue, struct receive *receive);

@@ -42,7 +42,7 @@ static void complete_oldest(struct qp *qp, enum ibv_wc_status status)
     struct ibv_wc wc = {.wr_id = request->wr_id, .status = status, .qp_num = qp->verbs.qp_num};
     if (status == IBV_WC_SUCCESS) {
         wc.opcode = OPERATIONS[request->opcode].completion;
-        wc.byte_len = (uint32_t)request->local.length;
+        wc.byte_len = request->length;
     }
     struct slot_release release = {&queue->released, queue->retired};
     qp->lost_completion |= !emb_cq_add(cq_of(qp->verbs.send_cq), qp->engine, &wc, release);
@@ -119,14 +119,19 @@ static bool send_chunk(struct qp *qp, struct request *request)
     /* At depth 0 a card still sends one, for the peer to refuse. */
     if (is_read && queue->reads_in_flight >= MAX(qp->initiator_depth, 1u))
         return false;
-    const uint8_t *bytes = (const uint8_t *)(uintptr_t)request->local.address;
-    if (request->local.length && !(request->flags & IBV_SEND_INLINE)) {
-        bytes = emb_reach(qp->verbs.pd, 0, request->local, is_read ? IBV_ACCESS_LOCAL_WRITE : 0);
-        if (!bytes)
-            return stop_at(qp, request, IBV_WC_LOC_PROT_ERR);
-    }
-    uint32_t left = (uint32_t)request->local.length - queue->sent_bytes;
-    uint32_t length = is_read ? 0 : MIN(left, MAX_CHUNK_BYTES);
+    uint8_t *bytes[MAX_SGE];
+    if (!request_reach(qp, request, is_read ? IBV_ACCESS_LOCAL_WRITE : 0, bytes))
+        return stop_at(qp, request, IBV_WC_LOC_PROT_ERR);
+    /* A chunk comes from one scatter entry. */
+    uint32_t first_length = request->local.sge[0].length;
+    bool is_in_first = queue->sent_bytes < first_length;
+    uint32_t left = request->length - queue->sent_bytes;
+    uint32_t length =
+        is_read ? 0 : MIN(is_in_first ? first_length - queue->sent_bytes : left, MAX_CHUNK_BYTES);
+    const uint8_t *payload = NULL;
+    if (length)
+        payload = is_in_first ? bytes[0] + queue->sent_bytes
+                              : bytes[1] + (queue->sent_bytes - first_length);
     bool is_last = is_read || length == left;
     struct record record = {
         .length = (uint16_t)length,
@@ -141,7 +146,7 @@ static bool send_chunk(struct qp *qp, struct request *request)
         .total = left,
         .immediate = request->immediate,
     };
-    if (!emb_qp_put(qp, &record, length ? bytes + queue->sent_bytes : NULL))
+    if (!emb_qp_put(qp, &record, payload))
         return false;
     queue->must_resume = false;
     queue->sent_bytes = is_last ? 0 : queue->sent_bytes + length;
@@ -191,17 +196,14 @@ static bool take_reply(struct qp *qp, const struct record *record, const uint8_t
     if (queue->retired == queue->next)
         return false;
     struct request *request = request_at(qp, queue->retired);
-    uint64_t left = request->local.length - queue->replied_bytes;
+    uint32_t left = request->length - queue->replied_bytes;
     bool is_last = record->flags & RECORD_LAST;
     if (!wants_reply(request) || record->length > left || is_last != (record->length == left))
         return false;
-    if (record->length) {
-        uint8_t *bytes = emb_reach(qp->verbs.pd, 0, request->local, IBV_ACCESS_LOCAL_WRITE);
-        if (!bytes) {
-            fail_oldest(qp, IBV_WC_LOC_PROT_ERR);
-            return true;
-        }
-        memcpy(bytes + queue->replied_bytes, payload, record->length);
+    if (!pieces_scatter(&request->local, qp->verbs.pd, queue->replied_bytes, payload,
+                        record->length)) {
+        fail_oldest(qp, IBV_WC_LOC_PROT_ERR);
+        return true;
     }
     queue->replied_bytes = is_last ? 0 : queue->replied_bytes + record->length;
     qp->engine->moved_bulk |= !is_last;

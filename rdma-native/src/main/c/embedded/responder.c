@@ -102,20 +102,15 @@ static void execute_send(struct qp *qp, struct target target, const struct recor
     struct responder *state = &qp->responder;
     if (!secure_receive(qp, target))
         return;
-    if ((uint64_t)state->received_bytes + record->length > state->receive.length) {
+    if ((uint64_t)state->received_bytes + record->length > pieces_length(&state->receive.local)) {
         fail_receive(qp, IBV_WC_LOC_LEN_ERR, IBV_WC_REM_INV_REQ_ERR);
         return;
     }
-    if (record->length) {
-        struct span span = {state->receive.key, state->receive.address + state->received_bytes,
-                            record->length};
-        uint8_t *bytes = emb_reach(target.srq ? target.srq->verbs.pd : target.pd, 0, span,
-                                   IBV_ACCESS_LOCAL_WRITE);
-        if (!bytes) {
-            fail_receive(qp, IBV_WC_LOC_PROT_ERR, IBV_WC_REM_OP_ERR);
-            return;
-        }
-        memcpy(bytes, payload, record->length);
+    const struct ibv_pd *pd = target.srq ? target.srq->verbs.pd : target.pd;
+    if (!pieces_scatter(&state->receive.local, pd, state->received_bytes, payload,
+                        record->length)) {
+        fail_receive(qp, IBV_WC_LOC_PROT_ERR, IBV_WC_REM_OP_ERR);
+        return;
     }
     end_chunk(qp, record, IBV_WC_RECV);
 }
