@@ -168,6 +168,8 @@ static bool receive(struct qp *qp)
 {
     bool by_ring = qp->carrier == BY_RING;
     unsigned count = 0;
+    if (!by_ring)
+        qp->stream.was_drained = false;
     for (uint32_t bytes = 0;
          count < MAX_RECORDS_PER_VISIT && bytes < MAX_BYTES_PER_VISIT && qp->state == IBV_QPS_RTS;
          count++) {
@@ -247,8 +249,8 @@ enum rest emb_qp_rest(struct qp *qp)
         emb_source_expect(&qp->source, EPOLLIN | EPOLLONESHOT);
     } else if (qp->carrier == BY_STREAM && !qp->stream.has_ended) {
         /* What waited for room in the buffer must be tried again once the socket takes more. */
-        bool is_full =
-            emb_stream_has_output(&qp->stream) || qp->owes_report || emb_responder_has_output(qp);
+        bool is_full = emb_stream_has_output(&qp->stream) || qp->stream.was_full ||
+                       qp->owes_report || emb_responder_has_output(qp);
         emb_source_expect(&qp->source, EPOLLIN | EPOLLONESHOT | (is_full ? EPOLLOUT : 0));
     }
     return ASLEEP;

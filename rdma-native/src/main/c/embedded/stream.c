@@ -36,7 +36,9 @@ bool emb_stream_put(struct stream *stream, struct record *record, const uint8_t 
 {
     struct stream_buffer *out = &stream->out;
     uint32_t bytes = record_bytes(record, STREAM_ALIGNMENT);
-    if (out->end + bytes + (record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES) > BUFFER_BYTES)
+    uint32_t reserved = record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES;
+    stream->was_full = out->end + bytes + reserved > BUFFER_BYTES;
+    if (stream->was_full)
         return false;
     record->stamp = stream->out_stamp++;
     memcpy(out->bytes + out->end, record, header_bytes(record));
@@ -101,15 +103,10 @@ bool emb_stream_has_record(struct stream *stream)
 {
     if (is_buffered(stream))
         return true;
-    if (stream->was_drained || stream->has_ended) {
-        stream->was_drained = false;
+    if (stream->was_drained || stream->has_ended)
         return false;
-    }
     fill(stream);
-    if (is_buffered(stream))
-        return true;
-    stream->was_drained = false;
-    return false;
+    return is_buffered(stream);
 }
 
 const uint8_t *emb_stream_take(struct stream *stream, struct record *record)

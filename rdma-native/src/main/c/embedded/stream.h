@@ -20,9 +20,11 @@ struct stream {
     struct stream_buffer out;
     uint64_t in_stamp;
     uint64_t out_stamp;
-    /* The last read emptied the socket, so the next look can spare itself the call. */
+    /* The last read emptied the socket, so there is no other until the caller clears this. */
     bool was_drained;
     bool has_ended;
+    /* The last record did not fit. */
+    bool was_full;
 };
 
 int emb_stream_init(struct stream *stream, int fd, uint64_t first_stamp);
