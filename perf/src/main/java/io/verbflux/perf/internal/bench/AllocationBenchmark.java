@@ -73,7 +73,7 @@ public class AllocationBenchmark {
     public void send() {
         remaining = MESSAGES;
         connection
-                .send(message.repeatWhile(() -> remaining-- > 0), NumberedMessage.ENCODER)
+                .send(message.repeatWhile(() -> --remaining > 0), NumberedMessage.ENCODER)
                 .block();
     }
 

@@ -53,12 +53,11 @@ public final class NumberedMessage {
         return this;
     }
 
-    /** Emits the next message for each one requested, on the requesting thread, until {@code running} says no. */
+    /** Emits the next message for each one requested, on the requesting thread, and then asks whether to go on. */
     public Flux<NumberedMessage> repeatWhile(BooleanSupplier running) {
         return Flux.generate(sink -> {
-            if (running.getAsBoolean()) {
-                sink.next(next());
-            } else {
+            sink.next(next());
+            if (!running.getAsBoolean()) {
                 sink.complete();
             }
         });

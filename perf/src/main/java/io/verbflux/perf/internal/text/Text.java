@@ -23,6 +23,9 @@ public final class Text {
     }
 
     public static String bandwidth(double bytesPerSecond) {
+        if (bytesPerSecond < 1e6) {
+            return String.format(Locale.ROOT, "%.1f kB/s", bytesPerSecond / 1e3);
+        }
         return bytesPerSecond < 1e9
                 ? String.format(Locale.ROOT, "%.1f MB/s", bytesPerSecond / 1e6)
                 : String.format(Locale.ROOT, "%.2f GB/s", bytesPerSecond / 1e9);
