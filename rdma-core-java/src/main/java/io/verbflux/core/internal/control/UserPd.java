@@ -4,6 +4,8 @@ import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.internal.device.Pd;
 import io.verbflux.core.internal.device.Resources;
 import io.verbflux.core.internal.device.VerbsDevice;
+import java.net.InetAddress;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -21,6 +23,8 @@ public final class UserPd implements ProtectionDomain, Control.Activity {
 
     /** Waits for the control thread, which never waits for another. Any other thread may call. */
     public static ProtectionDomain create(Control control, VerbsDevice device, Resources resources) {
+        // Binding an id makes librdmacm allocate its own domain now, and kernel ids rely on that one coming first.
+        List<InetAddress> unused = device.addresses();
         CompletableFuture<ProtectionDomain> result = new CompletableFuture<>();
         control.executeUnlessClosed(
                 () -> {

@@ -78,9 +78,12 @@ final class KernelIds {
                     .map(row -> number(row, table.idType()))
                     .sorted()
                     .toList();
-            if (version == resources.version() && ours.size() == theirs.size()) {
+            int foreign = theirs.size() - ours.size();
+            // librdmacm allocates a protection domain of its own, in the first thread that binds an id to the device.
+            boolean mayHaveOne = wanted.kind() == Kind.PROTECTION_DOMAIN && tries == TRIES - 1;
+            if (version == resources.version() && (foreign == 0 || (foreign == 1 && mayHaveOne))) {
                 for (int i = 0; i < ours.size(); i++) {
-                    ours.get(i).setKernelId(theirs.get(i));
+                    ours.get(i).setKernelId(theirs.get(foreign + i));
                 }
                 return;
             }
