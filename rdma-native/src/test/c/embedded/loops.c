@@ -12,13 +12,19 @@ static void release_qp(void *qp)
     verbs->destroy_qp(((struct ibv_qp *)qp)->qp_context);
 }
 
+void add_qp(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *attr)
+{
+    attr->qp_context = id;
+    CHECK_OK(verbs->create_qp_ex(id, attr));
+    test_defer(release_qp, id->qp);
+}
+
 struct end new_loop_end(struct rdma_cm_id *id)
 {
     struct end end = {.id = id, .pd = new_pd()};
     end.send_cq = end.recv_cq = new_cq(4 * LOOP_DEPTH, new_comp_channel(), NULL);
     end.mr = new_mr(end.pd, END_MEMORY_BYTES, ALL_ACCESS);
     struct ibv_qp_init_attr_ex attr = {
-        .qp_context = id,
         .send_cq = end.send_cq,
         .recv_cq = end.recv_cq,
         .cap = {LOOP_DEPTH, LOOP_DEPTH, 1, 1, END_INLINE_BYTES},
@@ -26,8 +32,7 @@ struct end new_loop_end(struct rdma_cm_id *id)
         .comp_mask = IBV_QP_INIT_ATTR_PD,
         .pd = end.pd,
     };
-    CHECK_OK(verbs->create_qp_ex(id, &attr));
-    test_defer(release_qp, id->qp);
+    add_qp(id, &attr);
     return end;
 }
 

@@ -23,6 +23,8 @@ enum {
     static void name(void)
 
 long setting(const char *name);
+/* Creates the id's queue pair, whose release is deferred. */
+void add_qp(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *attr);
 struct end new_loop_end(struct rdma_cm_id *id);
 struct end new_loop_client(struct sockaddr_storage *target);
 struct pair new_loop_pair(void);
