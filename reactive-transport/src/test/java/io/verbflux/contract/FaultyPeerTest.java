@@ -15,9 +15,11 @@ import io.verbflux.core.Codec;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.Transport;
 import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.wire.FrameDescriptor;
 import io.verbflux.core.internal.wire.HandshakeDescriptor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
@@ -25,7 +27,7 @@ import java.util.function.Consumer;
 class FaultyPeerTest {
     private static final String MAGIC = "VFLX";
     private static final int VERSION_OFFSET = 4;
-    private static final int WINDOW_FLOOR_OFFSET = 26;
+    private static final int TOKEN_OFFSET = 16;
 
     @TestbedTest(Coverage.ONCE)
     void aNewerClientIsRefusedWithBothVersions(Testbed bed) throws IOException {
@@ -70,7 +72,8 @@ class FaultyPeerTest {
 
     @TestbedTest(Coverage.ONCE)
     void aPeerThatOverdrawsItsWindowLosesItsConnection(Testbed bed) throws IOException {
-        Scene scene = new Scene(bed, untouched -> {}, Relay.setting(MAGIC, WINDOW_FLOOR_OFFSET, 255));
+        WindowInflater inflater = new WindowInflater();
+        Scene scene = new Scene(bed, inflater::learnToken, inflater::inflate);
         RdmaConnection faulty = bed.connect(scene.faulty.initiatorDepth(1));
         RdmaConnection server = scene.acceptor.next();
         Codec<Long> codec = padded(Messages.FRAME_BYTES);
@@ -80,6 +83,28 @@ class FaultyPeerTest {
         assertThat(assertNumbersThenLoss(server.receive(codec)))
                 .isLessThanOrEqualTo(server.negotiated().receiveWindow());
         scene.assertOthersAreServed();
+    }
+
+    /** Tells the client of one frame more than each window that the server grants. */
+    private static final class WindowInflater {
+        private volatile String token;
+
+        void learnToken(ByteBuffer toServer) {
+            String text = Relay.text(toServer);
+            int offer = text.lastIndexOf(MAGIC);
+            if (token == null && offer >= 0) {
+                token = text.substring(offer + TOKEN_OFFSET, offer + TOKEN_OFFSET + Long.BYTES);
+            }
+        }
+
+        void inflate(ByteBuffer toClient) {
+            String text = Relay.text(toClient);
+            toClient.order(ByteOrder.LITTLE_ENDIAN);
+            for (int frame = text.indexOf(token); frame >= 0; frame = text.indexOf(token, frame + 1)) {
+                int limit = frame + FrameDescriptor.WINDOW_LIMIT_OFFSET;
+                toClient.putInt(limit, toClient.getInt(limit) + 1);
+            }
+        }
     }
 
     /** A server with one sound peer, and a client that reaches it through the relay. */

@@ -41,11 +41,16 @@ final class Relay implements Disposable {
     /** An edit that sets the byte at {@code distance} from the start of {@code marker}, wherever that shows. */
     static Consumer<ByteBuffer> setting(String marker, int distance, int value) {
         return chunk -> {
-            int at = ISO_8859_1.decode(chunk.duplicate()).toString().lastIndexOf(marker);
+            int at = text(chunk).lastIndexOf(marker);
             if (at >= 0) {
                 chunk.put(at + distance, (byte) value);
             }
         };
+    }
+
+    /** One character for each byte, to search in. */
+    static String text(ByteBuffer chunk) {
+        return ISO_8859_1.decode(chunk.duplicate()).toString();
     }
 
     int port() {
