@@ -13,9 +13,13 @@ module io.verbflux.core {
             io.verbflux;
     exports io.verbflux.core.internal.queue to
             io.verbflux;
+    exports io.verbflux.core.internal.region to
+            io.verbflux;
     exports io.verbflux.core.internal.runtime to
             io.verbflux;
     exports io.verbflux.core.internal.session to
+            io.verbflux;
+    exports io.verbflux.core.internal.transfer to
             io.verbflux;
 
     uses io.verbflux.core.internal.loop.RuntimeThread.Factory;

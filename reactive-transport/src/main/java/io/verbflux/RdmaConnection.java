@@ -1,10 +1,14 @@
 package io.verbflux;
 
+import io.verbflux.core.Access;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.Decoder;
 import io.verbflux.core.Device;
 import io.verbflux.core.Encoder;
+import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.Negotiated;
+import io.verbflux.core.RemoteAccessException;
+import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.ResourceLimitException;
 import java.net.InetSocketAddress;
 import org.reactivestreams.Publisher;
@@ -80,6 +84,65 @@ public interface RdmaConnection extends Disposable {
 
     /** Completes once the connection has ended and its resources are free, however the end came. It never fails. */
     Mono<Void> onDispose();
+
+    /**
+     * Lets the peer use a region or a slice of one, until the grant, this connection or the region ends. The peer's device
+     * then works on it with no thread of this end involved. A grant that comes after its subscriber has cancelled is
+     * revoked.
+     *
+     * <p>It fails alone: with {@link IllegalArgumentException} for no rights, no bytes, a right to change a read-only
+     * buffer or a region of another runtime, with {@link IllegalStateException} for a closed region, and with
+     * {@link ResourceLimitException} if the range cannot be pinned.
+     */
+    Mono<Grant> grant(MemoryRegion region, Access... access);
+
+    /**
+     * Reads a range of up to 2 GiB, once it is requested, and decodes it as one value. The range may be larger than the
+     * pinned budget. It is not a snapshot: its owner may change it meanwhile.
+     *
+     * <p>This and the other one-sided operations start in the order of their subscriptions. READs and atomics beyond the
+     * negotiated depth wait, and hold up no message. What this end can check fails that call alone: bounds, rights and
+     * alignment with {@link IllegalArgumentException}, and depth 0 or a closed region with
+     * {@link IllegalStateException}. What the peer refuses is a {@link RemoteAccessException}, and ends the connection.
+     * Operations that an end cuts short fail with {@link ConnectionLostException}.
+     */
+    <T> Mono<T> read(RemoteRegion source, Decoder<T> decoder);
+
+    /**
+     * As {@link #read}, for a range of any size, in order and in chunks of which the last may be shorter. Only chunks that
+     * were requested are read, and other operations take turns with them.
+     */
+    <T> Flux<T> readChunks(RemoteRegion source, int chunkBytes, Decoder<T> decoder);
+
+    /**
+     * Reads the range into the start of {@code target}, which must be at least as large, without a copy. It fails as
+     * {@link #read} does. Cancelling does not stop what is posted: wait for {@link MemoryRegion#whenIdle()} before
+     * reusing the memory.
+     */
+    Mono<Void> readInto(RemoteRegion source, MemoryRegion target);
+
+    /**
+     * As {@link #readInto(RemoteRegion, MemoryRegion)}, for scattered blocks: the one at {@code offsets[i]} lands at
+     * {@code i * blockBytes}. It allocates nothing for a block, so leave the array unchanged until the end.
+     */
+    Mono<Void> readInto(RemoteRegion source, long[] offsets, int blockBytes, MemoryRegion target);
+
+    /**
+     * Writes all of {@code source} to the start of {@code target}, which must be at least as large, without a copy. It
+     * completes once the bytes are placed, and a message sent after that is seen after them. It fails and is cancelled as
+     * {@link #readInto(RemoteRegion, MemoryRegion)} is, but needs no depth.
+     */
+    Mono<Void> write(MemoryRegion source, RemoteRegion target);
+
+    /**
+     * Adds to the 64-bit word at {@code offset}, whose address must be a multiple of 8, and gives its old value. It is
+     * atomic against the other atomics of the peer's device, but on most cards not against the peer's CPU. It fails as
+     * {@link #read} does.
+     */
+    Mono<Long> fetchAndAdd(RemoteRegion target, long offset, long delta);
+
+    /** As {@link #fetchAndAdd}, but stores {@code update} if the old value is {@code expected}. */
+    Mono<Long> compareAndSwap(RemoteRegion target, long offset, long expected, long update);
 
     /** What the two ends agreed on. */
     Negotiated negotiated();

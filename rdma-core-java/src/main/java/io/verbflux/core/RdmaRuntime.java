@@ -2,6 +2,7 @@ package io.verbflux.core;
 
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.core.internal.runtime.RuntimeSettings;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -29,6 +30,23 @@ public interface RdmaRuntime extends AutoCloseable {
     /** The devices of this runtime's providers: the cards, then the embedded device. */
     List<Device> devices();
 
+    /**
+     * A region of zeros outside the heap, aligned to a page, which the caller closes. It may be larger than 2 GiB.
+     *
+     * @throws IllegalArgumentException if {@code bytes} is less than 1
+     * @throws ResourceLimitException if the system has no such memory
+     */
+    MemoryRegion allocate(long bytes);
+
+    /**
+     * A region over a direct or file-mapped buffer, from its position to its limit, which the caller closes. Do not free,
+     * unmap or truncate that memory until the region is closed and idle. A read-only buffer can only be granted for
+     * {@link Access#READ}, and be the source of a {@code write}.
+     *
+     * @throws IllegalArgumentException for a heap buffer, or one with no bytes remaining
+     */
+    MemoryRegion register(ByteBuffer buffer);
+
     /** A snapshot of the verbs objects that this runtime holds, by id. */
     List<Resource> resources();
 
@@ -36,7 +54,7 @@ public interface RdmaRuntime extends AutoCloseable {
     Optional<Resource> resource(long id);
 
     /**
-     * Disposes every server and connection, and stops the threads. It waits for that, for ten seconds at most, unless
+     * Disposes every server and connection, closes every region, and stops the threads. It waits for that, for ten seconds at most, unless
      * one of verbflux's own threads calls. A second call does no harm.
      */
     @Override

@@ -1,11 +1,15 @@
 package io.verbflux.internal;
 
+import io.verbflux.Grant;
 import io.verbflux.RdmaConnection;
+import io.verbflux.core.Access;
 import io.verbflux.core.Decoder;
 import io.verbflux.core.Device;
 import io.verbflux.core.Encoder;
+import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.Negotiated;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.internal.connection.ClientOptions;
 import io.verbflux.core.internal.connection.Connection;
 import io.verbflux.core.internal.connection.Connector;
@@ -93,6 +97,62 @@ public final class ReactiveConnection implements RdmaConnection {
     @Override
     public Mono<Void> onDispose() {
         return endings.disposed();
+    }
+
+    @Override
+    public Mono<Grant> grant(MemoryRegion region, Access... access) {
+        return ReactiveGrant.ask(connection.grants(), endings, region, access);
+    }
+
+    @Override
+    public <T> Mono<T> read(RemoteRegion source, Decoder<T> decoder) {
+        Objects.requireNonNull(source, "source");
+        return Mono.fromDirect(new ReadFlux<>(
+                decoder, (onChunk, end) -> connection.operations().read(source, onChunk, end)));
+    }
+
+    @Override
+    public <T> Flux<T> readChunks(RemoteRegion source, int chunkBytes, Decoder<T> decoder) {
+        Objects.requireNonNull(source, "source");
+        return new ReadFlux<>(
+                decoder, (onChunk, end) -> connection.operations().readChunks(source, chunkBytes, onChunk, end));
+    }
+
+    @Override
+    public Mono<Void> readInto(RemoteRegion source, MemoryRegion target) {
+        requireBoth(source, target);
+        return TransferMonos.copy(end -> connection.operations().readInto(source, target, end));
+    }
+
+    @Override
+    public Mono<Void> readInto(RemoteRegion source, long[] offsets, int blockBytes, MemoryRegion target) {
+        requireBoth(source, target);
+        Objects.requireNonNull(offsets, "offsets");
+        return TransferMonos.copy(end -> connection.operations().readInto(source, offsets, blockBytes, target, end));
+    }
+
+    @Override
+    public Mono<Void> write(MemoryRegion source, RemoteRegion target) {
+        requireBoth(source, target);
+        return TransferMonos.copy(end -> connection.operations().write(source, target, end));
+    }
+
+    private static void requireBoth(Object source, Object target) {
+        Objects.requireNonNull(source, "source");
+        Objects.requireNonNull(target, "target");
+    }
+
+    @Override
+    public Mono<Long> fetchAndAdd(RemoteRegion target, long offset, long delta) {
+        Objects.requireNonNull(target, "target");
+        return TransferMonos.atomic((old, end) -> connection.operations().fetchAndAdd(target, offset, delta, old, end));
+    }
+
+    @Override
+    public Mono<Long> compareAndSwap(RemoteRegion target, long offset, long expected, long update) {
+        Objects.requireNonNull(target, "target");
+        return TransferMonos.atomic(
+                (old, end) -> connection.operations().compareAndSwap(target, offset, expected, update, old, end));
     }
 
     @Override

@@ -21,11 +21,14 @@ import io.verbflux.core.internal.queue.Peer;
 import io.verbflux.core.internal.queue.QueuePair;
 import io.verbflux.core.internal.queue.ReceiveQueue;
 import io.verbflux.core.internal.queue.SendQueue;
+import io.verbflux.core.internal.region.Grants;
 import io.verbflux.core.internal.session.Ending;
 import io.verbflux.core.internal.session.Host;
 import io.verbflux.core.internal.session.MessageSource;
 import io.verbflux.core.internal.session.OutLane;
 import io.verbflux.core.internal.session.Session;
+import io.verbflux.core.internal.transfer.Operations;
+import io.verbflux.core.internal.transfer.Transfers;
 import io.verbflux.core.internal.wire.Directory;
 import io.verbflux.core.internal.wire.PeerText;
 import io.verbflux.core.internal.wire.ProtocolViolation;
@@ -54,6 +57,9 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     private final Session session;
     private final Liveness liveness;
     private final Negotiated negotiated;
+    private final Grants grants;
+    private final Transfers transfers;
+    private final Operations operations;
     private final List<Runnable> afterDisposal = new ArrayList<>();
 
     private volatile Directory directory;
@@ -88,6 +94,9 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         negotiated = Agreement.of(plan.terms(), device().provider());
         sendQueue = new SendQueue(domain, this);
         sendQueue.setRemoteQueues(new int[] {plan.terms().peer().queueNumber()});
+        grants = new Grants(endpoint.lease(), sendQueue, !plan.terms().xrc(), this::endReason);
+        transfers = new Transfers(endpoint.lease(), sendQueue, negotiated.initiatorDepth(), peerName());
+        operations = new Operations(transfers, domain.facilities(), negotiated.initiatorDepth());
         session = new Session(
                 this,
                 plan.terms(),
@@ -105,7 +114,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
 
     void startSending(QueuePair queuePair) {
         sendQueue.open(queuePair);
-        wake();
+        onSendProgress();
     }
 
     void hello(byte[] clientToken) {
@@ -146,6 +155,14 @@ public final class Connection implements Host, Peer, Lease.Tenant {
 
     public MessageSource messages() {
         return session.messages();
+    }
+
+    public Grants grants() {
+        return grants;
+    }
+
+    public Operations operations() {
+        return operations;
     }
 
     /** The lane to the peer's {@code receive}, or with a name to that inbox. */
@@ -245,6 +262,10 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         return session.ending().closeFailure();
     }
 
+    private RuntimeException endReason() {
+        return cause != null ? cause.get() : lost("its runtime was closed");
+    }
+
     private void pump() {
         try {
             session.pump();
@@ -316,6 +337,8 @@ public final class Connection implements Host, Peer, Lease.Tenant {
 
     @Override
     public void onSendProgress() {
+        grants.onProgress();
+        transfers.onProgress();
         wake();
     }
 
@@ -364,6 +387,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     public void onQueuePairsGone() {
         sendQueue.dispose();
         session.closeLinks();
+        transfers.dispose(this::endReason);
     }
 
     void onDisposed() {

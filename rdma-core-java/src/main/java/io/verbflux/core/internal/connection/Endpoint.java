@@ -51,7 +51,7 @@ final class Endpoint implements Control.Activity {
     Endpoint(Domains domains, VerbsDevice device, Options options) {
         facilities = domains.facilities();
         id = facilities.resources().nextId();
-        lease = new Lease(domains, device, options.pd(), id, this::fail);
+        lease = new Lease(domains, device, options.pd(), options.initiatorDepth(), id, this::fail);
         facilities.control().begin(this);
     }
 

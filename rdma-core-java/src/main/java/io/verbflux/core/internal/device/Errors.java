@@ -33,6 +33,10 @@ public final class Errors {
             case NativeOs.ENOMEM, NativeOs.EPERM ->
                 new ResourceLimitException(
                         text + " On an RDMA device, that is usually the memlock limit. " + RAISE_MEMLOCK);
+            case NativeOs.EFAULT ->
+                new RdmaException(
+                        text
+                                + " Most file systems do not let a device write to a mapped file: map it READ_ONLY, or use tmpfs. It must not be longer than the file.");
             case NativeOs.EOPNOTSUPP -> new UnsupportedFeatureException(text);
             case NativeOs.ENODEV -> new RdmaException(text + " Check the device with `rdma link`.");
             default -> new RdmaException(text);

@@ -17,7 +17,7 @@ public final class Tasks {
         }
     }
 
-    static void report(Throwable failure) {
+    public static void report(Throwable failure) {
         LOG.log(Level.ERROR, "a task failed on " + Thread.currentThread().getName(), failure);
     }
 }

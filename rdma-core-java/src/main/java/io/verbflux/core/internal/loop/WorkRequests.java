@@ -1,8 +1,10 @@
 package io.verbflux.core.internal.loop;
 
+import static io.verbflux.core.internal.jni.CommandDescriptor.ACCESS_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.ADDRESS_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.BYTES;
 import static io.verbflux.core.internal.jni.CommandDescriptor.ERRNO_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.FIRST_OPERAND_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.FLAGS_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_SIGNALLED;
 import static io.verbflux.core.internal.jni.CommandDescriptor.ID_OFFSET;
@@ -13,6 +15,7 @@ import static io.verbflux.core.internal.jni.CommandDescriptor.QUEUE_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.REMOTE_ADDRESS_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.REMOTE_QUEUE_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.RKEY_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.SECOND_OPERAND_OFFSET;
 import static io.verbflux.core.internal.jni.TurnDescriptor.MAX_COMMANDS;
 import static io.verbflux.core.internal.jni.TurnDescriptor.RECEIVES_OFFSET;
 import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_POST_FAILED;
@@ -93,6 +96,16 @@ public final class WorkRequests {
     public void remoteRange(long address, int rkey) {
         area.putLong(lastSend() + REMOTE_ADDRESS_OFFSET, address);
         area.putInt(lastSend() + RKEY_OFFSET, rkey);
+    }
+
+    /** An atomic's values, or the handles of a window and of its registration. */
+    public void operands(long first, long second) {
+        area.putLong(lastSend() + FIRST_OPERAND_OFFSET, first);
+        area.putLong(lastSend() + SECOND_OPERAND_OFFSET, second);
+    }
+
+    public void windowAccess(int access) {
+        area.putInt(lastSend() + ACCESS_OFFSET, access);
     }
 
     /** Asks for a completion of the request that was queued last. */

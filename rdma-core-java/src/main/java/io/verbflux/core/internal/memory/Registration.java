@@ -15,6 +15,7 @@ public final class Registration {
     private final PinnedBudget.Charged object;
     private final int lkey;
     private final Resources.Entry resource;
+    private boolean gone;
 
     /** The memory must stay mapped until {@link #close} has returned true. */
     public Registration(Pd pd, long address, long bytes, int access, PinnedBudget budget, Resources resources) {
@@ -37,12 +38,26 @@ public final class Registration {
         return lkey;
     }
 
+    public long handle() {
+        return object.handle();
+    }
+
+    public int rkey() {
+        return (int) NativeVerbs.rkey(object.handle());
+    }
+
+    /** Whether it was closed, and the device has let go of the memory. */
+    public boolean isGone() {
+        return gone;
+    }
+
     /** Returns whether the device has let go of the memory. */
     public boolean close() {
         int result = NativeVerbs.destroyMr(object.handle());
         resource.retire(result);
         budget.refund(object.bytes());
         pd.release();
-        return result == 0;
+        gone = result == 0;
+        return gone;
     }
 }

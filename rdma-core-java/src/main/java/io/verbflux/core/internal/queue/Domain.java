@@ -9,10 +9,12 @@ import io.verbflux.core.internal.device.Pd;
 import io.verbflux.core.internal.device.Resources;
 import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.loop.Loop;
+import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.loop.Timers;
 import io.verbflux.core.internal.memory.PinnedBudget;
 import io.verbflux.core.internal.session.ChunkPool;
 import io.verbflux.core.internal.wire.FrameDescriptor;
+import java.lang.System.Logger.Level;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -51,6 +53,7 @@ public final class Domain {
 
     private long xrcd;
     private Resources.@Nullable Entry xrcdResource;
+    private @Nullable ReadBuffers readBuffers;
     private int completions;
     private boolean failed;
 
@@ -158,6 +161,18 @@ public final class Domain {
         return sendBuffers;
     }
 
+    /** Created on first use. Null while the pinned budget has no room for them. */
+    public @Nullable ReadBuffers readBuffers() {
+        if (readBuffers == null) {
+            try {
+                readBuffers = new ReadBuffers(this, sizing);
+            } catch (ResourceLimitException e) {
+                Tasks.LOG.log(Level.WARNING, "reading through one small buffer, which is slow: " + e.getMessage());
+            }
+        }
+        return readBuffers;
+    }
+
     /** An overrun is fatal, so whatever can complete has an entry set aside. */
     void reserveCompletions(int entries) {
         if (entries > sizing.cqEntries() - completions) {
@@ -203,6 +218,9 @@ public final class Domain {
             loop.unwatch(cq());
             facilities.control().execute(() -> {
                 sendBuffers.closeSlabs();
+                if (readBuffers != null) {
+                    facilities.slabs().close(readBuffers.slab());
+                }
                 if (xrcdResource != null) {
                     xrcdResource.retire(NativeVerbs.destroyXrcd(xrcd));
                 }

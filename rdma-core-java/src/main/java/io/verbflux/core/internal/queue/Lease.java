@@ -38,20 +38,30 @@ public final class Lease {
     private final Domain domain;
     private final Control control;
     private final long connectionId;
+    private final int transferSlots;
     private final Consumer<String> onFailure;
     private final List<Share> shares = new ArrayList<>();
     private final List<ReceiveQueue> receiveQueues = new ArrayList<>();
     private final List<QueuePair> queuePairs = new ArrayList<>();
     private final List<Runnable> reservations = new ArrayList<>();
+    private final List<Runnable> beforeQueuePairsGo = new ArrayList<>();
     private @Nullable ReceiveQueue privateQueue;
     private int restless;
+    private boolean closing;
 
     /** {@code onFailure} hears why the device can no longer carry the connection. */
     public Lease(
-            Domains domains, VerbsDevice device, @Nullable UserPd pd, long connectionId, Consumer<String> onFailure) {
+            Domains domains,
+            VerbsDevice device,
+            @Nullable UserPd pd,
+            int wantedDepth,
+            long connectionId,
+            Consumer<String> onFailure) {
         this.domains = domains;
         this.control = domains.facilities().control();
         this.connectionId = connectionId;
+        this.transferSlots =
+                SendQueue.transferSlots(Math.min(wantedDepth, device.maxDepths().initiator()));
         this.onFailure = onFailure;
         this.domain = pd == null ? domains.acquire(device, onFailure) : domains.acquire(pd.on(device), onFailure);
     }
@@ -59,6 +69,36 @@ public final class Lease {
     /** Any thread may call. */
     public Domain domain() {
         return domain;
+    }
+
+    /** Any thread may call. */
+    public long connectionId() {
+        return connectionId;
+    }
+
+    /** How many one-sided requests the send queue has room for. Any thread may call. */
+    public int transferSlots() {
+        return transferSlots;
+    }
+
+    /** Runs a task that adds to the lease on the control thread, or else {@code ifClosing}. Any thread may call. */
+    public void executeUnlessClosing(Runnable task, Runnable ifClosing) {
+        control.executeUnlessClosed(() -> (closing ? ifClosing : task).run(), ifClosing);
+    }
+
+    /** Runs {@code giveBack} once the queue pairs are gone. */
+    public void hold(Runnable giveBack) {
+        reservations.add(giveBack);
+    }
+
+    /** Runs the task when the queue pairs have failed and drained. A bound window keeps one from being destroyed. */
+    public void beforeQueuePairsGo(Runnable task) {
+        beforeQueuePairsGo.add(task);
+    }
+
+    public void reserveCompletions(int entries) {
+        domain.reserveCompletions(entries);
+        hold(() -> domain.releaseCompletions(entries));
     }
 
     /** The receive queues, by link. */
@@ -107,15 +147,15 @@ public final class Lease {
     }
 
     private QueuePair add(CmId id, int type, long srq) {
-        QueuePair queuePair = new QueuePair(domain, id, type, srq, connectionId, onFailure);
+        QueuePair queuePair =
+                new QueuePair(domain, id, type, srq, SendQueue.slots(transferSlots), connectionId, onFailure);
         queuePairs.add(queuePair);
         return queuePair;
     }
 
     /** Sets aside what the connection can always count on: its floors, a send buffer, and completion entries. */
     public void reserve(Terms terms) {
-        domain.reserveCompletions(SendQueue.UNBUFFERED_SLOTS);
-        reservations.add(() -> domain.releaseCompletions(SendQueue.UNBUFFERED_SLOTS));
+        reserveCompletions(SendQueue.UNBUFFERED_SLOTS);
         domain.sendBuffers().reserve(1);
         reservations.add(() -> domain.sendBuffers().unreserve(1));
         for (int link = 0; link < receiveQueues.size(); link++) {
@@ -131,6 +171,7 @@ public final class Lease {
      * stopped sending.
      */
     public void close(Tenant tenant, Runnable done) {
+        closing = true;
         restless = queuePairs.size() + 1;
         Runnable onQuiet = () -> {
             if (--restless == 0) {
@@ -149,6 +190,7 @@ public final class Lease {
             tenant.onDrained();
         } finally {
             control.execute(() -> {
+                beforeQueuePairsGo.forEach(Runnable::run);
                 queuePairs.forEach(QueuePair::destroy);
                 domain.afterDrain(() -> {
                     tenant.onQueuePairsGone();

@@ -33,21 +33,24 @@ public final class QueuePair {
     private final Resources.Entry resource;
     private final AsyncEvents.Subscription events;
     private final int number;
+    private final int sendSlots;
     private int inlineBytes;
     private boolean mayTakeSharedBuffers;
     private @Nullable Runnable onQuiet;
     private Timers.@Nullable Timer quietTimer;
 
     /** {@code srq} is 0 for a private receive queue, and on XRC. */
-    QueuePair(Domain domain, CmId id, int type, long srq, long connectionId, Consumer<String> onFailure) {
+    QueuePair(
+            Domain domain, CmId id, int type, long srq, int sendSlots, long connectionId, Consumer<String> onFailure) {
         this.facilities = domain.facilities();
         this.id = id;
+        this.sendSlots = sendSlots;
         long parent = type == TYPE_XRC_RECEIVE ? domain.xrcd() : domain.pd().handle();
         object = facilities
                 .pinned()
                 .create(
                         domain.pd().device(),
-                        type == TYPE_XRC_RECEIVE ? 0 : Sizing.queueBytes(SendQueue.SLOTS + 1, Sizing.SEND_SLOT_BYTES),
+                        type == TYPE_XRC_RECEIVE ? 0 : Sizing.queueBytes(sendSlots + 1, Sizing.SEND_SLOT_BYTES),
                         "create a queue pair",
                         () -> create(id, type, parent, domain.cq(), srq));
         mayTakeSharedBuffers = srq != 0 || type == TYPE_XRC_RECEIVE;
@@ -73,7 +76,7 @@ public final class QueuePair {
         for (int i = 0; i < INLINE_BYTES.length && result == -NativeOs.EINVAL; i++) {
             inlineBytes = INLINE_BYTES[i];
             result = NativeVerbs.createQp(
-                    on.handle(), type, parent, cq, srq, SendQueue.SLOTS, ReceiveQueue.PRIVATE_BUFFERS, inlineBytes);
+                    on.handle(), type, parent, cq, srq, sendSlots, ReceiveQueue.PRIVATE_BUFFERS, inlineBytes);
         }
         return result;
     }
@@ -98,6 +101,10 @@ public final class QueuePair {
 
     public int number() {
         return number;
+    }
+
+    int sendSlots() {
+        return sendSlots;
     }
 
     int inlineBytes() {

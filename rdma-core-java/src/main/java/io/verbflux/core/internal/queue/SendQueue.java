@@ -6,9 +6,11 @@ import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_WRITE;
 import static io.verbflux.core.internal.jni.CompletionDescriptor.STATUS_SUCCESS;
 import static io.verbflux.core.internal.wire.FrameDescriptor.BUFFER_BYTES;
 
+import io.verbflux.core.internal.jni.CompletionDescriptor;
 import io.verbflux.core.internal.loop.Completions;
 import io.verbflux.core.internal.loop.WorkRequests;
 import io.verbflux.core.internal.memory.Slab;
+import org.agrona.BitUtil;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
@@ -18,14 +20,15 @@ import org.agrona.concurrent.UnsafeBuffer;
 public final class SendQueue implements Completions {
     private static final int MAX_FRAMES = 32;
     private static final int PROBES = 1;
+    private static final int BINDS = 1;
 
-    /** The requests without a send buffer, whose completions need entries of their own. */
-    static final int UNBUFFERED_SLOTS = PROBES;
+    /** WRITEs take no depth, so even a connection of depth 0 has slots for transfers. */
+    private static final int MIN_TRANSFER_SLOTS = 16;
 
-    static final int SLOTS = MAX_FRAMES + UNBUFFERED_SLOTS;
+    /** The requests without a send buffer, whose completions need entries of their own. Transfers reserve theirs later. */
+    static final int UNBUFFERED_SLOTS = PROBES + BINDS;
 
     private static final int NO_BUFFER = -1;
-    private static final int MASK = Integer.highestOneBit(2 * SLOTS - 1) - 1;
 
     private final Peer peer;
     private final WorkRequests requests;
@@ -34,7 +37,7 @@ public final class SendQueue implements Completions {
     private final UnsafeBuffer view = new UnsafeBuffer(new byte[0]);
 
     /** The buffer of each request in flight, by its position. */
-    private final int[] held = new int[MASK + 1];
+    private int[] held = {};
 
     private int[] remoteQueues = {0};
     private long qp;
@@ -47,6 +50,7 @@ public final class SendQueue implements Completions {
     private long posted;
     private long signalled;
     private long completed;
+    private long refused = -1;
 
     public SendQueue(Domain domain, Peer peer) {
         this.peer = peer;
@@ -55,10 +59,20 @@ public final class SendQueue implements Completions {
         this.slot = requests.register(this);
     }
 
+    /** The slots for one-sided requests, apart from those for frames, so that neither waits for the other. */
+    static int transferSlots(int initiatorDepth) {
+        return Math.max(MIN_TRANSFER_SLOTS, initiatorDepth);
+    }
+
+    static int slots(int transferSlots) {
+        return MAX_FRAMES + UNBUFFERED_SLOTS + transferSlots;
+    }
+
     /** Starts to take requests, unless it was closed first. */
     public void open(QueuePair queuePair) {
         qp = queuePair.handle();
         inlineBytes = queuePair.inlineBytes();
+        held = new int[BitUtil.findNextPositivePowerOfTwo(queuePair.sendSlots())];
         open = !closed;
     }
 
@@ -71,6 +85,14 @@ public final class SendQueue implements Completions {
     public void close() {
         closed = true;
         open = false;
+    }
+
+    public boolean isOpen() {
+        return open;
+    }
+
+    public int inlineBytes() {
+        return inlineBytes;
     }
 
     public boolean hasRoom() {
@@ -106,8 +128,22 @@ public final class SendQueue implements Completions {
         }
     }
 
+    /**
+     * Queues a one-sided request, which the caller fills in, in a slot that the caller has counted. It has succeeded once
+     * {@link #completed} reaches the position that this returns.
+     */
+    public long queueUnbuffered(int opcode, int flags) {
+        queue(opcode, flags, 0, NO_BUFFER);
+        return posted;
+    }
+
+    /** Whether the peer's device refused the request at that position. */
+    public boolean wasRefused(long position) {
+        return position == refused;
+    }
+
     private void queue(int opcode, int flags, int link, int buffer) {
-        held[(int) posted++ & MASK] = buffer;
+        held[(int) posted++ & (held.length - 1)] = buffer;
         requests.send(qp, slot, (int) posted, opcode, flags, remoteQueues[link]);
     }
 
@@ -131,14 +167,29 @@ public final class SendQueue implements Completions {
     @Override
     public void onCompletion(int position, int status, int length, int qpNumber) {
         if (status != STATUS_SUCCESS) {
+            if (!failed && isRefusal(status)) {
+                // Requests complete in order, so the unsignalled ones before it have succeeded.
+                completeUpTo(position - 1);
+                refused = completed + 1;
+            }
             failed = true;
             close();
             peer.onCompletionError(status);
         } else if (!failed) {
-            while (position - (int) completed > 0) {
-                release(completed++);
-            }
+            completeUpTo(position);
             peer.onSendProgress();
+        }
+    }
+
+    private static boolean isRefusal(int status) {
+        return status == CompletionDescriptor.STATUS_REMOTE_ACCESS_ERROR
+                || status == CompletionDescriptor.STATUS_REMOTE_INVALID_REQUEST
+                || status == CompletionDescriptor.STATUS_REMOTE_OPERATION_ERROR;
+    }
+
+    private void completeUpTo(int position) {
+        while (position - (int) completed > 0) {
+            release(completed++);
         }
     }
 
@@ -149,7 +200,7 @@ public final class SendQueue implements Completions {
     }
 
     private void release(long position) {
-        int buffer = held[(int) position & MASK];
+        int buffer = held[(int) position & (held.length - 1)];
         if (buffer != NO_BUFFER) {
             buffers.give(buffer, frames--);
         }

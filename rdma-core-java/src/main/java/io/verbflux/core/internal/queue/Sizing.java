@@ -9,8 +9,9 @@ import io.verbflux.core.internal.wire.FrameDescriptor;
  * leave most of an 8 MiB memlock limit to connections and regions.
  *
  * @param spareBuffers the surplus of each shared pool, beyond what connections have reserved
+ * @param readBuffers how many {@link ReadBuffers} there are, once a READ has needed one
  */
-record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers) {
+record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, int readBuffers, int readBufferBytes) {
     /** What mlx5 pins for an entry of each queue. Other devices take as much or less. */
     static final int CQ_ENTRY_BYTES = 64;
 
@@ -26,11 +27,14 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers) 
         // Drivers add an entry, and round up to a power of two.
         int cqEntries = Integer.highestOneBit(clamp(shareBytes / CQ_ENTRY_BYTES, 1024, MAX_CQ_ENTRIES)) - 1;
         int spare = clamp(shareBytes / FrameDescriptor.BUFFER_BYTES, 16, 256);
+        int readBufferBytes = Integer.highestOneBit(clamp(shareBytes / 32, 8 << 10, 64 << 10));
         return new Sizing(
                 Math.min(cqEntries, device.reported(DeviceDescriptor.MAX_CQ_ENTRIES)),
                 Math.min(cqEntries / 4, device.reported(DeviceDescriptor.MAX_SRQ_ENTRIES)),
                 spare,
-                spare >= MAX_SLAB_BUFFERS ? MAX_SLAB_BUFFERS : 16);
+                spare >= MAX_SLAB_BUFFERS ? MAX_SLAB_BUFFERS : 16,
+                clamp(shareBytes / readBufferBytes, 8, 64),
+                readBufferBytes);
     }
 
     /** What a queue of that many entries pins. */

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.runtime;
 
 import io.verbflux.core.Device;
 import io.verbflux.core.Idle;
+import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Resource;
@@ -19,9 +20,12 @@ import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.memory.PinnedBudget;
 import io.verbflux.core.internal.memory.Slabs;
 import io.verbflux.core.internal.queue.Domains;
+import io.verbflux.core.internal.region.Region;
 import java.lang.System.Logger.Level;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -114,6 +118,16 @@ public final class Engine implements RdmaRuntime {
     @Override
     public List<Device> devices() {
         return List.copyOf(facilities.devices().all());
+    }
+
+    @Override
+    public MemoryRegion allocate(long bytes) {
+        return Region.allocate(bytes, facilities, () -> closed);
+    }
+
+    @Override
+    public MemoryRegion register(ByteBuffer buffer) {
+        return Region.register(Objects.requireNonNull(buffer, "buffer"), facilities, () -> closed);
     }
 
     @Override

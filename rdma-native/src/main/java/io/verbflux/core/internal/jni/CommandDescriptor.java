@@ -36,6 +36,10 @@ public final class CommandDescriptor {
 
     public static final int OPCODE_WRITE = 0;
     public static final int OPCODE_SEND = 2;
+    public static final int OPCODE_READ = 4;
+    public static final int OPCODE_COMPARE_AND_SWAP = 5;
+    public static final int OPCODE_FETCH_AND_ADD = 6;
+    public static final int OPCODE_BIND_WINDOW = 8;
 
     public static final int FLAG_SIGNALLED = 2;
     public static final int FLAG_INLINE = 8;

@@ -21,6 +21,7 @@ public final class CompletionDescriptor {
     public static final int STATUS_FLUSHED = 5;
     public static final int STATUS_REMOTE_INVALID_REQUEST = 9;
     public static final int STATUS_REMOTE_ACCESS_ERROR = 10;
+    public static final int STATUS_REMOTE_OPERATION_ERROR = 11;
     public static final int STATUS_RETRIES_EXCEEDED = 12;
     public static final int STATUS_RNR_RETRIES_EXCEEDED = 13;
 

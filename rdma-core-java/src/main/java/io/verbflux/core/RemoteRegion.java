@@ -1,0 +1,41 @@
+package io.verbflux.core;
+
+import io.verbflux.core.internal.region.RemoteRange;
+import io.verbflux.core.internal.region.RemoteRegionDescriptor;
+
+/**
+ * A range of a peer's memory, and the key to it. Immutable, and equal to another with the same range, key and rights.
+ * Only verbflux implements it.
+ */
+public interface RemoteRegion {
+    /**
+     * A range that was described in some other way, such as by a C program. Its rights are not known here, so only the
+     * peer checks them.
+     *
+     * @throws IllegalArgumentException if the size is negative, or the range passes the end of the address space
+     */
+    static RemoteRegion of(long address, int rkey, long size) {
+        return RemoteRange.withAllRights(address, rkey, size);
+    }
+
+    /** Carries a region with its rights, in 24 bytes. Its decoder rejects anything else. */
+    static Codec<RemoteRegion> codec() {
+        return RemoteRegionDescriptor.CODEC;
+    }
+
+    /** The size in bytes. */
+    long size();
+
+    /**
+     * A part of this range, with the same key and rights.
+     *
+     * @throws IllegalArgumentException if the range is out of bounds
+     */
+    RemoteRegion slice(long offset, long length);
+
+    /** The address of the first byte, in the peer's memory. */
+    long address();
+
+    /** The key that the peer's device checks. */
+    int rkey();
+}

@@ -1,0 +1,23 @@
+package io.verbflux.core.internal.jni;
+
+import java.nio.ByteBuffer;
+
+/** Anonymous memory, which may be larger than a {@code ByteBuffer}. */
+public final class NativeMapping {
+    static {
+        NativeLibrary.load();
+    }
+
+    private NativeMapping() {}
+
+    /** Returns the address of zeroed pages, or {@code -errno}. */
+    public static native long map(long bytes);
+
+    /** Lets the kernel take the pages when it needs them. The addresses stay valid, and then read as zeros. */
+    public static native void abandonPages(long address, long bytes);
+
+    public static native void unmap(long address, long bytes);
+
+    /** A buffer that does not own its memory. */
+    public static native ByteBuffer view(long address, int bytes);
+}

@@ -1,0 +1,26 @@
+package io.verbflux;
+
+import io.verbflux.core.RemoteRegion;
+import reactor.core.publisher.Mono;
+
+/**
+ * A peer's leave to use a range of local memory. It ends with {@link #revoke()}, its connection or its region. Any thread
+ * may call.
+ */
+public interface Grant {
+    /** What the peer needs. Send it with {@link RemoteRegion#codec()}. */
+    RemoteRegion remote();
+
+    /**
+     * Ends the grant, and completes when no access through it can happen any more. It needs nothing of the peer, whose
+     * next use of the grant ends the connection. On a grant that has ended, it just completes.
+     */
+    Mono<Void> revoke();
+
+    /**
+     * Whether the key works on this grant's connection alone. If not, it works on every connection of the same
+     * protection domain, for a peer that learns or guesses it. That is so on XRC, on a device without memory windows, for
+     * more than 2 GiB, and for a read-only buffer.
+     */
+    boolean isConnectionScoped();
+}
