@@ -35,6 +35,7 @@ public final class QueuePair {
     private final int number;
     private final int sendSlots;
     private int inlineBytes;
+    private boolean connected;
     private boolean mayTakeSharedBuffers;
     private @Nullable Runnable onQuiet;
     private Timers.@Nullable Timer quietTimer;
@@ -85,7 +86,10 @@ public final class QueuePair {
         switch (event) {
             case NativeVerbs.EVENT_LAST_WQE_REACHED -> {
                 becomeQuiet();
-                onFailure.accept("its queue pair failed");
+                // A reject fails the queue pair too, and then only the connection manager's event has the reason.
+                if (connected) {
+                    onFailure.accept("the peer disconnected without a graceful end, or the queue pair failed");
+                }
             }
             case NativeVerbs.EVENT_QP_FATAL -> onFailure.accept("its queue pair failed");
             case NativeVerbs.EVENT_QP_REQUEST_ERROR -> onFailure.accept("the peer made an invalid request");
@@ -117,6 +121,7 @@ public final class QueuePair {
 
     /** The connection manager has brought it into service. */
     public void onConnected() {
+        connected = true;
         NativeVerbs.setRnrTimer(handle(), RNR_TIMER_CODE); // only a backstop, which iWARP does not have
         long[] fields = new long[QueuePairDescriptor.FIELDS];
         if (NativeVerbs.queryQp(handle(), fields) == 0) {
