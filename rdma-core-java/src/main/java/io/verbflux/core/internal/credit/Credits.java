@@ -93,11 +93,6 @@ public final class Credits {
         return outWindows[lane].available();
     }
 
-    /** Whether the peer has been given all that it needs to send on this lane. */
-    public boolean peerCanSend(int lane) {
-        return inWindows[lane].remaining() > 0 && inLinks[inLink(lane)].remaining() > 0;
-    }
-
     /**
      * Checks and counts a frame that landed in this end's receive queue {@code link}. Its buffer must be posted again
      * before any later frame is.

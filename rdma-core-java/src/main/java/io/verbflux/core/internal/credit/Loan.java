@@ -29,7 +29,7 @@ public final class Loan {
     }
 
     /** What the peer may still spend. */
-    public int remaining() {
+    int remaining() {
         return limit - spent;
     }
 

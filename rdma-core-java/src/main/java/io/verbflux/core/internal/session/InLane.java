@@ -142,20 +142,28 @@ final class InLane {
                 deliverParked();
                 done = true;
             } finally {
-                if (discarding) {
+                if (discarding || (ended && holdsOnlyHalfAMessage())) {
                     drop();
                 }
                 leave(done && needsSubscriber());
             }
         }
-        if (ended) {
-            if (reassembly.isFilling() && parked.isEmpty()) {
-                reassembly.release(); // the rest will never come
-            }
-            if (isEmpty()) {
-                outlet.onDrained(failure);
+        if (ended && isEmpty()) {
+            outlet.onDrained(failure);
+        }
+    }
+
+    private boolean holdsOnlyHalfAMessage() {
+        if (!isMidMessage() || reassembly.isWhole()) {
+            return false;
+        }
+        Chunk first = parked.first();
+        for (Chunk later = first == null ? null : first.next; later != null; later = later.next) {
+            if (later.messageBytes != 0) {
+                return false;
             }
         }
+        return true;
     }
 
     private void deliverParked() {
@@ -248,9 +256,12 @@ final class InLane {
         return missingBytes != 0;
     }
 
-    /** Returns for how many checks the peer has left a reserved message half built, though it could send. */
-    int checkMidMessage(boolean peerCanSend) {
-        return midMessage.check(peerCanSend && reassembly.isFilling() && reassembly.isReserved(), fragments);
+    /**
+     * Returns for how many checks the peer has left a reserved message half built. Its credits are no excuse: each
+     * fragment frees what it spent, so it lacks them only if it withholds the echo or the credit that a grant needs.
+     */
+    int checkMidMessage() {
+        return midMessage.check(reassembly.isFilling() && reassembly.isReserved(), fragments);
     }
 
     /** No more frames follow. The first end stands. */

@@ -213,8 +213,8 @@ public final class Session {
     /** Returns for how many calls in a row the peer has left a message half sent, though it could go on. */
     public int checkMidMessage() {
         int silentChecks = 0;
-        for (int lane = 0; lane < inLanes.length; lane++) {
-            silentChecks = Math.max(silentChecks, inLanes[lane].checkMidMessage(credits.peerCanSend(lane)));
+        for (InLane lane : inLanes) {
+            silentChecks = Math.max(silentChecks, lane.checkMidMessage());
         }
         return silentChecks;
     }
