@@ -1,0 +1,71 @@
+package io.verbflux.core.internal.session;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbflux.core.Codecs;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class PacingTest {
+    private final Rig client = new Rig(true);
+    private final Rig server = new Rig(false);
+    private final List<Long> requests = new ArrayList<>();
+    private Outflow flow;
+
+    @BeforeEach
+    void connect() {
+        Rig.connect(client, server);
+    }
+
+    /** Returns how many values an endless publisher is asked for, until the subscriber's demand is used up. */
+    private long askedFor(int messageBytes, long demand) {
+        byte[] message = new byte[messageBytes];
+        server.subscribe(new Collector(demand));
+        flow = client.session.outLane(0).newFlow(new ValueSource() {
+            @Override
+            public void request(long count) {
+                requests.add(count);
+                for (long i = 0; i < count; i++) {
+                    flow.offer(message, Codecs.bytes());
+                }
+            }
+
+            @Override
+            public void onEnd(Throwable failure) {
+                throw new AssertionError("an endless send has ended", failure);
+            }
+        });
+        flow.open();
+        flow.offer(message, Codecs.bytes());
+        Rig.exchange(client, server);
+        return Outflow.FIRST_BATCH + requests.stream().mapToLong(n -> n).sum();
+    }
+
+    @Test
+    void batchesDoubleUpTo256AndStopAtTheWindow() {
+        int window = 64;
+        assertThat(askedFor(200, 1000)).isBetween(1000L + window, 1000L + window + 256);
+        assertThat(requests).startsWith(2L, 4L, 8L, 16L, 32L, 64L, 128L, 256L).allMatch(count -> count <= 256);
+    }
+
+    @Test
+    void aBatchOfLongMessagesIsAboutOneMebibyte() {
+        assertThat(askedFor(256 << 10, 20)).isBetween(21L, 24L);
+    }
+
+    @Test
+    void trySendRefusesWhileThePeerIsStalledAndLosesNothingThatItTook() {
+        int taken = 0;
+        for (; taken < 10_000 && client.session.outLane(0).trySend(new byte[200], Codecs.bytes()); taken++) {
+            Rig.exchange(client, server);
+        }
+        assertThat(taken).isLessThan(400);
+        Collector collector = server.subscribe(new Collector(Long.MAX_VALUE));
+        Rig.exchange(client, server);
+        assertThat(collector.messages).hasSize(taken);
+        assertThat(client.session.outLane(0).trySend(new byte[200], Codecs.bytes()))
+                .isTrue();
+    }
+}

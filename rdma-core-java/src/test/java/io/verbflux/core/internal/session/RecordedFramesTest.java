@@ -1,0 +1,79 @@
+package io.verbflux.core.internal.session;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbflux.core.Codecs;
+import io.verbflux.core.internal.wire.Directory;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.HexFormat;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** A conversation in wire version 1. Changing its bytes breaks every deployed peer. */
+class RecordedFramesTest {
+    private static final String TO_SERVER = "5e00000000000000";
+    private static final String TO_CLIENT = "c100000000000000";
+
+    // Type, flags, lane and grant lane; link limit; window limit; echo; argument; payload.
+    private static final String HELLO = TO_SERVER + " 03000000 02000000 02000000 02000000 01000000 6869";
+    private static final String WELCOME = TO_CLIENT + " 03000000 03000000 02000000 02000000 02000000";
+    private static final String MESSAGES =
+            TO_SERVER + " 01000000 03000000 02000000 03000000 00000000 01000000 61 00000000";
+    private static final String FIRST_ACK = TO_CLIENT + " 05000000 04000000 03000000 03000000 00000000";
+    private static final String FIRST_PART =
+            TO_SERVER + " 02030000 03000000 02000000 04000000 e6000000 " + "78".repeat(228);
+    private static final String LAST_PART = TO_SERVER + " 02030000 03000000 02000000 04000000 00000000 7878";
+    private static final String SECOND_ACK = TO_CLIENT + " 05000000 0e000000 43000000 03000000 00000000";
+    private static final String GIVE_BACK = TO_SERVER + " 040c0000 03000000 02000000 0e000000 07003e00";
+    private static final String END = TO_SERVER + " 03000000 03000000 02000000 0e000000 03000000";
+    private static final String CLOSE = TO_SERVER + " 03000000 03000000 02000000 0e000000 04000000 6e6f";
+
+    private final Rig client = new Rig(true);
+    private final Rig server = new Rig(false);
+
+    private static void pass(Rig from, Rig to, String... recorded) {
+        from.settle();
+        for (String frame : recorded) {
+            String digits = frame.replace(" ", "");
+            assertThat(HexFormat.of().formatHex(from.sent.remove())).isEqualTo(digits);
+            to.receive(ByteBuffer.wrap(HexFormat.of().parseHex(digits)));
+        }
+        assertThat(from.sent).isEmpty();
+    }
+
+    @Test
+    void bothEndsWriteAndReadTheRecordedFrames() {
+        Collector collector = server.subscribe(new Collector(Long.MAX_VALUE));
+        OutLane lane = client.session.outLane(0);
+        client.session.hello(new byte[] {'h', 'i'});
+        pass(client, server, HELLO);
+        server.session.welcome(new Directory(List.of()));
+        pass(server, client, WELCOME);
+
+        lane.trySend("a", Codecs.utf8());
+        lane.trySend("", Codecs.utf8());
+        pass(client, server, MESSAGES);
+        pass(server, client, FIRST_ACK);
+        lane.trySend("x".repeat(230), Codecs.utf8());
+        pass(client, server, FIRST_PART, LAST_PART);
+        pass(server, client, SECOND_ACK);
+
+        client.session.checkIdle();
+        client.session.checkIdle();
+        client.wake();
+        pass(client, server, GIVE_BACK);
+        var halfClose = client.session.ending().completeSending();
+        pass(client, server, END);
+        client.session.ending().close(IllegalStateException::new, "no");
+        pass(client, server, CLOSE);
+        server.settle();
+
+        assertThat(halfClose).isCompleted();
+        assertThat(collector.messages)
+                .map(bytes -> new String(bytes, StandardCharsets.UTF_8))
+                .containsExactly("a", "", "x".repeat(230));
+        assertThat(collector.ended).isTrue();
+        assertThat(server.session.ending().closeFailure()).hasMessageEndingWith(": no");
+    }
+}

@@ -1,0 +1,188 @@
+package io.verbflux.core.internal.session;
+
+import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_SIGNAL;
+
+import io.verbflux.core.internal.credit.BufferBudget;
+import io.verbflux.core.internal.credit.Lender;
+import io.verbflux.core.internal.wire.Depths;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.Floors;
+import io.verbflux.core.internal.wire.Offer;
+import io.verbflux.core.internal.wire.Signal;
+import io.verbflux.core.internal.wire.Terms;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/** A session whose loop is the thread that made it, whose sends complete at once, and whose peer is the test. */
+final class Rig implements Host {
+    static final int BUFFER_BYTES = 256;
+    static final int PAYLOAD_BYTES = BUFFER_BYTES - HEADER_BYTES;
+    static final int MAX_MESSAGE_BYTES = 1 << 20;
+
+    final BufferBudget budget = new BufferBudget(16 << 20);
+    final Lender lender = new Lender(8);
+    final Queue<byte[]> sent = new ArrayDeque<>();
+    final Session session;
+    private final Thread loop = Thread.currentThread();
+    private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+    private final AtomicBoolean woken = new AtomicBoolean();
+    private final UnsafeBuffer buffer = new UnsafeBuffer(new byte[BUFFER_BYTES]);
+    private long posted;
+
+    Rig(boolean client) {
+        Terms terms = new Terms(client, new Depths(0, 0), offer(client), offer(!client));
+        session = new Session(this, terms, new Lender[] {lender}, budget, new ChunkPool(PAYLOAD_BYTES, 8), List.of());
+    }
+
+    private static Offer offer(boolean client) {
+        long token = client ? 0xC1 : 0x5E;
+        return new Offer(
+                Offer.Kind.RC, new Depths(0, 0), BUFFER_BYTES, MAX_MESSAGE_BYTES, token, Floors.DEFAULT, 0, 0, 0);
+    }
+
+    /** A server that has admitted the test, which then holds two link credits and two of window. */
+    static Rig admittingServer() {
+        Rig rig = new Rig(false);
+        rig.receive(frame(TYPE_SIGNAL, Signal.HELLO.code(), new byte[0]));
+        rig.session.welcome(new Directory(List.of()));
+        rig.settle();
+        return rig;
+    }
+
+    /** A frame on lane 0 that grants and echoes nothing beyond the floors. */
+    static ByteBuffer frame(int type, int argument, byte[] payload) {
+        return ByteBuffer.allocate(HEADER_BYTES + payload.length)
+                .order(ByteOrder.LITTLE_ENDIAN)
+                .putLong(0)
+                .putInt(type)
+                .putInt(Floors.DEFAULT.link())
+                .putInt(Floors.DEFAULT.window())
+                .putInt(Floors.DEFAULT.link())
+                .putInt(argument)
+                .put(payload);
+    }
+
+    /** Lets a client and a server shake hands. */
+    static void connect(Rig client, Rig server) {
+        client.session.hello(new byte[] {'h', 'i'});
+        exchange(client, server);
+        server.session.welcome(new Directory(List.of()));
+        exchange(client, server);
+    }
+
+    /** Passes frames both ways until there are none. */
+    static void exchange(Rig one, Rig other) {
+        boolean moved;
+        do {
+            moved = one.passTo(other);
+            moved |= other.passTo(one);
+        } while (moved);
+    }
+
+    private boolean passTo(Rig peer) {
+        settle();
+        boolean any = !sent.isEmpty();
+        while (!sent.isEmpty()) {
+            peer.receive(ByteBuffer.wrap(sent.remove()));
+        }
+        return any;
+    }
+
+    void receive(ByteBuffer frame) {
+        wake();
+        session.onFrame(new UnsafeBuffer(frame), 0, frame.capacity(), 0);
+    }
+
+    /** Runs tasks, and pumps for as long as the session is woken. */
+    void settle() {
+        while (!tasks.isEmpty() || woken.get()) {
+            for (Runnable task; (task = tasks.poll()) != null; ) {
+                task.run();
+            }
+            if (woken.getAndSet(false)) {
+                session.pump();
+            }
+        }
+    }
+
+    <S extends MessageSink> S subscribe(S sink) {
+        session.messages().attach(sink);
+        session.messages().onDemand();
+        return sink;
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality")
+    public boolean inLoop() {
+        return Thread.currentThread() == loop;
+    }
+
+    @Override
+    public void wake() {
+        woken.set(true);
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        tasks.add(task);
+    }
+
+    @Override
+    public boolean hasRoom() {
+        return true;
+    }
+
+    @Override
+    public UnsafeBuffer claim() {
+        return buffer;
+    }
+
+    @Override
+    public void post(int link, int lengthBytes) {
+        sent.add(Arrays.copyOf(buffer.byteArray(), lengthBytes));
+        posted++;
+        wake();
+    }
+
+    @Override
+    public long posted() {
+        return posted;
+    }
+
+    @Override
+    public long completed() {
+        return posted;
+    }
+
+    @Override
+    public void onHello(byte[] token) {}
+
+    @Override
+    public void onWelcome(Directory directory) {}
+
+    @Override
+    public void onPeerClose(String failure) {}
+
+    @Override
+    public void onUndecodable(Throwable cause) {
+        throw new AssertionError(cause);
+    }
+
+    @Override
+    public Object origin() {
+        return this;
+    }
+
+    @Override
+    public String peerName() {
+        return "the test";
+    }
+}
