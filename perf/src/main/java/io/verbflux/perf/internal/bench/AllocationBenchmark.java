@@ -53,7 +53,7 @@ public class AllocationBenchmark {
         client = new BenchClient(
                 runtime,
                 new Address(
-                        host, BenchServer.bind(runtime, new Address(host, 0)).port()));
+                        host, BenchServer.bind(runtime, new Address(host, 0), 0).port()));
         connection = client.open(Service.COUNT);
         message = new NumberedMessage(sizeBytes);
     }

@@ -28,11 +28,17 @@ public final class BenchClient implements AutoCloseable {
 
     private static final int CONNECTS_AT_ONCE = 16;
 
+    private final RdmaRuntime runtime;
     private final RdmaClient client;
     private final List<RdmaConnection> connections = Collections.synchronizedList(new ArrayList<>());
 
     public BenchClient(RdmaRuntime runtime, Address server) {
+        this.runtime = runtime;
         this.client = RdmaClient.create().runOn(runtime).host(server.host()).port(server.port());
+    }
+
+    public RdmaRuntime runtime() {
+        return runtime;
     }
 
     public RdmaConnection open(Service service) {

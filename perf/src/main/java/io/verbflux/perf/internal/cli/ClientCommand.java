@@ -6,6 +6,8 @@ import io.verbflux.perf.internal.bench.LocalServer;
 import io.verbflux.perf.internal.bench.RuntimeSettings;
 import io.verbflux.perf.internal.text.Address;
 import io.verbflux.perf.internal.text.Report;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Parameters;
 
@@ -26,6 +28,11 @@ abstract class ClientCommand extends TimedCommand {
     /** Checks the options. Nothing has been started yet. */
     abstract Benchmark prepare();
 
+    /** What a server that is started for this benchmark needs. */
+    List<String> serverOptions() {
+        return List.of();
+    }
+
     @Override
     final void measure(RuntimeSettings settings) throws Exception {
         Address given = address;
@@ -38,7 +45,9 @@ abstract class ClientCommand extends TimedCommand {
                 runAgainst(benchmark, runtime, given);
                 return;
             }
-            try (LocalServer server = LocalServer.start(LocalServer.host(runtime, provider), settings.toOptions())) {
+            List<String> options = new ArrayList<>(settings.toOptions());
+            options.addAll(serverOptions());
+            try (LocalServer server = LocalServer.start(LocalServer.host(runtime, provider), options)) {
                 runAgainst(benchmark, runtime, server.address());
             }
         }

@@ -17,13 +17,14 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "compare",
-        description = "Compare with Aeron IPC on this host, in short alternating runs.",
+        description = "Compare messages with Aeron IPC, and 1 MiB READs with memcpy, in short alternating runs.",
         footer = {
             "%nEach side has two processes, and a run lasts 300ms by default. Progress goes to standard error.",
             "%nExample:%n  verbflux bench compare --only latency,rate --rounds 15 --seconds 300ms"
         })
 final class CompareCommand extends TimedCommand {
     private static final int MAX_ROUNDS = 1000;
+    private static final int READ_BYTES = 1 << 20;
 
     /** Within the eighth of a term that Aeron allows. */
     private static final int MAX_BYTES = 1 << 20;
@@ -37,7 +38,11 @@ final class CompareCommand extends TimedCommand {
     @Option(names = "--rounds", paramLabel = "N", description = "Timed runs of each side (default: 9).")
     int rounds = 9;
 
-    @Option(names = "--only", paramLabel = "WORK", split = ",", description = "Any of latency and rate (default: all).")
+    @Option(
+            names = "--only",
+            paramLabel = "WORK",
+            split = ",",
+            description = "Any of latency, rate and read (default: all).")
     List<Work> works = new ArrayList<>();
 
     CompareCommand() {
@@ -54,7 +59,8 @@ final class CompareCommand extends TimedCommand {
 
         List<Comparison> comparisons = new ArrayList<>();
         for (Work work : works.isEmpty() ? EnumSet.allOf(Work.class) : EnumSet.copyOf(works)) {
-            Trial trial = new Trial(work, sizeBytes, runWarmUpNs, duration.toNanos(), settings);
+            Trial trial = new Trial(
+                    work, work == Work.READ ? READ_BYTES : sizeBytes, runWarmUpNs, duration.toNanos(), settings);
             comparisons.add(
                     Comparison.run(trial, warmUp, rounds, spec.commandLine().getErr()::println));
         }

@@ -110,6 +110,8 @@ public final class RootCommand {
             subcommands = {
                 LatencyCommand.class,
                 RateCommand.class,
+                ReadCommand.class,
+                WriteCommand.class,
                 FanInCommand.class,
                 IdleCommand.class,
                 AllocationCommand.class,

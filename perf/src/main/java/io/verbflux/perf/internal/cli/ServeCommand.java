@@ -33,6 +33,13 @@ final class ServeCommand extends RuntimeCommand {
     @Option(names = "--port", paramLabel = "PORT", description = "Change only the port.")
     int port = -1;
 
+    @Option(
+            names = "--max-region",
+            paramLabel = "SIZE",
+            converter = RootCommand.Size.class,
+            description = "Memory that all clients together may read and write (default: 1G).")
+    long maxRegionBytes = 1 << 30;
+
     @Option(names = "--child", hidden = true, description = "End when standard input does.")
     boolean child;
 
@@ -44,7 +51,7 @@ final class ServeCommand extends RuntimeCommand {
             ParentLink.follow(line -> {});
         }
         try (RdmaRuntime runtime = settings.build()) {
-            BoundServer server = BenchServer.bind(runtime, wanted);
+            BoundServer server = BenchServer.bind(runtime, wanted, maxRegionBytes);
             out().println(LocalServer.LISTENING + new Address(wanted.host(), server.port()));
             out().flush();
             server.onDispose().block();

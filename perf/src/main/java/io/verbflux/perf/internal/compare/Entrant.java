@@ -10,13 +10,15 @@ import java.util.List;
 /** The transports that can be measured, and how their processes start. */
 enum Entrant {
     VERBFLUX,
-    AERON;
+    AERON,
+    MEMCPY;
 
     /** Call only in this entrant's own process: no other has its classes. */
     Contender create() {
         return switch (this) {
             case VERBFLUX -> new VerbfluxContender();
             case AERON -> new AeronContender();
+            case MEMCPY -> new CopyContender();
         };
     }
 

@@ -6,6 +6,7 @@ import io.verbflux.perf.internal.bench.BenchClient;
 import io.verbflux.perf.internal.bench.Flood;
 import io.verbflux.perf.internal.bench.LocalServer;
 import io.verbflux.perf.internal.bench.PingPong;
+import io.verbflux.perf.internal.bench.Transfers;
 import io.verbflux.perf.internal.bench.Workload;
 import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.serve.BenchServer;
@@ -13,11 +14,13 @@ import io.verbflux.perf.internal.text.Address;
 
 /** The code of {@code serve} and {@code bench}, unchanged. */
 final class VerbfluxContender implements Contender {
+    private static final int READ_DEPTH = 16;
+
     @Override
     public Responder respond(Trial trial) {
         RdmaRuntime runtime = trial.settings().build();
         String host = LocalServer.host(runtime, trial.settings().provider());
-        BoundServer server = BenchServer.bind(runtime, new Address(host, 0));
+        BoundServer server = BenchServer.bind(runtime, new Address(host, 0), trial.sizeBytes());
         return new Responder(new Address(host, server.port()).toString(), runtime);
     }
 
@@ -28,6 +31,7 @@ final class VerbfluxContender implements Contender {
             Workload workload = switch (trial.work()) {
                 case LATENCY -> PingPong.on(client.open(Service.ECHO), trial.sizeBytes());
                 case RATE -> new Flood(client.open(Service.COUNT), trial.sizeBytes());
+                case READ -> Transfers.reads(client, runtime.allocate(trial.sizeBytes()), 1, READ_DEPTH);
             };
             return new Outcome(client.provider(), trial.measure(workload));
         }

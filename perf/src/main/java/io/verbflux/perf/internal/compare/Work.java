@@ -8,7 +8,8 @@ import io.verbflux.perf.internal.text.Text;
 /** What is compared, and against what. */
 public enum Work {
     LATENCY(Entrant.AERON),
-    RATE(Entrant.AERON);
+    RATE(Entrant.AERON),
+    READ(Entrant.MEMCPY);
 
     private final Entrant baseline;
 
@@ -36,6 +37,7 @@ public enum Work {
         return switch (this) {
             case LATENCY -> Text.time(figure);
             case RATE -> Text.count(figure) + "/s";
+            case READ -> Text.bandwidth(figure * sizeBytes);
         };
     }
 }

@@ -10,6 +10,8 @@ public enum Service {
     COUNT_INBOX,
     /** Takes {@link NumberedMessage}s at a changing pace for {@code amount} ms, and reports its {@link Progress}. */
     PACED,
+    /** Grants {@code amount} bytes of {@link Fill#SERVER} to read and write, and sends their descriptor. */
+    REGION,
     /** Answers each mark with the nanoseconds of CPU time that the server's process has used. */
     CPU_TIME,
     /** Answers each mark with a {@link Footprint}. */

@@ -7,6 +7,7 @@ import io.verbflux.core.Codecs;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.RemoteRegion;
 import io.verbflux.perf.internal.process.ProcessUsage;
 import io.verbflux.perf.internal.protocol.Footprint;
 import io.verbflux.perf.internal.protocol.MessageView;
@@ -34,13 +35,16 @@ public final class BenchServer {
 
     private final RdmaRuntime runtime;
     private final InboxCounter inbox = new InboxCounter();
+    private final Regions regions;
 
-    private BenchServer(RdmaRuntime runtime) {
+    private BenchServer(RdmaRuntime runtime, long maxRegionBytes) {
+        this.regions = new Regions(runtime, maxRegionBytes);
         this.runtime = runtime;
     }
 
-    public static BoundServer bind(RdmaRuntime runtime, Address address) {
-        BenchServer services = new BenchServer(runtime);
+    /** Starts a server that lends its clients at most {@code maxRegionBytes} at a time. */
+    public static BoundServer bind(RdmaRuntime runtime, Address address, long maxRegionBytes) {
+        BenchServer services = new BenchServer(runtime, maxRegionBytes);
         BoundServer server = RdmaServer.create()
                 .runOn(runtime)
                 .host(address.host())
@@ -79,6 +83,11 @@ public final class BenchServer {
                         session -> accept(connection, session.tallies(), Tally.CODEC),
                         inbox::close);
             case PACED -> accept(connection, PacedConsumer.consume(connection, request.amount()), Progress.CODEC);
+            case REGION ->
+                regions.lend(
+                        connection,
+                        request.amount(),
+                        remote -> accept(connection, Mono.just(remote), RemoteRegion.codec()));
             case CPU_TIME -> accept(connection, answerMarks(connection, ProcessUsage::cpuTimeNs), Codecs.int64());
             case FOOTPRINT -> accept(connection, answerMarks(connection, this::footprint), Footprint.CODEC);
         };

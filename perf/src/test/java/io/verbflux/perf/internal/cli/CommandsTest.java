@@ -54,6 +54,12 @@ class CommandsTest {
         assertThat(number(result, "server_resident_bytes")).isPositive();
     }
 
+    @ParameterizedTest
+    @CsvSource({"read,--depth 2,1048576", "read,--size 100 --blocks 50,100", "write,--size 65537,65537"})
+    void transfersArriveIntactAndReportTheirRate(String mode, String options, long bytes) {
+        assertMeasured(Run.of("bench " + mode + " --json " + options + BRIEFLY).json(), mode, bytes);
+    }
+
     @Test
     void idleReportsBothProcessesAsText() {
         assertThat(Run.of("bench idle --peers 3" + BRIEFLY).output())

@@ -35,6 +35,8 @@ class UsageTest {
             bench rate --loops 0            | --loops must be from 1
             bench fan-in --peers many       | a whole number
             bench fan-in --peers 0          | --peers must be from 1
+            bench read --depth 0            | --depth must be from 1
+            bench read --size 2G --blocks 2 | for 2 blocks
             bench compare --rounds 0        | --rounds must be from 1
             serve --port 65536              | from 0 to 65535
             demo --seconds 0                | from 1ms

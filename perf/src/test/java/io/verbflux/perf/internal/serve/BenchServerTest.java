@@ -28,7 +28,7 @@ import reactor.core.publisher.Mono;
 @Timeout(120)
 class BenchServerTest {
     private final RdmaRuntime runtime = new RuntimeSettings(Provider.EMBEDDED, Idle.SLEEP, 1).build();
-    private final BoundServer server = BenchServer.bind(runtime, new Address("localhost", 0));
+    private final BoundServer server = BenchServer.bind(runtime, new Address("localhost", 0), 4096);
     private final BenchClient client = new BenchClient(runtime, new Address("localhost", server.port()));
 
     @AfterEach
@@ -50,6 +50,13 @@ class BenchServerTest {
     @ValueSource(longs = {-1, 0, Long.MAX_VALUE})
     void aDemoOfAnImpossibleLengthIsRefused(long durationMs) {
         assertRefused(new Request(Service.PACED, durationMs), "not " + durationMs);
+    }
+
+    @ParameterizedTest
+    @ValueSource(longs = {-1, 0, 1025, Long.MAX_VALUE})
+    void aRegionOutsideWhatIsLeftToLendIsRefused(long sizeBytes) {
+        client.open(new Request(Service.REGION, 3072), Function.identity());
+        assertRefused(new Request(Service.REGION, sizeBytes), "3 KiB of its 4 KiB in use");
     }
 
     @Test
