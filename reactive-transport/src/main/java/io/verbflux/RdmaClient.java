@@ -2,6 +2,7 @@ package io.verbflux;
 
 import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ProtectionDomain;
+import io.verbflux.core.RawOptions;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
 import io.verbflux.core.internal.connection.ClientOptions;
@@ -84,6 +85,14 @@ public final class RdmaClient {
      */
     public RdmaClient trafficClass(int trafficClass) {
         return with(options.withCommon(options.common().withTrafficClass(trafficClass)));
+    }
+
+    /**
+     * Turns framing and credits off, to talk to a plain librdmacm server. A raw client has no token and no XRC, and its
+     * private data is at most 56 bytes.
+     */
+    public RdmaClient raw(RawOptions raw) {
+        return with(options.withCommon(options.common().withRaw(raw)));
     }
 
     /** By default {@link Transport#RC}. */

@@ -54,13 +54,14 @@ public interface RdmaConnection extends Disposable {
      *
      * <p>It completes after the last message once the peer has completed sending or closed gracefully. Any other end is a
      * {@link ConnectionLostException}, after the messages that did arrive. A decoder that throws fails the subscription
-     * and drops that message.
+     * and drops that message. On a raw connection, the peer's disconnect completes it.
      */
     <T> Flux<T> receive(Decoder<T> decoder);
 
     /**
      * Ends the outgoing stream after the values taken so far, and leaves the incoming one open. A send whose publisher
-     * is still going fails. It completes when the peer's device holds the end.
+     * is still going fails. It completes when the peer's device holds the end. A raw connection has
+     * no such end, and fails with {@link IllegalStateException}.
      */
     Mono<Void> completeSending();
 
@@ -146,6 +147,12 @@ public interface RdmaConnection extends Disposable {
 
     /** What the two ends agreed on. */
     Negotiated negotiated();
+
+    /**
+     * On a raw connection, a copy of what the peer gave the connection manager, and otherwise empty. It may be padded
+     * with zeros, so its length says nothing.
+     */
+    byte[] peerPrivateData();
 
     /** The device that carries the connection. */
     Device device();

@@ -2,6 +2,7 @@ package io.verbflux;
 
 import io.verbflux.core.ConnectRequest;
 import io.verbflux.core.ProtectionDomain;
+import io.verbflux.core.RawOptions;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.internal.connection.ServerOptions;
@@ -86,6 +87,14 @@ public final class RdmaServer {
      */
     public RdmaServer trafficClass(int trafficClass) {
         return with(options.withCommon(options.common().withTrafficClass(trafficClass)));
+    }
+
+    /**
+     * Turns framing and credits off, to talk to plain librdmacm clients. A raw server has no inboxes, and its {@link
+     * #admit} gets a client's private data as the token.
+     */
+    public RdmaServer raw(RawOptions raw) {
+        return with(options.withCommon(options.common().withRaw(raw)));
     }
 
     /**

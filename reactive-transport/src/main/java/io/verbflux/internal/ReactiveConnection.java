@@ -161,6 +161,11 @@ public final class ReactiveConnection implements RdmaConnection {
     }
 
     @Override
+    public byte[] peerPrivateData() {
+        return connection.peerPrivateData();
+    }
+
+    @Override
     public Device device() {
         return connection.device();
     }

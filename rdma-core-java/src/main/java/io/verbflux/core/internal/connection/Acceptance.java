@@ -27,7 +27,6 @@ final class Acceptance implements CmId.Owner {
     private final Offer request;
     private final Options options;
     private final boolean xrc;
-    private @Nullable QueuePair queuePair;
     private @Nullable Terms terms;
 
     /** The id for connecting back, until a queue pair has taken it over. */
@@ -44,17 +43,11 @@ final class Acceptance implements CmId.Owner {
         this.xrc = request.kind() == Offer.Kind.XRC;
     }
 
-    /** Whether the endpoint will destroy the id. */
-    boolean ownsId() {
-        return queuePair != null;
-    }
-
     /** Prepares the connection, and accepts once its buffers are posted. If this throws, the caller rejects. */
     void start(List<Inbox> inboxes, Greeter greeter) {
         Lease lease = endpoint.lease();
         int[] numbers = xrc ? lease.joinXrcQueues(inboxes) : new int[1 + inboxes.size()];
         QueuePair receiving = xrc ? lease.addXrc(id, false) : lease.addRc(id);
-        queuePair = receiving;
         id.setOwner(this);
         Depths depths = Depths.reply(options.initiatorDepth(), id.device().maxDepths(), request.depths());
         Offer reply = endpoint.offer(request.kind(), depths, options, inboxes.size(), numbers[0], 0);
@@ -71,11 +64,12 @@ final class Acceptance implements CmId.Owner {
                 lease.receiveQueues(),
                 inboxes,
                 directory,
-                greeter));
+                greeter,
+                null));
         endpoint.whenGone(this::dropLooseId);
         endpoint.withConnection(connection -> {
             endpoint.domain().loop().requests().flush();
-            facilities.control().execute(() -> guarded(() -> accept(receiving, reply)));
+            facilities.control().execute(() -> endpoint.guardHandshake(() -> accept(receiving, reply)));
         });
     }
 
@@ -94,7 +88,7 @@ final class Acceptance implements CmId.Owner {
         if (!xrc) {
             return;
         }
-        guarded(() -> {
+        endpoint.guardHandshake(() -> {
             switch (event.type()) {
                 case ADDR_RESOLVED -> Errors.check(from.resolveRoute(timeoutMs()), "find the route back");
                 case ROUTE_RESOLVED -> requestReturn(from);
@@ -140,16 +134,6 @@ final class Acceptance implements CmId.Owner {
         QueuePair sending = Objects.requireNonNull(returnHalf);
         sending.onConnected();
         endpoint.withConnection(connection -> connection.startSending(sending));
-    }
-
-    private void guarded(Runnable step) {
-        try {
-            if (!endpoint.isClosing()) {
-                step.run();
-            }
-        } catch (RuntimeException e) {
-            endpoint.fail("the handshake failed: " + e.getMessage());
-        }
     }
 
     private void dropLooseId() {

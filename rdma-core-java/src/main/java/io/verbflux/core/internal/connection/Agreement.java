@@ -17,6 +17,18 @@ record Agreement(
         Transport transport)
         implements Negotiated {
 
+    static Agreement ofRaw(Terms terms, RawHandshake.Outcome raw, Provider provider) {
+        return new Agreement(
+                terms.depths().initiator(),
+                terms.depths().responder(),
+                raw.sendBuffers(),
+                raw.queue().buffers(),
+                terms.bufferBytes(),
+                terms.maxMessageBytes(),
+                provider,
+                Transport.RC);
+    }
+
     static Agreement of(Terms terms, Provider provider) {
         return new Agreement(
                 terms.depths().initiator(),

@@ -9,6 +9,7 @@ import io.verbflux.core.internal.control.CmId;
 import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.queue.Domains;
 import io.verbflux.core.internal.queue.QueuePair;
+import io.verbflux.core.internal.raw.RawSettings;
 import io.verbflux.core.internal.wire.Depths;
 import io.verbflux.core.internal.wire.Directory;
 import io.verbflux.core.internal.wire.HandshakeDescriptor;
@@ -48,6 +49,7 @@ final class Attempt implements CmId.Owner {
 
     private @Nullable Endpoint endpoint;
     private @Nullable Request request;
+    private @Nullable RawHandshake raw;
     private @Nullable Terms terms;
     private @Nullable CmId returnListener;
     private @Nullable QueuePair returnHalf;
@@ -92,7 +94,7 @@ final class Attempt implements CmId.Owner {
                 case ESTABLISHED -> onEstablished(id, event);
                 default -> {
                     if (Failures.isFatal(event)) {
-                        throw Failures.ofConnect(event);
+                        throw Failures.ofConnect(event, raw != null);
                     }
                 }
             }
@@ -103,6 +105,11 @@ final class Attempt implements CmId.Owner {
         Endpoint own = new Endpoint(domains, id.device(), options.common());
         endpoint = own;
         own.onEarlyFailure(why -> fail(new ConnectFailedException(Reason.UNREACHABLE, why + ".")));
+        RawSettings settings = options.common().raw();
+        if (settings != null) {
+            sendRawRequest(own, new RawHandshake(own, id, options.common(), settings));
+            return;
+        }
         int queueNumber = xrc ? own.lease().joinXrcQueues(List.of())[0] : 0;
         int returnPort = xrc ? listenForReturn(id) : 0;
         QueuePair queuePair = xrc ? own.lease().addXrc(id, true) : own.lease().addRc(id);
@@ -113,6 +120,26 @@ final class Attempt implements CmId.Owner {
                 own.offer(xrc ? Offer.Kind.XRC : Offer.Kind.RC, depths, options.common(), 0, queueNumber, returnPort);
         request = new Request(own, id, queuePair, offer);
         id.connect(xrc ? depths.outgoing() : depths, HandshakeDescriptor.encode(offer));
+    }
+
+    /** A raw server may speak first, so the request waits until the loop has posted the receive buffers. */
+    private void sendRawRequest(Endpoint own, RawHandshake handshake) {
+        raw = handshake;
+        looseId = null;
+        own.domain()
+                .loop()
+                .execute(() -> domains.facilities().control().execute(() -> {
+                    if (!over) {
+                        guarded(handshake::connect);
+                    }
+                }));
+    }
+
+    private void onRawEstablished(RawHandshake handshake, CmEvent event) {
+        handshake.queuePair().onConnected();
+        handshake.attach(event, greeter);
+        finish();
+        outcome.onEstablished(Objects.requireNonNull(endpoint), handshake.queuePair());
     }
 
     private int listenForReturn(CmId id) {
@@ -155,6 +182,10 @@ final class Attempt implements CmId.Owner {
     }
 
     private void onEstablished(CmId id, CmEvent event) {
+        if (raw != null) {
+            onRawEstablished(raw, event);
+            return;
+        }
         Request sent = Objects.requireNonNull(request);
         if (id == sent.id()) {
             Offer reply = HandshakeDescriptor.decodeOffer(event.privateData());
@@ -183,7 +214,8 @@ final class Attempt implements CmId.Owner {
                         sent.endpoint().lease().receiveQueues(),
                         List.of(),
                         new Directory(List.of()),
-                        greeter));
+                        greeter,
+                        null));
         finish();
         outcome.onEstablished(sent.endpoint(), sent.queuePair());
     }

@@ -11,6 +11,16 @@ public record ClientOptions(
     public static final ClientOptions DEFAULT =
             new ClientOptions(Options.DEFAULT, Transport.RC, null, Duration.ofSeconds(10));
 
+    public ClientOptions {
+        if (common.raw() != null) {
+            common.raw().checkForClient();
+            if (transport != Transport.RC) {
+                throw new IllegalArgumentException(
+                        "a raw client cannot use Transport." + transport + ". Use Transport.RC, or leave out raw.");
+            }
+        }
+    }
+
     public ClientOptions withCommon(Options value) {
         return new ClientOptions(value, transport, localAddress, connectTimeout);
     }

@@ -21,11 +21,14 @@ import io.verbflux.core.internal.queue.Peer;
 import io.verbflux.core.internal.queue.QueuePair;
 import io.verbflux.core.internal.queue.ReceiveQueue;
 import io.verbflux.core.internal.queue.SendQueue;
+import io.verbflux.core.internal.raw.RawSession;
 import io.verbflux.core.internal.region.Grants;
+import io.verbflux.core.internal.session.Closure;
 import io.verbflux.core.internal.session.Ending;
 import io.verbflux.core.internal.session.Host;
 import io.verbflux.core.internal.session.MessageSource;
 import io.verbflux.core.internal.session.OutLane;
+import io.verbflux.core.internal.session.Protocol;
 import io.verbflux.core.internal.session.Session;
 import io.verbflux.core.internal.transfer.Operations;
 import io.verbflux.core.internal.transfer.Transfers;
@@ -54,7 +57,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     private final long token;
     private final Actor actor = new Actor(this::pump);
     private final SendQueue sendQueue;
-    private final Session session;
+    private final Protocol session;
     private final Liveness liveness;
     private final Negotiated negotiated;
     private final Grants grants;
@@ -80,7 +83,15 @@ public final class Connection implements Host, Peer, Lease.Tenant {
             List<ReceiveQueue> receiveQueues,
             List<Inbox> inboxes,
             Directory directory,
-            Greeter greeter) {}
+            Greeter greeter,
+            RawHandshake.@Nullable Outcome raw) {
+        /** Its share of the budget. What waits in a raw connection's buffers leaves them when the connection ends. */
+        int lanes() {
+            return raw == null
+                    ? terms.inLanes()
+                    : BufferBudget.lanesFor((long) raw.queue().buffers() * terms.bufferBytes());
+        }
+    }
 
     Connection(Endpoint endpoint, Plan plan) {
         this.endpoint = endpoint;
@@ -91,13 +102,29 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         links = plan.receiveQueues().toArray(ReceiveQueue[]::new);
         token = plan.terms().own().token();
         directory = plan.directory();
-        negotiated = Agreement.of(plan.terms(), device().provider());
-        sendQueue = new SendQueue(domain, this);
+        RawHandshake.Outcome raw = plan.raw();
+        negotiated = raw == null
+                ? Agreement.of(plan.terms(), device().provider())
+                : Agreement.ofRaw(plan.terms(), raw, device().provider());
+        sendQueue = new SendQueue(domain, endpoint.lease().sendBuffers(), this);
         sendQueue.setRemoteQueues(new int[] {plan.terms().peer().queueNumber()});
-        grants = new Grants(endpoint.lease(), sendQueue, !plan.terms().xrc(), this::endReason);
+        grants = new Grants(endpoint.lease(), sendQueue, !plan.terms().xrc() && raw == null, this::endReason);
         transfers = new Transfers(endpoint.lease(), sendQueue, negotiated.initiatorDepth(), peerName());
         operations = new Operations(transfers, domain.facilities(), negotiated.initiatorDepth());
-        session = new Session(
+        session = raw == null
+                ? newSession()
+                : new RawSession(this, raw.queue(), plan.terms().maxMessageBytes());
+        liveness = new Liveness(
+                this, session, sendQueue, loop.timers(), plan.options().peerTimeout());
+        domain.peers().add(this, plan.receivingQpNumber(), token);
+        liveness.start();
+        if (raw != null) {
+            raw.queue().listen(this, this::wake);
+        }
+    }
+
+    private Session newSession() {
+        return new Session(
                 this,
                 plan.terms(),
                 plan.receiveQueues().stream().map(ReceiveQueue::lender).toArray(Lender[]::new),
@@ -106,10 +133,6 @@ public final class Connection implements Host, Peer, Lease.Tenant {
                 plan.inboxes().stream()
                         .map(inbox -> inbox.newOutlet(this::wake))
                         .toList());
-        liveness = new Liveness(
-                this, session, sendQueue, loop.timers(), plan.options().peerTimeout());
-        domain.peers().add(this, plan.receivingQpNumber(), token);
-        liveness.start();
     }
 
     void startSending(QueuePair queuePair) {
@@ -123,7 +146,11 @@ public final class Connection implements Host, Peer, Lease.Tenant {
 
     /** On a server: lets the client in. Returns false if the connection is already ending. */
     public boolean admit() {
-        return !ended && session.welcome(directory);
+        if (ended || !session.welcome(directory)) {
+            return false;
+        }
+        plan.greeter().onAdmitted();
+        return true;
     }
 
     /** Sets what subscribers to an inbox are told that this connection's messages came from. */
@@ -153,6 +180,14 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         return plan.remoteAddress();
     }
 
+    public boolean isRaw() {
+        return plan.raw() != null;
+    }
+
+    public byte[] peerPrivateData() {
+        return plan.raw() == null ? new byte[0] : plan.raw().peerPrivateData().clone();
+    }
+
     public MessageSource messages() {
         return session.messages();
     }
@@ -169,6 +204,10 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     public OutLane outLane(@Nullable String inbox) {
         if (inbox == null) {
             return session.outLane(0);
+        }
+        if (isRaw()) {
+            throw new IllegalArgumentException(
+                    "a raw connection has no inboxes, so none named \"" + inbox + "\". Use send, or leave out raw.");
         }
         List<Directory.Entry> inboxes = plan.terms().client() ? directory.entries() : List.of();
         int lane = inboxes.isEmpty() ? 0 : directory.laneOf(inbox);
@@ -275,7 +314,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
             sendQueue.endChain();
         }
         liveness.afterPump();
-        Ending ending = session.ending();
+        Closure ending = session.ending();
         if (ending.isAgreed() && cause == null) {
             lose("both ends closed it");
         } else if (disposed && !budgetReleased && !session.holdsMessages()) {
@@ -288,7 +327,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         if (!budgetReleased) {
             budgetReleased = true;
             session.forgiveWindows();
-            budget.releaseLanes(plan.terms().inLanes());
+            budget.releaseLanes(plan.lanes());
             plan.greeter().onEmptied();
         }
     }
@@ -344,7 +383,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
 
     @Override
     public void onCompletionError(int status) {
-        lose(Failures.ofCompletion(status));
+        lose(isRaw() ? Failures.ofRawCompletion(status) : Failures.ofCompletion(status));
     }
 
     @Override
@@ -354,7 +393,11 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     }
 
     void lose(String why) {
-        end(() -> lost(why));
+        Supplier<RuntimeException> reason = () -> lost(why);
+        if (!why.equals(Failures.PEER_GONE)) {
+            session.ending().onFailure(reason);
+        }
+        end(reason);
     }
 
     void failClose(String why) {
@@ -369,6 +412,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
             ended = true;
             sendQueue.close();
             liveness.stop();
+            plan.greeter().onEnding();
             endpoint.closeQueues(this);
         }
     }

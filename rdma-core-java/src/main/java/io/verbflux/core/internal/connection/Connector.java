@@ -62,6 +62,10 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
             throw new IllegalArgumentException("the token has " + token.length + " bytes, over the limit of "
                     + Signal.MAX_TOKEN_BYTES + ". Send a shorter one, such as a hash or a reference.");
         }
+        if (token.length > 0 && options.common().raw() != null) {
+            throw new IllegalStateException("a raw client cannot send a token. Put it in RawOptions.privateData,"
+                    + " which a raw server's admit gets as the token.");
+        }
         this.domains = domains;
         this.facilities = domains.facilities();
         this.control = facilities.control();

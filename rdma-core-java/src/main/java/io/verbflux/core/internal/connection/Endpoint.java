@@ -74,9 +74,15 @@ final class Endpoint implements Control.Activity {
         afterGone.add(task);
     }
 
-    /** Whether it has failed or was told to close, so that nothing may be added to it. */
-    boolean isClosing() {
-        return closing;
+    /** Runs a step of a server's handshake, unless it is too late to add anything. A step that throws ends it. */
+    void guardHandshake(Runnable step) {
+        try {
+            if (!closing) {
+                step.run();
+            }
+        } catch (RuntimeException e) {
+            fail("the handshake failed: " + e.getMessage());
+        }
     }
 
     /** Sets who hears of a failure that comes before there is a connection to tell. */
@@ -104,9 +110,9 @@ final class Endpoint implements Control.Activity {
         Terms terms = plan.terms();
         lease.reserve(terms);
         BufferBudget budget = facilities.buffered();
-        if (!budget.tryReserveLanes(terms.inLanes())) {
+        if (!budget.tryReserveLanes(plan.lanes())) {
             throw new ResourceLimitException("maxBufferedBytes has room for " + budget.maxLanes()
-                    + " lanes, and a connection needs " + terms.inLanes() + " more. Raise it.");
+                    + " lanes, and a connection needs " + plan.lanes() + " more. Raise it.");
         }
         attached = true;
         domain().loop().execute(() -> connection = new Connection(this, plan));

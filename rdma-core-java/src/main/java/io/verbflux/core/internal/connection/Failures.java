@@ -29,6 +29,21 @@ final class Failures {
         };
     }
 
+    /** The same, with a peer that keeps to no credits and no agreed length. */
+    static String ofRawCompletion(int status) {
+        return switch (status) {
+            case CompletionDescriptor.STATUS_RNR_RETRIES_EXCEEDED ->
+                "the peer had no receive buffer posted, and its rnr_retry_count allowed no more waiting."
+                        + " Send only what it expects, or have it ask for 7";
+            case CompletionDescriptor.STATUS_LOCAL_LENGTH_ERROR ->
+                "the peer sent a message longer than a buffer. Raise the bytes of receiveBuffers";
+            case CompletionDescriptor.STATUS_REMOTE_INVALID_REQUEST ->
+                "a device rejected a request, as it does a message longer than a buffer of the receiver's."
+                        + " Check receiveBuffers, and the peer's own sizes";
+            default -> ofCompletion(status);
+        };
+    }
+
     /** For an event that ends an established connection. */
     static String ofEvent(CmEvent event) {
         return switch (event.type()) {
@@ -47,17 +62,23 @@ final class Failures {
     }
 
     /** For a fatal event before the connection was established. */
-    static ConnectFailedException ofConnect(CmEvent event) {
+    static ConnectFailedException ofConnect(CmEvent event, boolean raw) {
         int status = event.status();
         if (event.type() == CmEvent.Type.REJECTED) {
             // iWARP gives an errno for both kinds of reject; only an application's has private data.
             return status == REJECT_BY_APPLICATION || (status != REJECT_NO_LISTENER && hasData(event))
-                    ? HandshakeDescriptor.decodeRefusal(event.privateData())
+                    ? ofRefusal(event.privateData(), raw)
                     : status == REJECT_NO_LISTENER || status < 0
                             ? ofErrno(NativeOs.ECONNREFUSED)
                             : new ConnectFailedException(Reason.UNREACHABLE, "rejected with status " + status + ".");
         }
         return status < 0 ? ofErrno(-status) : new ConnectFailedException(Reason.UNREACHABLE, ofEvent(event) + ".");
+    }
+
+    private static ConnectFailedException ofRefusal(byte[] privateData, boolean raw) {
+        return raw && !HandshakeDescriptor.hasMagic(privateData)
+                ? new ConnectFailedException(Reason.REFUSED, "the server refused. Check the privateData it expects.")
+                : HandshakeDescriptor.decodeRefusal(privateData);
     }
 
     private static boolean hasData(CmEvent event) {

@@ -7,6 +7,12 @@ interface Greeter {
     /** On a server, the client's token has come; on a client, with no token, the server has admitted it. */
     void onGreeted(Connection connection, byte[] token);
 
+    /** On a server: the client is let in. */
+    default void onAdmitted() {}
+
+    /** The connection has stopped sending, and is about to disconnect. */
+    default void onEnding() {}
+
     /** The peer is closing the connection, perhaps with a reason. */
     default void onPeerClose(@Nullable String failure) {}
 

@@ -2,7 +2,7 @@ package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.internal.loop.Timers;
 import io.verbflux.core.internal.queue.SendQueue;
-import io.verbflux.core.internal.session.Session;
+import io.verbflux.core.internal.session.Protocol;
 import io.verbflux.core.internal.session.Watchdog;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
@@ -15,7 +15,7 @@ final class Liveness {
     private static final long TRIM_NS = TimeUnit.SECONDS.toNanos(5);
 
     private final Connection connection;
-    private final Session session;
+    private final Protocol session;
     private final SendQueue sendQueue;
     private final String timeout;
     private final long checkNs;
@@ -28,7 +28,7 @@ final class Liveness {
     private long checks;
     private boolean stopped;
 
-    Liveness(Connection connection, Session session, SendQueue sendQueue, Timers timers, Duration peerTimeout) {
+    Liveness(Connection connection, Protocol session, SendQueue sendQueue, Timers timers, Duration peerTimeout) {
         this.connection = connection;
         this.session = session;
         this.sendQueue = sendQueue;
@@ -67,7 +67,9 @@ final class Liveness {
     private void check() {
         checkTimer.startAligned(checkNs);
         checks++;
-        int silentChecks = silence.check(true, sendQueue.completed() + frames);
+        // A raw peer may hold up a SEND for ever, and need not allow the WRITE that a probe is. Its device alone
+        // judges.
+        int silentChecks = silence.check(!connection.isRaw(), sendQueue.completed() + frames);
         if (!session.isGreeted() && checks > checksToTimeout) {
             connection.lose("the peer did not finish its handshake within " + timeout);
         } else if (silentChecks >= checksToTimeout) {

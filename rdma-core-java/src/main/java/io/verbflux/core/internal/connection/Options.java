@@ -2,8 +2,10 @@ package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.Provider;
+import io.verbflux.core.RawOptions;
 import io.verbflux.core.internal.control.UserPd;
 import io.verbflux.core.internal.device.Devices;
+import io.verbflux.core.internal.raw.RawSettings;
 import io.verbflux.core.internal.runtime.RuntimeSettings;
 import java.time.Duration;
 import java.util.List;
@@ -18,8 +20,10 @@ public record Options(
         int maxMessageBytes,
         Duration peerTimeout,
         int trafficClass,
-        @Nullable UserPd pd) {
-    public static final Options DEFAULT = new Options("localhost", 0, 16, 16 << 20, Duration.ofSeconds(10), -1, null);
+        @Nullable UserPd pd,
+        @Nullable RawSettings raw) {
+    public static final Options DEFAULT =
+            new Options("localhost", 0, 16, 16 << 20, Duration.ofSeconds(10), -1, null, null);
 
     private static final int MAX_MESSAGE_BYTES = Integer.MAX_VALUE - 8;
     private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
@@ -28,38 +32,43 @@ public record Options(
         if (Objects.requireNonNull(value, "host").isBlank()) {
             throw new IllegalArgumentException("host is empty. Give a name or an address, such as localhost or ::1.");
         }
-        return new Options(value.strip(), port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd);
+        return new Options(value.strip(), port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd, raw);
     }
 
     public Options withPort(int value, int min) {
         RuntimeSettings.checkRange("port", value, min, 65_535);
-        return new Options(host, value, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd);
+        return new Options(host, value, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd, raw);
     }
 
     public Options withInitiatorDepth(int value) {
         RuntimeSettings.checkRange("initiatorDepth", value, 0, Integer.MAX_VALUE);
-        return new Options(host, port, value, maxMessageBytes, peerTimeout, trafficClass, pd);
+        return new Options(host, port, value, maxMessageBytes, peerTimeout, trafficClass, pd, raw);
     }
 
     public Options withMaxMessageBytes(int value) {
         RuntimeSettings.checkRange("maxMessageBytes", value, 1, Integer.MAX_VALUE);
         return new Options(
-                host, port, initiatorDepth, Math.min(value, MAX_MESSAGE_BYTES), peerTimeout, trafficClass, pd);
+                host, port, initiatorDepth, Math.min(value, MAX_MESSAGE_BYTES), peerTimeout, trafficClass, pd, raw);
     }
 
     public Options withPeerTimeout(Duration value) {
         return new Options(
-                host, port, initiatorDepth, maxMessageBytes, checkTimeout("peerTimeout", value), trafficClass, pd);
+                host, port, initiatorDepth, maxMessageBytes, checkTimeout("peerTimeout", value), trafficClass, pd, raw);
     }
 
     public Options withTrafficClass(int value) {
         RuntimeSettings.checkRange("trafficClass", value, 0, 255);
-        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, value, pd);
+        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, value, pd, raw);
     }
 
     public Options withProtectionDomain(ProtectionDomain value) {
         UserPd own = UserPd.of(Objects.requireNonNull(value, "protectionDomain"));
-        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, own);
+        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, own, raw);
+    }
+
+    public Options withRaw(RawOptions value) {
+        return new Options(
+                host, port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd, RawSettings.of(value));
     }
 
     /** The providers to use. A protection domain of the user's own leaves only that of its device. */

@@ -13,6 +13,7 @@ import io.verbflux.core.internal.device.Pd;
 import io.verbflux.core.internal.inbox.Inbox;
 import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.queue.Domains;
+import io.verbflux.core.internal.raw.RawSettings;
 import io.verbflux.core.internal.wire.HandshakeDescriptor;
 import io.verbflux.core.internal.wire.Offer;
 import java.lang.System.Logger.Level;
@@ -216,18 +217,21 @@ public final class Server implements Control.Activity, CmId.Owner {
     @Override
     public void onRequest(CmId id, CmEvent event) {
         Endpoint endpoint = null;
-        Acceptance acceptance = null;
         try {
-            Offer request = HandshakeDescriptor.decodeOffer(event.privateData());
+            RawSettings raw = options.common().raw();
+            Offer request = raw == null ? HandshakeDescriptor.decodeOffer(event.privateData()) : null;
             checkRequest(request);
             endpoint = new Endpoint(domains, id.device(), options.common());
-            acceptance = new Acceptance(endpoint, id, request, options.common());
             counted.add(endpoint);
-            acceptance.start(inboxes, greeterOf(endpoint));
+            if (request != null) {
+                new Acceptance(endpoint, id, request, options.common()).start(inboxes, greeterOf(endpoint));
+            } else if (raw != null) {
+                new RawAcceptance(endpoint, id, event, options.common(), raw, greeterOf(endpoint)).start();
+            }
             track(endpoint);
         } catch (RuntimeException e) {
             refuse(id, e);
-            if (acceptance == null || !acceptance.ownsId()) {
+            if (endpoint == null || !endpoint.lease().ownsId()) {
                 id.destroy();
             }
             if (endpoint != null) {
@@ -237,8 +241,8 @@ public final class Server implements Control.Activity, CmId.Owner {
         }
     }
 
-    private void checkRequest(Offer request) {
-        if (request.kind() == Offer.Kind.XRC_RETURN) {
+    private void checkRequest(@Nullable Offer request) {
+        if (request != null && request.kind() == Offer.Kind.XRC_RETURN) {
             throw new ConnectFailedException(
                     ConnectFailedException.Reason.INCOMPATIBLE, "this port belongs to a server, not to a client.");
         }

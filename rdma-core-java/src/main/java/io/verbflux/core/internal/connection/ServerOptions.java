@@ -12,6 +12,13 @@ public record ServerOptions(Options common, List<String> inboxes, int maxConnect
     /** With no count of its own, a server takes as many connections as its runtime's budgets hold. */
     public static final ServerOptions DEFAULT = new ServerOptions(Options.DEFAULT, List.of(), Integer.MAX_VALUE);
 
+    public ServerOptions {
+        if (common.raw() != null && !inboxes.isEmpty()) {
+            throw new IllegalArgumentException("a raw server cannot have the inboxes " + inboxes
+                    + ". Take its messages with handle and receive, or leave out raw.");
+        }
+    }
+
     public ServerOptions withCommon(Options value) {
         return new ServerOptions(value, inboxes, maxConnections);
     }

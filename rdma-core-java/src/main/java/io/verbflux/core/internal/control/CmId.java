@@ -21,8 +21,10 @@ public final class CmId {
     /** 4.096 microseconds times two to this power: with the retries, a card gives up on a silent peer after 4 s. */
     private static final int ACK_TIMEOUT_EXPONENT = 17;
 
-    /** Only a backstop: between correct peers a send always finds a buffer. 7 would mean for ever. */
+    /** Only a backstop: between correct peers a send always finds a buffer. */
     private static final int RNR_RETRIES = 6;
+
+    private static final int RNR_RETRIES_FOR_EVER = 7;
 
     /** Who hears of an id's events. */
     public interface Owner {
@@ -109,21 +111,28 @@ public final class CmId {
     }
 
     public void connect(Depths depths, byte[] privateData) {
-        establish(false, depths, privateData, "connect to ");
+        establish(false, depths, RNR_RETRIES, privateData);
     }
 
     public void accept(Depths depths, byte[] privateData) {
-        setAckTimeout();
-        establish(true, depths, privateData, "accept ");
+        establish(true, depths, RNR_RETRIES, privateData);
     }
 
-    private void establish(boolean accept, Depths depths, byte[] privateData, String what) {
+    /** Connects or accepts, and asks the peer's device to wait for a receive buffer however long that takes. */
+    public void establishRaw(boolean accept, Depths depths, byte[] privateData) {
+        establish(accept, depths, RNR_RETRIES_FOR_EVER, privateData);
+    }
+
+    private void establish(boolean accept, Depths depths, int rnrRetries, byte[] privateData) {
+        if (accept) {
+            setAckTimeout();
+        }
         String peer = Addresses.text(remoteAddress());
         resource.set("local", Addresses.text(localAddress())).set("peer", peer);
         noteEnds(remoteAddress());
         Errors.check(
-                NativeCm.establish(handle, accept, depths.initiator(), depths.responder(), RNR_RETRIES, privateData),
-                what + peer);
+                NativeCm.establish(handle, accept, depths.initiator(), depths.responder(), rnrRetries, privateData),
+                (accept ? "accept " : "connect to ") + peer);
     }
 
     private void noteEnds(@Nullable InetSocketAddress remote) {

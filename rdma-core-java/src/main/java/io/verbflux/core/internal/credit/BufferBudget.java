@@ -37,6 +37,11 @@ public final class BufferBudget {
         return floors.capacityBytes() / FLOOR_BYTES;
     }
 
+    /** How many lanes' floors cover that many waiting bytes. */
+    public static int lanesFor(long bytes) {
+        return (int) ((bytes + FLOOR_BYTES - 1) / FLOOR_BYTES);
+    }
+
     public boolean tryReserveLanes(int lanes) {
         return floors.tryTake(lanes * FLOOR_BYTES);
     }

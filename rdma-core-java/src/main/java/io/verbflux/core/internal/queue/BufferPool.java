@@ -1,7 +1,5 @@
 package io.verbflux.core.internal.queue;
 
-import static io.verbflux.core.internal.wire.FrameDescriptor.BUFFER_BYTES;
-
 import io.verbflux.core.internal.memory.Slab;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -15,6 +13,7 @@ abstract class BufferPool {
     private static final int SLAB_SHIFT = Integer.numberOfTrailingZeros(Sizing.MAX_SLAB_BUFFERS);
 
     final Domain domain;
+    final int bufferBytes;
     private final int spareBuffers;
     private final int slabBuffers;
 
@@ -24,8 +23,9 @@ abstract class BufferPool {
     /** The loop's copy. A buffer's number is its slab's position here, and then its own in the slab. */
     private Slab[] slabs = {};
 
-    BufferPool(Domain domain, int spareBuffers, int slabBuffers) {
+    BufferPool(Domain domain, int spareBuffers, int slabBuffers, int bufferBytes) {
         this.domain = domain;
+        this.bufferBytes = bufferBytes;
         this.spareBuffers = spareBuffers;
         this.slabBuffers = slabBuffers;
     }
@@ -36,7 +36,7 @@ abstract class BufferPool {
     /** Throws if the pool may not grow to that many buffers. */
     void checkGrowth(int buffers) {}
 
-    final int capacity() {
+    public final int capacity() {
         return opened.size() * slabBuffers;
     }
 
@@ -56,7 +56,7 @@ abstract class BufferPool {
         domain.reserveCompletions(slabBuffers);
         Slab slab;
         try {
-            slab = domain.facilities().slabs().open(domain.pd(), slabBuffers * BUFFER_BYTES);
+            slab = domain.facilities().slabs().open(domain.pd(), slabBuffers * bufferBytes);
         } catch (RuntimeException e) {
             domain.releaseCompletions(slabBuffers);
             throw e;
@@ -83,7 +83,7 @@ abstract class BufferPool {
         return slabs[buffer >> SLAB_SHIFT];
     }
 
-    static int offsetOf(int buffer) {
-        return (buffer & (Sizing.MAX_SLAB_BUFFERS - 1)) * BUFFER_BYTES;
+    final int offsetOf(int buffer) {
+        return (buffer & (Sizing.MAX_SLAB_BUFFERS - 1)) * bufferBytes;
     }
 }

@@ -5,15 +5,20 @@ import static io.verbflux.core.internal.jni.QueuePairDescriptor.TYPE_XRC_RECEIVE
 import static io.verbflux.core.internal.jni.QueuePairDescriptor.TYPE_XRC_SEND;
 
 import io.verbflux.core.Feature;
+import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.Transport;
 import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.control.CmId;
 import io.verbflux.core.internal.control.Control;
 import io.verbflux.core.internal.control.UserPd;
 import io.verbflux.core.internal.device.VerbsDevice;
+import io.verbflux.core.internal.jni.DeviceDescriptor;
+import io.verbflux.core.internal.memory.Slab;
+import io.verbflux.core.internal.memory.Slabs;
 import io.verbflux.core.internal.wire.Terms;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +51,8 @@ public final class Lease {
     private final List<Runnable> reservations = new ArrayList<>();
     private final List<Runnable> beforeQueuePairsGo = new ArrayList<>();
     private @Nullable ReceiveQueue privateQueue;
+    private @Nullable HoldingQueue holdingQueue;
+    private SendBuffers sendBuffers;
     private int restless;
     private boolean closing;
 
@@ -64,6 +71,7 @@ public final class Lease {
                 SendQueue.transferSlots(Math.min(wantedDepth, device.maxDepths().initiator()));
         this.onFailure = onFailure;
         this.domain = pd == null ? domains.acquire(device, onFailure) : domains.acquire(pd.on(device), onFailure);
+        this.sendBuffers = domain.sendBuffers();
     }
 
     /** Any thread may call. */
@@ -119,6 +127,43 @@ public final class Lease {
         return queuePair;
     }
 
+    /** For a raw peer: buffers of its own in both directions. Takes over the id, if it succeeds. */
+    public QueuePair addRaw(CmId id, int receiveBuffers, int bufferBytes) {
+        VerbsDevice device = domain.pd().device();
+        int limit = device.reported(DeviceDescriptor.MAX_WORK_REQUESTS);
+        if (receiveBuffers > limit) {
+            throw new ResourceLimitException("a receive queue on " + device + " holds " + limit + " buffers, not "
+                    + receiveBuffers + ". Ask for fewer receiveBuffers.");
+        }
+        reserveCompletions(receiveBuffers);
+        Slabs slabs = domain.facilities().slabs();
+        Slab slab = slabs.open(domain.pd(), receiveBuffers * bufferBytes);
+        reservations.add(() -> slabs.close(slab));
+        sendBuffers = SendBuffers.ofOneConnection(domain, bufferBytes);
+        reservations.add(sendBuffers::closeSlabs);
+        QueuePair queuePair = add(id, TYPE_RC, 0, receiveBuffers);
+        HoldingQueue queue = new HoldingQueue(domain, slab, receiveBuffers, bufferBytes);
+        holdingQueue = queue;
+        domain.loop().execute(() -> queue.start(queuePair.handle()));
+        reservations.add(() -> domain.loop().execute(queue::close));
+        return queuePair;
+    }
+
+    /** The receive queue that {@link #addRaw} made. */
+    public HoldingQueue holdingQueue() {
+        return Objects.requireNonNull(holdingQueue);
+    }
+
+    /** The loop may call too, once the queue pairs are added. */
+    public SendBuffers sendBuffers() {
+        return sendBuffers;
+    }
+
+    /** Whether closing will destroy an id. */
+    public boolean ownsId() {
+        return !queuePairs.isEmpty();
+    }
+
     /** Joins the XRC queues of lane 0 and of each inbox, and returns their numbers. */
     public int[] joinXrcQueues(List<?> inboxes) {
         VerbsDevice device = domain.pd().device();
@@ -147,8 +192,12 @@ public final class Lease {
     }
 
     private QueuePair add(CmId id, int type, long srq) {
+        return add(id, type, srq, ReceiveQueue.PRIVATE_BUFFERS);
+    }
+
+    private QueuePair add(CmId id, int type, long srq, int receives) {
         QueuePair queuePair =
-                new QueuePair(domain, id, type, srq, SendQueue.slots(transferSlots), connectionId, onFailure);
+                new QueuePair(domain, id, type, srq, SendQueue.slots(transferSlots), receives, connectionId, onFailure);
         queuePairs.add(queuePair);
         return queuePair;
     }
@@ -156,8 +205,8 @@ public final class Lease {
     /** Sets aside what the connection can always count on: its floors, a send buffer, and completion entries. */
     public void reserve(Terms terms) {
         reserveCompletions(SendQueue.UNBUFFERED_SLOTS);
-        domain.sendBuffers().reserve(1);
-        reservations.add(() -> domain.sendBuffers().unreserve(1));
+        sendBuffers.reserve(1);
+        reservations.add(() -> sendBuffers.unreserve(1));
         for (int link = 0; link < receiveQueues.size(); link++) {
             ReceiveQueue queue = receiveQueues.get(link);
             int buffers = terms.reservedBuffers(link);
@@ -185,6 +234,9 @@ public final class Lease {
     private void onDrained(Tenant tenant, Runnable done) {
         if (privateQueue != null) {
             privateQueue.stop();
+        }
+        if (holdingQueue != null) {
+            holdingQueue.stop();
         }
         try {
             tenant.onDrained();

@@ -40,9 +40,16 @@ public final class QueuePair {
     private @Nullable Runnable onQuiet;
     private Timers.@Nullable Timer quietTimer;
 
-    /** {@code srq} is 0 for a private receive queue, and on XRC. */
+    /** {@code srq} is 0 for a private receive queue of {@code receives} entries, and on XRC. */
     QueuePair(
-            Domain domain, CmId id, int type, long srq, int sendSlots, long connectionId, Consumer<String> onFailure) {
+            Domain domain,
+            CmId id,
+            int type,
+            long srq,
+            int sendSlots,
+            int receives,
+            long connectionId,
+            Consumer<String> onFailure) {
         this.facilities = domain.facilities();
         this.id = id;
         this.sendSlots = sendSlots;
@@ -51,9 +58,9 @@ public final class QueuePair {
                 .pinned()
                 .create(
                         domain.pd().device(),
-                        type == TYPE_XRC_RECEIVE ? 0 : Sizing.queueBytes(sendSlots + 1, Sizing.SEND_SLOT_BYTES),
+                        type == TYPE_XRC_RECEIVE ? 0 : pinnedBytes(sendSlots, receives),
                         "create a queue pair",
-                        () -> create(id, type, parent, domain.cq(), srq));
+                        () -> create(id, type, parent, domain.cq(), srq, receives));
         mayTakeSharedBuffers = srq != 0 || type == TYPE_XRC_RECEIVE;
         long[] fields = new long[QueuePairDescriptor.FIELDS];
         NativeVerbs.queryQp(object.handle(), fields); // the number is filled in even if the query fails
@@ -72,12 +79,19 @@ public final class QueuePair {
                 .listen(domain.pd().device(), object.handle(), event -> onEvent(event, onFailure));
     }
 
-    private long create(CmId on, int type, long parent, long cq, long srq) {
+    /** The usual few receive entries are too small to count. */
+    private static long pinnedBytes(int sendSlots, int receives) {
+        return Sizing.queueBytes(sendSlots + 1, Sizing.SEND_SLOT_BYTES)
+                + (receives > ReceiveQueue.PRIVATE_BUFFERS
+                        ? Sizing.queueBytes(receives, Sizing.RECEIVE_ENTRY_BYTES)
+                        : 0);
+    }
+
+    private long create(CmId on, int type, long parent, long cq, long srq, int receives) {
         long result = -NativeOs.EINVAL;
         for (int i = 0; i < INLINE_BYTES.length && result == -NativeOs.EINVAL; i++) {
             inlineBytes = INLINE_BYTES[i];
-            result = NativeVerbs.createQp(
-                    on.handle(), type, parent, cq, srq, sendSlots, ReceiveQueue.PRIVATE_BUFFERS, inlineBytes);
+            result = NativeVerbs.createQp(on.handle(), type, parent, cq, srq, sendSlots, receives, inlineBytes);
         }
         return result;
     }

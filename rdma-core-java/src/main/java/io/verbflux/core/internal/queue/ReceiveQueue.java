@@ -39,7 +39,7 @@ public final class ReceiveQueue extends BufferPool implements Completions {
 
     private ReceiveQueue(
             Domain domain, long target, boolean xrc, int maxBuffers, int spare, int slab, Resources.Entry resource) {
-        super(domain, spare, slab);
+        super(domain, spare, slab, BUFFER_BYTES);
         this.target = target;
         this.xrc = xrc;
         this.isPrivate = resource.kind() == Resource.Kind.QUEUE_PAIR;

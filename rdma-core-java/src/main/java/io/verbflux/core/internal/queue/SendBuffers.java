@@ -1,12 +1,15 @@
 package io.verbflux.core.internal.queue;
 
+import io.verbflux.core.internal.wire.FrameDescriptor;
 import java.util.Arrays;
 
 /**
- * The send buffers of one domain. Each connection has one reserved, so it can always get on, and those with frames in
+ * The send buffers of one domain, or of one raw connection. Each connection has one reserved, so it can always get on, and those with frames in
  * flight share the rest equally. Only the loop takes and gives.
  */
-final class SendBuffers extends BufferPool {
+public final class SendBuffers extends BufferPool {
+    private static final int PRIVATE_BYTES = 64 * 1024;
+
     private final int shared;
 
     /** A stack, so that the buffer used last, which is in the cache, is used next. */
@@ -18,8 +21,18 @@ final class SendBuffers extends BufferPool {
     private int senders;
 
     SendBuffers(Domain domain, Sizing sizing) {
-        super(domain, sizing.spareBuffers(), sizing.slabBuffers());
-        this.shared = sizing.spareBuffers();
+        this(domain, sizing.spareBuffers(), sizing.slabBuffers(), FrameDescriptor.BUFFER_BYTES);
+    }
+
+    private SendBuffers(Domain domain, int shared, int slabBuffers, int bufferBytes) {
+        super(domain, shared, slabBuffers, bufferBytes);
+        this.shared = shared;
+    }
+
+    /** For one connection, whose peer may leave its SENDs waiting for ever. */
+    static SendBuffers ofOneConnection(Domain domain, int bufferBytes) {
+        int buffers = Math.max(2, Math.min(PRIVATE_BYTES / bufferBytes, SendQueue.MAX_FRAMES));
+        return new SendBuffers(domain, buffers - 1, buffers, bufferBytes);
     }
 
     @Override

@@ -4,7 +4,6 @@ import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_INLINE;
 import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_SEND;
 import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_WRITE;
 import static io.verbflux.core.internal.jni.CompletionDescriptor.STATUS_SUCCESS;
-import static io.verbflux.core.internal.wire.FrameDescriptor.BUFFER_BYTES;
 
 import io.verbflux.core.internal.jni.CompletionDescriptor;
 import io.verbflux.core.internal.loop.Completions;
@@ -18,7 +17,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  * completion that frees the slot. Only the loop calls.
  */
 public final class SendQueue implements Completions {
-    private static final int MAX_FRAMES = 32;
+    static final int MAX_FRAMES = 32;
     private static final int PROBES = 1;
     private static final int BINDS = 1;
 
@@ -52,10 +51,10 @@ public final class SendQueue implements Completions {
     private long completed;
     private long refused = -1;
 
-    public SendQueue(Domain domain, Peer peer) {
+    public SendQueue(Domain domain, SendBuffers buffers, Peer peer) {
         this.peer = peer;
         this.requests = domain.loop().requests();
-        this.buffers = domain.sendBuffers();
+        this.buffers = buffers;
         this.slot = requests.register(this);
     }
 
@@ -104,7 +103,7 @@ public final class SendQueue implements Completions {
         if (claimed == NO_BUFFER) {
             claimed = buffers.take(frames++);
         }
-        view.wrap(buffers.slabOf(claimed).memory(), BufferPool.offsetOf(claimed), BUFFER_BYTES);
+        view.wrap(buffers.slabOf(claimed).memory(), buffers.offsetOf(claimed), buffers.bufferBytes);
         return view;
     }
 
@@ -112,7 +111,7 @@ public final class SendQueue implements Completions {
         Slab slab = buffers.slabOf(claimed);
         queue(OPCODE_SEND, length <= inlineBytes ? FLAG_INLINE : 0, link, claimed);
         requests.localRange(
-                slab.memory().addressOffset() + BufferPool.offsetOf(claimed),
+                slab.memory().addressOffset() + buffers.offsetOf(claimed),
                 length,
                 slab.registration().lkey());
         claimed = NO_BUFFER;

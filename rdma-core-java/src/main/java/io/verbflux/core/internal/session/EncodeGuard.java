@@ -54,7 +54,8 @@ final class EncodeGuard {
     private static ResourceLimitException oversize(int length, int limit) {
         return new ResourceLimitException(
                 "a message of " + length + " bytes is over this connection's limit of " + limit
-                        + ". Raise maxMessageBytes on both ends (and maxBufferedBytes to twice that), or send it in parts.");
+                        + ". Raise maxMessageBytes on both ends (and maxBufferedBytes to twice that, or if they are"
+                        + " raw their receiveBuffers), or send it in parts.");
     }
 
     private static IllegalStateException outOfBounds(Encoder<?> encoder, int maxLength, IndexOutOfBoundsException e) {

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * it has the peer's. An end that chose to close sends all it has taken first. One that is only answering drops that,
  * since nobody would read it, and tells its sends.
  */
-public final class Ending {
+public final class Ending implements Closure {
     private final Host host;
     private final InLane[] inLanes;
     private final OutLane[] outLanes;
@@ -56,12 +56,12 @@ public final class Ending {
                 "cannot send after completeSending(). Wait for every send to complete before calling it.");
     }
 
-    /** Any thread may call. */
+    @Override
     public boolean isHalfClosed() {
         return halfClosed;
     }
 
-    /** Ends the outgoing stream after what was taken so far. Any thread may call. */
+    @Override
     public CompletableFuture<@Nullable Void> completeSending() {
         halfClosed = true;
         seal(Ending::sendAfterEnd);
@@ -80,13 +80,13 @@ public final class Ending {
         }
     }
 
-    /** Takes and delivers no more, ahead of {@link #close} or {@link #discardInput}. Any thread may call. */
+    @Override
     public void stop(Supplier<RuntimeException> reason) {
         seal(reason);
         inLanes[0].mute();
     }
 
-    /** Begins a graceful end of a sealed session. With a {@code failure}, the peer sees an error with that text. */
+    @Override
     public void close(Supplier<RuntimeException> reason, @Nullable String failure) {
         discardInput(reason);
         if (!closeWanted && !finished) {
@@ -99,7 +99,7 @@ public final class Ending {
         }
     }
 
-    /** Drops lane 0's messages from now on. Those for inboxes outlive the connection. */
+    @Override
     public void discardInput(Supplier<RuntimeException> reason) {
         inLanes[0].discard(reason.get());
         host.wake();
@@ -177,7 +177,7 @@ public final class Ending {
         }
     }
 
-    /** The connection is gone, and every completion has been seen. Pump afterwards, and whenever woken. */
+    @Override
     public void finish(Supplier<RuntimeException> cause) {
         Supplier<RuntimeException> reason = peerClosed ? this::closedByPeer : cause;
         finished = true;
@@ -192,36 +192,38 @@ public final class Ending {
         }
     }
 
-    /** Notes that a graceful end did not finish in time. */
+    @Override
     public void onTimeout(Supplier<RuntimeException> reason) {
         loss = reason;
     }
 
-    /** What a graceful end of a finished session fails with: a loss that it ran into, or that nobody has heard of. */
+    @Override
     public @Nullable RuntimeException closeFailure() {
         boolean told = sendWasTold || mailbox.toldOfFailure();
         return loss != null && (closedByChoice || !told) ? loss.get() : null;
     }
 
+    @Override
     public boolean isClosing() {
         return closeWanted;
     }
 
-    /** Grows while a graceful end gets on. */
+    @Override
     public long closeProgress() {
         return Arrays.stream(outLanes).mapToLong(OutLane::framedBytes).sum() + (closeQueued ? 1 : 0);
     }
 
-    /** Whether both ends have said CLOSE, so that it is time to disconnect. */
+    @Override
     public boolean isAgreed() {
         return peerClosed && closeQueued && signals.isDelivered();
     }
 
+    @Override
     public boolean isFinished() {
         return finished;
     }
 
-    /** Any thread may call. */
+    @Override
     public boolean hasBegun() {
         return closeWanted || peerClosed || finished;
     }

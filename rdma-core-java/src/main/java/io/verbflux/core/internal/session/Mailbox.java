@@ -5,12 +5,12 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Connects a connection's own lane to its one subscriber. */
-final class Mailbox implements MessageSource, Outlet {
+public final class Mailbox implements MessageSource, Outlet {
     private final Host host;
     private final AtomicReference<@Nullable MessageSink> attached = new AtomicReference<>();
     private boolean toldOfFailure;
 
-    Mailbox(Host host) {
+    public Mailbox(Host host) {
         this.host = host;
     }
 
@@ -56,7 +56,7 @@ final class Mailbox implements MessageSource, Outlet {
         }
     }
 
-    boolean toldOfFailure() {
+    public boolean toldOfFailure() {
         return toldOfFailure;
     }
 

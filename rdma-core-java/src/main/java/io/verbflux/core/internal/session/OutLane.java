@@ -1,25 +1,20 @@
 package io.verbflux.core.internal.session;
 
-import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
-import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_FRAGMENT;
-import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_MESSAGES;
-
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.credit.Credits;
 import io.verbflux.core.internal.session.Outflow.Mark;
+import io.verbflux.core.internal.wire.FrameDescriptor;
 import io.verbflux.core.internal.wire.Terms;
 import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.function.Supplier;
-import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** The sending side of a lane: it turns messages into frames, and paces the sends that feed it. */
 public final class OutLane {
-    private final int index;
     private final Host host;
-    private final Credits credits;
+    private final Framing framing;
     private final Outbox outbox;
     private final int payloadBytes;
 
@@ -39,11 +34,19 @@ public final class OutLane {
     private long lastPosted;
 
     OutLane(int index, Host host, Credits credits, Terms terms) {
-        this.index = index;
+        this(host, new Framing.Frames(credits, index), terms.payloadBytes(), terms.maxMessageBytes());
+    }
+
+    private OutLane(Host host, Framing framing, int payloadBytes, int maxMessageBytes) {
         this.host = host;
-        this.credits = credits;
-        this.payloadBytes = terms.payloadBytes();
-        this.outbox = new Outbox(host, payloadBytes, terms.maxMessageBytes());
+        this.framing = framing;
+        this.payloadBytes = payloadBytes;
+        this.outbox = new Outbox(host, payloadBytes, maxMessageBytes);
+    }
+
+    /** A lane that gives each message a SEND of its own, whenever the host has room. */
+    public static OutLane unframed(Host host, int maxMessageBytes) {
+        return new OutLane(host, new Framing.Bare(), FrameDescriptor.BUFFER_BYTES, maxMessageBytes);
     }
 
     /** Any thread may call. */
@@ -63,7 +66,7 @@ public final class OutLane {
     }
 
     /** Takes no more messages. The first reason stands. Any thread may call. */
-    synchronized void seal(Supplier<RuntimeException> reason) {
+    public synchronized void seal(Supplier<RuntimeException> reason) {
         if (refusal == null) {
             refusal = reason;
             outbox.seal();
@@ -87,7 +90,7 @@ public final class OutLane {
     }
 
     /** Does one bounded piece of work, and returns whether there was any. From here on, only the loop may call. */
-    boolean step() {
+    public boolean step() {
         if (hasNoticed) {
             placeMarks();
         }
@@ -106,10 +109,11 @@ public final class OutLane {
             }
             return true;
         }
-        if (waitingBytes == 0 || credits.window(index) == 0 || credits.linkCredits(index) == 0 || !host.hasRoom()) {
+        if (waitingBytes == 0 || !framing.hasCredit() || !host.hasRoom()) {
             return false;
         }
-        sendFrame();
+        framing.post(host, outbox);
+        lastPosted = host.posted();
         return true;
     }
 
@@ -128,22 +132,11 @@ public final class OutLane {
     /** A last frame that is under half full and has window may wait for the next batch to fill it. */
     private boolean isCovered(Mark mark, long waitingBytes) {
         return mark.position <= outbox.framedBytes()
-                || (mark == mark.flow.topUp && waitingBytes <= payloadBytes / 2 && credits.window(index) > 1);
-    }
-
-    private void sendFrame() {
-        Chunk chunk = outbox.next();
-        int type = chunk.fragmented ? TYPE_FRAGMENT : TYPE_MESSAGES;
-        int messageBytes = chunk.fragmented && chunk.start == 0 ? chunk.end : 0;
-        UnsafeBuffer frame = host.claim();
-        int length = outbox.copyTo(frame, chunk);
-        credits.stampData(frame, 0, type, index, messageBytes, !outbox.isEmpty());
-        host.post(credits.outLink(index), HEADER_BYTES + length);
-        lastPosted = host.posted();
+                || (mark == mark.flow.topUp && waitingBytes <= payloadBytes / 2 && framing.canFillUp());
     }
 
     /** Completes the sends whose last message the peer's device holds. */
-    void completeSends() {
+    public void completeSends() {
         for (Mark mark; (mark = awaitingCompletion.peek()) != null && mark.position <= host.completed(); ) {
             awaitingCompletion.remove();
             mark.flow.end(null);
@@ -155,7 +148,7 @@ public final class OutLane {
     }
 
     /** Whether the peer's device holds every message that was taken. */
-    boolean isDelivered() {
+    public boolean isDelivered() {
         return outbox.isEmpty() && lastPosted <= host.completed();
     }
 
@@ -164,7 +157,7 @@ public final class OutLane {
     }
 
     /** Fails the sends whose publishers are still going. The lane must be sealed. */
-    void cutPublishers() {
+    public void cutPublishers() {
         Supplier<RuntimeException> reason = refusal;
         for (Outflow flow : snapshot()) {
             if (reason != null && !flow.isPublisherDone()) {
@@ -179,7 +172,7 @@ public final class OutLane {
      * @param postedToo whether frames already posted may be lost as well
      * @return whether any send was told
      */
-    boolean abandon(Supplier<RuntimeException> reason, boolean postedToo) {
+    public boolean abandon(Supplier<RuntimeException> reason, boolean postedToo) {
         placeMarks();
         for (Mark mark : awaitingRoom) {
             if (mark == mark.flow.finish && mark.position <= outbox.framedBytes()) {
@@ -206,7 +199,7 @@ public final class OutLane {
         return new LinkedHashSet<>(flows);
     }
 
-    void trimIfUnused() {
+    public void trimIfUnused() {
         outbox.trimIfUnused();
     }
 }

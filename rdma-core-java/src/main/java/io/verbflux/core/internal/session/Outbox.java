@@ -227,15 +227,32 @@ final class Outbox {
     int copyTo(UnsafeBuffer frame, Chunk chunk) {
         int length = Math.min(payloadBytes, chunk.end - chunk.start);
         frame.putBytes(HEADER_BYTES, chunk.bytes, chunk.start, length);
-        framedBytes += length;
-        chunk.start += length;
+        consume(chunk, length);
+        return length;
+    }
+
+    /** Copies the next message, bare and whole, and returns its length. The outbox must not be empty. */
+    int copyMessageTo(UnsafeBuffer buffer) {
+        Chunk chunk = next();
+        int prefixBytes = chunk.fragmented ? 0 : LENGTH_PREFIX_BYTES;
+        int length = chunk.fragmented ? chunk.end : (int) INT.get(chunk.bytes, chunk.start);
+        buffer.putBytes(0, chunk.bytes, chunk.start + prefixBytes, length);
+        consume(chunk, prefixBytes + length);
+        return length;
+    }
+
+    private void consume(Chunk chunk, int bytes) {
+        framedBytes += bytes;
+        chunk.start += bytes;
+        if (chunk.start < chunk.end) {
+            return;
+        }
         if (chunk.next == null && !chunk.fragmented) {
             chunk.reset(false); // the last one stays, so that a ping-pong takes no lock
-        } else if (chunk.start == chunk.end) {
+        } else {
             own.poll();
             recycle(chunk);
         }
-        return length;
     }
 
     /** Drops what was not sent. The outbox must be sealed. */

@@ -23,10 +23,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  * One end of a connection, as a state machine: frames go in through {@link #onFrame}, and come out of {@link #pump}.
  * Only the loop calls, unless a method says otherwise.
  */
-public final class Session {
-    /** The frames and requests to publishers that one connection gets before the loop moves on. */
-    private static final int STEPS_PER_PUMP = 16;
-
+public final class Session implements Protocol {
     private final Host host;
     private final Terms terms;
     private final Credits credits;
@@ -62,29 +59,29 @@ public final class Session {
         ending = new Ending(host, inLanes, outLanes, signals, mailbox);
     }
 
-    /** Any thread may call. */
+    @Override
     public OutLane outLane(int lane) {
         return outLanes[lane];
     }
 
-    /** The messages of lane 0. Any thread may call. */
+    @Override
     public MessageSource messages() {
         return mailbox;
     }
 
-    /** Any thread may call. */
+    @Override
     public Ending ending() {
         return ending;
     }
 
-    /** On a client: asks to be admitted. */
+    @Override
     public void hello(byte[] token) {
         greeted = true;
         signals.add(Signal.HELLO, token);
         host.wake();
     }
 
-    /** On a server: admits the client. Returns false if the connection is already ending. */
+    @Override
     public boolean welcome(Directory directory) {
         if (ending.hasBegun()) {
             return false;
@@ -95,16 +92,12 @@ public final class Session {
         return true;
     }
 
-    /** Whether the client has said hello. */
+    @Override
     public boolean isGreeted() {
         return greeted;
     }
 
-    /**
-     * Takes a frame of at least a header's length that landed in receive queue {@code link}. Pump afterwards.
-     *
-     * @throws ProtocolViolation if the peer is at fault
-     */
+    @Override
     public void onFrame(UnsafeBuffer frame, int offset, int length, int link) {
         credits.accept(frame, offset, link);
         int type = frame.getByte(offset + TYPE_OFFSET);
@@ -141,7 +134,7 @@ public final class Session {
         }
     }
 
-    /** Delivers and sends a bounded share of what can be. If more could, it wakes the host. */
+    @Override
     public void pump() {
         for (InLane lane : inLanes) {
             lane.drain();
@@ -193,7 +186,7 @@ public final class Session {
         }
     }
 
-    /** Whether {@link #checkIdle} should be called in a few milliseconds. */
+    @Override
     public boolean isBorrowing() {
         for (int lane = 0; lane < outLanes.length; lane++) {
             if (credits.isBorrowing(lane, outLanes[lane].hasBacklog())) {
@@ -203,14 +196,14 @@ public final class Session {
         return false;
     }
 
-    /** Arranges to give back the credits that were not needed since the last call. Pump afterwards. */
+    @Override
     public void checkIdle() {
         for (int lane = 0; lane < outLanes.length; lane++) {
             credits.checkIdle(lane, outLanes[lane].hasBacklog());
         }
     }
 
-    /** Returns for how many calls in a row the peer has left a message half sent, though it could go on. */
+    @Override
     public int checkMidMessage() {
         int silentChecks = 0;
         for (InLane lane : inLanes) {
@@ -219,24 +212,24 @@ public final class Session {
         return silentChecks;
     }
 
-    /** Lets go of the memory for outgoing messages, if none was needed since the last call. */
+    @Override
     public void trimIfUnused() {
         for (OutLane lane : outLanes) {
             lane.trimIfUnused();
         }
     }
 
-    /** The queue pair is gone, so that the buffers that were promised to the peer can be lent to others. */
+    @Override
     public void closeLinks() {
         credits.closeLinks();
     }
 
-    /** Whether any received message is still to be taken. */
+    @Override
     public boolean holdsMessages() {
         return !Arrays.stream(inLanes).allMatch(InLane::isEmpty);
     }
 
-    /** Stops counting what a finished session still holds against the budget. */
+    @Override
     public void forgiveWindows() {
         for (int lane = 0; lane < inLanes.length; lane++) {
             credits.inWindow(lane).close();

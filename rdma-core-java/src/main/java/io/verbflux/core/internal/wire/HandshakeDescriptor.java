@@ -53,7 +53,8 @@ public final class HandshakeDescriptor {
     public static Offer decodeOffer(byte[] privateData) {
         ByteBuffer in = padded(privateData, OFFER_BYTES);
         if (in.getInt() != MAGIC) {
-            throw incompatible("only one of the two ends speaks verbflux. Check the host and port.");
+            throw incompatible(
+                    "only one of the two ends speaks verbflux. Check the host and port, or use raw(RawOptions) with a plain verbs program.");
         }
         int version = unsigned(in);
         if (version != VERSION) {
@@ -88,6 +89,10 @@ public final class HandshakeDescriptor {
                 .put((byte) text.length)
                 .put(text)
                 .array();
+    }
+
+    public static boolean hasMagic(byte[] privateData) {
+        return padded(privateData, Integer.BYTES).getInt() == MAGIC;
     }
 
     public static ConnectFailedException decodeRefusal(byte[] privateData) {

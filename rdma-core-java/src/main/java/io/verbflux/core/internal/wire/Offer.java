@@ -25,6 +25,11 @@ public record Offer(
         XRC_RETURN
     }
 
+    /** For a raw connection, on which a message is at most one buffer. */
+    public Offer withBuffersOf(int bytes) {
+        return new Offer(kind, depths, bytes, bytes, token, floors, inboxes, queueNumber, returnPort);
+    }
+
     /** The offer for the second half of an XRC pair. */
     public Offer forReturn(Depths returnDepths, long clientToken) {
         return new Offer(

@@ -1,0 +1,85 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.internal.control.CmEvent;
+import io.verbflux.core.internal.control.CmId;
+import io.verbflux.core.internal.queue.HoldingQueue;
+import io.verbflux.core.internal.queue.QueuePair;
+import io.verbflux.core.internal.raw.RawSettings;
+import io.verbflux.core.internal.wire.Depths;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.Offer;
+import io.verbflux.core.internal.wire.Terms;
+import java.util.List;
+
+/**
+ * What a raw client and a raw server do alike. The peer makes no offer, so the terms are this end's own, with the
+ * depths of the connection manager. Only the control thread calls.
+ */
+final class RawHandshake {
+    /** What a raw connection has beyond its terms. */
+    @SuppressWarnings("ArrayRecordComponent") // never compared, and copied for users
+    record Outcome(HoldingQueue queue, int sendBuffers, byte[] peerPrivateData) {}
+
+    private final Endpoint endpoint;
+    private final CmId id;
+    private final Options options;
+    private final RawSettings settings;
+    private final int bufferBytes;
+    private final QueuePair queuePair;
+
+    /** The endpoint takes over the id, if this succeeds. */
+    RawHandshake(Endpoint endpoint, CmId id, Options options, RawSettings settings) {
+        this.endpoint = endpoint;
+        this.id = id;
+        this.options = options;
+        this.settings = settings;
+        bufferBytes = Math.min(settings.bufferBytes(), options.maxMessageBytes());
+        queuePair = endpoint.lease().addRaw(id, settings.buffers(), bufferBytes);
+    }
+
+    QueuePair queuePair() {
+        return queuePair;
+    }
+
+    /** The most that this end wants and its device allows. */
+    private Depths limits() {
+        return Depths.request(options.initiatorDepth(), id.device().maxDepths());
+    }
+
+    /** On a client. The receive buffers must be posted. */
+    void connect() {
+        id.establishRaw(false, limits(), settings.data());
+    }
+
+    /** On a server. The receive buffers must be posted. */
+    void accept(CmEvent request) {
+        id.establishRaw(true, depthsAfter(request), settings.data());
+    }
+
+    private Depths depthsAfter(CmEvent fromPeer) {
+        Depths own = limits();
+        Depths offered = fromPeer.depths();
+        return new Depths(
+                Math.min(own.initiator(), offered.initiator()), Math.min(own.responder(), offered.responder()));
+    }
+
+    /** Creates the connection, from the client's request or the server's reply. */
+    void attach(CmEvent fromPeer, Greeter greeter) {
+        Depths depths = depthsAfter(fromPeer);
+        Offer own = endpoint.offer(Offer.Kind.RC, depths, options, 0, 0, 0).withBuffersOf(bufferBytes);
+        endpoint.attach(new Connection.Plan(
+                new Terms(fromPeer.type() != CmEvent.Type.CONNECT_REQUEST, depths, own, own),
+                options,
+                id.localAddress(),
+                id.remoteAddress(),
+                queuePair.number(),
+                List.of(),
+                List.of(),
+                new Directory(List.of()),
+                greeter,
+                new Outcome(
+                        endpoint.lease().holdingQueue(),
+                        endpoint.lease().sendBuffers().capacity(),
+                        fromPeer.privateData())));
+    }
+}

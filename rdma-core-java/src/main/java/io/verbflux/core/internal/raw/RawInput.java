@@ -1,0 +1,73 @@
+package io.verbflux.core.internal.raw;
+
+import io.verbflux.core.internal.queue.HoldingQueue;
+import io.verbflux.core.internal.session.Host;
+import io.verbflux.core.internal.session.MessageSink;
+import io.verbflux.core.internal.session.Outlet;
+import org.agrona.DirectBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Passes a raw peer's messages to the subscriber, on demand and from where they landed. Only the loop calls. */
+final class RawInput {
+    private static final int MESSAGES_PER_TURN = 64;
+
+    private final Host host;
+    private final HoldingQueue queue;
+    private final Outlet outlet;
+    private volatile boolean muted;
+    private boolean discarding;
+    private boolean ended;
+    private @Nullable Throwable failure;
+
+    RawInput(Host host, HoldingQueue queue, Outlet outlet) {
+        this.host = host;
+        this.queue = queue;
+        this.outlet = outlet;
+    }
+
+    /** Delivers a bounded share of what waits, and then the end. */
+    void drain() {
+        MessageSink sink = muted || queue.isEmpty() ? null : outlet.enter();
+        if (sink != null) {
+            for (int taken = 0; taken < MESSAGES_PER_TURN && !muted && !queue.isEmpty() && sink.hasDemand(); taken++) {
+                DirectBuffer message = queue.first();
+                sink.onMessage(host.origin(), message, 0, message.capacity());
+                queue.release();
+            }
+            outlet.leave(!queue.isEmpty());
+        }
+        while (discarding && !queue.isEmpty()) {
+            queue.release();
+        }
+        if (ended && queue.isEmpty()) {
+            outlet.onDrained(failure);
+        }
+    }
+
+    /** No more messages follow. The first end stands. */
+    void end(@Nullable Throwable cause) {
+        if (!ended) {
+            ended = true;
+            failure = cause;
+        }
+    }
+
+    /** Delivers nothing more. {@link #discard} must follow. Any thread may call. */
+    void mute() {
+        muted = true;
+    }
+
+    /** Drops what waits and all that still comes. Subscribers get {@code cause}, unless they have had everything. */
+    void discard(Throwable cause) {
+        if (!ended || (failure == null && !queue.isEmpty())) {
+            failure = cause;
+        }
+        ended = true;
+        discarding = true;
+        host.wake();
+    }
+
+    boolean isEmpty() {
+        return queue.isEmpty();
+    }
+}

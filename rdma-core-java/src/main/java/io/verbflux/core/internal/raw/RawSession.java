@@ -1,0 +1,89 @@
+package io.verbflux.core.internal.raw;
+
+import io.verbflux.core.internal.queue.HoldingQueue;
+import io.verbflux.core.internal.session.Closure;
+import io.verbflux.core.internal.session.Host;
+import io.verbflux.core.internal.session.Mailbox;
+import io.verbflux.core.internal.session.MessageSource;
+import io.verbflux.core.internal.session.OutLane;
+import io.verbflux.core.internal.session.Protocol;
+import io.verbflux.core.internal.wire.Directory;
+import java.util.List;
+
+/** One end of a raw connection. It sends nothing but its user's messages. */
+public final class RawSession implements Protocol {
+    private final Host host;
+    private final Mailbox mailbox;
+    private final RawInput input;
+    private final OutLane output;
+    private final RawEnding ending;
+
+    public RawSession(Host host, HoldingQueue queue, int maxMessageBytes) {
+        this.host = host;
+        mailbox = new Mailbox(host);
+        input = new RawInput(host, queue, mailbox);
+        output = OutLane.unframed(host, maxMessageBytes);
+        ending = new RawEnding(host, input, output, mailbox);
+    }
+
+    @Override
+    public OutLane outLane(int lane) {
+        return output;
+    }
+
+    @Override
+    public MessageSource messages() {
+        return mailbox;
+    }
+
+    @Override
+    public Closure ending() {
+        return ending;
+    }
+
+    /** The server has admitted this client by accepting its request. */
+    @Override
+    public void hello(byte[] token) {
+        host.onWelcome(new Directory(List.of()));
+    }
+
+    @Override
+    public boolean welcome(Directory directory) {
+        if (ending.hasBegun()) {
+            return false;
+        }
+        ending.onAdmitted();
+        return true;
+    }
+
+    /** The connection manager's request is all the greeting there is. */
+    @Override
+    public boolean isGreeted() {
+        return true;
+    }
+
+    @Override
+    public void pump() {
+        input.drain();
+        if (ending.isFinished()) {
+            return;
+        }
+        for (int steps = 1; output.step(); steps++) {
+            if (steps == STEPS_PER_PUMP) {
+                host.wake();
+                break;
+            }
+        }
+        output.completeSends();
+    }
+
+    @Override
+    public void trimIfUnused() {
+        output.trimIfUnused();
+    }
+
+    @Override
+    public boolean holdsMessages() {
+        return !input.isEmpty();
+    }
+}

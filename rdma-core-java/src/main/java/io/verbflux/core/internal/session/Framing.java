@@ -1,0 +1,61 @@
+package io.verbflux.core.internal.session;
+
+import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_FRAGMENT;
+import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_MESSAGES;
+
+import io.verbflux.core.internal.credit.Credits;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/** How the messages in a lane's outbox become SENDs. Only the loop calls. */
+interface Framing {
+    boolean hasCredit();
+
+    /** Whether a SEND that is not yet full could take more messages, without holding up the next. */
+    boolean canFillUp();
+
+    /** Posts one SEND. The outbox must not be empty, and the host must have room. */
+    void post(Host host, Outbox outbox);
+
+    /** Frames, each paid for with a unit of the lane's window and a link credit. */
+    record Frames(Credits credits, int lane) implements Framing {
+        @Override
+        public boolean hasCredit() {
+            return credits.window(lane) != 0 && credits.linkCredits(lane) != 0;
+        }
+
+        @Override
+        public boolean canFillUp() {
+            return credits.window(lane) > 1;
+        }
+
+        @Override
+        public void post(Host host, Outbox outbox) {
+            Chunk chunk = outbox.next();
+            int type = chunk.fragmented ? TYPE_FRAGMENT : TYPE_MESSAGES;
+            int messageBytes = chunk.fragmented && chunk.start == 0 ? chunk.end : 0;
+            UnsafeBuffer frame = host.claim();
+            int length = outbox.copyTo(frame, chunk);
+            credits.stampData(frame, 0, type, lane, messageBytes, !outbox.isEmpty());
+            host.post(credits.outLink(lane), HEADER_BYTES + length);
+        }
+    }
+
+    /** One message in each SEND, and nothing else. */
+    record Bare() implements Framing {
+        @Override
+        public boolean hasCredit() {
+            return true;
+        }
+
+        @Override
+        public boolean canFillUp() {
+            return false;
+        }
+
+        @Override
+        public void post(Host host, Outbox outbox) {
+            host.post(0, outbox.copyMessageTo(host.claim()));
+        }
+    }
+}
