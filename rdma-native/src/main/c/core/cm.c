@@ -38,7 +38,13 @@ static void copy_event(const struct rdma_cm_event *event, struct vf_cm_event *ou
                                 .id = VF_FROM_CONTEXT(event->id->context),
                                 .initiator_depth = param->initiator_depth,
                                 .responder_resources = param->responder_resources};
-    if (param->private_data) {
+    const struct rdma_ud_param *ud = &event->param.ud;
+    if (event->id->ps == RDMA_PS_UDP)
+        out->destination = (struct vf_destination){ud->ah_attr, ud->qp_num, ud->qkey, 0};
+    if (event->event == RDMA_CM_EVENT_MULTICAST_JOIN ||
+        event->event == RDMA_CM_EVENT_MULTICAST_ERROR) {
+        out->destination.token = VF_FROM_CONTEXT(ud->private_data);
+    } else if (param->private_data) {
         out->private_bytes = param->private_data_len;
         memcpy(out->private_data, param->private_data, param->private_data_len);
     }

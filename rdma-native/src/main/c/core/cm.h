@@ -11,6 +11,15 @@ union vf_address {
     struct sockaddr_in6 largest;
 };
 
+/* Where datagrams for a port or a group go. DestinationDescriptor has the same layout. */
+struct vf_destination {
+    struct ibv_ah_attr path;
+    uint32_t qp_num;
+    uint32_t qkey;
+    int64_t token; /* of a group's join */
+};
+_Static_assert(sizeof(struct vf_destination) == 48, "DestinationDescriptor has the same layout");
+
 /* CmEventDescriptor has the same layout. */
 struct vf_cm_event {
     int32_t type; /* enum rdma_cm_event_type */
@@ -22,6 +31,7 @@ struct vf_cm_event {
     uint8_t private_bytes;
     uint8_t unused[5];
     uint8_t private_data[256];
+    struct vf_destination destination; /* for datagram ids */
 };
 
 vf_handle vf_channel_create(int provider);

@@ -49,6 +49,16 @@ static int describe_bind(const struct vf_command *command, struct ibv_send_wr *w
     return 0;
 }
 
+static int describe_datagram(const struct vf_command *command, struct ibv_send_wr *wr)
+{
+    VF_RESOLVE(ah, (vf_handle)command->remote_address, VF_AH);
+    wr->wr.ud.ah = ah->object;
+    wr->wr.ud.remote_qpn = command->remote_srqn;
+    wr->wr.ud.remote_qkey = command->rkey;
+    wr->imm_data = htobe32(command->access);
+    return 0;
+}
+
 static int describe_send(const struct vf_command *command, struct ibv_send_wr *wr)
 {
     wr->wr_id = command->wr_id;
@@ -77,6 +87,8 @@ static int describe_send(const struct vf_command *command, struct ibv_send_wr *w
         return 0;
     case IBV_WR_BIND_MW:
         return describe_bind(command, wr);
+    case IBV_WR_SEND_WITH_IMM:
+        return describe_datagram(command, wr);
     default:
         return -EINVAL;
     }

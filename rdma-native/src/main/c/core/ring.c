@@ -1,6 +1,7 @@
 #include "core/ring.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 enum { TAIL_OFFSET = 128, HEAD_OFFSET = 384, COMPLETION_TYPE = 1 };
 
@@ -13,8 +14,10 @@ struct record {
     uint32_t byte_len;
     uint32_t qp_num;
     uint32_t vendor_err;
-    char unused[32];
+    char sender[16]; /* of a datagram: the completion from src_qp on */
+    char unused[16];
 };
+_Static_assert(sizeof(struct ibv_wc) - offsetof(struct ibv_wc, src_qp) == 16, "the sender fits");
 _Static_assert(sizeof(struct record) == 64, "CompletionDescriptor has the same layout");
 
 static _Atomic int64_t *position(const struct vf_ring *ring, size_t offset)
@@ -48,6 +51,8 @@ void vf_ring_write(struct vf_ring *ring, const struct ibv_wc *wc, int count)
         record->byte_len = wc[i].byte_len;
         record->qp_num = wc[i].qp_num;
         record->vendor_err = wc[i].vendor_err;
+        memcpy(record->sender, (const char *)&wc[i] + offsetof(struct ibv_wc, src_qp),
+               sizeof record->sender);
         atomic_store_explicit(&record->length, sizeof *record, memory_order_release);
     }
     atomic_store_explicit(position(ring, TAIL_OFFSET), tail, memory_order_release);

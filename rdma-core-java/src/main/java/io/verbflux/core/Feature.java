@@ -9,5 +9,11 @@ public enum Feature {
     /** Type 2 memory windows, which tie a grant to one connection. */
     MEMORY_WINDOWS,
     /** Fetch-and-add and compare-and-swap on remote memory. */
-    ATOMICS
+    ATOMICS,
+    /** Unreliable datagrams. */
+    DATAGRAMS,
+    /** Datagrams to a multicast group. */
+    MULTICAST,
+    /** Datagrams that are sent under another queue pair's number. */
+    SOURCE_QPN
 }

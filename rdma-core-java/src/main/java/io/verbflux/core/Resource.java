@@ -47,6 +47,8 @@ public interface Resource {
         /** A queue pair. */
         QUEUE_PAIR,
         /** An id of the connection manager: a listener, or one end of a connection. */
-        CM_ID
+        CM_ID,
+        /** An address handle: the way to a peer or a group, for datagrams. */
+        ADDRESS_HANDLE
     }
 }

@@ -1,8 +1,10 @@
 package io.verbflux.internal;
 
+import io.verbflux.Datagram;
 import io.verbflux.Envelope;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.Decoder;
+import io.verbflux.core.internal.datagram.Sender;
 import io.verbflux.core.internal.session.MessageSink;
 import io.verbflux.core.internal.session.MessageSource;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -144,27 +146,53 @@ abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
         }
     }
 
-    /** For an inbox: a decoder that throws ends the sender's connection. */
-    static final class Envelopes<T> extends ReceiveSubscription<Envelope<T>> {
-        private record Addressed<T>(T value, RdmaConnection connection) implements Envelope<T> {}
-
+    /** For messages from many senders: a decoder's failure is left to the source, and the subscription goes on. */
+    private abstract static class Wrapped<T, W> extends ReceiveSubscription<W> {
         private final Decoder<T> decoder;
 
-        Envelopes(MessageSource source, CoreSubscriber<? super Envelope<T>> subscriber, Decoder<T> decoder) {
+        Wrapped(MessageSource source, CoreSubscriber<? super W> subscriber, Decoder<T> decoder) {
             super(source, subscriber);
             this.decoder = decoder;
         }
 
+        abstract W wrap(T value, Object origin);
+
         @Override
-        public @Nullable Throwable onMessage(Object origin, DirectBuffer in, int offset, int length) {
+        public final @Nullable Throwable onMessage(Object origin, DirectBuffer in, int offset, int length) {
             T value;
             try {
                 value = decode(decoder, in, offset, length);
             } catch (Throwable t) {
                 return t;
             }
-            emit(new Addressed<>(value, (ReactiveConnection) origin));
+            emit(wrap(value, origin));
             return null;
+        }
+    }
+
+    /** For an inbox: a decoder that throws ends the sender's connection. */
+    static final class Envelopes<T> extends Wrapped<T, Envelope<T>> {
+        private record Addressed<T>(T value, RdmaConnection connection) implements Envelope<T> {}
+
+        Envelopes(MessageSource source, CoreSubscriber<? super Envelope<T>> subscriber, Decoder<T> decoder) {
+            super(source, subscriber, decoder);
+        }
+
+        @Override
+        Envelope<T> wrap(T value, Object origin) {
+            return new Addressed<>(value, (ReactiveConnection) origin);
+        }
+    }
+
+    /** For a datagram endpoint: a decoder that throws skips the datagram. */
+    static final class Datagrams<T> extends Wrapped<T, Datagram<T>> {
+        Datagrams(MessageSource source, CoreSubscriber<? super Datagram<T>> subscriber, Decoder<T> decoder) {
+            super(source, subscriber, decoder);
+        }
+
+        @Override
+        Datagram<T> wrap(T value, Object origin) {
+            return new ReceivedDatagram<>(value, (Sender) origin);
         }
     }
 }

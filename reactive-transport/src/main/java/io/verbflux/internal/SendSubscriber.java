@@ -3,9 +3,11 @@ package io.verbflux.internal;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.session.OutLane;
 import io.verbflux.core.internal.session.Outflow;
+import io.verbflux.core.internal.session.ValueSink;
 import io.verbflux.core.internal.session.ValueSource;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.reactivestreams.Subscription;
@@ -25,21 +27,27 @@ final class SendSubscriber<T> implements CoreSubscriber<T> {
     private final MonoSink<Void> result;
     private final Context context;
     private final Encoder<? super T> encoder;
-    private final Outflow flow;
+    private final ValueSink flow;
     private volatile @Nullable Subscription upstream;
 
     /** Belongs to the publisher's serial signals. */
     private boolean done;
 
-    private SendSubscriber(OutLane lane, Encoder<? super T> encoder, MonoSink<Void> result) {
+    private SendSubscriber(
+            Function<ValueSource, ValueSink> newFlow, Encoder<? super T> encoder, MonoSink<Void> result) {
         this.result = result;
         this.context = Context.of(result.contextView());
         this.encoder = encoder;
-        this.flow = lane.newFlow(new Source());
+        this.flow = newFlow.apply(new Source());
     }
 
     static <T> Mono<Void> send(OutLane lane, Publisher<? extends T> values, Encoder<? super T> encoder) {
-        return Mono.create(result -> new SendSubscriber<T>(lane, encoder, result).start(values));
+        return send(lane::newFlow, values, encoder);
+    }
+
+    static <T> Mono<Void> send(
+            Function<ValueSource, ValueSink> newFlow, Publisher<? extends T> values, Encoder<? super T> encoder) {
+        return Mono.create(result -> new SendSubscriber<T>(newFlow, encoder, result).start(values));
     }
 
     /** On a lane that takes no more, the publisher is still subscribed and cancelled, so that it can clean up. */

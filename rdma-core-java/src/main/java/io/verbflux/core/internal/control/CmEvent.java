@@ -1,9 +1,12 @@
 package io.verbflux.core.internal.control;
 
 import io.verbflux.core.internal.jni.CmEventDescriptor;
+import io.verbflux.core.internal.jni.DestinationDescriptor;
 import io.verbflux.core.internal.wire.Depths;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import org.agrona.DirectBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
 
 /** A copy of one event of the connection manager. */
 public final class CmEvent {
@@ -63,6 +66,13 @@ public final class CmEvent {
         byte[] data = new byte[unsigned(CmEventDescriptor.PRIVATE_LENGTH_OFFSET)];
         bytes.get(CmEventDescriptor.PRIVATE_DATA_OFFSET, data);
         return data;
+    }
+
+    /** For a datagram id: a {@link DestinationDescriptor}. */
+    public DirectBuffer destination() {
+        byte[] copy = new byte[DestinationDescriptor.BYTES];
+        bytes.get(CmEventDescriptor.DESTINATION_OFFSET, copy);
+        return new UnsafeBuffer(copy);
     }
 
     private int unsigned(int offset) {

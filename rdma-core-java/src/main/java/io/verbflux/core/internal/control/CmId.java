@@ -84,6 +84,15 @@ public final class CmId {
         return NativeCm.device(handle) >= 0;
     }
 
+    public int bind(InetSocketAddress address) {
+        int result = NativeCm.bind(handle, SocketAddressDescriptor.encode(address));
+        if (result == 0) {
+            resource.set("local", Addresses.text(localAddress()));
+            noteEnds(null);
+        }
+        return result;
+    }
+
     /** Binds and listens. On {@code ::}, IPv4 clients are taken too. */
     public int listen(InetSocketAddress address) {
         NativeCm.setOption(handle, NativeCm.OPTION_ADDRESS_FAMILY_ONLY, 0);

@@ -29,8 +29,12 @@ public final class ConnectionManager {
     }
 
     public CmId newId(Provider provider, CmId.Owner owner) {
+        return newId(provider, NativeCm.PORT_SPACE_TCP, owner);
+    }
+
+    public CmId newId(Provider provider, int portSpace, CmId.Owner owner) {
         long channel = channels.computeIfAbsent(provider, this::openChannel);
-        long handle = NativeCm.createId(channel, NativeCm.PORT_SPACE_TCP);
+        long handle = NativeCm.createId(channel, portSpace);
         CmId id = adopt(provider, Errors.check(handle, "create a connection manager id"), null);
         id.setOwner(owner);
         return id;

@@ -5,6 +5,7 @@ import io.verbflux.core.Feature;
 import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.Provider;
 import io.verbflux.core.internal.jni.DeviceDescriptor;
+import io.verbflux.core.internal.jni.NativeDatagram;
 import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.wire.Depths;
 import java.net.InetAddress;
@@ -86,6 +87,9 @@ public final class VerbsDevice implements Device {
             case XRC -> fields[DeviceDescriptor.XRC] != 0 && supports(Feature.SHARED_RECEIVE_QUEUE) && !isIwarp();
             case ATOMICS -> fields[DeviceDescriptor.ATOMICS] != 0;
             case MEMORY_WINDOWS -> fields[DeviceDescriptor.WINDOWS] != 0 && windowsWork();
+            case DATAGRAMS -> DatagramProbe.works(this, false);
+            case MULTICAST -> NativeDatagram.maxGroups(handle) > 0 && supports(Feature.DATAGRAMS);
+            case SOURCE_QPN -> DatagramProbe.works(this, true);
         };
     }
 

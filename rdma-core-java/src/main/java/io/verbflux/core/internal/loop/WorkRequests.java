@@ -47,6 +47,7 @@ public final class WorkRequests {
     private int usedSlots;
     private int receives;
     private int sends;
+    private int completionAt;
 
     WorkRequests(long loop, UnsafeBuffer area) {
         this.loop = loop;
@@ -106,6 +107,10 @@ public final class WorkRequests {
 
     public void windowAccess(int access) {
         area.putInt(lastSend() + ACCESS_OFFSET, access);
+    }
+
+    public void immediate(int data) {
+        area.putInt(lastSend() + ACCESS_OFFSET, data);
     }
 
     /** Asks for a completion of the request that was queued last. */
@@ -174,6 +179,7 @@ public final class WorkRequests {
         long id = record.getLong(at + CompletionDescriptor.ID_OFFSET);
         Completions owner = ownerOf(id);
         if (owner != null) {
+            completionAt = at;
             try {
                 owner.onCompletion(
                         (int) id,
@@ -184,6 +190,11 @@ public final class WorkRequests {
                 Tasks.report(t);
             }
         }
+    }
+
+    /** Copies what the completion that is being dispatched says about a datagram's sender. */
+    public void copySender(byte[] to, int offset, int length) {
+        ring.buffer().getBytes(completionAt + CompletionDescriptor.SENDER_OFFSET, to, offset, length);
     }
 
     private @Nullable Completions ownerOf(long id) {

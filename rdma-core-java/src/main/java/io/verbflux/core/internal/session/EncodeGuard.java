@@ -5,13 +5,27 @@ import io.verbflux.core.ResourceLimitException;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** Runs a user's encoder inside the bounds that it asked for. One thread uses an instance. */
-final class EncodeGuard {
+public final class EncodeGuard {
+    /** Explains a message that is too long. */
+    public interface Oversize {
+        ResourceLimitException of(int lengthBytes, int limitBytes);
+    }
+
     private static final byte[] EMPTY = {};
 
     private final UnsafeBuffer view = new UnsafeBuffer(EMPTY);
+    private final Oversize oversize;
     private boolean busy;
 
-    static <T> int maxLength(T value, Encoder<? super T> encoder) {
+    EncodeGuard() {
+        this(EncodeGuard::oversize);
+    }
+
+    public EncodeGuard(Oversize oversize) {
+        this.oversize = oversize;
+    }
+
+    public static <T> int maxLength(T value, Encoder<? super T> encoder) {
         int maxLength = encoder.maxLength(value);
         if (maxLength < 0) {
             throw new IllegalStateException(
@@ -28,7 +42,7 @@ final class EncodeGuard {
     }
 
     /** The encoder sees {@code min(maxLength, limit)} bytes from {@code offset}, and nothing else. */
-    <T> int encode(T value, Encoder<? super T> encoder, int maxLength, int limit, byte[] bytes, int offset) {
+    public <T> int encode(T value, Encoder<? super T> encoder, int maxLength, int limit, byte[] bytes, int offset) {
         int room = Math.min(maxLength, limit);
         view.wrap(bytes, offset, room);
         int length;
@@ -36,12 +50,14 @@ final class EncodeGuard {
         try {
             length = encoder.encode(value, view, 0);
         } catch (IndexOutOfBoundsException e) {
-            throw maxLength > limit ? oversize(maxLength, limit) : outOfBounds(encoder, maxLength, e);
+            throw maxLength > limit ? oversize.of(maxLength, limit) : outOfBounds(encoder, maxLength, e);
         } finally {
             busy = false;
         }
         if (length < 0 || length > room) {
-            throw length >= 0 && length <= maxLength ? oversize(length, limit) : badLength(encoder, maxLength, length);
+            throw length >= 0 && length <= maxLength
+                    ? oversize.of(length, limit)
+                    : badLength(encoder, maxLength, length);
         }
         return length;
     }

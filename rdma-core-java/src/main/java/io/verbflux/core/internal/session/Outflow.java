@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * One send: it asks its publisher for a batch of values whenever the peer has room for the earlier ones. The methods
  * that are public are the publisher's, and serial.
  */
-public final class Outflow {
+public final class Outflow implements ValueSink {
     /** What the publisher is to be asked for first. */
     public static final int FIRST_BATCH = 1;
 
@@ -55,7 +55,7 @@ public final class Outflow {
         this.source = source;
     }
 
-    /** Starts the send. Returns false if the lane takes no more, which the source will be told. */
+    @Override
     public boolean open() {
         Supplier<RuntimeException> refusal = lane.add(this);
         if (refusal != null) {
@@ -64,7 +64,7 @@ public final class Outflow {
         return refusal == null;
     }
 
-    /** Returns false if the lane takes no more, which the source will be told. Throws what the encoder throws. */
+    @Override
     public <T> boolean offer(T value, Encoder<? super T> encoder) {
         int length = outbox.append(value, encoder);
         if (length == Outbox.SEALED) {
@@ -79,19 +79,19 @@ public final class Outflow {
         return true;
     }
 
-    /** Every value has been offered and taken. */
+    @Override
     public void complete() {
         publisherDone = true;
         lane.notice(finish);
     }
 
-    /** Ends the send from any thread. What it has offered still goes out. */
+    @Override
     public void fail(Throwable failure) {
         publisherDone = true;
         lane.execute(() -> end(failure));
     }
 
-    /** Forgets the send, from any thread. What it has offered still goes out. */
+    @Override
     public void cancel() {
         publisherDone = true;
         lane.remove(this);

@@ -15,6 +15,8 @@ package io.verbflux.core.internal.jni;
  *  64 | swap, or the handle of a window's registration        |
  *  72 | unused                                                |
  * </pre>
+ *
+ * <p>A datagram has the remote queue pair at 36, an address handle at 40, the Q_Key at 48 and its immediate data at 52.
  */
 public final class CommandDescriptor {
     public static final int BYTES = 80;
@@ -36,6 +38,7 @@ public final class CommandDescriptor {
 
     public static final int OPCODE_WRITE = 0;
     public static final int OPCODE_SEND = 2;
+    public static final int OPCODE_DATAGRAM = 3;
     public static final int OPCODE_READ = 4;
     public static final int OPCODE_COMPARE_AND_SWAP = 5;
     public static final int OPCODE_FETCH_AND_ADD = 6;

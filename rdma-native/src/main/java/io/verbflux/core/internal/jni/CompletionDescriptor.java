@@ -7,7 +7,9 @@ package io.verbflux.core.internal.jni;
  *   0 | wr_id                     |
  *   8 | status      | length      |
  *  16 | qp_num      | vendor_err  |
- *  24 | 32 unused bytes           |
+ *  24 | a datagram's sender: the  |
+ *     | last 16 bytes of a {@link SenderDescriptor}
+ *  40 | 16 unused bytes           |
  * </pre>
  */
 public final class CompletionDescriptor {
@@ -15,6 +17,7 @@ public final class CompletionDescriptor {
     public static final int STATUS_OFFSET = 8;
     public static final int LENGTH_OFFSET = 12;
     public static final int QP_NUMBER_OFFSET = 16;
+    public static final int SENDER_OFFSET = 24;
 
     public static final int STATUS_SUCCESS = 0;
     public static final int STATUS_LOCAL_LENGTH_ERROR = 1;

@@ -1,0 +1,91 @@
+package io.verbflux.core.internal.datagram;
+
+import io.verbflux.core.Provider;
+import io.verbflux.core.RdmaException;
+import io.verbflux.core.internal.control.Addresses;
+import io.verbflux.core.internal.control.CmId;
+import io.verbflux.core.internal.control.Facilities;
+import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.jni.NativeDatagram;
+import io.verbflux.core.internal.jni.NativeOs;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+
+/** An endpoint's hold on its address, through the one provider that serves it. Only the control thread calls. */
+final class Binding {
+    private final Facilities facilities;
+    private final CmId.Owner owner;
+    private final List<CmId> ids = new ArrayList<>();
+
+    Binding(Facilities facilities, CmId.Owner owner) {
+        this.facilities = facilities;
+        this.owner = owner;
+    }
+
+    /** Takes the port, and listens on it unless the endpoint only sends. */
+    void open(List<InetAddress> addresses, DatagramOptions options) {
+        String what = "bind a datagram endpoint to " + Addresses.text(options.host(), options.port());
+        if (addresses.isEmpty()) {
+            throw new RdmaException("cannot " + what + ": the host is unknown. Use a name or an address of this host.");
+        }
+        InetAddress host = addresses.get(0);
+        if (host.isAnyLocalAddress() || host.isMulticastAddress()) {
+            throw new IllegalArgumentException("cannot " + what
+                    + ": an endpoint is on one device, so it needs one address of this host. Device.addresses() lists"
+                    + " them.");
+        }
+        InetSocketAddress address = new InetSocketAddress(host, options.port());
+        boolean auto = facilities.devices().chosen() == Provider.AUTO;
+        for (Provider provider : facilities.devices().providers()) {
+            boolean optional = auto && provider == Provider.VERBS;
+            if (optional && host.isLoopbackAddress()) {
+                continue;
+            }
+            CmId id = newId(provider);
+            int result = options.onlySends() ? id.bind(address) : id.listen(address);
+            if (result == 0 && id.hasDevice() && !(optional && id.device().isIwarp())) {
+                // An id that listens cannot join a group, so the queue pair gets one of its own.
+                result = options.onlySends() ? 0 : newId(provider).bind(new InetSocketAddress(host, 0));
+                Errors.check(result, what);
+                return;
+            }
+            close();
+            if (!optional || result == -NativeOs.EADDRINUSE || Errors.isShortage(-result)) {
+                throw failure(result == 0 ? NativeOs.ENODEV : -result, what, options.port());
+            }
+        }
+    }
+
+    private CmId newId(Provider provider) {
+        CmId id = facilities.manager().newId(provider, NativeDatagram.PORT_SPACE_UDP, owner);
+        ids.add(id);
+        return id;
+    }
+
+    private static RdmaException failure(int errno, String what, int port) {
+        String why = switch (errno) {
+            case NativeOs.EADDRINUSE -> "port " + port + " is in use. Choose another, or 0 for any free one.";
+            case NativeOs.EADDRNOTAVAIL, NativeOs.EAFNOSUPPORT, NativeOs.ENODEV ->
+                "no device of this provider has that address. Device.addresses() lists those that do.";
+            default -> "";
+        };
+        return why.isEmpty() ? Errors.of(errno, what) : new RdmaException("cannot " + what + ": " + why);
+    }
+
+    InetSocketAddress address() {
+        return ids.get(0).localAddress();
+    }
+
+    /** The id for the queue pair and its groups. */
+    CmId queuePairId() {
+        return ids.get(ids.size() - 1);
+    }
+
+    /** The queue pair must be gone. */
+    void close() {
+        ids.forEach(CmId::destroy);
+        ids.clear();
+    }
+}

@@ -1,0 +1,188 @@
+package io.verbflux.core.internal.datagram;
+
+import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.loop.Actor;
+import io.verbflux.core.internal.queue.DatagramSendQueue;
+import io.verbflux.core.internal.session.EncodeGuard;
+import io.verbflux.core.internal.session.Outflow;
+import io.verbflux.core.internal.session.ValueSink;
+import io.verbflux.core.internal.session.ValueSource;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One send or reply. The publisher encodes into a ring on the heap, and is asked for no more than the ring holds. The
+ * methods of {@link ValueSink} are the publisher's, and the rest the loop's.
+ */
+final class Transmission implements ValueSink, DatagramSendQueue.Target {
+    private static final int WINDOW = 32;
+    private static final int MIN_SLOT_BYTES = 64;
+
+    private final Transmitter transmitter;
+    private final Function<Runnable, Routes.Route> findRoute;
+    private final @Nullable Sender repliedTo;
+    private final ValueSource source;
+    private final EncodeGuard guard;
+    private final Actor actor = new Actor(this::advance);
+
+    private final byte[][] slots = new byte[WINDOW][];
+    private final int[] lengths = new int[WINDOW];
+    private final AtomicLong offered = new AtomicLong();
+    private final AtomicLong posted = new AtomicLong();
+    private volatile @Nullable Throwable publisherFailure;
+    private volatile boolean publisherDone;
+    private volatile boolean cancelled;
+    private volatile boolean ended;
+
+    private Routes.@Nullable Route route;
+    private long requested = Outflow.FIRST_BATCH;
+    private int inFlight;
+
+    /** Whether it is in the transmitter's line. */
+    boolean queued;
+
+    /** {@code findRoute} is given what to run when the route has settled. */
+    Transmission(
+            Transmitter transmitter,
+            Function<Runnable, Routes.Route> findRoute,
+            @Nullable Sender repliedTo,
+            ValueSource source) {
+        this.transmitter = transmitter;
+        this.findRoute = findRoute;
+        this.repliedTo = repliedTo;
+        this.source = source;
+        this.guard = new EncodeGuard(transmitter);
+    }
+
+    @Override
+    public boolean open() {
+        boolean taken = transmitter.refusal() == null;
+        wake();
+        return taken;
+    }
+
+    @Override
+    public <T> boolean offer(T value, Encoder<? super T> encoder) {
+        if (ended || publisherDone) {
+            return false;
+        }
+        long position = offered.getPlain();
+        if (position - posted.getAcquire() == WINDOW) {
+            throw new IllegalStateException("the publisher emitted more values than were requested");
+        }
+        int at = (int) position & (WINDOW - 1);
+        int maxLength = EncodeGuard.maxLength(value, encoder);
+        int limit = transmitter.maxDatagramBytes();
+        int room = Math.min(maxLength, limit);
+        if (slots[at] == null || slots[at].length < room) {
+            slots[at] = new byte[Integer.highestOneBit(2 * Math.max(room, MIN_SLOT_BYTES) - 1)];
+        }
+        lengths[at] = guard.encode(value, encoder, maxLength, limit, slots[at], 0);
+        offered.setRelease(position + 1);
+        wake();
+        return true;
+    }
+
+    @Override
+    public void complete() {
+        publisherDone = true;
+        wake();
+    }
+
+    @Override
+    public void fail(Throwable failure) {
+        publisherFailure = failure;
+        complete();
+    }
+
+    @Override
+    public void cancel() {
+        cancelled = true;
+        complete();
+    }
+
+    private void wake() {
+        transmitter.loop().schedule(actor);
+    }
+
+    private void advance() {
+        if (ended) {
+            return;
+        }
+        RuntimeException refusal = transmitter.refusal();
+        if (refusal != null) {
+            end(refusal);
+            return;
+        }
+        if (route == null) {
+            transmitter.add(this);
+            route = findRoute.apply(this::wake);
+        }
+        boolean done = publisherDone;
+        if (route.failure != null || (done && !hasWaiting() && inFlight == 0)) {
+            transmitter.remove(this, route);
+            end(publisherFailure != null ? publisherFailure : route.failure);
+            return;
+        }
+        long wanted = posted.getPlain() + WINDOW - requested;
+        if (!done && offered.getAcquire() > 0 && wanted >= WINDOW / 2) {
+            requested += wanted;
+            source.request(wanted);
+        }
+        if (route.found != null && hasWaiting()) {
+            transmitter.enqueue(this);
+        }
+    }
+
+    boolean hasWaiting() {
+        return posted.getPlain() != offered.getAcquire();
+    }
+
+    /** A datagram must be waiting, and the queue must have room. */
+    void postNext(DatagramSendQueue queue) {
+        long position = posted.getPlain();
+        int at = (int) position & (WINDOW - 1);
+        queue.post(this, slots[at], lengths[at]);
+        inFlight++;
+        posted.setRelease(position + 1);
+        wake();
+    }
+
+    void end(@Nullable Throwable failure) {
+        if (!ended) {
+            ended = true;
+            if (!cancelled) {
+                source.onEnd(failure);
+            }
+        }
+    }
+
+    private Path.Found found() {
+        return Objects.requireNonNull(Objects.requireNonNull(route).found);
+    }
+
+    @Override
+    public long addressHandle() {
+        return found().addressHandle();
+    }
+
+    @Override
+    public int qpNumber() {
+        return repliedTo != null ? repliedTo.qpNumber() : found().qpNumber();
+    }
+
+    @Override
+    public int queueKey() {
+        return found().queueKey();
+    }
+
+    @Override
+    public void onSent() {
+        if (--inFlight == 0) {
+            wake();
+        }
+        transmitter.onRoom();
+    }
+}

@@ -1,0 +1,115 @@
+package io.verbflux.core.internal.datagram;
+
+import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.loop.Actor;
+import io.verbflux.core.internal.loop.Loop;
+import io.verbflux.core.internal.queue.DatagramSendQueue;
+import io.verbflux.core.internal.session.EncodeGuard;
+import io.verbflux.core.internal.session.ValueSink;
+import io.verbflux.core.internal.session.ValueSource;
+import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Lets an endpoint's sends take turns at its send queue. Only the loop calls, unless a method says otherwise. */
+final class Transmitter implements EncodeGuard.Oversize {
+    private final Loop loop;
+    private final DatagramSendQueue queue;
+    private final Routes routes;
+    private final int maxDatagramBytes;
+    private final Supplier<@Nullable RuntimeException> refusal;
+    private final Set<Transmission> live = new HashSet<>();
+    private final ArrayDeque<Transmission> line = new ArrayDeque<>();
+    private final Actor pump = new Actor(this::pump);
+
+    /** The control thread calls. {@code refusal} gives a send's failure once the endpoint is ending, on any thread. */
+    Transmitter(
+            Loop loop,
+            DatagramSendQueue queue,
+            Routes routes,
+            int maxDatagramBytes,
+            Supplier<@Nullable RuntimeException> refusal) {
+        this.loop = loop;
+        this.queue = queue;
+        this.routes = routes;
+        this.maxDatagramBytes = maxDatagramBytes;
+        this.refusal = refusal;
+    }
+
+    /** Any thread may call. */
+    ValueSink newSend(InetSocketAddress target, ValueSource source) {
+        return new Transmission(this, onSettled -> routes.toAddress(target, onSettled), null, source);
+    }
+
+    /** Any thread may call. */
+    ValueSink newReply(Sender sender, ValueSource source) {
+        return new Transmission(this, onSettled -> routes.toSender(sender, onSettled), sender, source);
+    }
+
+    /** Any thread may call. */
+    Loop loop() {
+        return loop;
+    }
+
+    /** Any thread may call. */
+    int maxDatagramBytes() {
+        return maxDatagramBytes;
+    }
+
+    /** Any thread may call. */
+    @Nullable
+    RuntimeException refusal() {
+        return refusal.get();
+    }
+
+    /** Any thread may call. Some devices would drop such a datagram without a word. */
+    @Override
+    public ResourceLimitException of(int lengthBytes, int limitBytes) {
+        return new ResourceLimitException("a datagram of " + lengthBytes + " bytes is over the MTU of " + limitBytes
+                + " bytes. Keep to maxDatagramBytes(), or use a connection, which splits long messages.");
+    }
+
+    void add(Transmission transmission) {
+        live.add(transmission);
+    }
+
+    /** None of its datagrams is in flight. */
+    void remove(Transmission transmission, Routes.Route route) {
+        live.remove(transmission);
+        routes.release(route);
+    }
+
+    void enqueue(Transmission transmission) {
+        if (!transmission.queued) {
+            transmission.queued = true;
+            line.add(transmission);
+            loop.schedule(pump);
+        }
+    }
+
+    void onRoom() {
+        if (!line.isEmpty()) {
+            loop.schedule(pump);
+        }
+    }
+
+    private void pump() {
+        while (!line.isEmpty() && queue.hasRoom()) {
+            Transmission next = line.remove();
+            next.postNext(queue);
+            next.queued = next.hasWaiting() && line.add(next);
+        }
+        queue.endChain();
+    }
+
+    /** Fails every send. Their routes stay open, as datagrams may be in flight until the queue pair is gone. */
+    void stop() {
+        line.clear();
+        List.copyOf(live).forEach(transmission -> transmission.end(refusal()));
+        live.clear();
+    }
+}

@@ -1,0 +1,21 @@
+package io.verbflux.core.internal.session;
+
+import io.verbflux.core.Encoder;
+
+/** One send, as its publisher sees it. It asks its {@link ValueSource} for more only after the first value. */
+public interface ValueSink {
+    /** Starts the send. Returns false if it takes nothing, which the source will be told. */
+    boolean open();
+
+    /** Returns false if it takes no more, which the source will be told. Throws what the encoder throws. */
+    <T> boolean offer(T value, Encoder<? super T> encoder);
+
+    /** Every value has been offered and taken. */
+    void complete();
+
+    /** Ends the send from any thread. What it has offered still goes out. */
+    void fail(Throwable failure);
+
+    /** Forgets the send, from any thread. What it has offered still goes out. */
+    void cancel();
+}
