@@ -56,6 +56,29 @@ class PacingTest {
     }
 
     @Test
+    void moreEmptySendsThanOnePumpHandlesAllEndThoughNoCompletionWakesTheLoop() {
+        List<Throwable> ends = new ArrayList<>();
+        for (int i = 0; i < 100; i++) {
+            Outflow empty = client.session.outLane(0).newFlow(new ValueSource() {
+                @Override
+                public void request(long count) {
+                    requests.add(count);
+                }
+
+                @Override
+                public void onEnd(Throwable failure) {
+                    ends.add(failure);
+                }
+            });
+            empty.open();
+            empty.complete();
+        }
+        client.settle();
+        assertThat(ends).hasSize(100).containsOnlyNulls();
+        assertThat(requests).isEmpty();
+    }
+
+    @Test
     void trySendRefusesWhileThePeerIsStalledAndLosesNothingThatItTook() {
         int taken = 0;
         for (; taken < 10_000 && client.session.outLane(0).trySend(new byte[200], Codecs.bytes()); taken++) {
