@@ -99,7 +99,9 @@ public final class RdmaServer {
 
     /**
      * What to do with each admitted connection. It is called on the connection's loop. When its result completes, the
-     * connection is disposed gracefully. A failure is logged, and the peer gets an error that does not give it away.
+     * connection is disposed gracefully. A failure is logged, and the peer gets an error that does not give it away. If the
+     * result completes after the connection has ended, unread messages stay while they have a subscriber, and for
+     * {@code peerTimeout} without one.
      */
     public RdmaServer handle(Function<? super RdmaConnection, ? extends Publisher<Void>> handler) {
         return new RdmaServer(options, runtime, reception.withHandler(Objects.requireNonNull(handler, "handler")));

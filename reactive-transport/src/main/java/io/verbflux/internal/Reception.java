@@ -51,8 +51,12 @@ public record Reception(
     private void handle(Connection connection) {
         RdmaConnection reactive = new ReactiveConnection(connection);
         connection.setOrigin(reactive);
-        Flux.defer(() -> handler == null ? reactive.onDispose() : handler.apply(reactive))
-                .subscribe(null, failure -> onHandlerFailed(connection, failure), () -> connection.close(null));
+        if (handler == null) {
+            connection.whenDisposed(() -> connection.close(null));
+        } else {
+            Flux.defer(() -> handler.apply(reactive))
+                    .subscribe(null, failure -> onHandlerFailed(connection, failure), connection::closeAfterHandler);
+        }
     }
 
     private static void onHandlerFailed(Connection connection, Throwable failure) {

@@ -13,7 +13,10 @@ import io.verbflux.BoundServer;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.RdmaException;
+import io.verbflux.core.internal.runtime.Engine;
+import java.time.Duration;
 import java.util.Locale;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -54,6 +57,33 @@ class HandlerTest {
         for (int round = 0; round < scaled(20, 3); round++) {
             StepVerifier.create(bed.connect(server).receive(int64())).verifyComplete();
         }
+    }
+
+    @ContractTest
+    void aHandlerThatWaitsForTheEndLosesNoMessageThatArrived(Testbed bed) {
+        CompletableFuture<RdmaConnection> accepted = new CompletableFuture<>();
+        BoundServer server = bed.bind(bed.server().peerTimeout(Await.LIMIT).handle(peer -> {
+            accepted.complete(peer);
+            return peer.onDispose();
+        }));
+        RdmaConnection client = bed.connect(server);
+        Await.completion(client.send(numbers(100), int64()).then(client.disposeGracefully()));
+        Await.completion(Await.result(accepted).onDispose());
+
+        assertNumbers(Await.result(accepted).receive(int64()), 100);
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void messagesThatNobodyTakesAfterTheHandlerFreeTheirPlace(Testbed bed) {
+        BoundServer server =
+                bed.bind(bed.server().peerTimeout(Duration.ofSeconds(2)).handle(RdmaConnection::onDispose));
+        RdmaConnection client = bed.connect(server);
+        Await.completion(client.send(numbers(100), int64()));
+        assertThat(Engine.of(bed.serverRuntime()).bufferedBytes()).isPositive();
+
+        Await.completion(client.disposeGracefully());
+
+        Await.until("the budget is free", () -> Engine.of(bed.serverRuntime()).bufferedBytes() == 0);
     }
 
     @ContractTest

@@ -239,6 +239,30 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         loop.execute(() -> session.ending().close(reason, failure));
     }
 
+    /**
+     * Its handler is done. If that is only because the connection has ended, the messages that arrived are kept for
+     * as long as a subscriber takes them, and for the peer timeout without one.
+     */
+    public void closeAfterHandler() {
+        if (ended) {
+            whenDisposed(this::awaitTaker);
+        } else {
+            close(null);
+        }
+    }
+
+    private void awaitTaker() {
+        if (session.holdsMessages()) {
+            loop.timers().schedule(plan.options().peerTimeout().toNanos(), () -> {
+                if (session.messages().isAttached()) {
+                    awaitTaker();
+                } else {
+                    close(null);
+                }
+            });
+        }
+    }
+
     /** Ends the connection at once, and drops its unread messages. */
     public void dispose(String why) {
         Supplier<RuntimeException> reason = () -> lost(why);

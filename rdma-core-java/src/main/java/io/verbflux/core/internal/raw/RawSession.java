@@ -4,7 +4,6 @@ import io.verbflux.core.internal.queue.HoldingQueue;
 import io.verbflux.core.internal.session.Closure;
 import io.verbflux.core.internal.session.Host;
 import io.verbflux.core.internal.session.Mailbox;
-import io.verbflux.core.internal.session.MessageSource;
 import io.verbflux.core.internal.session.OutLane;
 import io.verbflux.core.internal.session.Protocol;
 import io.verbflux.core.internal.wire.Directory;
@@ -32,7 +31,7 @@ public final class RawSession implements Protocol {
     }
 
     @Override
-    public MessageSource messages() {
+    public Mailbox messages() {
         return mailbox;
     }
 

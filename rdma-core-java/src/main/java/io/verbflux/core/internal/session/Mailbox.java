@@ -24,6 +24,10 @@ public final class Mailbox implements MessageSource, Outlet {
         attached.compareAndSet(sink, null);
     }
 
+    public boolean isAttached() {
+        return attached.get() != null;
+    }
+
     @Override
     public void onDemand() {
         host.wake();

@@ -16,7 +16,7 @@ public interface Protocol {
     OutLane outLane(int lane);
 
     /** The messages of lane 0. Any thread may call. */
-    MessageSource messages();
+    Mailbox messages();
 
     /** Any thread may call. */
     Closure ending();

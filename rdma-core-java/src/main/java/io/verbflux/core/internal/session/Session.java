@@ -65,7 +65,7 @@ public final class Session implements Protocol {
     }
 
     @Override
-    public MessageSource messages() {
+    public Mailbox messages() {
         return mailbox;
     }
 
