@@ -161,7 +161,7 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
     private ConnectFailedException timedOut() {
         return new ConnectFailedException(
                 Reason.TIMED_OUT,
-                (endpoint == null ? "no answer" : "the server's admit gave no answer")
+                (endpoint == null ? "no answer" : "connected, but not admitted")
                         + " within the connectTimeout of " + Options.text(options.connectTimeout())
                         + ". Check the server and firewalls, or raise it.");
     }

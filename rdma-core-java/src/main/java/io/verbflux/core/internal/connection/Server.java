@@ -123,10 +123,10 @@ public final class Server implements Control.Activity, CmId.Owner {
                         + "\". Its inboxes are " + options.inboxes() + "; declare them with RdmaServer.inbox."));
     }
 
-    /** The result completes on a loop, when the port is free. */
+    /** Waits until the port is free, unless a runtime's thread calls. The result completes then, on a loop. */
     public CompletableFuture<@Nullable Void> stopAccepting() {
         accepting = false;
-        control.execute(this::closePort);
+        control.executeAndWait(this::closePort);
         return stopped;
     }
 

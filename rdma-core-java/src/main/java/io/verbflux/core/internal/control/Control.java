@@ -11,6 +11,7 @@ import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 
 /**
@@ -74,6 +75,18 @@ public final class Control implements Executor {
             tasks.add(task);
         }
         return !stopped;
+    }
+
+    /** As {@link #execute}, but a thread that is not a runtime's waits for it. This one never waits, so that is short. */
+    public void executeAndWait(Runnable task) {
+        CompletableFuture<Boolean> done = new CompletableFuture<>();
+        boolean taken = tryExecute(() -> {
+            Tasks.run(task);
+            done.complete(true);
+        });
+        if (taken && !(Thread.currentThread() instanceof RuntimeThread)) {
+            done.join();
+        }
     }
 
     /** Runs {@code start} on this thread, or else {@code ifClosed} on some thread. Any thread may call. */
