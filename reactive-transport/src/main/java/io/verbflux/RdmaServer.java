@@ -91,7 +91,7 @@ public final class RdmaServer {
 
     /**
      * Turns framing and credits off, to talk to plain librdmacm clients. A raw server has no inboxes, and its {@link
-     * #admit} gets a client's private data as the token.
+     * #admit} gets a client's private data as the token, and has {@link #peerTimeout} to answer.
      */
     public RdmaServer raw(RawOptions raw) {
         return with(options.withCommon(options.common().withRaw(raw)));

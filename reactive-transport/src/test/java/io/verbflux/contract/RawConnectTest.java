@@ -19,6 +19,7 @@ import io.verbflux.core.Negotiated;
 import io.verbflux.core.RawOptions;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.Transport;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
@@ -78,10 +79,13 @@ class RawConnectTest {
     void aClientIsNotAcceptedBeforeAdmitAnswers(Testbed bed) {
         CompletableFuture<Boolean> answer = new CompletableFuture<>();
         AtomicBoolean asked = new AtomicBoolean();
-        Testbed.Acceptor acceptor = bed.accept(bed.server().raw(RAW).admit(request -> {
-            asked.set(true);
-            return Mono.fromFuture(answer);
-        }));
+        Testbed.Acceptor acceptor = bed.accept(bed.server()
+                .raw(RAW)
+                .admit(request -> {
+                    asked.set(true);
+                    return Mono.fromFuture(answer);
+                })
+                .peerTimeout(Await.LIMIT));
         CompletableFuture<RdmaConnection> connecting =
                 Raw.client(bed, acceptor.bound().port(), RAW).connect().toFuture();
 
@@ -95,19 +99,14 @@ class RawConnectTest {
     }
 
     @ContractTest(Coverage.ONCE)
-    void aClientThatGivesUpWhileAdmitThinksLeavesNothingBehind(Testbed bed) {
-        AtomicBoolean asked = new AtomicBoolean();
+    void anAdmitThatOutlastsThePeerTimeoutIsCancelledAndRefuses(Testbed bed) {
         AtomicBoolean cancelled = new AtomicBoolean();
         Testbed.Acceptor acceptor = bed.accept(bed.server()
                 .raw(RAW)
-                .admit(request -> Mono.<Boolean>never()
-                        .doOnSubscribe(subscription -> asked.set(true))
-                        .doOnCancel(() -> cancelled.set(true))));
-        CompletableFuture<RdmaConnection> connecting =
-                Raw.client(bed, acceptor.bound().port(), RAW).connect().toFuture();
-        Await.until("admit is asked", asked::get);
+                .peerTimeout(Duration.ofMillis(100))
+                .admit(request -> Mono.<Boolean>never().doOnCancel(() -> cancelled.set(true))));
 
-        connecting.cancel(false);
+        assertConnectFails(Raw.client(bed, acceptor.bound().port(), RAW), Reason.REFUSED);
 
         Await.until("admit is cancelled", cancelled::get);
         assertThat(acceptor.accepted()).isEmpty();

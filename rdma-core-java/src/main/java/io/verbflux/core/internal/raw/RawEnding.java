@@ -40,6 +40,10 @@ final class RawEnding implements Closure {
         admitted = true;
     }
 
+    boolean isAdmitted() {
+        return admitted;
+    }
+
     @Override
     public boolean isHalfClosed() {
         return false;

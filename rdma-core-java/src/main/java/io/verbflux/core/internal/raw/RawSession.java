@@ -43,6 +43,7 @@ public final class RawSession implements Protocol {
     /** The server has admitted this client by accepting its request. */
     @Override
     public void hello(byte[] token) {
+        ending.onAdmitted();
         host.onWelcome(new Directory(List.of()));
     }
 
@@ -55,10 +56,10 @@ public final class RawSession implements Protocol {
         return true;
     }
 
-    /** The connection manager's request is all the greeting there is. */
+    /** Not before admission, which must have a time limit: Linux does not tell that a waiting client has left. */
     @Override
     public boolean isGreeted() {
-        return true;
+        return ending.isAdmitted();
     }
 
     @Override
