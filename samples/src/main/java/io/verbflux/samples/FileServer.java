@@ -1,0 +1,108 @@
+package io.verbflux.samples;
+
+import io.verbflux.BoundServer;
+import io.verbflux.RdmaClient;
+import io.verbflux.RdmaConnection;
+import io.verbflux.RdmaServer;
+import io.verbflux.core.Access;
+import io.verbflux.core.Codecs;
+import io.verbflux.core.MemoryRegion;
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.RemoteRegion;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedOutputStream;
+import reactor.core.publisher.Mono;
+
+/**
+ * Serves a mapped file, which clients stream at their own pace without the server's CPU. Usage:
+ * {@code FileServer FILE COPY [HOST]}.
+ */
+public final class FileServer implements AutoCloseable {
+    private static final int CHUNK_BYTES = 256 << 10;
+    private static final int CHUNKS_AHEAD = 8;
+    private static final int BAR_WIDTH = 40;
+
+    private final MemoryRegion contents;
+    private final BoundServer server;
+
+    /** Each client gets the file's checksum, and then a grant. */
+    FileServer(String host, Path file) throws IOException {
+        try (FileChannel channel = FileChannel.open(file)) {
+            if (channel.size() == 0 || channel.size() > Integer.MAX_VALUE) {
+                throw new IOException(file + " has " + channel.size() + " bytes. One mapping holds 1 byte to 2 GiB.");
+            }
+            contents = RdmaRuntime.shared().register(channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size()));
+        }
+        CRC32C checksum = new CRC32C();
+        checksum.update(contents.byteBuffer());
+        server = RdmaServer.create()
+                .host(host)
+                .handle(conn -> conn.send(Mono.just(checksum.getValue()), Codecs.int64())
+                        .then(conn.grant(contents, Access.READ))
+                        .flatMap(grant -> conn.send(Mono.just(grant.remote()), RemoteRegion.codec()))
+                        .then(conn.onDispose()))
+                .bindNow();
+    }
+
+    /** Serves the file, and downloads it into a new one. */
+    public static void main(String[] args) throws IOException {
+        if (args.length < 2) {
+            System.err.println("usage: FileServer FILE COPY [HOST]");
+            System.exit(2);
+        }
+        String host = args.length > 2 ? args[2] : "localhost";
+        try (FileServer server = new FileServer(host, Path.of(args[0]));
+                OutputStream copy = Files.newOutputStream(Path.of(args[1]), StandardOpenOption.CREATE_NEW)) {
+            System.out.printf("CRC32C %08x matches%n", download(host, server.port(), copy, System.out));
+        }
+    }
+
+    int port() {
+        return server.port();
+    }
+
+    /** Returns the checksum. A slow {@code out} slows the reading down, since chunks are read only on demand. */
+    static long download(String host, int port, OutputStream out, PrintStream progress) throws IOException {
+        RdmaConnection conn = RdmaClient.create().host(host).port(port).connectNow();
+        try {
+            long expected = conn.receive(Codecs.int64()).next().blockOptional().orElseThrow();
+            RemoteRegion file =
+                    conn.receive(RemoteRegion.codec()).next().blockOptional().orElseThrow();
+            CheckedOutputStream checked = new CheckedOutputStream(out, new CRC32C());
+            long done = 0;
+            for (byte[] chunk :
+                    conn.readChunks(file, CHUNK_BYTES, Codecs.bytes()).toIterable(CHUNKS_AHEAD)) {
+                checked.write(chunk);
+                done += chunk.length;
+                progress.print("\r" + bar(done, file.size()));
+            }
+            progress.println();
+            long actual = checked.getChecksum().getValue();
+            if (actual != expected) {
+                throw new IOException("the copy's CRC32C is %08x, not %08x. The file changed while it was served."
+                        .formatted(actual, expected));
+            }
+            return actual;
+        } finally {
+            conn.dispose();
+        }
+    }
+
+    private static String bar(long done, long total) {
+        int filled = (int) (BAR_WIDTH * done / total);
+        return "[" + "#".repeat(filled) + " ".repeat(BAR_WIDTH - filled) + "] " + 100 * done / total + "%";
+    }
+
+    @Override
+    public void close() {
+        server.dispose();
+        contents.close();
+    }
+}
