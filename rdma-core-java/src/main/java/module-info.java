@@ -7,6 +7,8 @@ module io.verbflux.core {
     exports io.verbflux.core;
     exports io.verbflux.core.internal.connection to
             io.verbflux;
+    exports io.verbflux.core.internal.counters to
+            io.verbflux;
     exports io.verbflux.core.internal.datagram to
             io.verbflux;
     exports io.verbflux.core.internal.inbox to

@@ -35,6 +35,17 @@ class LayersTest {
     }
 
     @Test
+    void onlyTheBinderNeedsMicrometer() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("io.verbflux.metrics")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.micrometer..", "io.verbflux.metrics")
+                .check(LIBRARY);
+    }
+
+    @Test
     void onlyTheCoresInternalsReachJni() {
         noClasses()
                 .that()

@@ -22,6 +22,12 @@ public final class LogCapture extends Handler implements AutoCloseable {
                         cause.equals(entry.getThrown()) && entry.getLevel().intValue() >= Level.WARNING.intValue());
     }
 
+    public boolean hasWarningWith(String text) {
+        return records.stream()
+                .anyMatch(entry -> entry.getLevel().equals(Level.WARNING)
+                        && entry.getMessage().contains(text));
+    }
+
     @Override
     public void publish(LogRecord entry) {
         records.add(entry);

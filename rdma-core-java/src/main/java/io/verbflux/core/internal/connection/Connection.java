@@ -8,6 +8,7 @@ import io.verbflux.core.Device;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.Negotiated;
 import io.verbflux.core.internal.control.Addresses;
+import io.verbflux.core.internal.counters.Probe;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Lender;
 import io.verbflux.core.internal.device.Errors;
@@ -40,6 +41,7 @@ import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -59,6 +61,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     private final SendQueue sendQueue;
     private final Protocol session;
     private final Liveness liveness;
+    private final Probe probe;
     private final Negotiated negotiated;
     private final Grants grants;
     private final Transfers transfers;
@@ -85,6 +88,14 @@ public final class Connection implements Host, Peer, Lease.Tenant {
             Directory directory,
             Greeter greeter,
             RawHandshake.@Nullable Outcome raw) {
+        Map<String, String> attributes(Device device) {
+            return Map.of(
+                    "local", Addresses.text(localAddress),
+                    "peer", Addresses.text(remoteAddress),
+                    "device", device.name(),
+                    "role", terms.client() ? "client" : "server");
+        }
+
         /** Its share of the budget. What waits in a raw connection's buffers leaves them when the connection ends. */
         int lanes() {
             return raw == null
@@ -114,8 +125,12 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         session = raw == null
                 ? newSession()
                 : new RawSession(this, raw.queue(), plan.terms().maxMessageBytes());
+        probe = domain.facilities().counters().newProbe(loop.timers(), id(), plan.attributes(device()), sample -> {
+            session.sample(sample);
+            transfers.sample(sample);
+        });
         liveness = new Liveness(
-                this, session, sendQueue, loop.timers(), plan.options().peerTimeout());
+                this, session, sendQueue, probe, loop.timers(), plan.options().peerTimeout());
         domain.peers().add(this, plan.receivingQpNumber(), token);
         liveness.start();
         if (raw != null) {
@@ -338,6 +353,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
             sendQueue.endChain();
         }
         liveness.afterPump();
+        probe.touch();
         Closure ending = session.ending();
         if (ending.isAgreed() && cause == null) {
             lose("both ends closed it");
@@ -463,6 +479,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
             releaseBudget();
         }
         disposed = true;
+        probe.close();
         afterDisposal.forEach(Tasks::run);
         afterDisposal.clear();
     }

@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.connection;
 
+import io.verbflux.core.internal.counters.Probe;
 import io.verbflux.core.internal.loop.Timers;
 import io.verbflux.core.internal.queue.SendQueue;
 import io.verbflux.core.internal.session.Protocol;
@@ -17,6 +18,7 @@ final class Liveness {
     private final Connection connection;
     private final Protocol session;
     private final SendQueue sendQueue;
+    private final Probe counters;
     private final String timeout;
     private final long checkNs;
     private final long checksToTimeout;
@@ -28,10 +30,17 @@ final class Liveness {
     private long checks;
     private boolean stopped;
 
-    Liveness(Connection connection, Protocol session, SendQueue sendQueue, Timers timers, Duration peerTimeout) {
+    Liveness(
+            Connection connection,
+            Protocol session,
+            SendQueue sendQueue,
+            Probe counters,
+            Timers timers,
+            Duration peerTimeout) {
         this.connection = connection;
         this.session = session;
         this.sendQueue = sendQueue;
+        this.counters = counters;
         timeout = "the peerTimeout of " + Options.text(peerTimeout);
         checkNs = Math.max(MIN_CHECK_NS, Math.min(peerTimeout.toNanos() / 8, MAX_CHECK_NS));
         checksToTimeout = Math.max(2, (peerTimeout.toNanos() + checkNs - 1) / checkNs);
@@ -67,6 +76,7 @@ final class Liveness {
     private void check() {
         checkTimer.startAligned(checkNs);
         checks++;
+        counters.touch(); // READs that the peer never answers cause no pump
         // A raw peer may hold up a SEND for ever, and need not allow the WRITE that a probe is. Its device alone
         // judges.
         int silentChecks = silence.check(!connection.isRaw(), sendQueue.completed() + frames);

@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.control;
 
+import io.verbflux.core.internal.counters.Counters;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.device.Devices;
 import io.verbflux.core.internal.device.Resources;
@@ -18,7 +19,8 @@ public record Facilities(
         AsyncEvents asyncEvents,
         PinnedBudget pinned,
         Slabs slabs,
-        BufferBudget buffered) {
+        BufferBudget buffered,
+        Counters counters) {
 
     /** Runs a user's callback that belongs to no connection. Any thread may call. */
     public void signal(Runnable callback) {

@@ -13,6 +13,7 @@ import java.util.OptionalLong;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** The record of a runtime's verbs objects. Any thread may call. */
@@ -20,6 +21,12 @@ public final class Resources {
     private final AtomicLong lastId = new AtomicLong();
     private final AtomicLong version = new AtomicLong();
     private final Map<Long, Entry> live = new ConcurrentSkipListMap<>();
+    private volatile LongConsumer watcher = id -> {};
+
+    /** Tells the one watcher the id of each resource that comes, changes or goes, on the thread that does it. */
+    public void watch(LongConsumer watcher) {
+        this.watcher = watcher;
+    }
 
     /** An id from the same sequence, for something that is not itself a verbs object. */
     public long nextId() {
@@ -108,11 +115,13 @@ public final class Resources {
 
         public Entry set(String key, Object value) {
             attributes.put(key, value.toString());
+            watcher.accept(id);
             return this;
         }
 
         public Entry publish() {
             live.put(id, this);
+            watcher.accept(id);
             version.incrementAndGet();
             return this;
         }
@@ -121,6 +130,7 @@ public final class Resources {
         public void retire(int result) {
             if (result == 0) {
                 live.remove(id);
+                watcher.accept(id);
                 version.incrementAndGet();
             } else {
                 set("leaked", String.valueOf(Errors.of(-result, "destroy it").getMessage()));
@@ -156,6 +166,7 @@ public final class Resources {
         @Override
         public void label(String label) {
             this.label = Objects.requireNonNull(label, "label");
+            watcher.accept(id);
         }
 
         @Override

@@ -1,5 +1,8 @@
 package io.verbflux.core.internal.raw;
 
+import io.verbflux.core.internal.counters.Counter;
+import io.verbflux.core.internal.counters.Sample;
+import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.queue.HoldingQueue;
 import io.verbflux.core.internal.session.Host;
 import io.verbflux.core.internal.session.MessageSink;
@@ -17,6 +20,8 @@ final class RawInput {
     private volatile boolean muted;
     private boolean discarding;
     private boolean ended;
+    private long takenMessages;
+    private long takenBytes;
     private @Nullable Throwable failure;
 
     RawInput(Host host, HoldingQueue queue, Outlet outlet) {
@@ -31,6 +36,8 @@ final class RawInput {
         if (sink != null) {
             for (int taken = 0; taken < MESSAGES_PER_TURN && !muted && !queue.isEmpty() && sink.hasDemand(); taken++) {
                 DirectBuffer message = queue.first();
+                takenMessages++;
+                takenBytes += message.capacity();
                 sink.onMessage(host.origin(), message, 0, message.capacity());
                 queue.release();
             }
@@ -65,6 +72,14 @@ final class RawInput {
         ended = true;
         discarding = true;
         host.wake();
+    }
+
+    void sample(Sample sample) {
+        sample.add(Counter.MESSAGES_RECEIVED, takenMessages);
+        sample.add(Counter.BYTES_RECEIVED, takenBytes);
+        if (!queue.isEmpty()) {
+            sample.stalledBy(Stall.LOCAL_SUBSCRIBER);
+        }
     }
 
     boolean isEmpty() {

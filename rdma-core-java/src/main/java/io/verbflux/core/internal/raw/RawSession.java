@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.raw;
 
+import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.queue.HoldingQueue;
 import io.verbflux.core.internal.session.Closure;
 import io.verbflux.core.internal.session.Host;
@@ -75,6 +76,12 @@ public final class RawSession implements Protocol {
             }
         }
         output.completeSends();
+    }
+
+    @Override
+    public void sample(Sample sample) {
+        input.sample(sample);
+        output.sample(sample);
     }
 
     @Override

@@ -11,6 +11,7 @@ import io.verbflux.core.internal.control.ConnectionManager;
 import io.verbflux.core.internal.control.Control;
 import io.verbflux.core.internal.control.Facilities;
 import io.verbflux.core.internal.control.UserPd;
+import io.verbflux.core.internal.counters.Counters;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.device.Devices;
 import io.verbflux.core.internal.device.Resources;
@@ -66,7 +67,8 @@ public final class Engine implements RdmaRuntime {
             @Nullable Provider provider, int loopCount, Idle idle, long maxPinnedBytes, long maxBufferedBytes) {
         Provider chosen = provider != null ? provider : RuntimeSettings.defaultProvider();
         Prerequisites.check();
-        String name = "verbflux-" + STARTED.incrementAndGet();
+        int number = STARTED.incrementAndGet();
+        String name = "verbflux-" + number;
         Control control = new Control(name + "-control");
         Resources resources = new Resources();
         Devices devices;
@@ -78,10 +80,14 @@ public final class Engine implements RdmaRuntime {
             throw e;
         }
         ConnectionManager manager = new ConnectionManager(control, devices, resources);
+        PinnedBudget pinned = new PinnedBudget(maxPinnedBytes);
+        BufferBudget buffered = new BufferBudget(maxBufferedBytes);
+        Counters counters = new Counters(pinned::usedBytes, buffered::reservedBytes);
         List<Loop> loops = new ArrayList<>();
         control.start(() -> {
             manager.close();
             loops.forEach(Loop::stop);
+            counters.close();
         });
         try {
             while (loops.size() < (loopCount > 0 ? loopCount : RuntimeSettings.defaultLoops())) {
@@ -93,7 +99,7 @@ public final class Engine implements RdmaRuntime {
             control.close();
             throw e;
         }
-        PinnedBudget pinned = new PinnedBudget(maxPinnedBytes);
+        counters.publish(name + "-counters", number, resources);
         return new Engine(new Facilities(
                 control,
                 List.copyOf(loops),
@@ -103,11 +109,16 @@ public final class Engine implements RdmaRuntime {
                 new AsyncEvents(control),
                 pinned,
                 new Slabs(pinned, resources),
-                new BufferBudget(maxBufferedBytes)));
+                buffered,
+                counters));
     }
 
     public Domains domains() {
         return domains;
+    }
+
+    public Counters counters() {
+        return facilities.counters();
     }
 
     /** An upper bound on the received bytes that wait or are half built. */
@@ -150,6 +161,7 @@ public final class Engine implements RdmaRuntime {
         long deadlineNs = System.nanoTime() + CLOSE_WAIT_NS;
         await(facilities.control().thread(), deadlineNs);
         facilities.loops().forEach(loop -> await(loop.thread(), deadlineNs));
+        facilities.counters().thread().ifPresent(thread -> await(thread, deadlineNs));
     }
 
     private static void await(Thread thread, long deadlineNs) {

@@ -17,6 +17,9 @@ final class Chunk {
     /** In a received first fragment, the length of the whole message. */
     int messageBytes;
 
+    /** In an outbox, how many short messages it holds. */
+    int messages;
+
     @Nullable
     Chunk next;
 
@@ -29,6 +32,7 @@ final class Chunk {
         start = 0;
         end = 0;
         messageBytes = 0;
+        messages = 0;
         next = null;
         return this;
     }

@@ -4,12 +4,18 @@ import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_MESSAGES;
 
+import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.credit.Credits;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** How the messages in a lane's outbox become SENDs. Only the loop calls. */
 interface Framing {
     boolean hasCredit();
+
+    /** Who is to blame while there is no credit. */
+    default Stall shortage() {
+        return Stall.PEER_LOOP;
+    }
 
     /** Whether a SEND that is not yet full could take more messages, without holding up the next. */
     boolean canFillUp();
@@ -22,6 +28,12 @@ interface Framing {
         @Override
         public boolean hasCredit() {
             return credits.window(lane) != 0 && credits.linkCredits(lane) != 0;
+        }
+
+        /** A stalled subscriber never holds back link credits, but a stalled loop holds back window too. */
+        @Override
+        public Stall shortage() {
+            return credits.linkCredits(lane) == 0 ? Stall.PEER_LOOP : Stall.PEER_SUBSCRIBER;
         }
 
         @Override

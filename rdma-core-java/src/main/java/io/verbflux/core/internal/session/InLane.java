@@ -2,6 +2,9 @@ package io.verbflux.core.internal.session;
 
 import static io.verbflux.core.internal.wire.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
+import io.verbflux.core.internal.counters.Counter;
+import io.verbflux.core.internal.counters.Sample;
+import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Loan;
 import io.verbflux.core.internal.wire.ProtocolViolation;
@@ -32,6 +35,9 @@ final class InLane {
     private int missingBytes;
 
     private long fragments;
+    private int deliveredMessages;
+    private long receivedMessages;
+    private long receivedBytes;
     private boolean inOutlet;
     private boolean discarding;
     private volatile boolean muted;
@@ -53,6 +59,7 @@ final class InLane {
             throw new ProtocolViolation("a message in the middle of another");
         }
         int taken = 0;
+        deliveredMessages = 0;
         if (!discarding && isEmpty()) {
             MessageSink sink = enter();
             if (sink != null) {
@@ -64,9 +71,12 @@ final class InLane {
                 }
             }
         }
-        for (int at = taken; at < length; ) {
+        int messages = deliveredMessages;
+        for (int at = taken; at < length; messages++) {
             at += LENGTH_PREFIX_BYTES + lengthAt(frame, offset + at, offset + length);
         }
+        receivedMessages += messages;
+        receivedBytes += length - (long) LENGTH_PREFIX_BYTES * messages;
         park(frame, offset + taken, length - taken, false, 0);
     }
 
@@ -80,6 +90,8 @@ final class InLane {
         }
         missingBytes += messageBytes - length;
         fragments++;
+        receivedMessages += missingBytes == 0 ? 1 : 0;
+        receivedBytes += length;
         if (parked.isEmpty() && reassembly.isFilling() && reassembly.isReserved()) {
             reassembly.append(frame, offset, length);
             window.free(1);
@@ -121,6 +133,7 @@ final class InLane {
             int length = lengthAt(view, at, end);
             Throwable rejection = sink.onMessage(origin, view, at + LENGTH_PREFIX_BYTES, length);
             at += LENGTH_PREFIX_BYTES + length;
+            deliveredMessages++;
             if (rejection != null) {
                 reject(rejection);
                 break;
@@ -250,6 +263,16 @@ final class InLane {
 
     boolean isEmpty() {
         return parked.isEmpty() && !reassembly.isFilling() && !reassembly.isWhole();
+    }
+
+    void sample(Sample sample) {
+        sample.add(Counter.MESSAGES_RECEIVED, receivedMessages);
+        sample.add(Counter.BYTES_RECEIVED, receivedBytes);
+        if (needsSubscriber()) {
+            sample.stalledBy(Stall.LOCAL_SUBSCRIBER);
+        } else if (reassembly.isFilling() && !reassembly.isReserved()) {
+            sample.stalledBy(Stall.LOCAL_MEMORY);
+        }
     }
 
     boolean isMidMessage() {

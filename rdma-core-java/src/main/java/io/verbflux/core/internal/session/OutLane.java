@@ -1,6 +1,8 @@
 package io.verbflux.core.internal.session;
 
 import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.counters.Sample;
+import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.credit.Credits;
 import io.verbflux.core.internal.session.Outflow.Mark;
 import io.verbflux.core.internal.wire.FrameDescriptor;
@@ -140,6 +142,18 @@ public final class OutLane {
         for (Mark mark; (mark = awaitingCompletion.peek()) != null && mark.position <= host.completed(); ) {
             awaitingCompletion.remove();
             mark.flow.end(null);
+        }
+    }
+
+    public void sample(Sample sample) {
+        outbox.sample(sample);
+        if (outbox.isEmpty()) {
+            return;
+        }
+        if (!framing.hasCredit()) {
+            sample.stalledBy(framing.shortage());
+        } else if (!host.hasRoom()) {
+            sample.stalledBy(Stall.DEVICE);
         }
     }
 

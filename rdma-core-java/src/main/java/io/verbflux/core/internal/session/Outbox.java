@@ -4,6 +4,8 @@ import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.wire.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.counters.Counter;
+import io.verbflux.core.internal.counters.Sample;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
@@ -39,6 +41,8 @@ final class Outbox {
     private final ChunkList incoming = new ChunkList();
     private long appendedBytes;
     private long framedBytes;
+    private long sentMessages;
+    private long sentBytes;
 
     private final SpinLock lock = new SpinLock();
     private final ChunkList shared = new ChunkList();
@@ -85,6 +89,7 @@ final class Outbox {
         int length = guard.encode(value, encoder, maxLength, maxMessageBytes, chunk.bytes, at + LENGTH_PREFIX_BYTES);
         INT.set(chunk.bytes, at, length);
         chunk.end = at + LENGTH_PREFIX_BYTES + length;
+        chunk.messages++;
         if (appendedBytes == framedBytes) {
             host.wake();
         }
@@ -151,6 +156,7 @@ final class Outbox {
                 INT.set(chunk.bytes, chunk.end, length);
                 System.arraycopy(message, 0, chunk.bytes, chunk.end + LENGTH_PREFIX_BYTES, length);
                 chunk.end += LENGTH_PREFIX_BYTES + length;
+                chunk.messages++;
                 if (holder != null) {
                     pool.give(holder);
                 }
@@ -183,6 +189,7 @@ final class Outbox {
             if (last != null && !chunk.fragmented && fits(last, chunk.end)) {
                 System.arraycopy(chunk.bytes, 0, last.bytes, last.end, chunk.end);
                 last.end += chunk.end;
+                last.messages += chunk.messages;
                 recycle(chunk);
             } else {
                 own.add(chunk);
@@ -227,6 +234,8 @@ final class Outbox {
     int copyTo(UnsafeBuffer frame, Chunk chunk) {
         int length = Math.min(payloadBytes, chunk.end - chunk.start);
         frame.putBytes(HEADER_BYTES, chunk.bytes, chunk.start, length);
+        sentMessages += chunk.fragmented && chunk.start + length == chunk.end ? 1 : chunk.messages;
+        sentBytes += length - (long) LENGTH_PREFIX_BYTES * chunk.messages;
         consume(chunk, length);
         return length;
     }
@@ -237,6 +246,8 @@ final class Outbox {
         int prefixBytes = chunk.fragmented ? 0 : LENGTH_PREFIX_BYTES;
         int length = chunk.fragmented ? chunk.end : (int) INT.get(chunk.bytes, chunk.start);
         buffer.putBytes(0, chunk.bytes, chunk.start + prefixBytes, length);
+        sentMessages++;
+        sentBytes += length;
         consume(chunk, prefixBytes + length);
         return length;
     }
@@ -253,6 +264,11 @@ final class Outbox {
             own.poll();
             recycle(chunk);
         }
+    }
+
+    void sample(Sample sample) {
+        sample.add(Counter.MESSAGES_SENT, sentMessages);
+        sample.add(Counter.BYTES_SENT, sentBytes);
     }
 
     /** Drops what was not sent. The outbox must be sealed. */

@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.session;
 
+import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.wire.Directory;
 import io.verbflux.core.internal.wire.ProtocolViolation;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -38,6 +39,9 @@ public interface Protocol {
 
     /** Whether any received message is still to be taken. */
     boolean holdsMessages();
+
+    /** Fills in its counters. It changes nothing. */
+    void sample(Sample sample);
 
     /**
      * Takes a frame of at least a header's length that landed in receive queue {@code link}. Pump afterwards.

@@ -8,6 +8,8 @@ import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_OFFSET;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_SIGNAL;
 
+import io.verbflux.core.internal.counters.Counter;
+import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Credits;
 import io.verbflux.core.internal.credit.Lender;
@@ -222,6 +224,22 @@ public final class Session implements Protocol {
     @Override
     public void closeLinks() {
         credits.closeLinks();
+    }
+
+    @Override
+    public void sample(Sample sample) {
+        int linkCredits = Integer.MAX_VALUE;
+        int window = Integer.MAX_VALUE;
+        for (int lane = 0; lane < outLanes.length; lane++) {
+            outLanes[lane].sample(sample);
+            linkCredits = Math.min(linkCredits, credits.linkCredits(lane));
+            window = Math.min(window, credits.window(lane));
+        }
+        sample.add(Counter.LINK_CREDITS, linkCredits);
+        sample.add(Counter.WINDOW, window);
+        for (InLane lane : inLanes) {
+            lane.sample(sample);
+        }
     }
 
     @Override

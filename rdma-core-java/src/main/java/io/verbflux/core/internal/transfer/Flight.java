@@ -85,6 +85,10 @@ final class Flight {
         return count < ring.length && (!takesDepth || depthInUse < depth) && sendQueue.isOpen();
     }
 
+    int depthInUse() {
+        return depthInUse;
+    }
+
     boolean hasRoomToLand() {
         return hasRoom(true) && landing != null && landing.hasRoom();
     }

@@ -1,6 +1,9 @@
 package io.verbflux.core.internal.transfer;
 
 import io.verbflux.core.RemoteAccessException;
+import io.verbflux.core.internal.counters.Counter;
+import io.verbflux.core.internal.counters.Sample;
+import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.device.Pd;
 import io.verbflux.core.internal.loop.Actor;
 import io.verbflux.core.internal.loop.Loop;
@@ -84,6 +87,13 @@ public final class Transfers {
     public void onProgress() {
         if (!flight.isEmpty() || !queue.isEmpty()) {
             wake();
+        }
+    }
+
+    public void sample(Sample sample) {
+        sample.add(Counter.READS_IN_FLIGHT, flight.depthInUse());
+        if (!queue.isEmpty() && flight.depthInUse() > 0 && !flight.hasRoom(true)) {
+            sample.stalledBy(Stall.READ_DEPTH);
         }
     }
 

@@ -1,0 +1,111 @@
+package io.verbflux.core.internal.counters;
+
+import io.verbflux.core.internal.device.Resources;
+import io.verbflux.core.internal.loop.Timers;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** A runtime's counters: sums over its connections, and a file with each of them. Any thread may call. */
+public final class Counters {
+    private final LongSupplier pinnedBytes;
+    private final LongSupplier bufferedBytes;
+    private final Map<Timers, Sampler> samplers = new ConcurrentHashMap<>();
+    private final AtomicLongArray totals = new AtomicLongArray(Counter.SLOTS);
+    private final AtomicInteger connections = new AtomicInteger();
+    private volatile @Nullable Scribe scribe;
+
+    public Counters(LongSupplier pinnedBytes, LongSupplier bufferedBytes) {
+        this.pinnedBytes = pinnedBytes;
+        this.bufferedBytes = bufferedBytes;
+    }
+
+    /** Starts to keep the file of this process's runtime with that number. If it cannot, it only logs why. */
+    public void publish(String threadName, int runtime, Resources resources) {
+        CountersFile file = null;
+        try {
+            CountersFolder folder = CountersFolder.open(CountersFolder.defaultParent());
+            folder.sweep();
+            file = CountersFile.create(folder.unusedFile(runtime), CountersDescriptor.MAX_RECORDS);
+            Scribe started = new Scribe(threadName, file, resources, pinnedBytes, bufferedBytes);
+            started.thread().start();
+            resources.watch(started::onResourceChanged);
+            scribe = started;
+        } catch (IOException | RuntimeException | OutOfMemoryError e) {
+            if (file != null) {
+                file.close();
+            }
+            System.getLogger("io.verbflux")
+                    .log(
+                            Level.WARNING,
+                            "`verbflux stat` will not see this runtime, as its counters file cannot be made (" + e
+                                    + "). Choose another place with -D" + CountersFolder.PARENT_PROPERTY + "=FOLDER.");
+        }
+    }
+
+    /** Begins to count a connection. The loop that owns {@code timers} calls, and later calls {@code source}. */
+    public Probe newProbe(Timers timers, long id, Map<String, String> attributes, Consumer<Sample> source) {
+        Sampler sampler = samplers.computeIfAbsent(timers, unknown -> new Sampler(this, timers));
+        Probe probe = new Probe(id, RecordImage.ofConnection(id, attributes), sampler, source);
+        connections.incrementAndGet();
+        probe.touch();
+        return probe;
+    }
+
+    /** A cumulative counter's sum over all connections that ever were, or a level's over the open ones. */
+    public long total(Counter counter) {
+        return totals.get(counter.slot());
+    }
+
+    public long stalledNs(Stall reason) {
+        return totals.get(reason.slot());
+    }
+
+    public int connections() {
+        return connections.get();
+    }
+
+    public long pinnedBytes() {
+        return pinnedBytes.getAsLong();
+    }
+
+    public long bufferedBytes() {
+        return bufferedBytes.getAsLong();
+    }
+
+    /** The thread that keeps the file, and removes it before it ends. */
+    public Optional<Thread> thread() {
+        return Optional.ofNullable(scribe).map(Scribe::thread);
+    }
+
+    public void close() {
+        Optional.ofNullable(scribe).ifPresent(Scribe::stop);
+    }
+
+    void addToTotals(long[] changes) {
+        for (int slot = 0; slot < changes.length; slot++) {
+            if (changes[slot] != 0) {
+                totals.addAndGet(slot, changes[slot]);
+            }
+        }
+    }
+
+    void onChanged(Probe probe) {
+        Scribe current = scribe;
+        if (current != null) {
+            current.onChanged(probe);
+        }
+    }
+
+    void onClosed(Probe probe) {
+        connections.decrementAndGet();
+        onChanged(probe);
+    }
+}

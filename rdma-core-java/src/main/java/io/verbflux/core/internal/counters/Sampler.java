@@ -1,0 +1,65 @@
+package io.verbflux.core.internal.counters;
+
+import io.verbflux.core.internal.loop.Timers;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Samples one loop's connections from one timer, which runs only while some are active or stalled. So the path of a
+ * message reads no clock, and stalled time is an estimate. Only that loop calls.
+ */
+final class Sampler {
+    private static final long PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(25);
+
+    private final Counters counters;
+    private final Timers.Timer timer;
+    private final ArrayDeque<Probe> watched = new ArrayDeque<>();
+    private final Sample sample = new Sample();
+    private final long[] changes = new long[Counter.SLOTS];
+    private long lastTickNs;
+
+    Sampler(Counters counters, Timers timers) {
+        this.counters = counters;
+        this.timer = timers.newTimer(this::tick);
+    }
+
+    void watch(Probe probe) {
+        watched.add(probe);
+        if (!timer.isRunning()) {
+            lastTickNs = System.nanoTime();
+            timer.start(PERIOD_NS);
+        }
+    }
+
+    void close(Probe probe) {
+        probe.update(sample, System.nanoTime(), 0, changes);
+        flush();
+        counters.onClosed(probe);
+    }
+
+    private void tick() {
+        long nowNs = System.nanoTime();
+        // A longer gap was a pause of this loop, which is no stall that the sample shows.
+        long elapsedNs = Math.min(nowNs - lastTickNs, 4 * PERIOD_NS);
+        lastTickNs = nowNs;
+        for (int left = watched.size(); left > 0; left--) {
+            Probe probe = watched.remove();
+            if (!probe.isClosed() && probe.update(sample, nowNs, elapsedNs, changes)) {
+                watched.add(probe);
+                counters.onChanged(probe);
+            } else {
+                probe.unwatch();
+            }
+        }
+        flush();
+        if (!watched.isEmpty()) {
+            timer.start(PERIOD_NS);
+        }
+    }
+
+    private void flush() {
+        counters.addToTotals(changes);
+        Arrays.fill(changes, 0);
+    }
+}

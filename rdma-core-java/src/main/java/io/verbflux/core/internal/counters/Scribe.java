@@ -1,0 +1,142 @@
+package io.verbflux.core.internal.counters;
+
+import io.verbflux.core.internal.device.Resources;
+import io.verbflux.core.internal.loop.RuntimeThread;
+import java.io.IOException;
+import java.lang.System.Logger.Level;
+import java.util.ArrayDeque;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongSupplier;
+import org.agrona.collections.LongHashSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one thread that touches a runtime's counters file. A page fault, a full file system or a truncated file can hold
+ * up or end this thread, and so no loop. Any thread may call.
+ */
+final class Scribe {
+    private static final long BUSY_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long IDLE_PERIOD_NS = TimeUnit.SECONDS.toNanos(1);
+
+    private final CountersFile file;
+    private final Resources resources;
+    private final LongSupplier pinnedBytes;
+    private final LongSupplier bufferedBytes;
+    private final Thread thread;
+    private final RecordImage copy = new RecordImage();
+
+    /** Guarded by this, as are the next two. */
+    private final ArrayDeque<Probe> changedProbes = new ArrayDeque<>();
+
+    private LongHashSet changedResources = new LongHashSet();
+    private boolean idle;
+
+    private volatile boolean stopped;
+
+    Scribe(String name, CountersFile file, Resources resources, LongSupplier pinnedBytes, LongSupplier bufferedBytes) {
+        this.file = file;
+        this.resources = resources;
+        this.pinnedBytes = pinnedBytes;
+        this.bufferedBytes = bufferedBytes;
+        this.thread = RuntimeThread.create(this::run, name);
+    }
+
+    Thread thread() {
+        return thread;
+    }
+
+    synchronized void onChanged(Probe probe) {
+        if (!probe.queued && !stopped) {
+            probe.queued = true;
+            changedProbes.add(probe);
+            wake();
+        }
+    }
+
+    synchronized void onResourceChanged(long id) {
+        if (!stopped) {
+            changedResources.add(id);
+            wake();
+        }
+    }
+
+    private void wake() {
+        if (idle) {
+            idle = false;
+            LockSupport.unpark(thread);
+        }
+    }
+
+    void stop() {
+        stopped = true;
+        LockSupport.unpark(thread);
+    }
+
+    private void run() {
+        try (file) {
+            while (!stopped && !thread.isInterrupted()) {
+                LockSupport.parkNanos(write() || !becomeIdle() ? BUSY_PERIOD_NS : IDLE_PERIOD_NS);
+            }
+        } catch (IOException | InternalError e) {
+            String why = e instanceof IOException ? e.getMessage() : "its file was truncated, or the disk is full";
+            System.getLogger("io.verbflux").log(Level.WARNING, "`verbflux stat` no longer sees this runtime: " + why);
+        } finally {
+            forget();
+        }
+    }
+
+    /** Returns whether any record has changed. */
+    private boolean write() throws IOException {
+        file.begin();
+        int probes = countChangedProbes();
+        for (int i = 0; i < probes; i++) {
+            Probe probe = takeChangedProbe();
+            if (probe.isClosed()) {
+                file.remove(probe.id());
+            } else {
+                probe.copyTo(copy);
+                file.put(probe.id(), copy);
+            }
+        }
+        LongHashSet ids = takeChangedResources();
+        if (ids != null) {
+            ids.forEachLong(id -> resources
+                    .find(id)
+                    .ifPresentOrElse(found -> file.put(id, RecordImage.ofResource(found)), () -> file.remove(id)));
+        }
+        file.end(pinnedBytes.getAsLong(), bufferedBytes.getAsLong());
+        return probes > 0 || ids != null;
+    }
+
+    private synchronized int countChangedProbes() {
+        idle = false;
+        return changedProbes.size();
+    }
+
+    private synchronized Probe takeChangedProbe() {
+        Probe probe = changedProbes.remove();
+        probe.queued = false;
+        return probe;
+    }
+
+    private synchronized @Nullable LongHashSet takeChangedResources() {
+        if (changedResources.isEmpty()) {
+            return null;
+        }
+        LongHashSet taken = changedResources;
+        changedResources = new LongHashSet();
+        return taken;
+    }
+
+    private synchronized boolean becomeIdle() {
+        idle = changedProbes.isEmpty() && changedResources.isEmpty();
+        return idle;
+    }
+
+    private synchronized void forget() {
+        stopped = true;
+        changedProbes.clear();
+        changedResources.clear();
+    }
+}
