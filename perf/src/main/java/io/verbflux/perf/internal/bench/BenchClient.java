@@ -75,12 +75,12 @@ public final class BenchClient implements AutoCloseable {
         return answer(connection.send(Mono.just(""), Codecs.utf8()), connection, decoder);
     }
 
-    static <T> T answer(Mono<Void> question, RdmaConnection connection, Decoder<T> decoder) {
+    public static <T> T answer(Mono<Void> question, RdmaConnection connection, Decoder<T> decoder) {
         return await(question.then(connection.receive(decoder).next()), Duration.ZERO);
     }
 
     /** Waits for a result that is due in {@code expected}. */
-    static <T> T await(Mono<T> result, Duration expected) {
+    public static <T> T await(Mono<T> result, Duration expected) {
         Mono<T> late = Mono.error(() -> new IllegalStateException(
                 "the server did not answer within " + PATIENCE.toSeconds() + " s: is it a 'verbflux serve'?"));
         return result.timeout(expected.plus(PATIENCE), late)

@@ -23,8 +23,15 @@ import picocli.CommandLine.TypeConversionException;
 /** The top of the command tree, and the handling of errors for all of it. */
 @Command(
         name = "verbflux",
-        description = "Reactive messaging on RDMA: a server, benchmarks and a demo.",
-        subcommands = {DemoCommand.class, ServeCommand.class, RootCommand.Bench.class},
+        description = "Reactive messaging on RDMA: a server, benchmarks, a demo and an operator's tools.",
+        subcommands = {
+            DemoCommand.class,
+            ServeCommand.class,
+            RootCommand.Bench.class,
+            DevicesCommand.class,
+            DoctorCommand.class,
+            StatCommand.class
+        },
         footer = {
             "%nExample:%n  verbflux bench latency --size 64 --seconds 5",
             "%nExit codes: 0 fine, 1 failed, 2 usage error."

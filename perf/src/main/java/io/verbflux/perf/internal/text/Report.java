@@ -5,12 +5,15 @@ import com.google.gson.GsonBuilder;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A command's result, which prints as aligned lines or as one JSON object. */
 public final class Report {
     private static final Gson GSON =
             new GsonBuilder().serializeNulls().disableHtmlEscaping().create();
+    private static final Pattern NOT_PRINTABLE_ASCII = Pattern.compile("[^ -~]");
 
     private final Map<String, @Nullable Object> values = new LinkedHashMap<>();
     private final Map<String, String> lines = new LinkedHashMap<>();
@@ -42,9 +45,16 @@ public final class Report {
         return values;
     }
 
+    /** Prints one line of ASCII, which no terminal or locale changes. */
+    public static void printJson(PrintWriter out, Object value) {
+        out.println(NOT_PRINTABLE_ASCII
+                .matcher(GSON.toJson(value))
+                .replaceAll(found -> Matcher.quoteReplacement(Text.spellOut(found.group()))));
+    }
+
     public void print(PrintWriter out, boolean json) {
         if (json) {
-            out.println(GSON.toJson(values));
+            printJson(out, values);
         } else {
             int width = lines.keySet().stream().mapToInt(String::length).max().orElse(0);
             lines.forEach((label, text) -> out.println(label + " ".repeat(width + 2 - label.length()) + text));

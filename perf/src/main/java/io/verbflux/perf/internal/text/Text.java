@@ -3,10 +3,15 @@ package io.verbflux.perf.internal.text;
 import java.util.Locale;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import reactor.core.Exceptions;
 
 /** Figures, names and errors, as they are printed. */
 public final class Text {
+    private static final Pattern UNSAFE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
+
     private Text() {}
 
     public static String count(double value) {
@@ -38,15 +43,17 @@ public final class Text {
 
     /** Joins the lines and escapes control characters, so that a peer's text cannot drive the terminal. */
     public static String oneLine(String text) {
-        StringBuilder line = new StringBuilder();
-        text.strip().replaceAll("\\s*\n\\s*", " ").codePoints().forEach(c -> {
-            if (Character.isISOControl(c) || Character.getType(c) == Character.FORMAT) {
-                line.append(String.format("\\u%04x", c));
-            } else {
-                line.appendCodePoint(c);
-            }
-        });
-        return line.toString();
+        return escape(text.strip().replaceAll("\\s*\n\\s*", " "));
+    }
+
+    /** Spells out what could forge a line or steer a terminal. */
+    public static String escape(String text) {
+        return UNSAFE.matcher(text).replaceAll(found -> Matcher.quoteReplacement(spellOut(found.group())));
+    }
+
+    /** The escapes of Java and JSON. */
+    static String spellOut(String text) {
+        return text.chars().mapToObj(c -> String.format("\\u%04x", c)).collect(Collectors.joining());
     }
 
     /** What went wrong, without the wrappers that futures and Reactor add. */

@@ -39,6 +39,12 @@ class UsageTest {
             bench read --size 2G --blocks 2 | for 2 blocks
             bench compare --rounds 0        | --rounds must be from 1
             serve --port 65536              | from 0 to 65535
+            doctor nowhere                  | localhost:7471
+            doctor localhost:0              | from 1 to 65535
+            stat me                         | such as 4242
+            stat 0                          | such as 4242
+            stat --id x                     | such as 7
+            stat --interval 1ms             | at least 250ms
             demo --seconds 0                | from 1ms
             """)
     void aMistakeGetsOneLineThatShowsAValidForm(String line, String hint) {
