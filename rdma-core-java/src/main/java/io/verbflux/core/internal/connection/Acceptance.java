@@ -55,7 +55,7 @@ final class Acceptance implements CmId.Owner {
         Directory directory = new Directory(IntStream.range(0, inboxes.size())
                 .mapToObj(i -> new Directory.Entry(inboxes.get(i).name(), numbers[i + 1]))
                 .toList());
-        endpoint.attach(new Connection.Plan(
+        endpoint.attach(new Plan(
                 terms,
                 options,
                 id.localAddress(),

@@ -205,7 +205,7 @@ final class Attempt implements CmId.Owner {
 
     private void attach(Request sent, Terms settled) {
         sent.endpoint()
-                .attach(new Connection.Plan(
+                .attach(new Plan(
                         settled,
                         options.common(),
                         sent.id().localAddress(),

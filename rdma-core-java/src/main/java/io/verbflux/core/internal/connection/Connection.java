@@ -12,7 +12,6 @@ import io.verbflux.core.internal.counters.Probe;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Lender;
 import io.verbflux.core.internal.device.Errors;
-import io.verbflux.core.internal.inbox.Inbox;
 import io.verbflux.core.internal.loop.Actor;
 import io.verbflux.core.internal.loop.Loop;
 import io.verbflux.core.internal.loop.Tasks;
@@ -36,12 +35,10 @@ import io.verbflux.core.internal.transfer.Transfers;
 import io.verbflux.core.internal.wire.Directory;
 import io.verbflux.core.internal.wire.PeerText;
 import io.verbflux.core.internal.wire.ProtocolViolation;
-import io.verbflux.core.internal.wire.Terms;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
@@ -76,34 +73,6 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     private boolean disposed;
     private boolean budgetReleased;
 
-    /** What the control thread has prepared for a connection. On a server, {@code directory} lists its inboxes. */
-    record Plan(
-            Terms terms,
-            Options options,
-            InetSocketAddress localAddress,
-            InetSocketAddress remoteAddress,
-            int receivingQpNumber,
-            List<ReceiveQueue> receiveQueues,
-            List<Inbox> inboxes,
-            Directory directory,
-            Greeter greeter,
-            RawHandshake.@Nullable Outcome raw) {
-        Map<String, String> attributes(Device device) {
-            return Map.of(
-                    "local", Addresses.text(localAddress),
-                    "peer", Addresses.text(remoteAddress),
-                    "device", device.name(),
-                    "role", terms.client() ? "client" : "server");
-        }
-
-        /** Its share of the budget. What waits in a raw connection's buffers leaves them when the connection ends. */
-        int lanes() {
-            return raw == null
-                    ? terms.inLanes()
-                    : BufferBudget.lanesFor((long) raw.queue().buffers() * terms.bufferBytes());
-        }
-    }
-
     Connection(Endpoint endpoint, Plan plan) {
         this.endpoint = endpoint;
         this.plan = plan;
@@ -114,9 +83,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         token = plan.terms().own().token();
         directory = plan.directory();
         RawHandshake.Outcome raw = plan.raw();
-        negotiated = raw == null
-                ? Agreement.of(plan.terms(), device().provider())
-                : Agreement.ofRaw(plan.terms(), raw, device().provider());
+        negotiated = plan.negotiated(device().provider());
         sendQueue = new SendQueue(domain, endpoint.lease().sendBuffers(), this);
         sendQueue.setRemoteQueues(new int[] {plan.terms().peer().queueNumber()});
         grants = new Grants(endpoint.lease(), sendQueue, !plan.terms().xrc() && raw == null, this::endReason);

@@ -106,7 +106,7 @@ final class Endpoint implements Control.Activity {
     }
 
     /** Reserves what the terms promise, and creates the connection on its loop, after the buffers for it. */
-    void attach(Connection.Plan plan) {
+    void attach(Plan plan) {
         Terms terms = plan.terms();
         lease.reserve(terms);
         BufferBudget budget = facilities.buffered();

@@ -67,7 +67,7 @@ final class RawHandshake {
     void attach(CmEvent fromPeer, Greeter greeter) {
         Depths depths = depthsAfter(fromPeer);
         Offer own = endpoint.offer(Offer.Kind.RC, depths, options, 0, 0, 0).withBuffersOf(bufferBytes);
-        endpoint.attach(new Connection.Plan(
+        endpoint.attach(new Plan(
                 new Terms(fromPeer.type() != CmEvent.Type.CONNECT_REQUEST, depths, own, own),
                 options,
                 id.localAddress(),

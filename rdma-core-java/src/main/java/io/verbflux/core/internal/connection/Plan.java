@@ -1,0 +1,47 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.Device;
+import io.verbflux.core.Negotiated;
+import io.verbflux.core.Provider;
+import io.verbflux.core.internal.control.Addresses;
+import io.verbflux.core.internal.credit.BufferBudget;
+import io.verbflux.core.internal.inbox.Inbox;
+import io.verbflux.core.internal.queue.ReceiveQueue;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.Terms;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What the control thread has prepared for a connection. On a server, {@code directory} lists its inboxes. */
+record Plan(
+        Terms terms,
+        Options options,
+        InetSocketAddress localAddress,
+        InetSocketAddress remoteAddress,
+        int receivingQpNumber,
+        List<ReceiveQueue> receiveQueues,
+        List<Inbox> inboxes,
+        Directory directory,
+        Greeter greeter,
+        RawHandshake.@Nullable Outcome raw) {
+    Map<String, String> attributes(Device device) {
+        return Map.of(
+                "local", Addresses.text(localAddress),
+                "peer", Addresses.text(remoteAddress),
+                "device", device.name(),
+                "role", terms.client() ? "client" : "server");
+    }
+
+    /** Its share of the budget. What waits in a raw connection's buffers leaves them when the connection ends. */
+    int lanes() {
+        return raw == null
+                ? terms.inLanes()
+                : BufferBudget.lanesFor((long) raw.queue().buffers() * terms.bufferBytes());
+    }
+
+    Negotiated negotiated(Provider provider) {
+        return raw == null ? Agreement.of(terms, provider) : Agreement.ofRaw(terms, raw, provider);
+    }
+}
