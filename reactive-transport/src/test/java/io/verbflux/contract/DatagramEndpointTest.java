@@ -170,7 +170,12 @@ class DatagramEndpointTest {
     void disposingDuringALookUpOrCancellingABindLeaksNothing(Testbed bed) {
         DatagramEndpoint server = server(bed);
         for (int i = 0; i < Testbed.scaled(50, 3); i++) {
-            on(bed.clientRuntime()).bind().subscribe(DatagramEndpoint::dispose).dispose();
+            // Not subscribe(consumer), which drops a value that it is given just as it is being disposed.
+            on(bed.clientRuntime())
+                    .bind()
+                    .doOnNext(DatagramEndpoint::dispose)
+                    .subscribe()
+                    .dispose();
             DatagramEndpoint client = client(bed);
             CompletableFuture<Void> sending =
                     client.send(server.address(), Mono.<Long>never(), int64()).toFuture();

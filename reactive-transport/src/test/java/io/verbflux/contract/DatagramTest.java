@@ -27,11 +27,14 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
+import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Schedulers;
 import reactor.test.StepVerifier;
 
@@ -77,7 +80,7 @@ class DatagramTest {
     void aLongExchangeReusesItsBuffersAndOneAddressHandle(Testbed bed) {
         DatagramEndpoint server = echoing(server(bed));
         DatagramEndpoint client = client(bed);
-        int count = 500;
+        int count = 350; // more than an endpoint has receive buffers
         Flux<Long> next = client.receive(int64()).map(reply -> reply.value() + 1);
 
         Await.completion(client.send(server.address(), next.startWith(0L).take(count), int64()));
@@ -185,6 +188,31 @@ class DatagramTest {
         assertThat(emitted).hasValue(count);
         assertThat(largestRequest).hasValueBetween(1, BURST);
         assertThat(server.receive(int64()).blockFirst(LIMIT).value()).isZero();
+    }
+
+    @ContractTest(ONCE)
+    void aSendThatIsCancelledOrWhosePublisherFailsLeavesTheOthersRunning(Testbed bed) {
+        DatagramEndpoint server = server(bed);
+        DatagramEndpoint client = client(bed);
+        List<Datagram<Long>> received = collect(server, int64());
+        Sinks.Many<Long> cancelled = Sinks.many().unicast().onBackpressureBuffer();
+        Sinks.Many<Long> lasting = Sinks.many().unicast().onBackpressureBuffer();
+        CompletableFuture<Void> outcome =
+                client.send(server.address(), lasting.asFlux(), int64()).toFuture();
+        Disposable send =
+                client.send(server.address(), cancelled.asFlux(), int64()).subscribe();
+
+        cancelled.tryEmitNext(1L).orThrow();
+        send.dispose();
+        assertFails(
+                client.send(server.address(), Flux.just(2L).concatWith(Mono.error(new ArithmeticException())), int64()),
+                ArithmeticException.class);
+        lasting.tryEmitNext(3L).orThrow();
+        lasting.tryEmitComplete().orThrow();
+
+        Await.result(outcome);
+        assertThat(cancelled.currentSubscriberCount()).isZero();
+        assertThat(awaitValues(received, 3)).containsExactlyInAnyOrder(1L, 2L, 3L);
     }
 
     @ContractTest(ONCE)

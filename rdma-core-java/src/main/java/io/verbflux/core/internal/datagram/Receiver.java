@@ -6,19 +6,18 @@ import io.verbflux.core.internal.loop.Loop;
 import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.queue.DatagramReceiveQueue;
 import io.verbflux.core.internal.session.MessageSink;
-import io.verbflux.core.internal.session.MessageSource;
+import io.verbflux.core.internal.session.SingleSinkSource;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Hands datagrams to the subscriber. A few wait for demand in the buffers where they landed, and any more are dropped.
- * Only the loop calls, but for the methods of {@link MessageSource} and {@link #dropped}.
+ * Only the loop calls, but for the methods of {@link SingleSinkSource} and {@link #dropped}.
  */
-final class Receiver implements MessageSource, DatagramReceiveQueue.Listener {
+final class Receiver extends SingleSinkSource implements DatagramReceiveQueue.Listener {
     private record Waiting(Sender sender, int buffer, int length) {}
 
     private final Loop loop;
@@ -26,7 +25,6 @@ final class Receiver implements MessageSource, DatagramReceiveQueue.Listener {
     private final VerbsDevice device;
     private final BooleanSupplier ending;
     private final Actor actor = new Actor(this::drain);
-    private final AtomicReference<@Nullable MessageSink> attached = new AtomicReference<>();
     private final ArrayDeque<Waiting> backlog = new ArrayDeque<>();
     private final AtomicLong dropped = new AtomicLong();
     private @Nullable RuntimeException failure;
@@ -39,16 +37,6 @@ final class Receiver implements MessageSource, DatagramReceiveQueue.Listener {
         this.queue = queue;
         this.device = device;
         this.ending = ending;
-    }
-
-    @Override
-    public boolean attach(MessageSink sink) {
-        return attached.compareAndSet(null, sink);
-    }
-
-    @Override
-    public void detach(MessageSink sink) {
-        attached.compareAndSet(sink, null);
     }
 
     @Override

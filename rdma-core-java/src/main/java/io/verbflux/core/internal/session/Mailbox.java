@@ -1,27 +1,15 @@
 package io.verbflux.core.internal.session;
 
 import io.verbflux.core.internal.credit.Quota;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Connects a connection's own lane to its one subscriber. */
-public final class Mailbox implements MessageSource, Outlet {
+public final class Mailbox extends SingleSinkSource implements Outlet {
     private final Host host;
-    private final AtomicReference<@Nullable MessageSink> attached = new AtomicReference<>();
     private boolean toldOfFailure;
 
     public Mailbox(Host host) {
         this.host = host;
-    }
-
-    @Override
-    public boolean attach(MessageSink sink) {
-        return attached.compareAndSet(null, sink);
-    }
-
-    @Override
-    public void detach(MessageSink sink) {
-        attached.compareAndSet(sink, null);
     }
 
     public boolean isAttached() {
