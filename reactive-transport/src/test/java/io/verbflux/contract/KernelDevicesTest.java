@@ -7,12 +7,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbflux.BoundServer;
+import io.verbflux.Grant;
 import io.verbflux.RdmaClient;
 import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaServer;
 import io.verbflux.contract.Testbed.Acceptor;
+import io.verbflux.core.Access;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.Device;
+import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
@@ -101,6 +104,29 @@ class KernelDevicesTest {
                 .extracting(domain -> domain.attributes().get("device"))
                 .isEqualTo(cards);
         assertThat(Resources.of(bed.serverRuntime(), Kind.COMPLETION_QUEUE)).hasSize(2);
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void oneRegionIsGrantedOnBothCards(Testbed bed) {
+        Acceptor acceptor = bed.accept(bed.server().host("0.0.0.0"));
+        try (MemoryRegion region = bed.serverRuntime().allocate(Long.BYTES)) {
+            long additions = 0;
+            for (String host : List.of(Testbed.host(), secondHost())) {
+                RdmaConnection client = bed.connect(bed.client(acceptor.bound()).host(host));
+                Grant grant = acceptor.next().grant(region, Access.ATOMIC).block(Await.LIMIT);
+
+                assertThat(client.fetchAndAdd(grant.remote(), 0, 1).block(Await.LIMIT))
+                        .isEqualTo(additions++);
+            }
+
+            assertThat(region.buffer().getLongVolatile(0)).isEqualTo(2);
+            assertThat(Resources.of(bed.serverRuntime(), Kind.REGISTRATION))
+                    .filteredOn(registration ->
+                            registration.attributes().get("bytes").equals("8"))
+                    .extracting(Resource::parentId)
+                    .hasSize(2)
+                    .doesNotHaveDuplicates();
+        }
     }
 
     @TestbedTest(Coverage.ONCE)
