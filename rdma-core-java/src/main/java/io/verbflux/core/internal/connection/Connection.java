@@ -7,7 +7,6 @@ import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.Device;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.Negotiated;
-import io.verbflux.core.internal.control.Addresses;
 import io.verbflux.core.internal.counters.Probe;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Lender;
@@ -25,15 +24,12 @@ import io.verbflux.core.internal.raw.RawSession;
 import io.verbflux.core.internal.region.Grants;
 import io.verbflux.core.internal.session.Closure;
 import io.verbflux.core.internal.session.Ending;
-import io.verbflux.core.internal.session.Host;
 import io.verbflux.core.internal.session.MessageSource;
 import io.verbflux.core.internal.session.OutLane;
 import io.verbflux.core.internal.session.Protocol;
 import io.verbflux.core.internal.session.Session;
 import io.verbflux.core.internal.transfer.Operations;
 import io.verbflux.core.internal.transfer.Transfers;
-import io.verbflux.core.internal.wire.Directory;
-import io.verbflux.core.internal.wire.PeerText;
 import io.verbflux.core.internal.wire.ProtocolViolation;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
@@ -46,7 +42,7 @@ import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Drives one session on a loop, over real queues. The loop calls, unless a method says otherwise. */
-public final class Connection implements Host, Peer, Lease.Tenant {
+public final class Connection implements Peer, Lease.Tenant {
     private final Endpoint endpoint;
     private final Plan plan;
     private final Domain domain;
@@ -56,6 +52,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     private final long token;
     private final Actor actor = new Actor(this::pump);
     private final SendQueue sendQueue;
+    private final SessionHost host;
     private final Protocol session;
     private final Liveness liveness;
     private final Probe probe;
@@ -65,9 +62,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
     private final Operations operations;
     private final List<Runnable> afterDisposal = new ArrayList<>();
 
-    private volatile Directory directory;
     private volatile boolean ended;
-    private Object origin = this;
     private @Nullable Supplier<RuntimeException> cause;
     private boolean deaf;
     private boolean disposed;
@@ -81,17 +76,16 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         budget = domain.facilities().buffered();
         links = plan.receiveQueues().toArray(ReceiveQueue[]::new);
         token = plan.terms().own().token();
-        directory = plan.directory();
         RawHandshake.Outcome raw = plan.raw();
         negotiated = plan.negotiated(device().provider());
         sendQueue = new SendQueue(domain, endpoint.lease().sendBuffers(), this);
-        sendQueue.setRemoteQueues(new int[] {plan.terms().peer().queueNumber()});
+        host = new SessionHost(this, plan, loop, actor, sendQueue);
         grants = new Grants(endpoint.lease(), sendQueue, !plan.terms().xrc() && raw == null, this::endReason);
         transfers = new Transfers(endpoint.lease(), sendQueue, negotiated.initiatorDepth(), peerName());
         operations = new Operations(transfers, domain.facilities(), negotiated.initiatorDepth());
         session = raw == null
                 ? newSession()
-                : new RawSession(this, raw.queue(), plan.terms().maxMessageBytes());
+                : new RawSession(host, raw.queue(), plan.terms().maxMessageBytes());
         probe = domain.facilities().counters().newProbe(loop.timers(), id(), plan.attributes(device()), sample -> {
             session.sample(sample);
             transfers.sample(sample);
@@ -107,7 +101,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
 
     private Session newSession() {
         return new Session(
-                this,
+                host,
                 plan.terms(),
                 plan.receiveQueues().stream().map(ReceiveQueue::lender).toArray(Lender[]::new),
                 budget,
@@ -128,7 +122,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
 
     /** On a server: lets the client in. Returns false if the connection is already ending. */
     public boolean admit() {
-        if (ended || !session.welcome(directory)) {
+        if (ended || !session.welcome(plan.directory())) {
             return false;
         }
         plan.greeter().onAdmitted();
@@ -137,7 +131,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
 
     /** Sets what subscribers to an inbox are told that this connection's messages came from. */
     public void setOrigin(Object origin) {
-        this.origin = origin;
+        host.setOrigin(origin);
     }
 
     // Any thread may call the methods from here to the next such comment.
@@ -184,22 +178,7 @@ public final class Connection implements Host, Peer, Lease.Tenant {
 
     /** The lane to the peer's {@code receive}, or with a name to that inbox. */
     public OutLane outLane(@Nullable String inbox) {
-        if (inbox == null) {
-            return session.outLane(0);
-        }
-        if (isRaw()) {
-            throw new IllegalArgumentException(
-                    "a raw connection has no inboxes, so none named \"" + inbox + "\". Use send, or leave out raw.");
-        }
-        List<Directory.Entry> inboxes = plan.terms().client() ? directory.entries() : List.of();
-        int lane = inboxes.isEmpty() ? 0 : directory.laneOf(inbox);
-        if (lane == 0) {
-            List<String> names =
-                    inboxes.stream().map(entry -> PeerText.escape(entry.name())).toList();
-            throw new IllegalArgumentException(peerName() + " has no inbox named \"" + inbox + "\". Its inboxes are "
-                    + names + "; a server declares them with RdmaServer.inbox.");
-        }
-        return session.outLane(lane);
+        return session.outLane(inbox == null ? 0 : host.laneOf(inbox));
     }
 
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
@@ -276,24 +255,17 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         });
     }
 
-    @Override
-    public boolean inLoop() {
-        return loop.inLoop();
-    }
-
-    @Override
-    public void wake() {
+    void wake() {
         loop.schedule(actor);
     }
 
-    @Override
+    /** Runs the task on the loop. */
     public void execute(Runnable task) {
         loop.execute(task);
     }
 
-    @Override
     public String peerName() {
-        return Addresses.text(plan.remoteAddress());
+        return host.peerName();
     }
 
     private ConnectionLostException lost(String why) {
@@ -449,63 +421,5 @@ public final class Connection implements Host, Peer, Lease.Tenant {
         probe.close();
         afterDisposal.forEach(Tasks::run);
         afterDisposal.clear();
-    }
-
-    @Override
-    public boolean hasRoom() {
-        return sendQueue.hasRoom();
-    }
-
-    @Override
-    public UnsafeBuffer claim() {
-        return sendQueue.claim();
-    }
-
-    @Override
-    public void post(int link, int lengthBytes) {
-        sendQueue.post(link, lengthBytes);
-    }
-
-    @Override
-    public long posted() {
-        return sendQueue.posted();
-    }
-
-    @Override
-    public long completed() {
-        return sendQueue.completed();
-    }
-
-    @Override
-    public void onHello(byte[] clientToken) {
-        plan.greeter().onGreeted(this, clientToken);
-    }
-
-    @Override
-    public void onWelcome(Directory inboxes) {
-        directory = inboxes;
-        int[] numbers = new int[plan.terms().outLinks()];
-        numbers[0] = plan.terms().peer().queueNumber();
-        for (int link = 1; link < numbers.length; link++) {
-            numbers[link] = inboxes.entries().get(link - 1).queueNumber();
-        }
-        sendQueue.setRemoteQueues(numbers);
-        plan.greeter().onGreeted(this, new byte[0]);
-    }
-
-    @Override
-    public void onPeerClose(@Nullable String failure) {
-        plan.greeter().onPeerClose(failure);
-    }
-
-    @Override
-    public void onUndecodable(Throwable failure) {
-        Tasks.LOG.log(Level.WARNING, "closing the connection with " + peerName() + ": a decoder failed", failure);
-        close("an inbox's decoder rejected a message. Use the codec that the server uses; its log has the cause.");
-    }
-
-    @Override
-    public Object origin() {
-        return origin;
     }
 }

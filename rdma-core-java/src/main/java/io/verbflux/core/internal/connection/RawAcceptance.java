@@ -35,7 +35,7 @@ final class RawAcceptance implements CmId.Owner, Greeter {
     void start() {
         id.setOwner(this);
         handshake.attach(request, this);
-        endpoint.withConnection(connection -> connection.onHello(request.privateData()));
+        endpoint.withConnection(connection -> onGreeted(connection, request.privateData()));
     }
 
     @Override

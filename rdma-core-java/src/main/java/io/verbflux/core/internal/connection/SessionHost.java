@@ -1,0 +1,134 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.internal.control.Addresses;
+import io.verbflux.core.internal.loop.Actor;
+import io.verbflux.core.internal.loop.Loop;
+import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.queue.SendQueue;
+import io.verbflux.core.internal.session.Host;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.PeerText;
+import java.lang.System.Logger.Level;
+import java.util.List;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Gives a session its connection's loop and send queue, and keeps what the handshake tells of the peer's inboxes. */
+final class SessionHost implements Host {
+    private final Connection connection;
+    private final Plan plan;
+    private final Loop loop;
+    private final Actor pump;
+    private final SendQueue sendQueue;
+    private volatile Directory peerInboxes = new Directory(List.of());
+    private Object origin = this;
+
+    SessionHost(Connection connection, Plan plan, Loop loop, Actor pump, SendQueue sendQueue) {
+        this.connection = connection;
+        this.plan = plan;
+        this.loop = loop;
+        this.pump = pump;
+        this.sendQueue = sendQueue;
+        sendQueue.setRemoteQueues(new int[] {plan.terms().peer().queueNumber()});
+    }
+
+    void setOrigin(Object origin) {
+        this.origin = origin;
+    }
+
+    /** The lane to one of the peer's inboxes. Any thread may call. */
+    int laneOf(String inbox) {
+        if (plan.raw() != null) {
+            throw new IllegalArgumentException(
+                    "a raw connection has no inboxes, so none named \"" + inbox + "\". Use send, or leave out raw.");
+        }
+        int lane = peerInboxes.laneOf(inbox);
+        if (lane == 0) {
+            List<String> names = peerInboxes.entries().stream()
+                    .map(entry -> PeerText.escape(entry.name()))
+                    .toList();
+            throw new IllegalArgumentException(peerName() + " has no inbox named \"" + inbox + "\". Its inboxes are "
+                    + names + "; a server declares them with RdmaServer.inbox.");
+        }
+        return lane;
+    }
+
+    @Override
+    public boolean inLoop() {
+        return loop.inLoop();
+    }
+
+    @Override
+    public void wake() {
+        loop.schedule(pump);
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        loop.execute(task);
+    }
+
+    @Override
+    public boolean hasRoom() {
+        return sendQueue.hasRoom();
+    }
+
+    @Override
+    public UnsafeBuffer claim() {
+        return sendQueue.claim();
+    }
+
+    @Override
+    public void post(int link, int lengthBytes) {
+        sendQueue.post(link, lengthBytes);
+    }
+
+    @Override
+    public long posted() {
+        return sendQueue.posted();
+    }
+
+    @Override
+    public long completed() {
+        return sendQueue.completed();
+    }
+
+    @Override
+    public void onHello(byte[] clientToken) {
+        plan.greeter().onGreeted(connection, clientToken);
+    }
+
+    @Override
+    public void onWelcome(Directory inboxes) {
+        peerInboxes = inboxes;
+        int[] numbers = new int[plan.terms().outLinks()];
+        numbers[0] = plan.terms().peer().queueNumber();
+        for (int link = 1; link < numbers.length; link++) {
+            numbers[link] = inboxes.entries().get(link - 1).queueNumber();
+        }
+        sendQueue.setRemoteQueues(numbers);
+        plan.greeter().onGreeted(connection, new byte[0]);
+    }
+
+    @Override
+    public void onPeerClose(@Nullable String failure) {
+        plan.greeter().onPeerClose(failure);
+    }
+
+    @Override
+    public void onUndecodable(Throwable failure) {
+        Tasks.LOG.log(Level.WARNING, "closing the connection with " + peerName() + ": a decoder failed", failure);
+        connection.close(
+                "an inbox's decoder rejected a message. Use the codec that the server uses; its log has the cause.");
+    }
+
+    @Override
+    public Object origin() {
+        return origin;
+    }
+
+    @Override
+    public String peerName() {
+        return Addresses.text(plan.remoteAddress());
+    }
+}
