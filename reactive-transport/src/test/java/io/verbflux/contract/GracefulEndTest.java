@@ -16,12 +16,14 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.core.Codec;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.Encoder;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
+import org.agrona.MutableDirectBuffer;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
@@ -47,6 +49,37 @@ class GracefulEndTest {
         flood.assertCutShort();
         Await.completion(Mono.when(pair.client().onDispose(), pair.server().onDispose()));
         assertThat(pair.client().isDisposed()).isTrue();
+    }
+
+    @ContractTest
+    void waitsForAValueThatAnotherThreadIsEncoding(Testbed bed) {
+        Testbed.Pair pair = bed.pair();
+        CompletableFuture<Boolean> encoding = new CompletableFuture<>();
+        CompletableFuture<Boolean> resume = new CompletableFuture<>();
+        Encoder<Long> slow = new Encoder<>() {
+            @Override
+            public int maxLength(Long value) {
+                return Long.BYTES;
+            }
+
+            @Override
+            public int encode(Long value, MutableDirectBuffer out, int offset) {
+                encoding.complete(true);
+                Await.result(resume);
+                return int64().encode(value, out, offset);
+            }
+        };
+        CompletableFuture<Void> sender =
+                Await.onThread(() -> assertThat(pair.client().trySend(0L, slow)).isTrue());
+        Await.result(encoding);
+
+        CompletableFuture<Void> closed = pair.client().disposeGracefully().toFuture();
+        Await.stays("the end waits", () -> !closed.isDone());
+        resume.complete(true);
+
+        Await.result(sender);
+        Await.result(closed);
+        assertNumbers(pair.server().receive(int64()), 1);
     }
 
     @ContractTest

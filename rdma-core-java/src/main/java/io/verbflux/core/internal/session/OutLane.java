@@ -158,12 +158,12 @@ public final class OutLane {
     }
 
     boolean hasBacklog() {
-        return !outbox.isEmpty();
+        return !outbox.isSettled();
     }
 
     /** Whether the peer's device holds every message that was taken. */
     public boolean isDelivered() {
-        return outbox.isEmpty() && lastPosted <= host.completed();
+        return outbox.isSettled() && lastPosted <= host.completed();
     }
 
     long framedBytes() {

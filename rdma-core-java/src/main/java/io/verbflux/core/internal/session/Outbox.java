@@ -10,6 +10,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
@@ -48,6 +49,8 @@ final class Outbox {
     private final ChunkList shared = new ChunkList();
     private final ChunkPool pool;
     private volatile boolean hasShared;
+    private final AtomicInteger encodings = new AtomicInteger();
+    private boolean cleared;
     private volatile boolean sealed;
     private volatile long heldBytes;
 
@@ -63,11 +66,9 @@ final class Outbox {
         return heldBytes < TRY_SEND_BYTES;
     }
 
-    /** Takes no more messages. Any thread may call. */
+    /** Takes no more messages, but for those that are being encoded. Any thread may call. */
     void seal() {
-        lock.lock();
         sealed = true;
-        lock.unlock();
     }
 
     /** Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call. */
@@ -119,6 +120,19 @@ final class Outbox {
     }
 
     private <T> int appendShared(T value, Encoder<? super T> encoder, int maxLength) {
+        // Counted before the seal is read, so that either this thread sees the seal or the loop waits for this message.
+        encodings.incrementAndGet();
+        try {
+            return sealed ? SEALED : encodeShared(value, encoder, maxLength);
+        } finally {
+            encodings.decrementAndGet();
+            if (sealed) {
+                host.wake();
+            }
+        }
+    }
+
+    private <T> int encodeShared(T value, Encoder<? super T> encoder, int maxLength) {
         Scratch scratch = Scratch.ofThisThread();
         scratch.guard.checkNotNested();
         int room = Math.min(maxLength, maxMessageBytes);
@@ -144,7 +158,7 @@ final class Outbox {
         boolean first;
         lock.lock();
         try {
-            if (sealed) {
+            if (cleared) {
                 return SEALED;
             }
             if (holder != null && length > payloadBytes - LENGTH_PREFIX_BYTES) {
@@ -219,6 +233,11 @@ final class Outbox {
         return appendedBytes == framedBytes && !hasShared;
     }
 
+    /** Whether nothing waits, and nothing that was begun before a seal is still to come. */
+    boolean isSettled() {
+        return (!sealed || cleared || encodings.get() == 0) && isEmpty();
+    }
+
     /** The chunk that the next frame comes from. The outbox must not be empty. */
     Chunk next() {
         Chunk chunk = Objects.requireNonNull(own.first());
@@ -273,6 +292,9 @@ final class Outbox {
 
     /** Drops what was not sent. The outbox must be sealed. */
     void clear() {
+        lock.lock();
+        cleared = true;
+        lock.unlock();
         absorb();
         own.clear();
         appendedBytes = framedBytes;
