@@ -39,6 +39,8 @@ class KernelDatagramTest {
     private static final int COUNT = 10;
     private static final int SIZE_BYTES = 100;
 
+    private static final int MAX_MCKEY_RUNS = 20;
+
     @TestbedTest(ONCE)
     void everyMemberOfAGroupReceivesUntilItLeaves(Testbed bed) {
         DatagramEndpoint staying = server(bed);
@@ -119,9 +121,13 @@ class KernelDatagramTest {
         List<Datagram<byte[]>> received = collect(member, bytes());
         Await.completion(member.join(address(GROUP)));
 
-        assertSucceeds(start(bed, "mckey", "-m", GROUP, "-b", Testbed.host(), "-s"));
+        // It destroys its queue pair without waiting for its sends, so any number of them may never leave.
+        for (int runs = 0; runs < MAX_MCKEY_RUNS && received.size() < COUNT; runs++) {
+            assertSucceeds(start(bed, "mckey", "-m", GROUP, "-b", Testbed.host(), "-s", "-C", "50"));
+            Await.pause(Await.QUIET);
+        }
 
-        assertThat(awaitValues(received, COUNT)).hasSize(COUNT).allMatch(value -> value.length == SIZE_BYTES);
+        assertThat(awaitValues(received, COUNT)).allMatch(value -> value.length == SIZE_BYTES);
     }
 
     @TestbedTest(ONCE)
