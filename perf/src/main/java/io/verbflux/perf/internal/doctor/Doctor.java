@@ -92,13 +92,21 @@ public final class Doctor {
                 findings.ok("exchange", exchangeWithSelf(device, address.get().getHostAddress()));
             }
         } catch (RuntimeException e) {
-            String fix = e instanceof ResourceLimitException
-                    ? LIMITS_FIX
-                    : device.provider() == Provider.EMBEDDED
-                            ? "sudo ip link set lo up, and let the firewall pass loopback traffic"
-                            : "look for the driver's error with: sudo dmesg; ibv_devinfo -v -d " + device.name();
+            String fix = e instanceof ResourceLimitException ? LIMITS_FIX : fixFor(device);
             findings.add(Level.FAILURE, "exchange", device.name() + " does not work: " + Text.describe(e), fix);
         }
+    }
+
+    private String fixFor(Device device) {
+        String name = device.name();
+        if (device.provider() == Provider.EMBEDDED) {
+            return "sudo ip link set lo up, and let the firewall pass loopback traffic";
+        }
+        String parent = machine.softRoceParent(name);
+        return parent.isEmpty()
+                ? "look for the driver's error with: sudo dmesg; ibv_devinfo -v -d " + name
+                : "Soft-RoCE can stay broken after its link was down. Stop its users, then: sudo rdma link delete "
+                        + name + "; sudo rdma link add " + name + " type rxe netdev " + parent;
     }
 
     private Optional<InetAddress> checkAddress(Device device) {

@@ -44,7 +44,7 @@ record Machine(Path root) {
         String port = CARDS + card + "/ports/" + number;
         // RoCE names the interface with its first GID, Soft-RoCE as its parent, and IPoIB only through the PCI device.
         String netdev = Stream.concat(
-                        Stream.of(read(port + "/gid_attrs/ndevs/0"), read(CARDS + card + "/parent")),
+                        Stream.of(read(port + "/gid_attrs/ndevs/0"), softRoceParent(card)),
                         list(CARDS + card + "/device/net").stream().filter(name -> isOnPort(name, number)))
                 .filter(name -> !name.isEmpty())
                 .findFirst()
@@ -60,6 +60,11 @@ record Machine(Path root) {
     Optional<Long> netdevNumber(String netdev, String attribute) {
         String text = read("/sys/class/net/" + netdev + "/" + attribute);
         return text.matches("0x\\p{XDigit}{1,8}|\\d{1,9}") ? Optional.of(Long.decode(text)) : Optional.empty();
+    }
+
+    /** The interface below a Soft-RoCE device, or empty for any other. */
+    String softRoceParent(String card) {
+        return read(CARDS + card + "/parent");
     }
 
     /** The device node through which a process uses the card. */
