@@ -76,7 +76,9 @@ final class Liveness {
     private void check() {
         checkTimer.startAligned(checkNs);
         checks++;
-        counters.touch(); // READs that the peer never answers cause no pump
+        if (sendQueue.completed() != sendQueue.posted()) {
+            counters.touch(); // READs that the peer never answers cause no pump
+        }
         // A raw peer may hold up a SEND for ever, and need not allow the WRITE that a probe is. Its device alone
         // judges.
         int silentChecks = silence.check(!connection.isRaw(), sendQueue.completed() + frames);
