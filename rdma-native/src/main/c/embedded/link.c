@@ -131,7 +131,14 @@ static bool dispatch(struct qp *qp, const struct record *record, const uint8_t *
     bool is_short = !(record->flags & RECORD_LONG);
     bool may_be_short = record->kind == RECORD_REPLY || record->kind == RECORD_REPORT ||
                         (record->kind == RECORD_SEND && !(record->flags & RECORD_IMMEDIATE));
-    if ((is_short && !may_be_short) || !take_counters(qp, record->executed, record->consumed))
+    if (is_short && !may_be_short)
+        return false;
+    /* A message completes ahead of the sends that it reports on, so that its answer need not wait. */
+    if (record->kind == RECORD_SEND) {
+        emb_responder_handle(qp, record, payload);
+        return take_counters(qp, record->executed, record->consumed);
+    }
+    if (!take_counters(qp, record->executed, record->consumed))
         return false;
     if (record->kind < RECORD_SEND || record->kind > RECORD_COMPARE_SWAP)
         return emb_requester_handle(qp, record, payload);

@@ -329,6 +329,15 @@ public final class Connection implements Peer, Lease.Tenant {
         }
     }
 
+    /** The peer may be waiting for just this, so it goes out ahead of the pump and all other bookkeeping. */
+    @Override
+    public void answerNow() {
+        if (session.sendShortAnswer()) {
+            sendQueue.endChain();
+            loop.requests().flush();
+        }
+    }
+
     /** The session's state is in doubt, so it is given no more frames. What it already holds can still be taken. */
     private void onFault(Throwable fault) {
         deaf = true;

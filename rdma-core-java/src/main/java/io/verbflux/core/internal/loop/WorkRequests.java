@@ -27,6 +27,7 @@ import io.verbflux.core.internal.jni.CompletionDescriptor;
 import io.verbflux.core.internal.jni.NativeLoop;
 import java.util.Arrays;
 import org.agrona.MutableDirectBuffer;
+import org.agrona.UnsafeApi;
 import org.agrona.collections.IntArrayList;
 import org.agrona.concurrent.MessageHandler;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -38,8 +39,14 @@ import org.jspecify.annotations.Nullable;
  * the owner's cookie. Only the loop calls.
  */
 public final class WorkRequests {
+    /** A request, and the completion of the answer to the one before it. */
+    private static final int LIGHT_BATCH = 2;
+
     private final long loop;
-    private final UnsafeBuffer area;
+
+    /** The shared area, which the ring keeps reachable. Offsets in it follow from counts that are bounded here. */
+    private final long base;
+
     private final OneToOneRingBuffer ring;
     private final MessageHandler dispatcher = this::dispatch;
     private final IntArrayList freeSlots = new IntArrayList();
@@ -47,11 +54,12 @@ public final class WorkRequests {
     private int usedSlots;
     private int receives;
     private int sends;
+    private int batch;
     private int completionAt;
 
     WorkRequests(long loop, UnsafeBuffer area) {
         this.loop = loop;
-        this.area = area;
+        this.base = area.addressOffset();
         this.ring = new OneToOneRingBuffer(new UnsafeBuffer(area, RING_OFFSET, RING_BYTES));
     }
 
@@ -75,7 +83,7 @@ public final class WorkRequests {
         if (receives == MAX_COMMANDS) {
             flush();
         }
-        int at = RECEIVES_OFFSET + BYTES * receives++;
+        long at = base + RECEIVES_OFFSET + (long) BYTES * receives++;
         describe(at, queue, slot, cookie, 0);
         setRange(at, address, length, lkey);
     }
@@ -85,9 +93,9 @@ public final class WorkRequests {
         if (sends == MAX_COMMANDS) {
             flush();
         }
-        int at = SENDS_OFFSET + BYTES * sends++;
+        long at = base + SENDS_OFFSET + (long) BYTES * sends++;
         describe(at, qp, slot, cookie, opcode | flags << 8);
-        area.putInt(at + REMOTE_QUEUE_OFFSET, remoteQueue);
+        UnsafeApi.putInt(at + REMOTE_QUEUE_OFFSET, remoteQueue);
     }
 
     public void localRange(long address, int length, int lkey) {
@@ -95,44 +103,44 @@ public final class WorkRequests {
     }
 
     public void remoteRange(long address, int rkey) {
-        area.putLong(lastSend() + REMOTE_ADDRESS_OFFSET, address);
-        area.putInt(lastSend() + RKEY_OFFSET, rkey);
+        UnsafeApi.putLong(lastSend() + REMOTE_ADDRESS_OFFSET, address);
+        UnsafeApi.putInt(lastSend() + RKEY_OFFSET, rkey);
     }
 
     /** An atomic's values, or the handles of a window and of its registration. */
     public void operands(long first, long second) {
-        area.putLong(lastSend() + FIRST_OPERAND_OFFSET, first);
-        area.putLong(lastSend() + SECOND_OPERAND_OFFSET, second);
+        UnsafeApi.putLong(lastSend() + FIRST_OPERAND_OFFSET, first);
+        UnsafeApi.putLong(lastSend() + SECOND_OPERAND_OFFSET, second);
     }
 
     public void windowAccess(int access) {
-        area.putInt(lastSend() + ACCESS_OFFSET, access);
+        UnsafeApi.putInt(lastSend() + ACCESS_OFFSET, access);
     }
 
     public void immediate(int data) {
-        area.putInt(lastSend() + ACCESS_OFFSET, data);
+        UnsafeApi.putInt(lastSend() + ACCESS_OFFSET, data);
     }
 
     /** Asks for a completion of the request that was queued last. */
     public void signal() {
-        int at = lastSend() + FLAGS_OFFSET;
-        area.putByte(at, (byte) (area.getByte(at) | FLAG_SIGNALLED));
+        long at = lastSend() + FLAGS_OFFSET;
+        UnsafeApi.putByte(at, (byte) (UnsafeApi.getByte(at) | FLAG_SIGNALLED));
     }
 
-    private int lastSend() {
-        return SENDS_OFFSET + BYTES * (sends - 1);
+    private long lastSend() {
+        return base + SENDS_OFFSET + BYTES * (sends - 1L);
     }
 
-    private void describe(int at, long queue, int slot, int cookie, int opcodeAndFlags) {
-        area.putLong(at + QUEUE_OFFSET, queue);
-        area.putLong(at + ID_OFFSET, (long) slot << 32 | Integer.toUnsignedLong(cookie));
-        area.putInt(at + OPCODE_OFFSET, opcodeAndFlags);
+    private void describe(long at, long queue, int slot, int cookie, int opcodeAndFlags) {
+        UnsafeApi.putLong(at + QUEUE_OFFSET, queue);
+        UnsafeApi.putLong(at + ID_OFFSET, (long) slot << 32 | Integer.toUnsignedLong(cookie));
+        UnsafeApi.putInt(at + OPCODE_OFFSET, opcodeAndFlags);
     }
 
-    private void setRange(int at, long address, int length, int lkey) {
-        area.putLong(at + ADDRESS_OFFSET, address);
-        area.putInt(at + LENGTH_OFFSET, length);
-        area.putInt(at + LKEY_OFFSET, lkey);
+    private void setRange(long at, long address, int length, int lkey) {
+        UnsafeApi.putLong(at + ADDRESS_OFFSET, address);
+        UnsafeApi.putInt(at + LENGTH_OFFSET, length);
+        UnsafeApi.putInt(at + LKEY_OFFSET, lkey);
     }
 
     /** Posts what is queued now, and not with the next turn. */
@@ -158,9 +166,9 @@ public final class WorkRequests {
     }
 
     private void reportFailures(int offset, int count) {
-        for (int at = offset; at < offset + BYTES * count; at += BYTES) {
-            int errno = area.getShort(at + ERRNO_OFFSET);
-            Completions owner = ownerOf(area.getLong(at + ID_OFFSET));
+        for (long at = base + offset; at < base + offset + (long) BYTES * count; at += BYTES) {
+            int errno = UnsafeApi.getShort(at + ERRNO_OFFSET);
+            Completions owner = ownerOf(UnsafeApi.getLong(at + ID_OFFSET));
             if (errno != 0 && owner != null) {
                 owner.onPostFailed(errno);
             }
@@ -169,23 +177,30 @@ public final class WorkRequests {
 
     /** One read stops at the ring's end. */
     void dispatchCompletions() {
-        do {
-            ring.read(dispatcher);
-        } while (ring.consumerPosition() != ring.producerPosition());
+        batch = (int) (ring.producerPosition() - ring.consumerPosition()) / CompletionDescriptor.RECORD_BYTES;
+        for (int left = batch; left > 0; ) {
+            left -= ring.read(dispatcher);
+        }
+    }
+
+    /** Whether this turn brought so little that a quick answer is worth more than a long chain. */
+    public boolean isLightTurn() {
+        return batch <= LIGHT_BATCH;
     }
 
     @SuppressWarnings("UnusedVariable") // the signature is Agrona's
     private void dispatch(int type, MutableDirectBuffer record, int at, int length) {
-        long id = record.getLong(at + CompletionDescriptor.ID_OFFSET);
+        long address = base + RING_OFFSET + at;
+        long id = UnsafeApi.getLong(address + CompletionDescriptor.ID_OFFSET);
         Completions owner = ownerOf(id);
         if (owner != null) {
             completionAt = at;
             try {
                 owner.onCompletion(
                         (int) id,
-                        record.getInt(at + CompletionDescriptor.STATUS_OFFSET),
-                        record.getInt(at + CompletionDescriptor.LENGTH_OFFSET),
-                        record.getInt(at + CompletionDescriptor.QP_NUMBER_OFFSET));
+                        UnsafeApi.getInt(address + CompletionDescriptor.STATUS_OFFSET),
+                        UnsafeApi.getInt(address + CompletionDescriptor.LENGTH_OFFSET),
+                        UnsafeApi.getInt(address + CompletionDescriptor.QP_NUMBER_OFFSET));
             } catch (Throwable t) {
                 Tasks.report(t);
             }

@@ -7,6 +7,9 @@ public interface Peer {
     /** A frame landed in {@code queue}. It is as the peer sent it, and the buffer is valid during the call. */
     void onFrame(ReceiveQueue queue, UnsafeBuffer memory, int offset, int length);
 
+    /** The buffer of its last frame is queued to be posted again, and the loop has little else to do. */
+    void answerNow();
+
     boolean receivesFrom(ReceiveQueue queue);
 
     /** Requests have completed, so that there is room for more. */

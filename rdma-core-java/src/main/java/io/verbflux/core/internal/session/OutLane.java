@@ -111,7 +111,18 @@ public final class OutLane {
             }
             return true;
         }
-        if (waitingBytes == 0 || !framing.hasCredit() || !host.hasRoom()) {
+        return waitingBytes != 0 && tryPost();
+    }
+
+    /** Whether something waits that is too short to be part of a stream. */
+    boolean holdsLittle() {
+        long waitingBytes = outbox.appendedBytes() - outbox.framedBytes();
+        return waitingBytes != 0 && waitingBytes <= payloadBytes / 4;
+    }
+
+    /** Posts one frame of what waits, if there is credit and room. */
+    boolean tryPost() {
+        if (!framing.hasCredit() || !host.hasRoom()) {
             return false;
         }
         framing.post(host, outbox);

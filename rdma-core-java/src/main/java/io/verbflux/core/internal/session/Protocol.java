@@ -52,6 +52,11 @@ public interface Protocol {
         throw new ProtocolViolation("a frame on a connection that has none");
     }
 
+    /** Posts what waits in lane 0, if that is little and can go now. Returns whether it did. A pump must follow. */
+    default boolean sendShortAnswer() {
+        return false;
+    }
+
     /** Whether {@link #checkIdle} should be called in a few milliseconds. */
     default boolean isBorrowing() {
         return false;

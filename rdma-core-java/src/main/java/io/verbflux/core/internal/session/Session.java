@@ -158,6 +158,16 @@ public final class Session implements Protocol {
         sendGrants();
     }
 
+    @Override
+    public boolean sendShortAnswer() {
+        OutLane lane = outLanes[0];
+        if (!lane.holdsLittle() || !admitted || !signals.isEmpty()) {
+            return false;
+        }
+        credits.refresh();
+        return lane.tryPost();
+    }
+
     private void stepLanes() {
         for (int steps = 0, idle = 0; idle < outLanes.length; ) {
             if (steps == STEPS_PER_PUMP) {
@@ -165,7 +175,8 @@ public final class Session implements Protocol {
                 return;
             }
             // A lane that waits only for a send buffer keeps its turn, or one lane could take them all.
-            int lane = (nextLane + idle) % outLanes.length;
+            int lane = nextLane + idle;
+ lane -= lane < outLanes.length ? 0 : outLanes.length;
             if (outLanes[lane].step()) {
                 nextLane = lane + 1;
                 steps++;

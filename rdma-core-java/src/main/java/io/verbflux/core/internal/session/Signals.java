@@ -64,6 +64,10 @@ final class Signals {
         return true;
     }
 
+    boolean isEmpty() {
+        return queue.isEmpty();
+    }
+
     /** Whether the peer's device holds every signal. */
     boolean isDelivered() {
         return queue.isEmpty() && lastPosted <= host.completed();

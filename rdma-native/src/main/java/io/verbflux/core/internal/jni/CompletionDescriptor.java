@@ -13,6 +13,9 @@ package io.verbflux.core.internal.jni;
  * </pre>
  */
 public final class CompletionDescriptor {
+    /** With Agrona's header. */
+    public static final int RECORD_BYTES = 64;
+
     public static final int ID_OFFSET = 0;
     public static final int STATUS_OFFSET = 8;
     public static final int LENGTH_OFFSET = 12;
