@@ -9,7 +9,7 @@ JAVA_HOME ?= $(shell dirname "$$(dirname "$$(readlink -f "$$(command -v javac)")
 LIBRARY ?= $(OUT)/libverbflux.so
 
 SOURCE := src/main/c
-CFLAGS ?= -O2 -g
+CFLAGS ?= $(if $(SANITIZE),-O2,-O3 -flto=auto -fno-plt) -g
 FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread \
 	-fstack-protector-strong -ffile-prefix-map=$(CURDIR)=. -I$(SOURCE) $(CFLAGS) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)

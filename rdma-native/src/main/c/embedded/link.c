@@ -133,7 +133,8 @@ static bool dispatch(struct qp *qp, const struct record *record, const uint8_t *
                         (record->kind == RECORD_SEND && !(record->flags & RECORD_IMMEDIATE));
     if (is_short && !may_be_short)
         return false;
-    /* A message completes ahead of the sends that it reports on, so that its answer need not wait. */
+    /* A message completes ahead of the sends that it reports on, so that its answer need not wait.
+     */
     if (record->kind == RECORD_SEND) {
         emb_responder_handle(qp, record, payload);
         return take_counters(qp, record->executed, record->consumed);

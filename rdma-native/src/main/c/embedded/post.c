@@ -119,6 +119,8 @@ int emb_post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_
         return -EINVAL;
     }
     emb_lock(&qp->engine->lock);
+    if (qp->carrier == BY_RING)
+        emb_ring_prepare(&qp->ring);
     for (; wr; wr = wr->next) {
         status = enqueue(qp, wr);
         if (status) {

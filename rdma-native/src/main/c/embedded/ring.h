@@ -86,6 +86,25 @@ static inline bool emb_ring_has_record(struct ring *ring)
     return true;
 }
 
+static inline void prefetch_for_write(const uint8_t *line)
+{
+#if defined(__x86_64__)
+    /* The builtin would fetch it as shared, unless the whole build assumed a recent processor. */
+    __asm__ volatile("prefetchw (%0)" : : "r"(line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
+/* Takes the next record's first two lines from the reader together, while the record is put
+ * together. */
+static inline void emb_ring_prepare(const struct ring *ring)
+{
+    const uint8_t *at = ring->out + ring->produced % RING_BYTES;
+    prefetch_for_write(at + LINE_BYTES);
+    prefetch_for_write(at);
+}
+
 static inline bool emb_ring_has_report(const struct ring *ring)
 {
     return PEEK(ring->theirs->report) != ring->last_report;

@@ -49,7 +49,7 @@ VF_NATIVE(jint, NativeOs, poll, jintArray descriptors, jbooleanArray ready, jint
     jboolean flags[MAX_POLLED];
     struct pollfd polled[MAX_POLLED];
     jsize count = (*env)->GetArrayLength(env, descriptors);
-    if (count > MAX_POLLED || (*env)->GetArrayLength(env, ready) != count)
+    if (count < 0 || count > MAX_POLLED || (*env)->GetArrayLength(env, ready) != count)
         return -EINVAL;
     (*env)->GetIntArrayRegion(env, descriptors, 0, count, fds);
     for (int i = 0; i < count; i++)

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.queue;
 
 import io.verbflux.core.internal.wire.FrameDescriptor;
 import java.util.Arrays;
+import org.agrona.concurrent.UnsafeBuffer;
 
 /**
  * The send buffers of one domain, or of one raw connection. Each connection has one reserved, so it can always get on, and those with frames in
@@ -15,6 +16,7 @@ public final class SendBuffers extends BufferPool {
     /** A stack, so that the buffer used last, which is in the cache, is used next. */
     private int[] free = new int[Sizing.MAX_SLAB_BUFFERS];
 
+    private UnsafeBuffer[] views = {};
     private int total;
     private int freeCount;
     private int sharedInUse;
@@ -41,6 +43,15 @@ public final class SendBuffers extends BufferPool {
             free = Arrays.copyOf(free, 2 * free.length);
         }
         free[freeCount++] = buffer;
+        if (buffer >= views.length) {
+            views = Arrays.copyOf(views, 2 * buffer + 1);
+        }
+        views[buffer] = new UnsafeBuffer(slabOf(buffer).memory(), offsetOf(buffer), bufferBytes);
+    }
+
+    /** Just that buffer. */
+    UnsafeBuffer view(int buffer) {
+        return views[buffer];
     }
 
     /** {@code held} is how many the connection has before the call. */

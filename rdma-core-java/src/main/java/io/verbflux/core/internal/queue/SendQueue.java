@@ -8,7 +8,6 @@ import static io.verbflux.core.internal.jni.CompletionDescriptor.STATUS_SUCCESS;
 import io.verbflux.core.internal.jni.CompletionDescriptor;
 import io.verbflux.core.internal.loop.Completions;
 import io.verbflux.core.internal.loop.WorkRequests;
-import io.verbflux.core.internal.memory.Slab;
 import org.agrona.BitUtil;
 import org.agrona.concurrent.UnsafeBuffer;
 
@@ -33,7 +32,6 @@ public final class SendQueue implements Completions {
     private final WorkRequests requests;
     private final SendBuffers buffers;
     private final int slot;
-    private final UnsafeBuffer view = new UnsafeBuffer(new byte[0]);
 
     /** The buffer of each request in flight, by its position. */
     private int[] held = {};
@@ -103,17 +101,15 @@ public final class SendQueue implements Completions {
         if (claimed == NO_BUFFER) {
             claimed = buffers.take(frames++);
         }
-        view.wrap(buffers.slabOf(claimed).memory(), buffers.offsetOf(claimed), buffers.bufferBytes);
-        return view;
+        return buffers.view(claimed);
     }
 
     public void post(int link, int length) {
-        Slab slab = buffers.slabOf(claimed);
         queue(OPCODE_SEND, length <= inlineBytes ? FLAG_INLINE : 0, link, claimed);
         requests.localRange(
-                slab.memory().addressOffset() + buffers.offsetOf(claimed),
+                buffers.view(claimed).addressOffset(),
                 length,
-                slab.registration().lkey());
+                buffers.slabOf(claimed).registration().lkey());
         claimed = NO_BUFFER;
     }
 
