@@ -162,6 +162,11 @@ public final class Credits {
         }
     }
 
+    /** The same for one lane's window alone, so that frames say nothing yet of the buffers that came in since. */
+    public void refreshWindow(int lane) {
+        inWindows[lane].refresh();
+    }
+
     /** Writes the header of a frame of messages. {@code backlog} says that more of them wait. */
     public void stampData(UnsafeBuffer frame, int offset, int type, int lane, int argument, boolean backlog) {
         Allowance link = spendLink(lane);

@@ -67,9 +67,11 @@ public final class Loan {
         return nextLimit != limit;
     }
 
-    /** Whether the growth is worth a frame of its own: a quarter of what the peer would then have. */
+    /** Whether the growth is worth a frame of its own: a quarter of what the peer would then have, and more than
+ * a single credit unless the peer is about to run out. */
     boolean isDue() {
-        return hasGrown() && 3 * (nextLimit - limit) >= remaining();
+        int growth = nextLimit - limit;
+        return growth > (remaining() > 1 ? 1 : 0) && 3 * growth >= remaining();
     }
 
     int announce() {

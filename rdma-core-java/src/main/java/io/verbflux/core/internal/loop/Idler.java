@@ -36,16 +36,28 @@ final class Idler {
             return sleep();
         }
         int result = requests.turn(spins, 0);
-        return mode == Idle.SPIN ? result : foundWork(result) ? adapt(true, result) : yieldThenSleep();
+        if (foundWork(result)) {
+            return adapt(true, result);
+        }
+        if (mode == Idle.ADAPTIVE) {
+            return yieldThenSleep();
+        }
+        letOthersRun();
+        return result;
     }
 
-    @SuppressWarnings("ThreadPriorityCheck") // the peer may be waiting for this very core
+    /** The peer may be waiting for this very core, and would else get it once in a time slice. */
+    @SuppressWarnings("ThreadPriorityCheck")
+    private static void letOthersRun() {
+        Thread.yield();
+    }
+
     private int yieldThenSleep() {
         long startNs = System.nanoTime();
         long nowNs = startNs;
         do {
             long beforeNs = nowNs;
-            Thread.yield();
+            letOthersRun();
             int result = requests.turn(MIN_SPINS, 0);
             nowNs = System.nanoTime();
             if (foundWork(result)) {

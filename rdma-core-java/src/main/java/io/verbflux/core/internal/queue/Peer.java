@@ -7,7 +7,7 @@ public interface Peer {
     /** A frame landed in {@code queue}. It is as the peer sent it, and the buffer is valid during the call. */
     void onFrame(ReceiveQueue queue, UnsafeBuffer memory, int offset, int length);
 
-    /** The buffer of its last frame is queued to be posted again, and the loop has little else to do. */
+    /** It has just taken a frame, whose buffer is not yet posted again, and the loop has little else to do. */
     void answerNow();
 
     boolean receivesFrom(ReceiveQueue queue);

@@ -13,7 +13,6 @@ import io.verbflux.core.internal.loop.Completions;
 import io.verbflux.core.internal.loop.WorkRequests;
 import io.verbflux.core.internal.memory.Slab;
 import org.agrona.concurrent.UnsafeBuffer;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Buffers that are kept posted to one receive queue, shared or private. All of them are posted all the time, but for
@@ -124,31 +123,29 @@ public final class ReceiveQueue extends BufferPool implements Completions {
 
     @Override
     public void onCompletion(int buffer, int status, int length, int qpNumber) {
-        Peer peer = null;
         try {
             if (status == STATUS_SUCCESS) {
-                peer = route(slabOf(buffer).memory(), offsetOf(buffer), length, qpNumber);
+                route(slabOf(buffer).memory(), offsetOf(buffer), length, qpNumber);
             } else {
                 onError(status, qpNumber);
             }
         } finally {
             post(buffer);
         }
-        if (peer != null && requests.isLightTurn()) {
-            peer.answerNow();
-        }
     }
 
-    private @Nullable Peer route(UnsafeBuffer memory, int offset, int length, int qpNumber) {
+    private void route(UnsafeBuffer memory, int offset, int length, int qpNumber) {
         Peer peer = !xrc
                 ? peers.withQpNumber(qpNumber)
                 : length >= HEADER_BYTES ? peers.withToken(memory.getLong(offset + TOKEN_OFFSET)) : null;
         if (peer != null) {
             peer.onFrame(this, memory, offset, length);
+            if (requests.isLightTurn()) {
+                peer.answerNow();
+            }
         } else {
             resource.set("unknown_frames", ++strangers);
         }
-        return peer;
     }
 
     private void onError(int status, int qpNumber) {

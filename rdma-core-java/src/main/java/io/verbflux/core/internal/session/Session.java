@@ -164,7 +164,7 @@ public final class Session implements Protocol {
         if (!lane.holdsLittle() || !admitted || !signals.isEmpty()) {
             return false;
         }
-        credits.refresh();
+        credits.refreshWindow(0);
         return lane.tryPost();
     }
 

@@ -8,8 +8,11 @@ package io.verbflux.core.internal.wire;
  * @param window buffers' worth of messages in each lane
  */
 public record Floors(int link, int inboxLink, int window) {
-    /** Two let a request and its reply alternate without waiting for a grant. */
-    public static final Floors DEFAULT = new Floors(2, 1, 2);
+    /**
+     * Two let a request and its reply alternate without waiting for a grant. The link has one more, so that a reply can
+     * go out before the request's buffer is posted again.
+     */
+    public static final Floors DEFAULT = new Floors(3, 1, 2);
 
     public int ofLink(int index) {
         return index == 0 ? link : inboxLink;
