@@ -77,6 +77,7 @@ int emb_poll_cq(struct ibv_cq *verbs, int max, struct ibv_wc *wc)
     if (max < 0)
         return -EINVAL;
     emb_lock(&engine->lock);
+    emb_engine_note_poll(engine);
     int count = dequeue(cq, max, wc);
     if (count < max) {
         /* An armed queue owes a notification, which only the longer way gives. */

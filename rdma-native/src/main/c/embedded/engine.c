@@ -72,7 +72,7 @@ static inline bool visit_next(struct engine *engine, uint64_t hot_count)
     return false;
 }
 
-void emb_engine_poll(struct engine *engine)
+void emb_engine_note_poll(struct engine *engine)
 {
     engine->polls++;
     if (PEEK(engine->attention) != FULL_ATTENTION && !PEEK(engine->is_armed)) {
@@ -80,6 +80,10 @@ void emb_engine_poll(struct engine *engine)
         /* A tick has passed, which is long enough for any report to have waited. */
         engine->polls += REPORT_DELAY_POLLS;
     }
+}
+
+void emb_engine_poll(struct engine *engine)
+{
     unsigned hot_count = PEEK(engine->hot_count);
     for (unsigned left = MIN(hot_count, MAX_VISITS_PER_POLL); left; left--) {
         bool had_room = engine->out_room > 0;

@@ -46,6 +46,8 @@ struct engine {
 enum need { NEEDS_NOTHING, NEEDS_TICKS, NEEDS_WATCHING, NEEDS_WORK };
 
 /* Under the engine's lock. */
+/* Every poll counts, also one that waiting completions fill, or the takeover would never end. */
+void emb_engine_note_poll(struct engine *engine);
 void emb_engine_poll(struct engine *engine);
 void emb_engine_arm(struct engine *engine);
 /* Sees to it that a queue pair with new work is advanced. */
