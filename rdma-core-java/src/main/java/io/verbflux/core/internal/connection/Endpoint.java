@@ -99,7 +99,7 @@ final class Endpoint implements Control.Activity {
                 FrameDescriptor.BUFFER_BYTES,
                 maxMessageBytes,
                 token,
-                Floors.DEFAULT,
+                Floors.of(kind, inboxes),
                 inboxes,
                 queueNumber,
                 returnPort);

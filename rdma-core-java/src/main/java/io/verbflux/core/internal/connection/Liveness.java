@@ -13,6 +13,11 @@ final class Liveness {
     private static final long MIN_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(1);
     private static final long MAX_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long IDLE_RETURN_NS = TimeUnit.MILLISECONDS.toNanos(10);
+
+    /** A sender that stays busy is looked at less often, since a thousand such timers would slow the loop. */
+    private static final long BUSY_RETURN_NS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    private static final int QUICK_IDLE_CHECKS = 4;
     private static final long TRIM_NS = TimeUnit.SECONDS.toNanos(5);
 
     private final Connection connection;
@@ -28,6 +33,7 @@ final class Liveness {
     private final Watchdog closing = new Watchdog();
     private long frames;
     private long checks;
+    private int idleChecks;
     private boolean stopped;
 
     Liveness(
@@ -63,8 +69,12 @@ final class Liveness {
     }
 
     void afterPump() {
-        if (!idleTimer.isRunning() && !stopped && session.isBorrowing()) {
-            idleTimer.startAligned(IDLE_RETURN_NS);
+        if (idleTimer.isRunning() || stopped) {
+            return;
+        }
+        idleChecks = session.isBorrowing() ? Math.min(idleChecks + 1, QUICK_IDLE_CHECKS + 1) : 0;
+        if (idleChecks > 0) {
+            idleTimer.startAligned(idleChecks > QUICK_IDLE_CHECKS ? BUSY_RETURN_NS : IDLE_RETURN_NS);
         }
     }
 

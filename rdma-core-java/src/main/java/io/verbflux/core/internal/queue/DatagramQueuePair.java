@@ -86,7 +86,7 @@ public final class DatagramQueuePair {
 
     /** Sets buffers and completion entries aside. {@link #close} undoes as much as succeeded. */
     public void reserve() {
-        domain.sendBuffers().reserve(1);
+        domain.sendBuffers().addSender();
         hasSendBuffer = true;
         receives.reserve(receiveSlots);
         resource.set("buffer_bytes", receives.bytes());
@@ -127,7 +127,7 @@ public final class DatagramQueuePair {
         facilities.control().execute(() -> {
             receives.closeSlabs();
             if (hasSendBuffer) {
-                domain.sendBuffers().unreserve(1);
+                domain.sendBuffers().removeSender();
             }
             done.run();
         });

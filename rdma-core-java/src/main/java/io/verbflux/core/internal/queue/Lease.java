@@ -205,8 +205,8 @@ public final class Lease {
     /** Sets aside what the connection can always count on: its floors, a send buffer, and completion entries. */
     public void reserve(Terms terms) {
         reserveCompletions(SendQueue.UNBUFFERED_SLOTS);
-        sendBuffers.reserve(1);
-        reservations.add(() -> sendBuffers.unreserve(1));
+        sendBuffers.addSender();
+        reservations.add(() -> sendBuffers.removeSender());
         for (int link = 0; link < receiveQueues.size(); link++) {
             ReceiveQueue queue = receiveQueues.get(link);
             int buffers = terms.reservedBuffers(link);

@@ -5,12 +5,13 @@ import java.util.Arrays;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
- * The send buffers of one domain, or of one raw connection. Each connection has one reserved, so it can always get on, and those with frames in
+ * The send buffers of one domain, or of one raw connection. Each connection has its own reserved, so it can always get on, and those with frames in
  * flight share the rest equally. Only the loop takes and gives.
  */
 public final class SendBuffers extends BufferPool {
     private static final int PRIVATE_BYTES = 64 * 1024;
 
+    private final int own;
     private final int shared;
 
     /** A stack, so that the buffer used last, which is in the cache, is used next. */
@@ -23,18 +24,29 @@ public final class SendBuffers extends BufferPool {
     private int senders;
 
     SendBuffers(Domain domain, Sizing sizing) {
-        this(domain, sizing.spareBuffers(), sizing.slabBuffers(), FrameDescriptor.BUFFER_BYTES);
+        this(domain, sizing.ownSendBuffers(), sizing.spareBuffers(), sizing.slabBuffers(), FrameDescriptor.BUFFER_BYTES);
     }
 
-    private SendBuffers(Domain domain, int shared, int slabBuffers, int bufferBytes) {
+    private SendBuffers(Domain domain, int own, int shared, int slabBuffers, int bufferBytes) {
         super(domain, shared, slabBuffers, bufferBytes);
+        this.own = own;
         this.shared = shared;
     }
 
     /** For one connection, whose peer may leave its SENDs waiting for ever. */
     static SendBuffers ofOneConnection(Domain domain, int bufferBytes) {
         int buffers = Math.max(2, Math.min(PRIVATE_BYTES / bufferBytes, SendQueue.MAX_FRAMES));
-        return new SendBuffers(domain, buffers - 1, buffers, bufferBytes);
+        return new SendBuffers(domain, 1, buffers - 1, buffers, bufferBytes);
+    }
+
+    /** The control thread calls. */
+    void addSender() {
+        reserve(own);
+    }
+
+    /** The control thread calls. */
+    void removeSender() {
+        unreserve(own);
     }
 
     @Override
@@ -56,7 +68,7 @@ public final class SendBuffers extends BufferPool {
 
     /** {@code held} is how many the connection has before the call. */
     boolean mayTake(int held) {
-        return held == 0 || (sharedInUse < shared && held * senders <= shared);
+        return held < own || (sharedInUse < shared && (held - own + 1) * senders <= shared);
     }
 
     int take(int held) {
@@ -72,7 +84,7 @@ public final class SendBuffers extends BufferPool {
     private void count(int others, int change) {
         if (others == 0) {
             senders += change;
-        } else {
+        } else if (others >= own) {
             sharedInUse += change;
         }
     }

@@ -20,13 +20,14 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, 
 
     static final int MAX_SLAB_BUFFERS = 64;
 
+    private static final int MAX_SPARE_BUFFERS = 256;
     private static final int MAX_CQ_ENTRIES = 1 << 17;
 
     static Sizing of(VerbsDevice device, long pinnedLimitBytes, int loops) {
         long shareBytes = pinnedLimitBytes / loops / 16;
         // Drivers add an entry, and round up to a power of two.
         int cqEntries = Integer.highestOneBit(clamp(shareBytes / CQ_ENTRY_BYTES, 1024, MAX_CQ_ENTRIES)) - 1;
-        int spare = clamp(shareBytes / FrameDescriptor.BUFFER_BYTES, 16, 256);
+        int spare = clamp(shareBytes / FrameDescriptor.BUFFER_BYTES, 16, MAX_SPARE_BUFFERS);
         int readBufferBytes = Integer.highestOneBit(clamp(shareBytes / 32, 8 << 10, 64 << 10));
         return new Sizing(
                 Math.min(cqEntries, device.reported(DeviceDescriptor.MAX_CQ_ENTRIES)),
@@ -35,6 +36,11 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, 
                 spare >= MAX_SLAB_BUFFERS ? MAX_SLAB_BUFFERS : 16,
                 clamp(shareBytes / readBufferBytes, 8, 64),
                 readBufferBytes);
+    }
+
+    /** A crowd of senders leaves each only its own. Where memory allows, that is enough for a visit to pay. */
+    int ownSendBuffers() {
+        return spareBuffers == MAX_SPARE_BUFFERS ? 4 : 1;
     }
 
     /** What a queue of that many entries pins. */

@@ -14,6 +14,11 @@ public record Floors(int link, int inboxLink, int window) {
      */
     public static final Floors DEFAULT = new Floors(3, 1, 2);
 
+    /** On XRC, a server's inboxes carry the load, so they get most of about five buffers for each peer. */
+    public static Floors of(Offer.Kind kind, int inboxes) {
+        return kind == Offer.Kind.RC || inboxes == 0 ? DEFAULT : new Floors(1, Math.max(1, 4 / inboxes), DEFAULT.window);
+    }
+
     public int ofLink(int index) {
         return index == 0 ? link : inboxLink;
     }
