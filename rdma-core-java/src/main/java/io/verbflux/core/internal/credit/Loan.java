@@ -68,7 +68,7 @@ public final class Loan {
     }
 
     /** Whether the growth is worth a frame of its own: a quarter of what the peer would then have, and more than
- * a single credit unless the peer is about to run out. */
+     * a single credit unless the peer is about to run out. */
     boolean isDue() {
         int growth = nextLimit - limit;
         return growth > (remaining() > 1 ? 1 : 0) && 3 * growth >= remaining();

@@ -12,6 +12,7 @@ import io.verbflux.core.internal.device.Resources;
 import io.verbflux.core.internal.loop.Completions;
 import io.verbflux.core.internal.loop.WorkRequests;
 import io.verbflux.core.internal.memory.Slab;
+import io.verbflux.core.internal.wire.Floors;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
@@ -22,7 +23,7 @@ public final class ReceiveQueue extends BufferPool implements Completions {
     /** A private queue has one small slab: the floor, the buffer for ACKs, and a surplus. */
     static final int PRIVATE_BUFFERS = 16;
 
-    private static final int PRIVATE_SPARE = 12;
+    private static final int PRIVATE_SPARE = PRIVATE_BUFFERS - Floors.BATCH_FRAMES - 1;
 
     private final long target;
     private final boolean xrc;

@@ -24,7 +24,12 @@ public final class SendBuffers extends BufferPool {
     private int senders;
 
     SendBuffers(Domain domain, Sizing sizing) {
-        this(domain, sizing.ownSendBuffers(), sizing.spareBuffers(), sizing.slabBuffers(), FrameDescriptor.BUFFER_BYTES);
+        this(
+                domain,
+                sizing.ownSendBuffers(),
+                sizing.spareBuffers(),
+                sizing.slabBuffers(),
+                FrameDescriptor.BUFFER_BYTES);
     }
 
     private SendBuffers(Domain domain, int own, int shared, int slabBuffers, int bufferBytes) {

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.queue;
 
 import io.verbflux.core.internal.device.VerbsDevice;
 import io.verbflux.core.internal.jni.DeviceDescriptor;
+import io.verbflux.core.internal.wire.Floors;
 import io.verbflux.core.internal.wire.FrameDescriptor;
 
 /**
@@ -40,7 +41,7 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, 
 
     /** A crowd of senders leaves each only its own. Where memory allows, that is enough for a visit to pay. */
     int ownSendBuffers() {
-        return spareBuffers == MAX_SPARE_BUFFERS ? 4 : 1;
+        return spareBuffers == MAX_SPARE_BUFFERS ? Floors.BATCH_FRAMES : 1;
     }
 
     /** What a queue of that many entries pins. */

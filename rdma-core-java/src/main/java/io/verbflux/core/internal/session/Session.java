@@ -176,7 +176,7 @@ public final class Session implements Protocol {
             }
             // A lane that waits only for a send buffer keeps its turn, or one lane could take them all.
             int lane = nextLane + idle;
- lane -= lane < outLanes.length ? 0 : outLanes.length;
+            lane -= lane < outLanes.length ? 0 : outLanes.length;
             if (outLanes[lane].step()) {
                 nextLane = lane + 1;
                 steps++;

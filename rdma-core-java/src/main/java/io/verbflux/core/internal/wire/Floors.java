@@ -14,9 +14,17 @@ public record Floors(int link, int inboxLink, int window) {
      */
     public static final Floors DEFAULT = new Floors(3, 1, 2);
 
-    /** On XRC, a server's inboxes carry the load, so they get most of about five buffers for each peer. */
+    /** The frames that a whole batch of 64-byte messages fills. */
+    public static final int BATCH_FRAMES = 5;
+
+    /** In a crowd, a peer has only its floor, so a server with inboxes gives a batch's worth. On XRC they divide it. */
     public static Floors of(Offer.Kind kind, int inboxes) {
-        return kind == Offer.Kind.RC || inboxes == 0 ? DEFAULT : new Floors(1, Math.max(1, 4 / inboxes), DEFAULT.window);
+        if (inboxes == 0) {
+            return DEFAULT;
+        }
+        return kind == Offer.Kind.RC
+                ? new Floors(BATCH_FRAMES, 1, DEFAULT.window)
+                : new Floors(1, Math.max(1, (BATCH_FRAMES - 1) / inboxes), DEFAULT.window);
     }
 
     public int ofLink(int index) {
