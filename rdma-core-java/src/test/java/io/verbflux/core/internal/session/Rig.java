@@ -23,6 +23,7 @@ import org.agrona.concurrent.UnsafeBuffer;
 
 /** A session whose loop is the thread that made it, whose sends complete at once, and whose peer is the test. */
 final class Rig implements Host {
+    static final Floors FLOORS = new Floors(2, 1, 2);
     static final int BUFFER_BYTES = 256;
     static final int PAYLOAD_BYTES = BUFFER_BYTES - HEADER_BYTES;
     static final int MAX_MESSAGE_BYTES = 1 << 20;
@@ -44,8 +45,7 @@ final class Rig implements Host {
 
     private static Offer offer(boolean client) {
         long token = client ? 0xC1 : 0x5E;
-        return new Offer(
-                Offer.Kind.RC, new Depths(0, 0), BUFFER_BYTES, MAX_MESSAGE_BYTES, token, Floors.DEFAULT, 0, 0, 0);
+        return new Offer(Offer.Kind.RC, new Depths(0, 0), BUFFER_BYTES, MAX_MESSAGE_BYTES, token, FLOORS, 0, 0, 0);
     }
 
     /** A server that has admitted the test, which then holds two link credits and two of window. */
@@ -63,9 +63,9 @@ final class Rig implements Host {
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putLong(0)
                 .putInt(type)
-                .putInt(Floors.DEFAULT.link())
-                .putInt(Floors.DEFAULT.window())
-                .putInt(Floors.DEFAULT.link())
+                .putInt(FLOORS.link())
+                .putInt(FLOORS.window())
+                .putInt(FLOORS.link())
                 .putInt(argument)
                 .put(payload);
     }

@@ -109,7 +109,12 @@ final class End implements Host {
 
     private void poll() {
         wake();
-        in.poll(frame -> session.onFrame(frame.bytes(), 0, frame.bytes().capacity(), frame.link()));
+        in.poll(frame -> {
+            session.onFrame(frame.bytes(), 0, frame.bytes().capacity(), frame.link());
+            if (random.nextBoolean()) {
+                session.sendShortAnswer();
+            }
+        });
     }
 
     private void complete() {

@@ -53,6 +53,7 @@ record Scenario(
     }
 
     private Offer offer(Offer.Kind kind, Depths depths, int inboxCount) {
-        return new Offer(kind, depths, bufferBytes, maxMessageBytes(), 7, Floors.DEFAULT, inboxCount, 0, 0);
+        return new Offer(
+                kind, depths, bufferBytes, maxMessageBytes(), 7, Floors.of(kind, inboxCount), inboxCount, 0, 0);
     }
 }

@@ -20,7 +20,7 @@ class HandshakeTest {
             4224,
             16 << 20,
             0x0807060504030201L,
-            Floors.DEFAULT,
+            new Floors(2, 1, 2),
             130,
             0xABCD,
             50000);
