@@ -18,11 +18,36 @@ import io.verbflux.core.Decoder;
 import io.verbflux.core.Encoder;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.agrona.MutableDirectBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.test.StepVerifier;
 
 class CodecTest {
+    @TestbedTest(Coverage.ONCE)
+    void anEncoderMayWrapItsBufferOrWriteToItsArray(Testbed bed) {
+        Testbed.Pair pair = bed.pair();
+        Encoder<Long> indirect = new Encoder<>() {
+            @Override
+            public int maxLength(Long value) {
+                return Long.BYTES;
+            }
+
+            @Override
+            public int encode(Long value, MutableDirectBuffer out, int offset) {
+                UnsafeBuffer wrapped = value % 2 == 0
+                        ? new UnsafeBuffer(out, offset, Long.BYTES)
+                        : new UnsafeBuffer(out.byteArray(), out.wrapAdjustment() + offset, Long.BYTES);
+                return int64().encode(value, wrapped, 0);
+            }
+        };
+
+        Await.completion(pair.client().send(numbers(1000), indirect));
+
+        assertNumbers(pair.server().receive(int64()).take(1000), 1000);
+    }
+
     private final RuntimeException codecFailure = new ArithmeticException("from the codec");
 
     @ContractTest

@@ -17,6 +17,7 @@ import java.util.stream.IntStream;
  * ratio comes from two adjacent runs, and the result is the median of those ratios.
  */
 public final class Comparison {
+    private static final int UNCOUNTED_ROUNDS = 3;
     private static final String ROW = "%-8s %8s %15s  %-8s %15s %7s  %s%n";
 
     private final Trial trial;
@@ -28,15 +29,19 @@ public final class Comparison {
         this.trial = trial;
     }
 
-    /** Runs each side once with {@code firstWarmUp}, which is not counted, and then {@code rounds} times. */
+    /** Runs each side with {@code firstWarmUp}, which is not counted, and then {@code rounds} times. */
     public static Comparison run(Trial trial, Duration firstWarmUp, int rounds, Consumer<String> progress)
             throws IOException, InterruptedException {
         Comparison comparison = new Comparison(trial);
         try (Team baseline = new Team(trial.work().baseline());
                 Team verbflux = new Team(Entrant.VERBFLUX)) {
             progress.accept(Text.name(trial.work()) + ": warming up");
-            comparison.provider = verbflux.run(trial.withWarmUp(firstWarmUp)).provider();
-            baseline.run(trial.withWarmUp(firstWarmUp));
+            // A run's first end and restart discard compiled code, so one such run is not enough.
+            for (int round = 0; round < UNCOUNTED_ROUNDS; round++) {
+                comparison.provider =
+                        verbflux.run(trial.withWarmUp(firstWarmUp)).provider();
+                baseline.run(trial.withWarmUp(firstWarmUp));
+            }
             for (int round = 0; round < rounds; round++) {
                 // Neither side always goes first.
                 if (round % 2 == 0) {

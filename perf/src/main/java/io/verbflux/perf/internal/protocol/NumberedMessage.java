@@ -55,12 +55,7 @@ public final class NumberedMessage {
 
     /** Emits the next message for each one requested, on the requesting thread, and then asks whether to go on. */
     public Flux<NumberedMessage> repeatWhile(BooleanSupplier running) {
-        return Flux.generate(sink -> {
-            sink.next(next());
-            if (!running.getAsBoolean()) {
-                sink.complete();
-            }
-        });
+        return new Repetition(this, running);
     }
 
     /** Returns the length written. */

@@ -2,6 +2,8 @@ package io.verbflux.core.internal.session;
 
 import io.verbflux.core.Encoder;
 import io.verbflux.core.ResourceLimitException;
+import java.util.Objects;
+import org.agrona.BufferUtil;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** Runs a user's encoder inside the bounds that it asked for. One thread uses an instance. */
@@ -13,7 +15,7 @@ public final class EncodeGuard {
 
     private static final byte[] EMPTY = {};
 
-    private final UnsafeBuffer view = new UnsafeBuffer(EMPTY);
+    private final Slot view = new Slot();
     private final Oversize oversize;
     private boolean busy;
 
@@ -44,7 +46,7 @@ public final class EncodeGuard {
     /** The encoder sees {@code min(maxLength, limit)} bytes from {@code offset}, and nothing else. */
     public <T> int encode(T value, Encoder<? super T> encoder, int maxLength, int limit, byte[] bytes, int offset) {
         int room = Math.min(maxLength, limit);
-        view.wrap(bytes, offset, room);
+        view.moveTo(bytes, offset, room);
         int length;
         busy = true;
         try {
@@ -85,6 +87,27 @@ public final class EncodeGuard {
         return new IllegalStateException(
                 name(encoder) + ".encode returned the length " + length + ", but its maxLength was " + maxLength
                         + ". Return the bytes written, and make maxLength cover them.");
+    }
+
+    /** A view that moves within its array for a few stores, where {@code wrap} takes dozens of instructions. */
+    private static final class Slot extends UnsafeBuffer {
+        Slot() {
+            super(EMPTY);
+        }
+
+        void moveTo(byte[] bytes, int offset, int length) {
+            Objects.checkFromIndexSize(offset, length, bytes.length);
+            if (byteArray != bytes) {
+                wrap(bytes);
+            }
+            addressOffset = BufferUtil.ARRAY_BASE_OFFSET + offset;
+            capacity = length;
+        }
+
+        @Override
+        public int wrapAdjustment() {
+            return byteArray == null ? super.wrapAdjustment() : (int) (addressOffset - BufferUtil.ARRAY_BASE_OFFSET);
+        }
     }
 
     private static String name(Encoder<?> encoder) {

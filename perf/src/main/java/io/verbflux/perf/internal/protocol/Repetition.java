@@ -1,0 +1,54 @@
+package io.verbflux.perf.internal.protocol;
+
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import org.reactivestreams.Subscription;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Operators;
+
+/**
+ * One message, again and again, from a plain loop like the one that drives a baseline. {@code Flux.generate} would do
+ * the same, but its own bookkeeping is a sixth of the sender's time.
+ */
+final class Repetition extends Flux<NumberedMessage> {
+    private final NumberedMessage message;
+    private final BooleanSupplier running;
+
+    Repetition(NumberedMessage message, BooleanSupplier running) {
+        this.message = message;
+        this.running = running;
+    }
+
+    @Override
+    public void subscribe(CoreSubscriber<? super NumberedMessage> subscriber) {
+        subscriber.onSubscribe(new Subscription() {
+            private final AtomicLong requested = new AtomicLong();
+            private volatile boolean over;
+
+            @Override
+            public void request(long count) {
+                if (Operators.validate(count) && requested.getAndAccumulate(count, Operators::addCap) == 0) {
+                    for (long batch = count; batch > 0 && !over; batch = requested.addAndGet(-batch)) {
+                        emit(batch);
+                    }
+                }
+            }
+
+            private void emit(long batch) {
+                for (long i = 0; i < batch && !over; i++) {
+                    subscriber.onNext(message.next());
+                    if (!running.getAsBoolean()) {
+                        over = true;
+                        subscriber.onComplete();
+                    }
+                }
+            }
+
+            @Override
+            public void cancel() {
+                over = true;
+            }
+        });
+    }
+}
