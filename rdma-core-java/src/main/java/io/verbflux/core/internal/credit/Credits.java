@@ -162,7 +162,12 @@ public final class Credits {
         }
     }
 
-    /** The same for one lane's window alone, so that frames say nothing yet of the buffers that came in since. */
+    /** Whether the lane's next frame tells the peer that the buffer for ACKs is posted again. */
+    public boolean owesEcho(int lane) {
+        return owesEcho[outLink(lane)];
+    }
+
+    /** As {@link #refresh}, for one lane's window alone, so that frames say nothing yet of the buffers that came in since. */
     public void refreshWindow(int lane) {
         inWindows[lane].refresh();
     }

@@ -161,7 +161,7 @@ public final class Session implements Protocol {
     @Override
     public boolean sendShortAnswer() {
         OutLane lane = outLanes[0];
-        if (!lane.holdsLittle() || !admitted || !signals.isEmpty()) {
+        if (!lane.holdsLittle() || !admitted || !signals.isEmpty() || credits.owesEcho(0)) {
             return false;
         }
         credits.refreshWindow(0);

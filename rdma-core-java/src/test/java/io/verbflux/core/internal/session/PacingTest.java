@@ -3,6 +3,7 @@ package io.verbflux.core.internal.session;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.core.Codecs;
+import io.verbflux.core.internal.wire.FrameDescriptor;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
@@ -17,6 +18,21 @@ class PacingTest {
     @BeforeEach
     void connect() {
         Rig.connect(client, server);
+    }
+
+    @Test
+    void aShortAnswerDoesNotEchoAnAckWhoseBufferIsNotPostedAgain() {
+        Rig rig = Rig.admittingServer();
+        assertThat(rig.session.outLane(0).trySend(1L, Codecs.int64())).isTrue();
+        rig.sent.clear();
+
+        rig.receive(Rig.frame(FrameDescriptor.TYPE_ACK, 0, new byte[0]).putInt(FrameDescriptor.LINK_LIMIT_OFFSET, 4));
+
+        assertThat(rig.session.sendShortAnswer()).isFalse();
+        rig.settle();
+        assertThat(rig.sent).hasSize(1);
+        assertThat(rig.session.outLane(0).trySend(2L, Codecs.int64())).isTrue();
+        assertThat(rig.session.sendShortAnswer()).isTrue();
     }
 
     /** Returns how many values an endless publisher is asked for, until the subscriber's demand is used up. */
