@@ -64,7 +64,11 @@ int vf_device_query(vf_handle device, int64_t fields[VF_DEVICE_FIELDS])
     int result = slot->verbs->query_device(context, &attr);
     if (result || (result = slot->verbs->query_port(context, 1, &port)))
         return result;
-    fields[VF_DEVICE_IWARP] = context->device->transport_type == IBV_TRANSPORT_IWARP;
+    /* The other transports, such as EFA's and usNIC's, have no reliable connections. */
+    enum ibv_transport_type transport = context->device->transport_type;
+    if (transport != IBV_TRANSPORT_IB && transport != IBV_TRANSPORT_IWARP)
+        return -EPROTONOSUPPORT;
+    fields[VF_DEVICE_IWARP] = transport == IBV_TRANSPORT_IWARP;
     fields[VF_DEVICE_MAX_INITIATOR_DEPTH] = attr.max_qp_init_rd_atom;
     fields[VF_DEVICE_MAX_RESPONDER_RESOURCES] = attr.max_qp_rd_atom;
     fields[VF_DEVICE_MAX_QUEUE_PAIRS] = attr.max_qp;

@@ -45,6 +45,8 @@ void emb_device_show_transport(void)
     bool is_iwarp = emb_setting(IS_IWARP);
     device.node_type = is_iwarp ? IBV_NODE_RNIC : IBV_NODE_CA;
     device.transport_type = is_iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB;
+    if (emb_setting(LIKE_EFA))
+        device.transport_type = IBV_TRANSPORT_UNSPECIFIED;
 }
 
 void emb_raise_device_fatal(void)

@@ -32,6 +32,7 @@ static const struct {
     [HAS_SOURCE_QPN] = {"source_qpn", 1, 1},
     [HAS_LAST_WQE_EVENT] = {"last_wqe_event", 1, 1},
     [WINDOWS_ADVERTISED_ONLY] = {"windows_advertised_only", 0, 1},
+    [LIKE_EFA] = {"efa", 0, 1},
     [IS_IWARP] = {"iwarp", 0, 1},
     [MAX_DEPTH] = {"max_depth", 16, 128},
     [MAX_INLINE_BYTES] = {"max_inline", 512, 4096},

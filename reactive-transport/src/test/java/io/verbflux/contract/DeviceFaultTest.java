@@ -58,6 +58,15 @@ class DeviceFaultTest {
         });
     }
 
+    @TestbedTest(Coverage.ONCE)
+    void aDeviceWithoutReliableConnectionsIsSkippedWithAWarning(Testbed bed) {
+        EmbeddedSettings.set("efa", 1);
+        try (LogCapture log = new LogCapture()) {
+            assertThat(catchThrowable(() -> bed.runtime(options -> options))).isInstanceOf(RdmaException.class);
+            assertThat(log.hasWarningWith("no reliable connections")).isTrue();
+        }
+    }
+
     @TestbedTest
     void aDeviceThatNeverReportsTheLastBufferLosesNone(Testbed bed) {
         EmbeddedSettings.set("last_wqe_event", 0);

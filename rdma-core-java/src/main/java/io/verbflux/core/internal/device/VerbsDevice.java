@@ -4,8 +4,10 @@ import io.verbflux.core.Device;
 import io.verbflux.core.Feature;
 import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.Provider;
+import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.jni.DeviceDescriptor;
 import io.verbflux.core.internal.jni.NativeDatagram;
+import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.wire.Depths;
 import java.net.InetAddress;
@@ -30,7 +32,12 @@ public final class VerbsDevice implements Device {
         this.handle = handle;
         this.provider = provider;
         this.name = NativeVerbs.deviceName(handle);
-        Errors.check(NativeVerbs.queryDevice(handle, fields), "query the device " + name);
+        int result = NativeVerbs.queryDevice(handle, fields);
+        if (result == -NativeOs.EPROTONOSUPPORT) {
+            throw new UnsupportedFeatureException(
+                    name + " has no reliable connections, as on EFA. Use another card or the embedded device.");
+        }
+        Errors.check(result, "query the device " + name);
     }
 
     public long handle() {
