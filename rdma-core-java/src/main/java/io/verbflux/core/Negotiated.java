@@ -23,6 +23,9 @@ public interface Negotiated {
     /** {@link Provider#VERBS} or {@link Provider#EMBEDDED}. */
     Provider provider();
 
+    /** What carries the bytes. A raw server's handler starts before the client has chosen, and sees TCP until then. */
+    Wire wire();
+
     /** The transport that the client asked for. */
     Transport transport();
 }

@@ -70,6 +70,10 @@ public final class BenchClient implements AutoCloseable {
         return Text.name(connections.get(0).negotiated().provider());
     }
 
+    public String wire() {
+        return Text.name(connections.get(0).negotiated().wire());
+    }
+
     /** Sends a mark and waits for the answer. */
     public static <T> T ask(RdmaConnection connection, Decoder<T> decoder) {
         return answer(connection.send(Mono.just(""), Codecs.utf8()), connection, decoder);

@@ -55,10 +55,13 @@ abstract class ClientCommand extends TimedCommand {
 
     private void runAgainst(Benchmark benchmark, RdmaRuntime runtime, Address server) throws Exception {
         try (BenchClient client = new BenchClient(runtime, server)) {
-            // The provider keeps this place in the output, but is known only once connected.
-            Report report = new Report().both("mode", spec.name()).both("provider", "");
+            // These keep their place in the output, but are known only once connected.
+            Report report =
+                    new Report().both("mode", spec.name()).both("provider", "").both("wire", "");
             benchmark.run(client, report);
-            report.both("provider", client.provider()).print(out(), json);
+            report.both("provider", client.provider())
+                    .both("wire", client.wire())
+                    .print(out(), json);
         }
     }
 }

@@ -42,6 +42,7 @@ public final class Display {
                         + (negotiated.provider() == Provider.VERBS
                                 ? ", on " + Text.oneLine(connection.device().name())
                                 : " (a verbs device in software)"));
+        fact("wire", Text.name(negotiated.wire()));
         fact("depths", "initiator " + negotiated.initiatorDepth() + ", responder " + negotiated.responderResources());
         fact("window", negotiated.sendWindow() + " buffers of " + Sizes.format(negotiated.bufferBytes()));
 

@@ -6,11 +6,13 @@ import io.verbflux.core.Device;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.Wire;
 import io.verbflux.perf.internal.bench.BenchClient;
 import io.verbflux.perf.internal.protocol.Fill;
 import io.verbflux.perf.internal.protocol.Request;
 import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.text.Address;
+import io.verbflux.perf.internal.text.Text;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -19,7 +21,7 @@ import java.util.function.Function;
 import reactor.core.publisher.Mono;
 
 /** A trial of a {@code serve} that has passed, with every byte compared. */
-record Exchange(Device device) {
+record Exchange(Device device, Wire wire) {
     static final int REGION_BYTES = 16_384;
 
     /** Within one packet, over any MTU, and in fragments. */
@@ -30,7 +32,7 @@ record Exchange(Device device) {
             RdmaConnection echo = client.open(Service.ECHO);
             MESSAGE_BYTES.forEach(length -> echo(echo, length));
             read(runtime, client.open(new Request(Service.REGION, REGION_BYTES), Function.identity()));
-            return new Exchange(echo.device());
+            return new Exchange(echo.device(), echo.negotiated().wire());
         }
     }
 
@@ -55,6 +57,6 @@ record Exchange(Device device) {
 
     @Override
     public String toString() {
-        return device.name() + ": messages and READs arrived intact";
+        return device.name() + ": messages and READs arrived intact (wire: " + Text.name(wire) + ")";
     }
 }

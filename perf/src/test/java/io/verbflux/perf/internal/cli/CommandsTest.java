@@ -93,7 +93,15 @@ class CommandsTest {
     @Test
     void theDemoIsPlainTextWhenPipedAndLosesNothing() {
         assertThat(Run.of("demo --provider embedded --seconds 1").output())
-                .contains("embedded", "initiator 16", "window", "stalled", "arrived, in order", "latency", "rate")
+                .contains(
+                        "embedded",
+                        "shared-memory",
+                        "initiator 16",
+                        "window",
+                        "stalled",
+                        "arrived, in order",
+                        "latency",
+                        "rate")
                 .matches("[\\x20-\\x7e\\n]*");
     }
 

@@ -42,7 +42,7 @@ class ToolsTest {
             Run run = Run.of("doctor localhost:" + port);
 
             assertThat(run.out())
-                    .containsPattern("ok +exchange +embedded: messages and READs")
+                    .containsPattern("ok +exchange +embedded: messages and READs.*wire: shared-memory")
                     .containsPattern("(ok|warning) +server +localhost:" + port);
             assertThat(run.exitCode()).isEqualTo(run.out().contains("\nfailure ") ? 1 : 0);
         }

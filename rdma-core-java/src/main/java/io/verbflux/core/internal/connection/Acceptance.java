@@ -58,6 +58,7 @@ final class Acceptance implements CmId.Owner {
         endpoint.attach(new Plan(
                 terms,
                 options,
+                id::wire,
                 id.localAddress(),
                 id.remoteAddress(),
                 receiving.number(),

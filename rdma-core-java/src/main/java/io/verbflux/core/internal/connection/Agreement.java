@@ -3,6 +3,7 @@ package io.verbflux.core.internal.connection;
 import io.verbflux.core.Negotiated;
 import io.verbflux.core.Provider;
 import io.verbflux.core.Transport;
+import io.verbflux.core.Wire;
 import io.verbflux.core.internal.wire.Terms;
 
 /** The part of the terms that users see. */
@@ -14,10 +15,11 @@ record Agreement(
         int bufferBytes,
         int maxMessageBytes,
         Provider provider,
+        Wire wire,
         Transport transport)
         implements Negotiated {
 
-    static Agreement ofRaw(Terms terms, RawHandshake.Outcome raw, Provider provider) {
+    static Agreement ofRaw(Terms terms, RawHandshake.Outcome raw, Provider provider, Wire wire) {
         return new Agreement(
                 terms.depths().initiator(),
                 terms.depths().responder(),
@@ -26,10 +28,11 @@ record Agreement(
                 terms.bufferBytes(),
                 terms.maxMessageBytes(),
                 provider,
+                wire,
                 Transport.RC);
     }
 
-    static Agreement of(Terms terms, Provider provider) {
+    static Agreement of(Terms terms, Provider provider, Wire wire) {
         return new Agreement(
                 terms.depths().initiator(),
                 terms.depths().responder(),
@@ -38,6 +41,7 @@ record Agreement(
                 terms.bufferBytes(),
                 terms.maxMessageBytes(),
                 provider,
+                wire,
                 terms.xrc() ? Transport.XRC : Transport.RC);
     }
 }

@@ -208,6 +208,7 @@ final class Attempt implements CmId.Owner {
                 .attach(new Plan(
                         settled,
                         options.common(),
+                        sent.id()::wire,
                         sent.id().localAddress(),
                         sent.id().remoteAddress(),
                         Objects.requireNonNullElse(returnHalf, sent.queuePair()).number(),

@@ -56,12 +56,12 @@ public final class Connection implements Peer, Lease.Tenant {
     private final Protocol session;
     private final Liveness liveness;
     private final Probe probe;
-    private final Negotiated negotiated;
     private final Grants grants;
     private final Transfers transfers;
     private final Operations operations;
     private final List<Runnable> afterDisposal = new ArrayList<>();
 
+    private volatile Negotiated negotiated;
     private volatile boolean ended;
     private @Nullable Supplier<RuntimeException> cause;
     private boolean deaf;
@@ -112,8 +112,16 @@ public final class Connection implements Peer, Lease.Tenant {
     }
 
     void startSending(QueuePair queuePair) {
+        noteWire();
         sendQueue.open(queuePair);
         onSendProgress();
+    }
+
+    /** A server learns of the wire from its client's last word, after the connection was made. */
+    private void noteWire() {
+        if (cause == null) {
+            negotiated = plan.negotiated(device().provider());
+        }
     }
 
     void hello(byte[] clientToken) {
@@ -125,6 +133,7 @@ public final class Connection implements Peer, Lease.Tenant {
         if (ended || !session.welcome(plan.directory())) {
             return false;
         }
+        noteWire();
         plan.greeter().onAdmitted();
         return true;
     }

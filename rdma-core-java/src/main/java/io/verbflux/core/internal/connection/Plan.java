@@ -3,6 +3,7 @@ package io.verbflux.core.internal.connection;
 import io.verbflux.core.Device;
 import io.verbflux.core.Negotiated;
 import io.verbflux.core.Provider;
+import io.verbflux.core.Wire;
 import io.verbflux.core.internal.control.Addresses;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.inbox.Inbox;
@@ -12,12 +13,14 @@ import io.verbflux.core.internal.wire.Terms;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What the control thread has prepared for a connection. On a server, {@code directory} lists its inboxes. */
 record Plan(
         Terms terms,
         Options options,
+        Supplier<Wire> wire,
         InetSocketAddress localAddress,
         InetSocketAddress remoteAddress,
         int receivingQpNumber,
@@ -42,6 +45,8 @@ record Plan(
     }
 
     Negotiated negotiated(Provider provider) {
-        return raw == null ? Agreement.of(terms, provider) : Agreement.ofRaw(terms, raw, provider);
+        return raw == null
+                ? Agreement.of(terms, provider, wire.get())
+                : Agreement.ofRaw(terms, raw, provider, wire.get());
     }
 }

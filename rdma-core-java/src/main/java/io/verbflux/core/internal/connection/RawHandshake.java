@@ -70,6 +70,7 @@ final class RawHandshake {
         endpoint.attach(new Plan(
                 new Terms(fromPeer.type() != CmEvent.Type.CONNECT_REQUEST, depths, own, own),
                 options,
+                id::wire,
                 id.localAddress(),
                 id.remoteAddress(),
                 queuePair.number(),

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.control;
 
 import io.verbflux.core.Provider;
 import io.verbflux.core.Resource;
+import io.verbflux.core.Wire;
 import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.device.Resources;
 import io.verbflux.core.internal.device.VerbsDevice;
@@ -167,6 +168,15 @@ public final class CmId {
 
     public VerbsDevice device() {
         return manager.device(Errors.check(NativeCm.device(handle), "find the device of a connection"), provider);
+    }
+
+    /** Settled once the connection is established. Its loop may call too, until it lets go of the queue pair. */
+    public Wire wire() {
+        return switch ((int) Errors.check(NativeCm.wire(handle), "find the wire of a connection")) {
+            case NativeCm.WIRE_SHARED_MEMORY -> Wire.SHARED_MEMORY;
+            case NativeCm.WIRE_TCP -> Wire.TCP;
+            default -> Wire.FABRIC;
+        };
     }
 
     public InetSocketAddress localAddress() {

@@ -2,9 +2,21 @@ package io.verbflux.core.internal.device;
 
 import io.verbflux.core.internal.jni.NativeVerbs;
 
-/** For tests: the embedded device's switches and counters. They hold for the whole process. */
+/** The embedded device's switches and counters, most of them for tests. They hold for the whole process. */
 public final class EmbeddedSettings {
+    private static final String WIRE_PROPERTY = "verbflux.embedded.wire";
+
     private EmbeddedSettings() {}
+
+    public static void applySystemProperties() {
+        String wire = System.getProperty(WIRE_PROPERTY, "").strip();
+        if (wire.equalsIgnoreCase("tcp")) {
+            set("wire_tcp", 1);
+        } else if (!wire.isEmpty() && !wire.equalsIgnoreCase("auto")) {
+            throw new IllegalArgumentException(
+                    "the system property " + WIRE_PROPERTY + " is \"" + wire + "\", but must be auto or tcp");
+        }
+    }
 
     public static void set(String name, long value) {
         Errors.check(NativeVerbs.setEmbedded(name, value), "set the embedded device's " + name + " to " + value);
@@ -18,5 +30,6 @@ public final class EmbeddedSettings {
 
     public static void reset() {
         set("reset", 1);
+        applySystemProperties();
     }
 }

@@ -14,6 +14,7 @@ import io.verbflux.core.internal.control.UserPd;
 import io.verbflux.core.internal.counters.Counters;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.device.Devices;
+import io.verbflux.core.internal.device.EmbeddedSettings;
 import io.verbflux.core.internal.device.Resources;
 import io.verbflux.core.internal.loop.Loop;
 import io.verbflux.core.internal.loop.RuntimeThread;
@@ -67,6 +68,7 @@ public final class Engine implements RdmaRuntime {
             @Nullable Provider provider, int loopCount, Idle idle, long maxPinnedBytes, long maxBufferedBytes) {
         Provider chosen = provider != null ? provider : RuntimeSettings.defaultProvider();
         Prerequisites.check();
+        EmbeddedSettings.applySystemProperties();
         int number = STARTED.incrementAndGet();
         String name = "verbflux-" + number;
         Control control = new Control(name + "-control");

@@ -10,6 +10,9 @@ public final class NativeCm {
     public static final int OPTION_ADDRESS_FAMILY_ONLY = 2;
     public static final int OPTION_ACK_TIMEOUT = 3;
 
+    public static final int WIRE_SHARED_MEMORY = 1;
+    public static final int WIRE_TCP = 2;
+
     static {
         NativeLibrary.load();
     }
