@@ -12,6 +12,17 @@
   <artifactId>reactive-transport</artifactId>
   <description>Flux and Mono over RDMA connections: the artifact that users depend on</description>
 
+  <dependencyManagement>
+    <dependencies>
+      <!-- RSocket asks for 1.7, which would not find the tests' binding. -->
+      <dependency>
+        <groupId>org.slf4j</groupId>
+        <artifactId>slf4j-api</artifactId>
+        <version>2.0.17</version>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+
   <dependencies>
     <dependency>
       <groupId>io.verbflux</groupId>
@@ -26,6 +37,12 @@
       <groupId>io.micrometer</groupId>
       <artifactId>micrometer-core</artifactId>
       <version>1.18.0</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.rsocket</groupId>
+      <artifactId>rsocket-core</artifactId>
+      <version>1.1.5</version>
       <optional>true</optional>
     </dependency>
 
@@ -56,6 +73,12 @@
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit-junit5</artifactId>
       <version>1.5.0</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.rsocket</groupId>
+      <artifactId>rsocket-test</artifactId>
+      <version>1.1.5</version>
       <scope>test</scope>
     </dependency>
     <dependency>

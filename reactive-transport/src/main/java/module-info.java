@@ -4,9 +4,13 @@ module io.verbflux {
     requires transitive org.reactivestreams;
     requires transitive reactor.core;
     requires static micrometer.core;
+    requires static rsocket.core;
+    requires static io.netty.buffer;
+    requires static io.netty.common;
 
     exports io.verbflux;
     exports io.verbflux.metrics;
+    exports io.verbflux.rsocket;
 
     provides io.verbflux.core.internal.loop.RuntimeThread.Factory with
             io.verbflux.internal.NonBlockingThreads;

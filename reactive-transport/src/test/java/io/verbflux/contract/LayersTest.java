@@ -46,6 +46,17 @@ class LayersTest {
     }
 
     @Test
+    void onlyTheTransportsNeedRSocketAndNetty() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("io.verbflux.rsocket")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.rsocket..", "io.netty..", "io.verbflux.rsocket")
+                .check(LIBRARY);
+    }
+
+    @Test
     void onlyTheCoresInternalsReachJni() {
         noClasses()
                 .that()

@@ -1,0 +1,31 @@
+package io.verbflux.rsocket;
+
+import io.netty.buffer.AbstractByteBufAllocator;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.UnpooledHeapByteBuf;
+
+/**
+ * Frames are copied to and from the heap, so direct memory gains nothing. Netty's pool keeps no cache for threads that
+ * are not its own and takes a lock for each buffer, which only pays for long ones.
+ */
+final class FrameAllocator extends AbstractByteBufAllocator {
+    private static final int POOLED_FROM_BYTES = 4096;
+
+    @Override
+    protected ByteBuf newHeapBuffer(int initialCapacity, int maxCapacity) {
+        return initialCapacity < POOLED_FROM_BYTES
+                ? new UnpooledHeapByteBuf(this, initialCapacity, maxCapacity)
+                : ByteBufAllocator.DEFAULT.heapBuffer(initialCapacity, maxCapacity);
+    }
+
+    @Override
+    protected ByteBuf newDirectBuffer(int initialCapacity, int maxCapacity) {
+        return ByteBufAllocator.DEFAULT.directBuffer(initialCapacity, maxCapacity);
+    }
+
+    @Override
+    public boolean isDirectBufferPooled() {
+        return ByteBufAllocator.DEFAULT.isDirectBufferPooled();
+    }
+}

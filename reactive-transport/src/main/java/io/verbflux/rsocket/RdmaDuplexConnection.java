@@ -1,0 +1,198 @@
+package io.verbflux.rsocket;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.rsocket.DuplexConnection;
+import io.rsocket.RSocketErrorException;
+import io.rsocket.exceptions.ConnectionErrorException;
+import io.rsocket.frame.ErrorFrameCodec;
+import io.verbflux.RdmaConnection;
+import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.RdmaException;
+import io.verbflux.core.internal.loop.Tasks;
+import java.lang.System.Logger.Level;
+import java.net.SocketAddress;
+import java.nio.channels.ClosedChannelException;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Operators;
+import reactor.core.publisher.Sinks;
+
+/** A connection as RSocket sees it. It is made on the connection's loop, and then any thread may call. */
+final class RdmaDuplexConnection implements DuplexConnection {
+    /** How long the frames of a peer that has gone wait for RSocket to ask for them, as during a slow setup. */
+    private static final Duration UNREAD_LIMIT = Duration.ofSeconds(5);
+
+    private final Thread loop = Thread.currentThread();
+    private final RdmaConnection connection;
+    private final FrameCodec codec;
+    private final FrameSender sender;
+    private final AtomicReference<@Nullable FrameReceiver> receiver = new AtomicReference<>();
+    private final AtomicBoolean closing = new AtomicBoolean();
+    private final Sinks.Empty<Void> inputOver = Sinks.empty();
+    private final Sinks.Empty<Void> closed = Sinks.empty();
+    private volatile @Nullable Throwable failure;
+
+    RdmaDuplexConnection(RdmaConnection connection, Settings settings) {
+        this.connection = connection;
+        codec = new FrameCodec(settings.allocator());
+        sender = new FrameSender(connection, codec, settings.maxQueuedBytes(), this::fail);
+        // RSocket fails its streams when told of the close, so the peer's last frames must come first.
+        Mono<Void> unread = Mono.defer(() -> Mono.delay(UNREAD_LIMIT))
+                .then(Mono.defer(() -> takesAll() ? Mono.never() : Mono.empty()));
+        connection
+                .onDispose()
+                .then(Mono.firstWithSignal(inputOver.asMono(), unread))
+                .subscribe(null, noTimer -> onGone(), this::onGone);
+    }
+
+    @Override
+    public void sendFrame(int streamId, ByteBuf frame) {
+        sender.send(streamId, frame);
+    }
+
+    @Override
+    public void sendErrorAndClose(RSocketErrorException error) {
+        if (closing.compareAndSet(false, true)) {
+            sender.closeWith(ErrorFrameCodec.encode(alloc(), 0, error));
+            disconnect();
+        }
+    }
+
+    @Override
+    public void dispose() {
+        if (closing.compareAndSet(false, true)) {
+            sender.close();
+            disconnect();
+        }
+    }
+
+    private void disconnect() {
+        connection.disposeGracefully().onErrorComplete().subscribe();
+        if (receiver.get() == null) {
+            inputOver.tryEmitEmpty();
+        }
+    }
+
+    /** Ends the connection, and tells the log, the peer and this end's requests why. */
+    private void fail(Throwable cause) {
+        if (!closing.compareAndSet(false, true)) {
+            return;
+        }
+        failure = cause;
+        Tasks.LOG.log(
+                Level.WARNING,
+                "ending the RSocket " + connection + ": " + cause.getMessage(),
+                cause instanceof RdmaException ? null : cause);
+        sender.close();
+        sender.closeWith(errorFrame(cause));
+        disconnect();
+        // A publisher that floods from the loop would never let it get to the end of the input.
+        if (Thread.currentThread().equals(loop) || receiver.get() == null) {
+            report(cause);
+        }
+    }
+
+    /** Only an error frame makes RSocket fail its requests with more than a bare ClosedChannelException. */
+    private void report(Throwable cause) {
+        FrameReceiver current = receiver.get();
+        if (current != null) {
+            if (current.takesAll()) {
+                current.onNext(errorFrame(cause));
+            }
+            current.finish(cause);
+        }
+        closed.tryEmitError(cause);
+    }
+
+    private ByteBuf errorFrame(Throwable cause) {
+        String text = cause instanceof RdmaException ? cause.getMessage() : null;
+        return ErrorFrameCodec.encode(
+                alloc(), 0, new ConnectionErrorException(text != null ? text : "a frame could not be handled"));
+    }
+
+    @Override
+    public Flux<ByteBuf> receive() {
+        return new Flux<>() {
+            @Override
+            public void subscribe(CoreSubscriber<? super ByteBuf> actual) {
+                attach(actual);
+            }
+        };
+    }
+
+    private void attach(CoreSubscriber<? super ByteBuf> actual) {
+        FrameReceiver first = new FrameReceiver(actual, this::onInputEnd, this::onInputCancelled);
+        if (receiver.compareAndSet(null, first)) {
+            connection.receive(codec).subscribe(first);
+        } else {
+            Operators.error(actual, new IllegalStateException("the frames of " + connection + " have a subscriber"));
+        }
+    }
+
+    private boolean takesAll() {
+        FrameReceiver current = receiver.get();
+        return current != null && current.takesAll();
+    }
+
+    private void onInputEnd(@Nullable Throwable end) {
+        if (end != null && !(end instanceof ConnectionLostException)) {
+            fail(end);
+        }
+        boolean lost = end != null && !closing.get();
+        dispose();
+        Throwable cause = failure;
+        FrameReceiver current = receiver.get();
+        try {
+            if (current != null && cause == null) {
+                current.finish(lost ? new ClosedChannelException().initCause(end) : null);
+            } else if (cause != null) {
+                report(cause);
+            }
+        } finally {
+            inputOver.tryEmitEmpty();
+        }
+    }
+
+    private void onInputCancelled() {
+        dispose();
+        inputOver.tryEmitEmpty();
+    }
+
+    private void onGone() {
+        closing.set(true);
+        sender.close();
+        connection.dispose();
+        closed.tryEmitEmpty();
+    }
+
+    @Override
+    public Mono<Void> onClose() {
+        return closed.asMono();
+    }
+
+    @Override
+    public boolean isDisposed() {
+        return closing.get() || connection.isDisposed();
+    }
+
+    @Override
+    public ByteBufAllocator alloc() {
+        return codec.allocator();
+    }
+
+    @Override
+    public SocketAddress remoteAddress() {
+        return connection.remoteAddress();
+    }
+
+    @Override
+    public String toString() {
+        return "RSocket " + connection;
+    }
+}
