@@ -52,6 +52,10 @@ static int check_queues(const struct ibv_qp_init_attr_ex *attr)
         (!attr->send_cq || cap->max_send_wr > MAX_QP_REQUESTS || cap->max_send_sge > MAX_SGE ||
          cap->max_inline_data > emb_setting(MAX_INLINE_BYTES)))
         return -EINVAL;
+    /* As the kernel: an XRC initiator names no shared queue, and a target no basic one. */
+    if (attr->srq && (attr->qp_type == IBV_QPT_XRC_SEND ||
+                      (attr->qp_type == IBV_QPT_XRC_RECV && !srq_of(attr->srq)->xrcd)))
+        return -EINVAL;
     if (!can_receive(attr->qp_type))
         return 0;
     if (!attr->recv_cq ||
@@ -267,6 +271,16 @@ int emb_qp_make_ready(struct qp *qp, const struct qp_terms *terms)
     return is_new ? 0 : -EINVAL;
 }
 
+/* The kernel drops what concerns the half that an XRC queue pair lacks, and does not refuse it. */
+static int ignored_attributes(enum ibv_qp_type type)
+{
+    if (type == IBV_QPT_XRC_SEND)
+        return IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+    if (type == IBV_QPT_XRC_RECV)
+        return IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
+    return 0;
+}
+
 /* The connection manager makes the other transitions. */
 int emb_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
 {
@@ -278,8 +292,7 @@ int emb_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
     }
     int allowed =
         IBV_QP_STATE | (verbs->qp_type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_MIN_RNR_TIMER);
-    if (verbs->qp_type == IBV_QPT_XRC_SEND)
-        allowed = IBV_QP_STATE;
+    mask &= ~ignored_attributes(verbs->qp_type);
     if ((mask & ~allowed) || ((mask & IBV_QP_STATE) && attr->qp_state != IBV_QPS_RTS) ||
         ((mask & IBV_QP_MIN_RNR_TIMER) && attr->min_rnr_timer > MAX_RNR_TIMER))
         return -EINVAL;

@@ -62,7 +62,8 @@ int emb_open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr,
                   struct ibv_xrcd **xrcd)
 {
     const uint32_t required = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS;
-    if (!emb_setting(HAS_XRC) || !emb_setting(HAS_SRQ))
+    if (!emb_setting(HAS_XRC) || !emb_setting(HAS_SRQ) ||
+        attr->comp_mask >= IBV_XRCD_INIT_ATTR_RESERVED)
         return -EOPNOTSUPP;
     if (attr->comp_mask != required)
         return -EINVAL;
@@ -90,7 +91,8 @@ int emb_close_xrcd(struct ibv_xrcd *xrcd)
 static int check_srq(const struct ibv_srq_init_attr_ex *attr, enum ibv_srq_type type)
 {
     const uint32_t for_xrc = IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
-    if (!emb_setting(HAS_SRQ) || (type != IBV_SRQT_BASIC && type != IBV_SRQT_XRC))
+    if (!emb_setting(HAS_SRQ) || attr->comp_mask >= IBV_SRQ_INIT_ATTR_RESERVED ||
+        (type != IBV_SRQT_BASIC && type != IBV_SRQT_XRC))
         return -EOPNOTSUPP;
     if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) || !attr->pd || attr->attr.max_wr == 0 ||
         attr->attr.max_wr > MAX_SRQ_REQUESTS || attr->attr.max_sge > MAX_SGE)

@@ -34,22 +34,29 @@ static struct ibv_xrcd *new_domain(void)
     return domain;
 }
 
-/* With a protection domain of its own, and all its buffers posted. */
-static struct inbox new_inbox(struct ibv_xrcd *domain)
+static struct ibv_srq_init_attr_ex describe_queue(struct ibv_xrcd *domain, struct ibv_pd *pd,
+                                                  struct ibv_cq *cq)
 {
-    struct ibv_pd *pd = new_pd();
-    struct inbox inbox = {.cq = new_cq(2 * INBOX_BUFFERS, NULL, NULL)};
-
-    inbox.buffers = new_mr(pd, INBOX_BUFFERS * BUFFER_BYTES, IBV_ACCESS_LOCAL_WRITE);
-    inbox.srq = new_srq_ex(&(struct ibv_srq_init_attr_ex){
+    return (struct ibv_srq_init_attr_ex){
         .attr = {.max_wr = INBOX_BUFFERS, .max_sge = 1},
         .comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_XRCD |
                      IBV_SRQ_INIT_ATTR_CQ,
         .srq_type = IBV_SRQT_XRC,
         .pd = pd,
         .xrcd = domain,
-        .cq = inbox.cq,
-    });
+        .cq = cq,
+    };
+}
+
+/* With a protection domain of its own, and all its buffers posted. */
+static struct inbox new_inbox(struct ibv_xrcd *domain)
+{
+    struct ibv_pd *pd = new_pd();
+    struct inbox inbox = {.cq = new_cq(2 * INBOX_BUFFERS, NULL, NULL)};
+    struct ibv_srq_init_attr_ex attr = describe_queue(domain, pd, inbox.cq);
+
+    inbox.buffers = new_mr(pd, INBOX_BUFFERS * BUFFER_BYTES, IBV_ACCESS_LOCAL_WRITE);
+    inbox.srq = new_srq_ex(&attr);
     CHECK_OK(verbs->get_srq_num(inbox.srq, &inbox.number));
     for (unsigned i = 0; i < INBOX_BUFFERS; i++)
         submit_shared_receive(inbox.srq, i, part_of(inbox.buffers, i * BUFFER_BYTES, BUFFER_BYTES));
@@ -152,4 +159,125 @@ TEST(a_domain_with_a_queue_is_busy)
 
     new_inbox(domain);
     CHECK_EQ(verbs->close_xrcd(domain), -EBUSY);
+}
+
+TEST(a_domain_with_a_target_is_busy)
+{
+    struct ibv_xrcd *domain = new_domain();
+
+    new_xrc_pair(domain);
+    CHECK_EQ(verbs->close_xrcd(domain), -EBUSY);
+}
+
+TEST(a_queue_keeps_its_completion_queue_busy)
+{
+    CHECK_EQ(verbs->destroy_cq(new_inbox(new_domain()).cq), -EBUSY);
+}
+
+static int opening_with(uint32_t comp_mask)
+{
+    struct ibv_xrcd_init_attr attr = {.comp_mask = comp_mask, .fd = -1, .oflags = O_CREAT};
+    struct ibv_xrcd *domain;
+
+    return verbs->open_xrcd(test_device(), &attr, &domain);
+}
+
+/* mlx5 does not pass on the reason. */
+TEST(a_domain_needs_its_file_and_its_flags_and_no_unknown_field)
+{
+    new_domain();
+    CHECK_LT(opening_with(IBV_XRCD_INIT_ATTR_FD), 0);
+    CHECK_LT(opening_with(IBV_XRCD_INIT_ATTR_OFLAGS), 0);
+    CHECK_LT(opening_with(IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS | 1u << 30), 0);
+}
+
+static int creation_with(struct ibv_srq_init_attr_ex attr, uint32_t comp_mask)
+{
+    struct ibv_srq *srq;
+
+    attr.comp_mask = comp_mask;
+    return verbs->create_srq_ex(test_device(), &attr, &srq);
+}
+
+TEST(a_queue_needs_its_domains_and_its_completion_queue_and_no_unknown_field)
+{
+    struct ibv_xrcd *domain = new_domain();
+    struct ibv_srq_init_attr_ex attr = describe_queue(domain, new_pd(), new_cq(8, NULL, NULL));
+
+    CHECK_EQ(creation_with(attr, attr.comp_mask & ~IBV_SRQ_INIT_ATTR_PD), -EINVAL);
+    CHECK_EQ(creation_with(attr, attr.comp_mask & ~IBV_SRQ_INIT_ATTR_XRCD), -EINVAL);
+    CHECK_EQ(creation_with(attr, attr.comp_mask & ~IBV_SRQ_INIT_ATTR_CQ), -EINVAL);
+    CHECK_EQ(creation_with(attr, attr.comp_mask | 1u << 30), -EOPNOTSUPP);
+}
+
+static int creation_of(struct ibv_qp_init_attr_ex attr)
+{
+    struct rdma_cm_id *id = new_resolved_id(new_event_channel(), RDMA_PS_TCP, &test_address);
+
+    return verbs->create_qp_ex(id, &attr);
+}
+
+TEST(a_target_needs_a_domain_and_takes_no_basic_queue)
+{
+    struct ibv_qp_init_attr_ex attr = {.qp_type = IBV_QPT_XRC_RECV, .xrcd = new_domain()};
+
+    CHECK_EQ(creation_of(attr), -EINVAL);
+    attr.comp_mask = IBV_QP_INIT_ATTR_XRCD;
+    attr.srq = new_srq(new_pd(), INBOX_BUFFERS);
+    CHECK_EQ(creation_of(attr), -EINVAL);
+}
+
+static int creation_on(struct ibv_srq *srq, enum ibv_qp_type type)
+{
+    struct ibv_cq *cq = new_cq(8, NULL, NULL);
+
+    return creation_of((struct ibv_qp_init_attr_ex){.qp_type = type,
+                                                    .comp_mask = IBV_QP_INIT_ATTR_PD,
+                                                    .pd = srq->pd,
+                                                    .send_cq = cq,
+                                                    .recv_cq = cq,
+                                                    .srq = srq,
+                                                    .cap = {.max_send_wr = 1, .max_send_sge = 1}});
+}
+
+TEST(an_initiator_takes_no_shared_queue_and_an_rc_queue_pair_none_of_xrc)
+{
+    struct ibv_srq *xrc = new_inbox(new_domain()).srq;
+
+    CHECK_EQ(creation_on(new_srq(new_pd(), INBOX_BUFFERS), IBV_QPT_XRC_SEND), -EINVAL);
+    CHECK_EQ(creation_on(xrc, IBV_QPT_XRC_SEND), -EINVAL);
+    CHECK_EQ(creation_on(xrc, IBV_QPT_RC), -EINVAL);
+}
+
+TEST(a_target_posts_nothing_and_an_initiator_no_receive)
+{
+    if (strcmp(test_device()->device->name, "embedded") != 0)
+        test_skip("a card's provider need not check this");
+
+    struct pair pair = new_xrc_pair(new_domain());
+    struct ibv_sge memory = part_of(pair.client.mr, 0, BUFFER_BYTES);
+    struct ibv_recv_wr receive = {.sg_list = &memory, .num_sge = 1}, *bad_receive;
+    struct ibv_send_wr *send = new_request(IBV_WR_SEND, 1, memory), *bad_send;
+
+    CHECK(verbs->post_send(pair.server.id->qp, send, &bad_send) < 0);
+    CHECK(verbs->post_recv(pair.server.id->qp, &receive, &bad_receive) < 0);
+    CHECK(verbs->post_recv(pair.client.id->qp, &receive, &bad_receive) < 0);
+}
+
+static int modification_of(const struct end *end, int mask)
+{
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_RTS, .min_rnr_timer = 14, .rnr_retry = 1};
+
+    return verbs->modify_qp(end->id->qp, &attr, IBV_QP_STATE | mask);
+}
+
+/* This is what lets a connection manager id of type RC connect XRC queue pairs. */
+TEST(attributes_of_the_missing_half_are_ignored_and_other_late_changes_refused)
+{
+    struct pair pair = new_xrc_pair(new_domain());
+
+    CHECK_OK(modification_of(&pair.client, IBV_QP_MIN_RNR_TIMER | IBV_QP_MAX_DEST_RD_ATOMIC));
+    CHECK_OK(modification_of(&pair.server, IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC));
+    CHECK_EQ(modification_of(&pair.client, IBV_QP_RNR_RETRY), -EINVAL);
+    CHECK_EQ(modification_of(&pair.server, IBV_QP_MAX_DEST_RD_ATOMIC), -EINVAL);
 }
