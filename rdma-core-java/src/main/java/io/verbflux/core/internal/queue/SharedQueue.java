@@ -27,7 +27,7 @@ final class SharedQueue {
                 .pinned()
                 .create(
                         domain.pd().device(),
-                        Sizing.queueBytes(entries, Sizing.RECEIVE_ENTRY_BYTES),
+                        Sizing.sharedQueueBytes(entries),
                         "create a shared receive queue of " + entries + " entries",
                         () -> NativeVerbs.createSrq(domain.pd().handle(), entries, xrcd, domain.cq()));
         resource = facilities

@@ -49,6 +49,11 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, 
         return Math.max(4096, (long) Integer.highestOneBit(2 * entries - 1) * entryBytes);
     }
 
+    /** mlx5 doubles a shared receive queue, to have spare entries after a page fault. */
+    static long sharedQueueBytes(int entries) {
+        return queueBytes(2 * entries + 1, RECEIVE_ENTRY_BYTES);
+    }
+
     private static int clamp(long value, int min, int max) {
         return (int) Math.max(min, Math.min(value, max));
     }
