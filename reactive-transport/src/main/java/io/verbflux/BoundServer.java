@@ -6,7 +6,10 @@ import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** A server that is listening. Any thread may call. */
+/**
+ * A server that is listening, until it is disposed or its runtime is closed. Any thread may call, also after that.
+ * Every {@code Mono} and {@code Flux} signals on a loop, which must not be blocked. Only verbflux implements it.
+ */
 public interface BoundServer extends Disposable {
     /** The port that it listens on. */
     int port();
@@ -33,7 +36,7 @@ public interface BoundServer extends Disposable {
 
     /**
      * Stops accepting and {@linkplain RdmaConnection#disposeGracefully() ends each connection gracefully}. After the
-     * last, it fails if any of them did. Cancelling it disposes.
+     * last, it fails with {@link io.verbflux.core.ConnectionLostException} if any of them did. Cancelling it disposes.
      */
     Mono<Void> disposeGracefully();
 

@@ -15,7 +15,10 @@ import reactor.core.publisher.Mono;
 
 /**
  * Sends datagrams to any number of peers, and receives theirs, on one queue pair. There is no flow control, and
- * datagrams may be lost or reordered. Any thread may call. Only verbflux implements it.
+ * datagrams may be lost or reordered. It lives until it is disposed, its device fails or its runtime is closed; after
+ * that, a send or a join fails with an {@link io.verbflux.core.RdmaException}. Any thread may call. Every {@code Mono}
+ * and {@code Flux} does nothing until subscribed, and signals on the endpoint's loop, which must not be blocked. Only
+ * verbflux implements it.
  */
 public interface DatagramEndpoint extends Disposable {
     /** The port that peers send to. */
@@ -43,7 +46,10 @@ public interface DatagramEndpoint extends Disposable {
      */
     <T> Mono<Void> send(InetSocketAddress target, Publisher<? extends T> values, Encoder<? super T> encoder);
 
-    /** Like {@link #send}, to the sender of a datagram that this endpoint, or another on its device, received. */
+    /**
+     * Like {@link #send}, to the sender of a datagram that this endpoint, or another on its device, received. Any other
+     * datagram is an {@link IllegalArgumentException}.
+     */
     <T> Mono<Void> reply(Datagram<?> datagram, Publisher<? extends T> values, Encoder<? super T> encoder);
 
     /**
@@ -58,8 +64,9 @@ public interface DatagramEndpoint extends Disposable {
 
     /**
      * Also receives what is sent to a multicast group, from when this completes. Joining twice is the same as once. It
-     * fails with an {@link UnsupportedFeatureException} on a device without {@link Feature#MULTICAST}, and with an
-     * {@link IllegalStateException} on an endpoint that only sends.
+     * fails with an {@link UnsupportedFeatureException} on a device without {@link Feature#MULTICAST}, with an {@link
+     * IllegalArgumentException} for an address that is no group, and with an {@link IllegalStateException} on an
+     * endpoint that only sends.
      */
     Mono<Void> join(InetAddress group);
 

@@ -1,7 +1,8 @@
 package io.verbflux;
 
 /**
- * A message from an inbox, and who sent it.
+ * A message from an inbox, and who sent it. It is immutable, so any thread may keep it for as long as its value is
+ * valid. Only verbflux implements it.
  *
  * @param <T> the type of the decoded message
  */

@@ -43,7 +43,7 @@ public final class RdmaClient {
         return with(options.withCommon(options.common().withHost(host)));
     }
 
-    /** The server's port. */
+    /** The server's port, from 1 to 65535. */
     public RdmaClient port(int port) {
         return with(options.withCommon(options.common().withPort(port, 1)));
     }
@@ -61,7 +61,10 @@ public final class RdmaClient {
         return with(options.withCommon(options.common().withInitiatorDepth(depth)));
     }
 
-    /** The longest message: by default 16 MiB. The smaller of the two ends' limits holds in both directions. */
+    /**
+     * The longest message: by default 16 MiB. The smaller of the two ends' limits holds in both directions, and at most
+     * half of a runtime's {@code maxBufferedBytes}.
+     */
     public RdmaClient maxMessageBytes(int bytes) {
         return with(options.withCommon(options.common().withMaxMessageBytes(bytes)));
     }
@@ -117,8 +120,12 @@ public final class RdmaClient {
 
     /**
      * Makes a connection for each subscriber, who must dispose it. It is signalled on its loop once the server has
-     * admitted it. What the network or the server refuses is a {@link ConnectFailedException}. Cancelling disposes a
-     * connection that comes late.
+     * admitted it. Cancelling disposes a connection that comes late.
+     *
+     * <p>What the network or the server refuses is a {@link ConnectFailedException}. This end's own limits are a {@link
+     * io.verbflux.core.ResourceLimitException}, and XRC on a device without it an {@link
+     * io.verbflux.core.UnsupportedFeatureException}. A missing port or a closed runtime is an {@link
+     * IllegalStateException}, and a token over 8 KiB an {@link IllegalArgumentException}.
      */
     public Mono<RdmaConnection> connect() {
         return token.defaultIfEmpty(new byte[0])
@@ -126,7 +133,7 @@ public final class RdmaClient {
                         ReactiveConnection.connect(runtime != null ? runtime : RdmaRuntime.shared(), options, bytes));
     }
 
-    /** Blocks for {@link #connect()}, so not on a non-blocking thread. */
+    /** Blocks for {@link #connect()} and throws its errors, so not on a non-blocking thread. */
     public RdmaConnection connectNow() {
         return Objects.requireNonNull(connect().block());
     }

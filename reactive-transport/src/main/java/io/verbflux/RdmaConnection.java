@@ -17,8 +17,10 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
- * A stream of messages in each direction, in order and at most once. Any thread may call. Every {@code Mono} and
- * {@code Flux} does nothing until subscribed, and signals on the connection's loop, which must not be blocked.
+ * A stream of messages in each direction, in order and at most once. It lives until either end disposes it, the peer is
+ * lost or its runtime is closed. Any thread may call, also after that. Every {@code Mono} and {@code Flux} does nothing
+ * until subscribed, and signals on the connection's loop, which must not be blocked. A mistake that can be seen at once
+ * is signalled on the subscribing thread. Only verbflux implements it.
  */
 public interface RdmaConnection extends Disposable {
     /**
@@ -60,8 +62,9 @@ public interface RdmaConnection extends Disposable {
 
     /**
      * Ends the outgoing stream after the values taken so far, and leaves the incoming one open. A send whose publisher
-     * is still going fails. It completes when the peer's device holds the end. A raw connection has
-     * no such end, and fails with {@link IllegalStateException}.
+     * is still going fails. It completes when the peer's device holds the end, and fails with {@link
+     * ConnectionLostException} if the connection ends first. A raw connection has no such end, and fails with {@link
+     * IllegalStateException}.
      */
     Mono<Void> completeSending();
 
@@ -87,13 +90,15 @@ public interface RdmaConnection extends Disposable {
     Mono<Void> onDispose();
 
     /**
-     * Lets the peer use a region or a slice of one, until the grant, this connection or the region ends. The peer's device
-     * then works on it with no thread of this end involved. A grant that comes after its subscriber has cancelled is
-     * revoked.
+     * Lets the peer use a region or a slice of one, until the grant, this connection or the region ends. The peer's
+     * device then works on it with no thread of this end involved. A grant that comes after its subscriber has
+     * cancelled is revoked.
      *
      * <p>It fails alone: with {@link IllegalArgumentException} for no rights, no bytes, a right to change a read-only
-     * buffer or a region of another runtime, with {@link IllegalStateException} for a closed region, and with
-     * {@link ResourceLimitException} if the range cannot be pinned.
+     * buffer or a region of another runtime, with {@link IllegalStateException} for a closed region, with {@link
+     * ResourceLimitException} if the range cannot be pinned, and with {@link
+     * io.verbflux.core.UnsupportedFeatureException} for {@code ATOMIC} on a device without atomics. On a connection
+     * that has ended, it fails with {@link ConnectionLostException}.
      */
     Mono<Grant> grant(MemoryRegion region, Access... access);
 
@@ -138,7 +143,7 @@ public interface RdmaConnection extends Disposable {
     /**
      * Adds to the 64-bit word at {@code offset}, whose address must be a multiple of 8, and gives its old value. It is
      * atomic against the other atomics of the peer's device, but on most cards not against the peer's CPU. It fails as
-     * {@link #read} does.
+     * {@link #read} does, and with {@link io.verbflux.core.UnsupportedFeatureException} on a device without atomics.
      */
     Mono<Long> fetchAndAdd(RemoteRegion target, long offset, long delta);
 

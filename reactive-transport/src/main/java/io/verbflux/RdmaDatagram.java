@@ -53,16 +53,17 @@ public final class RdmaDatagram {
     }
 
     /**
-     * Binds an endpoint for each subscriber, who must dispose it. It fails with an {@link RdmaException} if it cannot
-     * have the address, and with an {@link UnsupportedFeatureException} if the device lacks what it needs. Cancelling
-     * disposes an endpoint that comes late.
+     * Binds an endpoint for each subscriber, who must dispose it. It signals on a loop. It fails with an {@link
+     * RdmaException} if it cannot have the address, with an {@link IllegalArgumentException} for a wildcard address,
+     * with an {@link IllegalStateException} if the runtime is closed, and with an {@link UnsupportedFeatureException}
+     * if the device lacks what it needs. Cancelling disposes an endpoint that comes late.
      */
     public Mono<DatagramEndpoint> bind() {
         return Mono.defer(
                 () -> ReactiveDatagramEndpoint.bind(runtime != null ? runtime : RdmaRuntime.shared(), options));
     }
 
-    /** Blocks for {@link #bind()}, so not on a non-blocking thread. */
+    /** Blocks for {@link #bind()} and throws its errors, so not on a non-blocking thread. */
     public DatagramEndpoint bindNow() {
         return Objects.requireNonNull(bind().block());
     }

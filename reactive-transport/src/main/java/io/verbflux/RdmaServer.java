@@ -63,7 +63,10 @@ public final class RdmaServer {
         return with(options.withCommon(options.common().withInitiatorDepth(depth)));
     }
 
-    /** The longest message: by default 16 MiB. The smaller of the two ends' limits holds in both directions. */
+    /**
+     * The longest message: by default 16 MiB. The smaller of the two ends' limits holds in both directions, and at most
+     * half of a runtime's {@code maxBufferedBytes}.
+     */
     public RdmaServer maxMessageBytes(int bytes) {
         return with(options.withCommon(options.common().withMaxMessageBytes(bytes)));
     }
@@ -107,14 +110,17 @@ public final class RdmaServer {
         return new RdmaServer(options, runtime, reception.withHandler(Objects.requireNonNull(handler, "handler")));
     }
 
-    /** Adds an inbox, for {@link RdmaConnection#sendTo} and {@link BoundServer#receive}. There may be 255. */
+    /**
+     * Adds an inbox, for {@link RdmaConnection#sendTo} and {@link BoundServer#receive}. There may be 255, each with its
+     * own name of 1 to 255 bytes in UTF-8.
+     */
     public RdmaServer inbox(String name) {
         return with(options.withInbox(Objects.requireNonNull(name, "name")));
     }
 
     /**
-     * Decides who may connect. It is called on a loop. Nothing is delivered before its result is true; false, no value
-     * and an error all refuse.
+     * Decides who may connect. It is called on a loop, so it must not block. Nothing is delivered before its result is
+     * true; false, no value and an error all refuse.
      */
     public RdmaServer admit(Function<? super ConnectRequest, ? extends Mono<Boolean>> admit) {
         return new RdmaServer(options, runtime, reception.withAdmit(Objects.requireNonNull(admit, "admit")));
@@ -129,15 +135,16 @@ public final class RdmaServer {
     }
 
     /**
-     * Starts a server for each subscriber, who must dispose it. It fails with an {@link RdmaException} if it cannot
-     * listen. Cancelling disposes a server that comes late.
+     * Starts a server for each subscriber, who must dispose it. It signals on a loop. It fails with an {@link
+     * RdmaException} if it cannot listen, and with an {@link IllegalStateException} if the runtime is closed or there
+     * is neither a handler nor an inbox. Cancelling disposes a server that comes late.
      */
     public Mono<BoundServer> bind() {
         return Mono.defer(
                 () -> ReactiveServer.bind(runtime != null ? runtime : RdmaRuntime.shared(), options, reception));
     }
 
-    /** Blocks for {@link #bind()}, so not on a non-blocking thread. */
+    /** Blocks for {@link #bind()} and throws its errors, so not on a non-blocking thread. */
     public BoundServer bindNow() {
         return Objects.requireNonNull(bind().block());
     }

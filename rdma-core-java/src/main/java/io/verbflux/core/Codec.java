@@ -1,7 +1,7 @@
 package io.verbflux.core;
 
 /**
- * An encoder and a decoder of the same type.
+ * An encoder and a decoder of the same type. Each half keeps its own rules for threads, buffers and exceptions.
  *
  * @param <T> the type of the values
  */

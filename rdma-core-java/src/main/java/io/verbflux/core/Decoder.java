@@ -4,7 +4,8 @@ import org.agrona.DirectBuffer;
 
 /**
  * Turns a message into a value, on the connection's loop, and only when the subscriber has asked for one. It must not
- * block.
+ * block. An exception, or a null result, fails that subscription alone; on an inbox it ends the sender's connection,
+ * and a datagram is skipped.
  *
  * @param <T> the type of the values
  */

@@ -4,7 +4,9 @@ import org.agrona.MutableDirectBuffer;
 
 /**
  * Turns a value into a message, on the thread that emits the value. The value is not kept, so it may be a reused
- * flyweight. An exception fails that send alone.
+ * flyweight. An exception fails that send alone. So does writing past {@link #maxLength}, or sending from within {@link
+ * #encode}, with an {@link IllegalStateException}. An encoder that several sends share may be called from their threads
+ * at once.
  *
  * @param <T> the type of the values
  */

@@ -6,8 +6,8 @@ import org.agrona.concurrent.AtomicBuffer;
 
 /**
  * Local memory that transfers can use and peers can be granted. It belongs to a runtime and to no device: it is
- * registered with a protection domain on first use there. No peer reaches it without a grant. Any thread may call. Only
- * verbflux implements it.
+ * registered with a protection domain on first use there. No peer reaches it without a grant. It lives until it or its
+ * runtime is closed. Any thread may call. Only verbflux implements it.
  *
  * @see RdmaRuntime#allocate
  * @see RdmaRuntime#register
@@ -17,7 +17,7 @@ public interface MemoryRegion extends AutoCloseable {
     long size();
 
     /**
-     * A part of this region, over the same memory.
+     * A part of this region, over the same memory. It ends with this region.
      *
      * @throws IllegalArgumentException if the range is out of bounds
      */
@@ -40,9 +40,9 @@ public interface MemoryRegion extends AutoCloseable {
     ByteBuffer byteBuffer();
 
     /**
-     * Completes once the transfers that use this range now, cancelled ones included, have let go of it. It does not wait
-     * for a peer that holds a grant. On a closed region, it completes once the grants have ended and the memory is
-     * unpinned.
+     * Completes once the transfers that use this range now, cancelled ones included, have let go of it. It does not
+     * wait for a peer that holds a grant. On a closed region, it completes once the grants have ended and the memory is
+     * unpinned. It never fails. It may complete on one of verbflux's own threads, which must not be blocked.
      */
     CompletionStage<Void> whenIdle();
 

@@ -9,8 +9,8 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The threads, queues and memory budgets that connections share. Any thread may call. Its threads are daemons. Only
- * verbflux implements it.
+ * The threads, queues and memory budgets that connections share. Any thread may call. It lives until it is closed, but
+ * its threads are daemons. Only verbflux implements it.
  */
 public interface RdmaRuntime extends AutoCloseable {
     /**
@@ -35,15 +35,17 @@ public interface RdmaRuntime extends AutoCloseable {
      *
      * @throws IllegalArgumentException if {@code bytes} is less than 1
      * @throws ResourceLimitException if the system has no such memory
+     * @throws IllegalStateException if this runtime is closed
      */
     MemoryRegion allocate(long bytes);
 
     /**
-     * A region over a direct or file-mapped buffer, from its position to its limit, which the caller closes. Do not free,
-     * unmap or truncate that memory until the region is closed and idle. A read-only buffer can only be granted for
-     * {@link Access#READ}, and be the source of a {@code write}.
+     * A region over a direct or file-mapped buffer, from its position to its limit, which the caller closes. Do not
+     * free, unmap or truncate that memory until the region is closed and idle. A read-only buffer can only be granted
+     * for {@link Access#READ}, and be the source of a {@code write}.
      *
      * @throws IllegalArgumentException for a heap buffer, or one with no bytes remaining
+     * @throws IllegalStateException if this runtime is closed
      */
     MemoryRegion register(ByteBuffer buffer);
 
@@ -60,7 +62,10 @@ public interface RdmaRuntime extends AutoCloseable {
     @Override
     void close();
 
-    /** Immutable: a setter checks its argument and returns a copy. */
+    /**
+     * Immutable, so any thread may call: a setter returns a copy, or throws {@link IllegalArgumentException} for a
+     * value out of range.
+     */
     final class Builder {
         private final @Nullable Provider provider;
         private final int loops;
@@ -118,6 +123,7 @@ public interface RdmaRuntime extends AutoCloseable {
          *
          * @throws UnsupportedFeatureException for {@link Provider#VERBS} on a host without an RDMA device
          * @throws RdmaException if the JVM lacks a flag or the native library does not load
+         * @throws IllegalArgumentException if {@code verbflux.provider} is needed and names no provider
          */
         public RdmaRuntime build() {
             return Engine.start(provider, loops, idle, maxPinnedBytes, maxBufferedBytes);

@@ -5,7 +5,7 @@ import io.verbflux.core.internal.region.RemoteRegionDescriptor;
 
 /**
  * A range of a peer's memory, and the key to it. Immutable, and equal to another with the same range, key and rights.
- * Only verbflux implements it.
+ * It may be kept, but works only while its grant lasts: a later use ends the connection. Only verbflux implements it.
  */
 public interface RemoteRegion {
     /**
@@ -18,7 +18,10 @@ public interface RemoteRegion {
         return RemoteRange.withAllRights(address, rkey, size);
     }
 
-    /** Carries a region with its rights, in 24 bytes. Its decoder rejects anything else. */
+    /**
+     * Carries a region with its rights, in 24 bytes. Any number of threads may share it. Decoding anything else is an
+     * {@link IllegalArgumentException}.
+     */
     static Codec<RemoteRegion> codec() {
         return RemoteRegionDescriptor.CODEC;
     }
