@@ -1,0 +1,175 @@
+package io.verbflux.samples.manual;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.verbflux.BoundServer;
+import io.verbflux.DatagramEndpoint;
+import io.verbflux.Envelope;
+import io.verbflux.RdmaClient;
+import io.verbflux.RdmaConnection;
+import io.verbflux.RdmaDatagram;
+import io.verbflux.RdmaServer;
+import io.verbflux.core.Access;
+import io.verbflux.core.Codecs;
+import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.ConnectFailedException.Reason;
+import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.MemoryRegion;
+import io.verbflux.core.RawOptions;
+import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.RemoteRegion;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.util.retry.Retry;
+
+/** Runs the code that the manual shows. {@code ManualTest} checks that the pages have these regions as they are. */
+@Timeout(120)
+class SnippetsTest {
+    @AfterEach
+    void closeWhatTheSnippetLeftOpen() {
+        RdmaRuntime.shared().close();
+    }
+
+    private static void readme() {
+        // @start region=readme
+        BoundServer server = RdmaServer.create()
+                .handle(peer -> peer.send(peer.receive(Codecs.utf8()).map(String::toUpperCase), Codecs.utf8()))
+                .bindNow();
+
+        RdmaConnection conn = RdmaClient.create().port(server.port()).connectNow();
+        conn.send(Flux.just("a", "b"), Codecs.utf8()).subscribe();
+        System.out.println(conn.receive(Codecs.utf8()).take(2).collectList().block());
+
+        conn.disposeGracefully().block();
+        server.disposeGracefully().block();
+        // @end
+    }
+
+    @Test
+    void theReadmesExamplePrintsTheReplies() {
+        PrintStream console = System.out;
+        ByteArrayOutputStream printed = new ByteArrayOutputStream();
+        System.setOut(new PrintStream(printed, true, UTF_8));
+        try {
+            readme();
+        } finally {
+            System.setOut(console);
+        }
+
+        assertThat(printed.toString(UTF_8).lines()).contains("[A, B]");
+    }
+
+    private static Flux<String> reconnecting(RdmaClient client, Function<RdmaConnection, Flux<String>> work) {
+        // @start region=reconnect
+        Set<Reason> hopeless = Set.of(Reason.REFUSED, Reason.INCOMPATIBLE);
+        Flux<String> results = Flux.usingWhen(client.connect(), work, RdmaConnection::disposeGracefully)
+                .retryWhen(Retry.backoff(10, Duration.ofMillis(100))
+                        .filter(failure -> failure instanceof ConnectionLostException
+                                || (failure instanceof ConnectFailedException e && !hopeless.contains(e.reason()))));
+        // @end
+        return results;
+    }
+
+    @Test
+    void aClientReconnectsAfterALossButNotAfterARefusal() {
+        AtomicInteger visits = new AtomicInteger();
+        BoundServer server = RdmaServer.create()
+                .admit(request -> Mono.just(visits.incrementAndGet() <= 2))
+                .handle(peer -> peer.receive(Codecs.utf8())
+                        .next()
+                        .flatMap(text -> visits.get() == 1
+                                ? Mono.fromRunnable(peer::dispose)
+                                : peer.send(Mono.just(text), Codecs.utf8())))
+                .bindNow();
+        Flux<String> results = reconnecting(
+                RdmaClient.create().port(server.port()),
+                conn -> conn.send(Mono.just("again"), Codecs.utf8()).thenMany(conn.receive(Codecs.utf8())));
+
+        assertThat(results.collectList().block()).containsExactly("again");
+        assertThatThrownBy(results::blockLast).isInstanceOf(ConnectFailedException.class);
+        assertThat(visits).hasValue(3);
+    }
+
+    @Test
+    void aClientReadsWhatWasGranted() {
+        // @start region=remote-memory
+        MemoryRegion table = RdmaRuntime.shared().allocate(4 << 20);
+        table.buffer().putLong(4096, 42);
+        BoundServer server = RdmaServer.create()
+                .handle(peer -> peer.grant(table, Access.READ)
+                        .flatMap(grant -> peer.send(Mono.just(grant.remote()), RemoteRegion.codec()))
+                        .then(peer.onDispose()))
+                .bindNow();
+
+        RdmaConnection conn = RdmaClient.create().port(server.port()).connectNow();
+        RemoteRegion remote = conn.receive(RemoteRegion.codec()).blockFirst();
+        Long value = conn.read(remote.slice(4096, 8), Codecs.int64()).block();
+        // @end
+
+        assertThat(value).isEqualTo(42);
+    }
+
+    @Test
+    void anInboxDeliversWhatWasSentToIt() {
+        // @start region=fan-in
+        BoundServer server = RdmaServer.create().inbox("metrics").inbox("logs").bindNow();
+        Flux<Envelope<String>> logs = server.receive("logs", Codecs.utf8());
+
+        RdmaConnection conn = RdmaClient.create().port(server.port()).connectNow();
+        conn.sendTo("logs", Flux.just("started", "ready"), Codecs.utf8()).subscribe();
+        // @end
+
+        assertThat(logs.map(Envelope::value).take(2).collectList().block()).containsExactly("started", "ready");
+        conn.disposeGracefully().block();
+    }
+
+    @Test
+    void aDatagramGetsItsReply() {
+        // @start region=datagrams
+        DatagramEndpoint server = RdmaDatagram.create().bindNow();
+        server.receive(Codecs.utf8())
+                .flatMap(datagram -> server.reply(datagram, Mono.just("re: " + datagram.value()), Codecs.utf8()))
+                .subscribe();
+
+        DatagramEndpoint client = RdmaDatagram.create().bindNow();
+        String answer = client.send(server.address(), Mono.just("hello"), Codecs.utf8())
+                .thenMany(client.receive(Codecs.utf8()))
+                .blockFirst(Duration.ofSeconds(30))
+                .value();
+        // @end
+
+        assertThat(answer).isEqualTo("re: hello");
+    }
+
+    @Test
+    void aRawClientGetsTheServersPrivateData() {
+        byte[] hello = "hello".getBytes(UTF_8);
+        byte[] welcome = "welcome".getBytes(UTF_8);
+        String host = "localhost";
+        int port = RdmaServer.create()
+                .raw(RawOptions.create().privateData(welcome))
+                .handle(RdmaConnection::onDispose)
+                .bindNow()
+                .port();
+
+        // @start region=raw
+        RawOptions raw = RawOptions.create().receiveBuffers(16, 4096).privateData(hello);
+
+        RdmaConnection conn = RdmaClient.create().host(host).port(port).raw(raw).connectNow();
+        byte[] reply = conn.peerPrivateData();
+        // @end
+
+        assertThat(reply).startsWith(welcome);
+    }
+}
