@@ -39,6 +39,7 @@
     <!-- Internal packages are exported to modules that are built later. Agrona and Reactor are automatic modules. -->
     <javac.lint>-Xlint:all,-module,-requires-automatic,-requires-transitive-automatic</javac.lint>
     <errorprone.flags>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/generated-.*</errorprone.flags>
+    <javadoc.excluded>*.internal:*.internal.*</javadoc.excluded>
 
     <!-- JUnit tags. scripts/test-kernel runs "kernel"; -DexcludedGroups=kernel adds "slow". -->
     <excludedGroups>kernel,slow</excludedGroups>
@@ -237,6 +238,56 @@
                     <arg>${errorprone.flags} -Xep:NullAway:OFF</arg>
                   </compilerArgs>
                 </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- With -Drelease, each module that has a descriptor also gets jars of its sources and its Javadoc. -->
+    <profile>
+      <id>release</id>
+      <activation>
+        <property>
+          <name>release</name>
+        </property>
+        <file>
+          <exists>src/main/java/module-info.java</exists>
+        </file>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <excludePackageNames>${javadoc.excluded}</excludePackageNames>
+              <!-- "missing" would ask for a tag on every parameter and result. -->
+              <doclint>all,-missing</doclint>
+              <failOnWarnings>true</failOnWarnings>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <locale>en</locale>
+              <notimestamp>true</notimestamp>
+              <quiet>true</quiet>
+              <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
               </execution>
             </executions>
           </plugin>

@@ -1,12 +1,18 @@
 # Builds the native library and its C tests. Maven calls this; see pom.xml.
 #
 #   make library                      the JNI library
+#   make libraries                    the same for each of MACHINES, with cross compilers
 #   make tests                        one program for each folder of src/test/c
 #   make tests SANITIZE=address,undefined OUT=target/asan
 
 OUT ?= target/native
 JAVA_HOME ?= $(shell dirname "$$(dirname "$$(readlink -f "$$(command -v javac)")")")
-LIBRARY ?= $(OUT)/libverbflux.so
+MACHINES := x86_64 aarch64
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+OTHER_MACHINES := $(filter-out $(MACHINE),$(MACHINES))
+PLATFORMS ?= $(OUT)
+LIBRARY ?= $(PLATFORMS)/linux-$(MACHINE)/libverbflux.so
+VERSION := $(shell sed -n '0,/<version>/s:.*<version>\(.*\)</version>.*:\1:p' pom.xml)
 
 SOURCE := src/main/c
 CFLAGS ?= $(if $(SANITIZE),-O2,-O3 -flto=auto -fno-plt) -g
@@ -21,13 +27,23 @@ JNI := $(call objects,$(SOURCE)/jni/*.c)
 SUPPORT := $(call objects,src/test/c/support/*.c)
 SUITES := $(filter-out support,$(notdir $(patsubst %/,%,$(wildcard src/test/c/*/))))
 
-.PHONY: library tests
+.PHONY: library libraries tests
+# An earlier build's libraries for other machines would go stale, and still reach the jar.
 library: $(LIBRARY)
+	rm -rf $(addprefix $(PLATFORMS)/linux-,$(OTHER_MACHINES))
+libraries: $(LIBRARY) $(addprefix cross-,$(OTHER_MACHINES))
 tests: $(addprefix $(OUT)/,$(SUITES))
+
+cross-%:
+	@command -v $*-linux-gnu-gcc >/dev/null || { echo "There is no $*-linux-gnu-gcc. Install it," \
+		"or build without -Drelease, for this machine alone." >&2; exit 1; }
+	$(MAKE) $(PLATFORMS)/linux-$*/libverbflux.so CC=$*-linux-gnu-gcc OUT=$(OUT)-$* PLATFORMS=$(PLATFORMS)
+
+include old-glibc.mk
 
 # -z defs proves that nothing refers to libibverbs or librdmacm. -z nodelete keeps the embedded
 # device's thread runnable after a class loader is collected.
-$(LIBRARY): $(PROVIDERS) $(CORE) $(JNI)
+$(LIBRARY): $(PROVIDERS) $(CORE) $(JNI) $(OLD_GLIBC)
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -shared -Wl,-z,defs,-z,nodelete,-z,relro,-z,now -o $@ $^ -ldl
 
@@ -36,6 +52,8 @@ $(addprefix $(OUT)/,$(SUITES)): $$(call objects,src/test/c/$$(@F)/*.c) $(SUPPORT
 	$(CC) $(FLAGS) -o $@ $^ -ldl
 
 $(JNI): FLAGS += -I$(JAVA_HOME)/include -I$(JAVA_HOME)/include/linux
+$(OUT)/$(SOURCE)/jni/version.o: FLAGS += -DVF_VERSION='"$(VERSION)"'
+$(OUT)/$(SOURCE)/jni/version.o: pom.xml
 $(OUT)/src/test/%.o: FLAGS += -Isrc/test/c
 
 $(OUT)/%.o: %.c Makefile

@@ -14,7 +14,9 @@
 
   <properties>
     <native.skip>false</native.skip>
-    <native.platform>linux-x86_64</native.platform>
+    <native.goal>library</native.goal>
+    <!-- This module has no other package. -->
+    <javadoc.excluded/>
   </properties>
 
   <dependencies>
@@ -42,9 +44,9 @@
               <arguments>
                 <argument>--silent</argument>
                 <argument>--jobs=4</argument>
-                <argument>library</argument>
+                <argument>${native.goal}</argument>
                 <argument>JAVA_HOME=${java.home}</argument>
-                <argument>LIBRARY=target/classes/io/verbflux/core/internal/jni/${native.platform}/libverbflux.so</argument>
+                <argument>PLATFORMS=target/classes/io/verbflux/core/internal/jni</argument>
               </arguments>
             </configuration>
           </execution>
@@ -55,14 +57,14 @@
 
   <profiles>
     <profile>
-      <id>aarch64</id>
+      <id>all-platforms</id>
       <activation>
-        <os>
-          <arch>aarch64</arch>
-        </os>
+        <property>
+          <name>release</name>
+        </property>
       </activation>
       <properties>
-        <native.platform>linux-aarch64</native.platform>
+        <native.goal>libraries</native.goal>
       </properties>
     </profile>
   </profiles>

@@ -25,35 +25,63 @@ public final class NativeLibrary {
      *
      * @throws UnsatisfiedLinkError with the cause and the fix
      */
-    public static synchronized void load() {
-        if (loaded) {
-            return;
+    static synchronized void load() {
+        if (!loaded) {
+            unpackAndLoad(read());
+            loaded = true;
         }
-        byte[] library = read();
+    }
+
+    /**
+     * Loads the library, and checks that it has the version of the caller's jar.
+     *
+     * @throws UnsatisfiedLinkError with the cause and the fix
+     */
+    public static void load(String callersVersion) {
+        load();
+        String version = version();
+        if (!version.equals(callersVersion)) {
+            throw new UnsatisfiedLinkError("the native library of verbflux has version " + version
+                    + ", but the classes that call it have version " + callersVersion + ". The library is "
+                    + NativeLibrary.class.getResource(resource())
+                    + ". Use one version of all io.verbflux jars: mvn dependency:tree shows where each comes from.");
+        }
+    }
+
+    private static native String version();
+
+    private static void unpackAndLoad(byte[] library) {
         List<String> failures = new ArrayList<>();
         for (String folder : folders()) {
             try {
                 loadFrom(Path.of(folder), library);
-                loaded = true;
                 return;
             } catch (IOException | InvalidPathException | UnsatisfiedLinkError e) {
                 failures.add(folder + " (" + e + ")");
             }
         }
-        throw new UnsatisfiedLinkError(
-                "cannot load the native library of verbflux from " + String.join(" or ", failures)
-                        + ". It needs glibc, and a writable folder that is not mounted noexec: name one with -D"
-                        + FOLDER_PROPERTY + "=FOLDER.");
+        throw new UnsatisfiedLinkError("cannot load the native library of verbflux for " + platform() + " from "
+                + String.join(" or ", failures)
+                + ". It needs glibc 2.27 or later, and a writable folder that is not mounted noexec: name one with -D"
+                + FOLDER_PROPERTY + "=FOLDER.");
+    }
+
+    private static String platform() {
+        String arch = System.getProperty("os.arch", "");
+        return System.getProperty("os.name", "").toLowerCase(Locale.ROOT) + "-"
+                + (arch.equals("amd64") ? "x86_64" : arch);
+    }
+
+    private static String resource() {
+        return platform() + "/libverbflux.so";
     }
 
     private static byte[] read() {
-        String arch = System.getProperty("os.arch", "");
-        String platform = System.getProperty("os.name", "").toLowerCase(Locale.ROOT) + "-"
-                + (arch.equals("amd64") ? "x86_64" : arch);
-        try (InputStream in = NativeLibrary.class.getResourceAsStream(platform + "/libverbflux.so")) {
+        try (InputStream in = NativeLibrary.class.getResourceAsStream(resource())) {
             if (in == null) {
-                throw new UnsatisfiedLinkError("this rdma-native jar has no native library for " + platform
-                        + ". verbflux runs on Linux, on x86_64 and aarch64: build it on such a machine.");
+                throw new UnsatisfiedLinkError("this rdma-native jar has no native library for " + platform()
+                        + ". verbflux runs on linux-x86_64 and linux-aarch64. A jar that was built with -Drelease has"
+                        + " both, and any other only that of the machine that built it.");
             }
             return in.readAllBytes();
         } catch (IOException e) {
