@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** A queue pair and its connection manager id. Only the control thread calls, but for the plain getters. */
 public final class QueuePair {
     /** No device reports its limit, so these are tried in turn. The first holds a frame with a 64-byte message. */
-    private static final int[] INLINE_BYTES = {128, 64, 48, 0};
+    private static final int[] INLINE_BYTES = {Sizing.MAX_INLINE_BYTES, 64, 48, 0};
 
     /** 1.28 ms between retries, where the connection manager sets 655 ms. */
     private static final int RNR_TIMER_CODE = 14;

@@ -17,7 +17,10 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, 
     static final int CQ_ENTRY_BYTES = 64;
 
     static final int RECEIVE_ENTRY_BYTES = 32;
-    static final int SEND_SLOT_BYTES = 256;
+    static final int SEND_SLOT_BYTES = 320;
+
+    /** What such a slot has room for on mlx5, after its headers. One byte more doubles what a usual send queue pins. */
+    static final int MAX_INLINE_BYTES = SEND_SLOT_BYTES - 196;
 
     static final int MAX_SLAB_BUFFERS = 64;
 
@@ -46,7 +49,7 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, 
 
     /** What a queue of that many entries pins. */
     static long queueBytes(int entries, int entryBytes) {
-        return Math.max(4096, (long) Integer.highestOneBit(2 * entries - 1) * entryBytes);
+        return Math.max(4096, Long.highestOneBit(2L * entries * entryBytes - 1));
     }
 
     /** mlx5 doubles a shared receive queue, to have spare entries after a page fault. */
