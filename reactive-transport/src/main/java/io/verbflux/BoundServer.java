@@ -8,7 +8,8 @@ import reactor.core.publisher.Mono;
 
 /**
  * A server that is listening, until it is disposed or its runtime is closed. Any thread may call, also after that.
- * Every {@code Mono} and {@code Flux} signals on a loop, which must not be blocked. Only verbflux implements it.
+ * Every {@code Mono} and {@code Flux} signals on a loop, which must not be blocked. {@code isDisposed()} is true from
+ * the start of its end. Only verbflux implements it.
  */
 public interface BoundServer extends Disposable {
     /** The port that it listens on. */

@@ -124,8 +124,8 @@ public final class RdmaClient {
      *
      * <p>What the network or the server refuses is a {@link ConnectFailedException}. This end's own limits are a {@link
      * io.verbflux.core.ResourceLimitException}, and XRC on a device without it an {@link
-     * io.verbflux.core.UnsupportedFeatureException}. A missing port or a closed runtime is an {@link
-     * IllegalStateException}, and a token over 8 KiB an {@link IllegalArgumentException}.
+     * io.verbflux.core.UnsupportedFeatureException}. A missing port, a closed runtime or a token on a raw client is an
+     * {@link IllegalStateException}, and a token over 8 KiB an {@link IllegalArgumentException}.
      */
     public Mono<RdmaConnection> connect() {
         return token.defaultIfEmpty(new byte[0])

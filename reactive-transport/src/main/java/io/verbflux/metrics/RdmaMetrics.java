@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
  * new RdmaMetrics(RdmaRuntime.shared()).bindTo(registry);
  * }</pre>
  *
- * The meters do not keep a closed runtime from being collected.
+ * It is immutable, so any thread may call. The meters stay until the registry removes them, and do not keep a closed
+ * runtime from being collected. A runtime that verbflux did not build is an {@link IllegalArgumentException}.
  */
 @SuppressWarnings("exports") // Whoever uses this class requires Micrometer too.
 public final class RdmaMetrics implements MeterBinder {

@@ -12,9 +12,11 @@ import org.junit.jupiter.api.Test;
 
 /** Keeps the manual in step with the sources. */
 class ManualTest {
-    private static final Pattern MODULE = Pattern.compile("<module>(.*?)</module>");
     private static final Pattern REGION = Pattern.compile("(?ms)^ *// @start region=\\S+$(.*?)^ *// @end$");
     private static final Pattern QUOTED_MESSAGE = Pattern.compile("(?m)^\\| `([^`]+)` \\|");
+    private static final Pattern TABLE_ROW = Pattern.compile("(?m)^\\| (.*) \\|$");
+    private static final Pattern QUOTED_NAME = Pattern.compile("`(\\w+)`");
+    private static final Pattern ON_KERNEL = Pattern.compile("@ContractTest|@Tag\\(\"(contract|kernel)\"\\)");
 
     @Test
     void everyJavaBlockIsARegionOfACompiledSource() {
@@ -60,6 +62,32 @@ class ManualTest {
                 .isEmpty();
     }
 
+    @Test
+    void eachFeatureInTheTableOfDevicesNamesTestsThatRunWhereItSays() {
+        String table = Page.read(Page.ROOT.resolve("docs/devices.md"));
+        List<String> tests = sources("test").toList();
+
+        assertThat(Page.matches(TABLE_ROW, table).stream().skip(1)).isNotEmpty().allSatisfy(row -> {
+            String[] cells = row.split(" \\| ", -1);
+            List<String> named = Page.matches(QUOTED_NAME, cells[3]).stream()
+                    .map(name -> sourceOf(name, tests))
+                    .toList();
+            boolean runsOnKernel = named.stream().anyMatch(ON_KERNEL.asPredicate());
+
+            assertThat(named).isNotEmpty();
+            if (cells[2].startsWith("yes") || cells[2].equals("no")) {
+                assertThat(runsOnKernel).isEqualTo(cells[2].startsWith("yes"));
+            }
+        });
+    }
+
+    private static String sourceOf(String className, List<String> sources) {
+        return sources.stream()
+                .filter(source -> source.contains("class " + className + " "))
+                .findFirst()
+                .orElseThrow(() -> new AssertionError("there is no test " + className));
+    }
+
     /** Each "..." stands for an expression between two strings. */
     private static Pattern withAnyValues(String message) {
         return Pattern.compile(Stream.of(message.split("\\.\\.\\.", -1))
@@ -71,14 +99,8 @@ class ManualTest {
         return code.replaceAll("\\s", "");
     }
 
-    /** The text of each Java file that the build compiles in that scope. */
     private static Stream<String> sources(String scope) {
-        return Page.matches(MODULE, Page.read(Page.ROOT.resolve("pom.xml"))).stream()
-                .map(module -> Page.ROOT.resolve(Path.of(module, "src", scope, "java")))
-                .filter(Files::isDirectory)
-                .flatMap(folder -> Page.filesIn(folder, Integer.MAX_VALUE).stream())
-                .filter(file -> file.toString().endsWith(".java"))
-                .map(Page::read);
+        return Sources.in(scope).map(Page::read);
     }
 
     private static Stream<Link> links() {
