@@ -40,7 +40,10 @@ public final class RdmaServer {
         return new RdmaServer(changed, runtime, reception);
     }
 
-    /** A name or an address of this host. {@code 0.0.0.0} is every IPv4 address, and {@code ::} every address. */
+    /**
+     * A name or an address of this host. {@code 0.0.0.0} is every IPv4 address, and {@code ::} every address. Of a name's
+     * addresses, it takes the first that this host has.
+     */
     public RdmaServer host(String host) {
         return with(options.withCommon(options.common().withHost(host)));
     }
@@ -120,7 +123,8 @@ public final class RdmaServer {
 
     /**
      * Decides who may connect. It is called on a loop, so it must not block. Nothing is delivered before its result is
-     * true; false, no value and an error all refuse.
+     * true; false, no value and an error all refuse. A client that is not admitted within {@link #peerTimeout} of its request
+     * is disconnected, and the result is cancelled.
      */
     public RdmaServer admit(Function<? super ConnectRequest, ? extends Mono<Boolean>> admit) {
         return new RdmaServer(options, runtime, reception.withAdmit(Objects.requireNonNull(admit, "admit")));
@@ -132,6 +136,14 @@ public final class RdmaServer {
      */
     public RdmaServer maxConnections(int count) {
         return with(options.withMaxConnections(count));
+    }
+
+    /**
+     * The most clients that may be waiting to be admitted: by default 1,024. One more is refused as overloaded. They
+     * count against {@link #maxConnections} too.
+     */
+    public RdmaServer maxHandshakes(int count) {
+        return with(options.withMaxHandshakes(count));
     }
 
     /**

@@ -46,7 +46,7 @@ class AddressTest {
 
     @ContractTest
     void aClientConnectsFromItsLocalAddress(Testbed bed) {
-        InetSocketAddress local = new InetSocketAddress(Testbed.host(), freePort(bed));
+        InetSocketAddress local = new InetSocketAddress(Testbed.clientHost(), freePort(bed));
 
         Testbed.Pair pair = bed.pair(server -> server, client -> client.localAddress(local));
 

@@ -42,6 +42,7 @@ class BuilderTest {
                 bad("server message limit", "-7", () -> server.maxMessageBytes(-7)),
                 bad("server peer timeout", "peerTimeout", () -> server.peerTimeout(Duration.ZERO)),
                 bad("connection limit", "-2", () -> server.maxConnections(-2)),
+                bad("handshake limit", "maxHandshakes", () -> server.maxHandshakes(0)),
                 bad("inbox name", "inbox", () -> server.inbox("")),
                 bad("client port", "70000", () -> client.port(70000)),
                 bad("client host", "host", () -> client.host("")),

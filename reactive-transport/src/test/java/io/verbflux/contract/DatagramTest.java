@@ -96,7 +96,7 @@ class DatagramTest {
         DatagramEndpoint server =
                 echoing(Datagrams.bind(bed, Datagrams.on(bed.serverRuntime()).host(host)));
         DatagramEndpoint client =
-                Datagrams.bind(bed, Datagrams.on(bed.clientRuntime()).host(host));
+                Datagrams.bind(bed, Datagrams.on(bed.clientRuntime()).host(System.getProperty("verbflux.test.clientHost6", host)));
 
         send(client, InetSocketAddress.createUnresolved(host, server.port()), 6L);
 

@@ -20,7 +20,9 @@ final class Datagrams {
     private Datagrams() {}
 
     static RdmaDatagram on(RdmaRuntime runtime) {
-        return RdmaDatagram.create().host(Testbed.host()).runOn(runtime);
+        return RdmaDatagram.create()
+                .host(ClientNamespace.holds(runtime) ? Testbed.clientHost() : Testbed.host())
+                .runOn(runtime);
     }
 
     static DatagramEndpoint bind(Testbed bed, RdmaDatagram endpoint) {

@@ -49,6 +49,16 @@ class EnvironmentTest {
     }
 
     @Test
+    void autoLogsItsFallbackOnceWithTheReason() {
+        String output = run(List.of(ChildJvm.ADD_OPENS, "-Dverbflux.provider=auto"), "localhost", "localhost");
+
+        assertThat(output)
+                .containsOnlyOnce("connecting through")
+                .containsPattern("listening through the embedded device alone: \\w.{10,}")
+                .containsPattern("connecting through the embedded device: \\w.{10,}");
+    }
+
+    @Test
     void anUnknownHostIsNamed(@TempDir Path folder) throws IOException {
         List<String> flags = withHosts(folder, "127.0.0.1 localhost");
 

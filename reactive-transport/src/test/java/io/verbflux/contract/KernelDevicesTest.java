@@ -155,7 +155,11 @@ class KernelDevicesTest {
 
         assertThat(providerOf(bed, bed.client(both).runOn(auto))).isEqualTo(Provider.VERBS);
         assertThat(providerOf(bed, bed.client(both).runOn(embedded))).isEqualTo(Provider.EMBEDDED);
-        assertThat(providerOf(bed, bed.client(withoutVerbs).runOn(auto))).isEqualTo(Provider.EMBEDDED);
+        try (LogCapture log = new LogCapture()) {
+            assertThat(providerOf(bed, bed.client(withoutVerbs).runOn(auto))).isEqualTo(Provider.EMBEDDED);
+            assertThat(log.messages())
+                    .anyMatch(message -> message.contains("embedded device: through verbs, nothing listens there"));
+        }
         assertConnectFails(bed.client(withoutVerbs), Reason.NO_LISTENER);
     }
 

@@ -16,6 +16,10 @@ public final class LogCapture extends Handler implements AutoCloseable {
         root.addHandler(this);
     }
 
+    public List<String> messages() {
+        return records.stream().map(LogRecord::getMessage).toList();
+    }
+
     public boolean hasWarningWith(Throwable cause) {
         return records.stream()
                 .anyMatch(entry ->

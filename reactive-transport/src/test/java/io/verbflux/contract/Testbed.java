@@ -29,7 +29,7 @@ import reactor.test.StepVerifier;
  * is left and that no receiver was ever found not ready.
  *
  * <p>The system properties {@code verbflux.provider}, {@code verbflux.test.host} and {@code verbflux.test.host6} point
- * it at the kernel's stack. Any thread may call.
+ * it at the kernel's stack, and {@link ClientNamespace} puts a network between its two runtimes. Any thread may call.
  */
 public final class Testbed implements AutoCloseable {
     private final Variant variant;
@@ -63,6 +63,11 @@ public final class Testbed implements AutoCloseable {
         return System.getProperty("verbflux.test.host6", "::1");
     }
 
+    /** The address that {@link #clientRuntime()} can bind. */
+    public static String clientHost() {
+        return System.getProperty("verbflux.test.clientHost", host());
+    }
+
     /** Picks a count: the kernel's stack usually runs in a slow guest. */
     public static int scaled(int embedded, int kernel) {
         return onKernel() ? kernel : embedded;
@@ -92,7 +97,7 @@ public final class Testbed implements AutoCloseable {
 
     public synchronized RdmaRuntime clientRuntime() {
         if (clientRuntime == null) {
-            clientRuntime = runtime(options -> options);
+            clientRuntime = ClientNamespace.call(() -> runtime(options -> options));
         }
         return clientRuntime;
     }

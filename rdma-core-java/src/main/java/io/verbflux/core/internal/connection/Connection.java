@@ -64,6 +64,7 @@ public final class Connection implements Peer, Lease.Tenant {
     private volatile Negotiated negotiated;
     private volatile boolean ended;
     private @Nullable Supplier<RuntimeException> cause;
+    private boolean admitted;
     private boolean deaf;
     private boolean disposed;
     private boolean budgetReleased;
@@ -133,9 +134,15 @@ public final class Connection implements Peer, Lease.Tenant {
         if (ended || !session.welcome(plan.directory())) {
             return false;
         }
+        admitted = true;
         noteWire();
         plan.greeter().onAdmitted();
         return true;
+    }
+
+    /** Whether this is a server's end whose client has not been let in. */
+    boolean holdsStranger() {
+        return !admitted && !plan.terms().client();
     }
 
     /** Sets what subscribers to an inbox are told that this connection's messages came from. */

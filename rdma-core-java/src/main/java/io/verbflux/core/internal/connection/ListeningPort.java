@@ -9,6 +9,7 @@ import io.verbflux.core.internal.control.UserPd;
 import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.device.VerbsDevice;
 import io.verbflux.core.internal.jni.NativeOs;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,26 +30,34 @@ final class ListeningPort {
         this.owner = owner;
     }
 
-    /** Returns the address, with its port. */
-    InetSocketAddress open(InetSocketAddress address) {
+    /** Listens on the first of the addresses that this host has, and returns it with its port. */
+    InetSocketAddress open(List<InetAddress> hosts) {
         try {
-            int result = 0;
-            for (int tries = address.getPort() == 0 ? TRIES_FOR_ANY_PORT : 1; tries > 0; tries--) {
-                close();
-                result = listenOnAll(address);
-                if (result != -NativeOs.EADDRINUSE) {
-                    break;
+            for (InetAddress host : hosts) {
+                InetSocketAddress address = new InetSocketAddress(host, options.port());
+                int result = listenOnFreePort(address);
+                if (result == 0) {
+                    return new InetSocketAddress(host, ids.get(0).localAddress().getPort());
+                } else if (!Addresses.isAbsent(-result)) {
+                    throw failure(-result, address);
                 }
             }
-            if (result < 0) {
-                throw failure(-result, address);
-            }
-            return new InetSocketAddress(
-                    address.getAddress(), ids.get(0).localAddress().getPort());
+            throw new RdmaException("cannot listen on " + Addresses.text(options.host(), options.port())
+                    + ": no device of this provider has that address. Use one of this host's, or 0.0.0.0 or :: for all.");
         } catch (RuntimeException e) {
             close();
             throw e;
         }
+    }
+
+    private int listenOnFreePort(InetSocketAddress address) {
+        int tries = address.getPort() == 0 ? TRIES_FOR_ANY_PORT : 1;
+        int result;
+        do {
+            close();
+            result = listenOnAll(address);
+        } while (result == -NativeOs.EADDRINUSE && --tries > 0);
+        return result;
     }
 
     private int listenOnAll(InetSocketAddress wanted) {
@@ -102,8 +111,6 @@ final class ListeningPort {
             case NativeOs.EADDRINUSE ->
                 "port " + address.getPort()
                         + " is in use. Stop what holds it, choose another, or use 0 for any free one.";
-            case NativeOs.EADDRNOTAVAIL, NativeOs.EAFNOSUPPORT, NativeOs.ENODEV ->
-                "no device of this provider has that address. Use one of this host's, or 0.0.0.0 or :: for all.";
             case NativeOs.EACCES -> "ports below 1024 need CAP_NET_BIND_SERVICE. Choose a higher one.";
             default -> "";
         };

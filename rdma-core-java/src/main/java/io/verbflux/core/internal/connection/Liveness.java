@@ -12,6 +12,7 @@ import java.util.concurrent.TimeUnit;
 final class Liveness {
     private static final long MIN_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(1);
     private static final long MAX_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(500);
+    private static final int MIN_CHECKS = 8;
     private static final long IDLE_RETURN_NS = TimeUnit.MILLISECONDS.toNanos(10);
 
     /** A sender that stays busy is looked at less often, since a thousand such timers would slow the loop. */
@@ -48,10 +49,16 @@ final class Liveness {
         this.sendQueue = sendQueue;
         this.counters = counters;
         timeout = "the peerTimeout of " + Options.text(peerTimeout);
-        checkNs = Math.max(MIN_CHECK_NS, Math.min(peerTimeout.toNanos() / 8, MAX_CHECK_NS));
-        checksToTimeout = Math.max(2, (peerTimeout.toNanos() + checkNs - 1) / checkNs);
+        // The period divides the timeout, so that silence is noticed at most one period late.
+        long timeoutNs = peerTimeout.toNanos();
+        checkNs = Math.max(MIN_CHECK_NS, divideUp(timeoutNs, Math.max(MIN_CHECKS, divideUp(timeoutNs, MAX_CHECK_NS))));
+        checksToTimeout = Math.max(2, divideUp(timeoutNs, checkNs));
         checkTimer = timers.newTimer(this::check);
         idleTimer = timers.newTimer(this::checkIdle);
+    }
+
+    private static long divideUp(long dividend, long divisor) {
+        return (dividend + divisor - 1) / divisor;
     }
 
     void start() {
@@ -94,6 +101,8 @@ final class Liveness {
         int silentChecks = silence.check(!connection.isRaw(), sendQueue.completed() + frames);
         if (!session.isGreeted() && checks > checksToTimeout) {
             connection.lose("the peer did not finish its handshake within " + timeout);
+        } else if (connection.holdsStranger() && checks > checksToTimeout) {
+            connection.lose("the peer was not admitted within " + timeout);
         } else if (silentChecks >= checksToTimeout) {
             connection.lose("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
         } else if (session.checkMidMessage() >= checksToTimeout) {

@@ -45,6 +45,7 @@ final class RawAcceptance implements CmId.Owner, Greeter {
 
     @Override
     public void onAdmitted() {
+        server.onAdmitted();
         control.execute(() -> endpoint.guardHandshake(() -> {
             handshake.accept(request);
             accepted = true;

@@ -47,6 +47,9 @@ public final class Server implements Control.Activity, CmId.Owner {
     /** The connections that count against the limit: until they are gone and their messages are taken. */
     private final Set<Endpoint> counted = ConcurrentHashMap.newKeySet();
 
+    /** The connections that were not admitted, or not yet. */
+    private final Set<Endpoint> strangers = ConcurrentHashMap.newKeySet();
+
     private final Set<Endpoint> live = new LinkedHashSet<>();
     private volatile @Nullable InetSocketAddress address;
     private volatile boolean accepting = true;
@@ -107,8 +110,7 @@ public final class Server implements Control.Activity, CmId.Owner {
         }
         UserPd own = options.common().pd();
         pd = own == null ? null : own.retain(control);
-        address = port.open(
-                new InetSocketAddress(addresses.get(0), options.common().port()));
+        address = port.open(addresses);
     }
 
     public InetSocketAddress address() {
@@ -223,6 +225,7 @@ public final class Server implements Control.Activity, CmId.Owner {
             checkRequest(request);
             endpoint = new Endpoint(domains, id.device(), options.common());
             counted.add(endpoint);
+            strangers.add(endpoint);
             if (request != null) {
                 new Acceptance(endpoint, id, request, options.common()).start(inboxes, greeterOf(endpoint));
             } else if (raw != null) {
@@ -236,6 +239,7 @@ public final class Server implements Control.Activity, CmId.Owner {
             }
             if (endpoint != null) {
                 counted.remove(endpoint);
+                strangers.remove(endpoint);
                 endpoint.fail("it was refused");
             }
         }
@@ -253,6 +257,10 @@ public final class Server implements Control.Activity, CmId.Owner {
             throw new ResourceLimitException(
                     "it is at its maxConnections of " + options.maxConnections() + ". Try later, or raise that.");
         }
+        if (strangers.size() >= options.maxHandshakes()) {
+            throw new ResourceLimitException("it is at its maxHandshakes of " + options.maxHandshakes()
+                    + " clients that wait to be admitted. Try later, or raise that.");
+        }
     }
 
     private void track(Endpoint endpoint) {
@@ -260,6 +268,7 @@ public final class Server implements Control.Activity, CmId.Owner {
         live.add(endpoint);
         endpoint.whenGone(() -> {
             live.remove(endpoint);
+            strangers.remove(endpoint);
             finishIfEmpty();
         });
     }
@@ -278,6 +287,11 @@ public final class Server implements Control.Activity, CmId.Owner {
             @Override
             public void onGreeted(Connection connection, byte[] token) {
                 admission.accept(connection, token);
+            }
+
+            @Override
+            public void onAdmitted() {
+                strangers.remove(endpoint);
             }
 
             @Override

@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.control;
 
+import io.verbflux.core.internal.jni.NativeOs;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
@@ -9,6 +10,7 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Looks names up, away from the loops and the control thread, and prints addresses. Any thread may call. */
 public final class Addresses {
@@ -32,9 +34,22 @@ public final class Addresses {
     /** Gives {@code then} the host's addresses, or none if it is unknown, on {@code executor}. */
     public static void lookUp(String host, Executor executor, Consumer<List<InetAddress>> then) {
         LOOKUPS.execute(() -> {
-            List<InetAddress> addresses = addressesOf(host);
+            List<InetAddress> addresses = host.equalsIgnoreCase("localhost") ? loopbacks() : addressesOf(host);
             executor.execute(() -> then.accept(addresses));
         });
+    }
+
+    /** Many hosts files give localhost an IPv4 address only, also where there is no IPv4. */
+    private static List<InetAddress> loopbacks() {
+        return Stream.of("localhost", "127.0.0.1", "::1")
+                .flatMap(name -> addressesOf(name).stream())
+                .distinct()
+                .toList();
+    }
+
+    /** Whether binding failed because no device of the provider has the address. */
+    public static boolean isAbsent(int errno) {
+        return errno == NativeOs.EADDRNOTAVAIL || errno == NativeOs.EAFNOSUPPORT || errno == NativeOs.ENODEV;
     }
 
     private static List<InetAddress> addressesOf(String host) {

@@ -24,13 +24,22 @@ final class Binding {
         this.owner = owner;
     }
 
-    /** Takes the port, and listens on it unless the endpoint only sends. */
+    /** Takes the port at the first of the addresses that this host has, and listens on it unless the endpoint only sends. */
     void open(List<InetAddress> addresses, DatagramOptions options) {
         String what = "bind a datagram endpoint to " + Addresses.text(options.host(), options.port());
         if (addresses.isEmpty()) {
             throw new RdmaException("cannot " + what + ": the host is unknown. Use a name or an address of this host.");
         }
-        InetAddress host = addresses.get(0);
+        for (InetAddress host : addresses) {
+            if (tryOpen(host, options, what)) {
+                return;
+            }
+        }
+        throw new RdmaException("cannot " + what
+                + ": no device of this provider has that address. Device.addresses() lists those that do.");
+    }
+
+    private boolean tryOpen(InetAddress host, DatagramOptions options, String what) {
         if (host.isAnyLocalAddress() || host.isMulticastAddress()) {
             throw new IllegalArgumentException("cannot " + what
                     + ": an endpoint is on one device, so it needs one address of this host. Device.addresses() lists"
@@ -49,29 +58,24 @@ final class Binding {
                 // An id that listens cannot join a group, so the queue pair gets one of its own.
                 result = options.onlySends() ? 0 : newId(provider).bind(new InetSocketAddress(host, 0));
                 Errors.check(result, what);
-                return;
+                return true;
             }
             close();
-            if (!optional || result == -NativeOs.EADDRINUSE || Errors.isShortage(-result)) {
-                throw failure(result == 0 ? NativeOs.ENODEV : -result, what, options.port());
+            if (result == -NativeOs.EADDRINUSE) {
+                throw new RdmaException("cannot " + what + ": port " + options.port()
+                        + " is in use. Choose another, or 0 for any free one.");
+            }
+            if (result < 0 && (optional ? Errors.isShortage(-result) : !Addresses.isAbsent(-result))) {
+                throw Errors.of(-result, what);
             }
         }
+        return false;
     }
 
     private CmId newId(Provider provider) {
         CmId id = facilities.manager().newId(provider, NativeDatagram.PORT_SPACE_UDP, owner);
         ids.add(id);
         return id;
-    }
-
-    private static RdmaException failure(int errno, String what, int port) {
-        String why = switch (errno) {
-            case NativeOs.EADDRINUSE -> "port " + port + " is in use. Choose another, or 0 for any free one.";
-            case NativeOs.EADDRNOTAVAIL, NativeOs.EAFNOSUPPORT, NativeOs.ENODEV ->
-                "no device of this provider has that address. Device.addresses() lists those that do.";
-            default -> "";
-        };
-        return why.isEmpty() ? Errors.of(errno, what) : new RdmaException("cannot " + what + ": " + why);
     }
 
     InetSocketAddress address() {
