@@ -87,15 +87,9 @@ static bool make_room(struct ring *ring, uint32_t bytes)
     return true;
 }
 
-bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *payload)
+/* The reader spins on the first line, so that is written last and in one go. */
+static void write_cached(uint8_t *at, struct record *record, const uint8_t *payload)
 {
-    uint32_t bytes = record_bytes(record, LINE_BYTES);
-    if (!make_room(ring, bytes + (record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES)))
-        return false;
-    uint8_t *at = ring->out + ring->produced % RING_BYTES;
-    record->consumed = ring->reported = ring->consumed;
-
-    /* The reader spins on the first line, so that is written last and in one go. */
     uint32_t header = header_bytes(record);
     uint32_t in_first_line = MIN(record->length, LINE_BYTES - header);
     if (in_first_line)
@@ -103,8 +97,56 @@ bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *paylo
     if (record->length > in_first_line)
         memcpy(at + LINE_BYTES, payload + in_first_line, record->length - in_first_line);
     memcpy(at + sizeof record->stamp, &record->executed, LINE_BYTES - sizeof record->stamp);
-    atomic_store_explicit((_Atomic uint64_t *)at, ring->out_stamp++, memory_order_release);
+    atomic_store_explicit((_Atomic uint64_t *)at, record->stamp, memory_order_release);
+}
 
+/* These stores land in any order. The reader gets to none before the batch's first stamp. */
+static void write_streamed(struct ring *ring, uint8_t *at, struct record *record,
+                           const uint8_t *payload)
+{
+    if (!ring->unpublished) {
+        ring->unpublished = (_Atomic uint64_t *)at;
+        ring->unpublished_stamp = record->stamp;
+        record->stamp ^= UINT64_C(1) << 63;
+    }
+    emb_bulk_stream(at, (const uint8_t *)record, LONG_HEADER_BYTES);
+    emb_bulk_stream(at + LONG_HEADER_BYTES, payload, record->length);
+}
+
+static void end_bulk(struct ring *ring)
+{
+    emb_bulk_end(&ring->bulk);
+    if (ring->unpublished)
+        atomic_store_explicit(ring->unpublished, ring->unpublished_stamp, memory_order_release);
+    ring->unpublished = NULL;
+}
+
+static void write_bulk(struct ring *ring, uint8_t *at, struct record *record,
+                       const uint8_t *payload)
+{
+    if (!ring->bulk.bytes)
+        emb_bulk_begin(&ring->bulk);
+    if (ring->bulk.is_streamed)
+        write_streamed(ring, at, record, payload);
+    else
+        write_cached(at, record, payload);
+    ring->bulk.bytes += record->length;
+    if (ring->bulk.bytes >= MAX_CHUNK_BYTES)
+        end_bulk(ring);
+}
+
+bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *payload)
+{
+    uint32_t bytes = record_bytes(record, LINE_BYTES);
+    if (!make_room(ring, bytes + (record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES)))
+        return false;
+    uint8_t *at = ring->out + ring->produced % RING_BYTES;
+    record->consumed = ring->reported = ring->consumed;
+    record->stamp = ring->out_stamp++;
+    if (record->length >= MIN_BULK_BYTES && (record->flags & RECORD_LONG))
+        write_bulk(ring, at, record, payload);
+    else
+        write_cached(at, record, payload);
     ring->produced += bytes;
     ring->news |= WAKE_FOR_RECORD;
     return true;
@@ -123,6 +165,8 @@ bool emb_ring_flush(struct ring *ring)
 {
     unsigned news = ring->news;
     ring->news = 0;
+    if (ring->bulk.bytes)
+        end_bulk(ring);
     atomic_thread_fence(memory_order_seq_cst);
     return (PEEK(ring->theirs->asleep) & news) && atomic_exchange(&ring->theirs->asleep, 0);
 }

@@ -13,6 +13,7 @@
 #ifndef EMB_RING_H
 #define EMB_RING_H
 
+#include "bulk.h"
 #include "lock.h"
 #include "record.h"
 
@@ -51,6 +52,10 @@ struct ring {
     uint32_t released;
     /* The wake_reasons that have arisen since the last flush. */
     unsigned news;
+    struct bulk bulk;
+    /* The first streamed record of the batch, whose stamp is held back, and that stamp. */
+    _Atomic uint64_t *unpublished;
+    uint64_t unpublished_stamp;
 };
 
 /* Creates and maps a sealed file. Returns its descriptor or -errno. */
@@ -63,7 +68,7 @@ void emb_ring_init(struct ring *ring, void *mapping, bool is_connector, uint64_t
 /* Returns false if there is no room. There is always room for one RECORD_CLOSED. */
 bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *payload);
 void emb_ring_report(struct ring *ring, uint32_t executed);
-/* Returns whether the peer sleeps and wants to hear the news. */
+/* Publishes all that was put. Returns whether the peer sleeps and wants to hear the news. */
 bool emb_ring_flush(struct ring *ring);
 void emb_ring_sleep(struct ring *ring, unsigned reasons);
 
