@@ -12,12 +12,16 @@ import java.util.concurrent.TimeUnit;
 final class Sampler {
     private static final long PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(25);
 
+    /** A sample takes a microsecond or two, so this keeps a crowd's samples near 1% of the loop's time. */
+    private static final long PERIOD_NS_PER_PROBE = TimeUnit.MICROSECONDS.toNanos(200);
+
     private final Counters counters;
     private final Timers.Timer timer;
     private final ArrayDeque<Probe> watched = new ArrayDeque<>();
     private final Sample sample = new Sample();
     private final long[] changes = new long[Counter.SLOTS];
     private long lastTickNs;
+    private long periodNs;
 
     Sampler(Counters counters, Timers timers) {
         this.counters = counters;
@@ -28,8 +32,13 @@ final class Sampler {
         watched.add(probe);
         if (!timer.isRunning()) {
             lastTickNs = System.nanoTime();
-            timer.start(PERIOD_NS);
+            startTimer();
         }
+    }
+
+    private void startTimer() {
+        periodNs = Math.max(PERIOD_NS, watched.size() * PERIOD_NS_PER_PROBE);
+        timer.start(periodNs);
     }
 
     void close(Probe probe) {
@@ -41,7 +50,7 @@ final class Sampler {
     private void tick() {
         long nowNs = System.nanoTime();
         // A longer gap was a pause of this loop, which is no stall that the sample shows.
-        long elapsedNs = Math.min(nowNs - lastTickNs, 4 * PERIOD_NS);
+        long elapsedNs = Math.min(nowNs - lastTickNs, 4 * periodNs);
         lastTickNs = nowNs;
         for (int left = watched.size(); left > 0; left--) {
             Probe probe = watched.remove();
@@ -54,7 +63,7 @@ final class Sampler {
         }
         flush();
         if (!watched.isEmpty()) {
-            timer.start(PERIOD_NS);
+            startTimer();
         }
     }
 
