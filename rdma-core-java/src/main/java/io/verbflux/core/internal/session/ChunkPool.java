@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.session;
 
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps a bounded number of chunks for reuse, so that the steady state allocates nothing. Not thread-safe. */
@@ -22,6 +23,22 @@ public final class ChunkPool {
     }
 
     Chunk takeFrame(boolean fragmented) {
+        Chunk chunk = take(fragmented);
+        chunk.borrowerId = 0;
+        return chunk;
+    }
+
+    /** A frame for encoders to write in. They may skip padding, so it holds nothing that anyone else left there. */
+    Chunk lendFrame(long borrowerId) {
+        Chunk chunk = take(false);
+        if (chunk.borrowerId != borrowerId) {
+            Arrays.fill(chunk.bytes, (byte) 0);
+            chunk.borrowerId = borrowerId;
+        }
+        return chunk;
+    }
+
+    private Chunk take(boolean fragmented) {
         used = true;
         Chunk chunk = frames;
         if (chunk == null) {

@@ -2,20 +2,14 @@ package io.verbflux.core.internal.session;
 
 import io.verbflux.core.Encoder;
 import io.verbflux.core.ResourceLimitException;
-import java.util.Objects;
-import org.agrona.BufferUtil;
-import org.agrona.concurrent.UnsafeBuffer;
 
 /** Runs a user's encoder inside the bounds that it asked for. One thread uses an instance. */
-public final class EncodeGuard {
+public class EncodeGuard extends MessageSlot {
     /** Explains a message that is too long. */
     public interface Oversize {
         ResourceLimitException of(int lengthBytes, int limitBytes);
     }
 
-    private static final byte[] EMPTY = {};
-
-    private final Slot view = new Slot();
     private final Oversize oversize;
     private boolean busy;
 
@@ -36,21 +30,26 @@ public final class EncodeGuard {
         return maxLength;
     }
 
+    final boolean isBusy() {
+        return busy;
+    }
+
     /** An encoder that sends would write over its own message. */
-    void checkNotNested() {
+    final void checkNotNested() {
         if (busy) {
             throw new IllegalStateException("an encoder tried to send a message. Send before or after encoding.");
         }
     }
 
     /** The encoder sees {@code min(maxLength, limit)} bytes from {@code offset}, and nothing else. */
-    public <T> int encode(T value, Encoder<? super T> encoder, int maxLength, int limit, byte[] bytes, int offset) {
+    public final <T> int encode(
+            T value, Encoder<? super T> encoder, int maxLength, int limit, byte[] bytes, int offset) {
         int room = Math.min(maxLength, limit);
-        view.moveTo(bytes, offset, room);
+        moveTo(bytes, offset, room);
         int length;
         busy = true;
         try {
-            length = encoder.encode(value, view, 0);
+            length = encoder.encode(value, this, 0);
         } catch (IndexOutOfBoundsException e) {
             throw maxLength > limit ? oversize.of(maxLength, limit) : outOfBounds(encoder, maxLength, e);
         } finally {
@@ -62,11 +61,6 @@ public final class EncodeGuard {
                     : badLength(encoder, maxLength, length);
         }
         return length;
-    }
-
-    /** Lets go of the last message's memory. */
-    void forget() {
-        view.wrap(EMPTY);
     }
 
     private static ResourceLimitException oversize(int length, int limit) {
@@ -87,27 +81,6 @@ public final class EncodeGuard {
         return new IllegalStateException(
                 name(encoder) + ".encode returned the length " + length + ", but its maxLength was " + maxLength
                         + ". Return the bytes written, and make maxLength cover them.");
-    }
-
-    /** A view that moves within its array for a few stores, where {@code wrap} takes dozens of instructions. */
-    private static final class Slot extends UnsafeBuffer {
-        Slot() {
-            super(EMPTY);
-        }
-
-        void moveTo(byte[] bytes, int offset, int length) {
-            Objects.checkFromIndexSize(offset, length, bytes.length);
-            if (byteArray != bytes) {
-                wrap(bytes);
-            }
-            addressOffset = BufferUtil.ARRAY_BASE_OFFSET + offset;
-            capacity = length;
-        }
-
-        @Override
-        public int wrapAdjustment() {
-            return byteArray == null ? super.wrapAdjustment() : (int) (addressOffset - BufferUtil.ARRAY_BASE_OFFSET);
-        }
     }
 
     private static String name(Encoder<?> encoder) {

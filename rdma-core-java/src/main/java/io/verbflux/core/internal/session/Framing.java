@@ -20,6 +20,9 @@ interface Framing {
     /** Whether a SEND that is not yet full could take more messages, without holding up the next. */
     boolean canFillUp();
 
+    /** How many SENDs the peer has buffers for. */
+    int linkCredits();
+
     /** Posts one SEND. The outbox must not be empty, and the host must have room. */
     void post(Host host, Outbox outbox);
 
@@ -39,6 +42,11 @@ interface Framing {
         @Override
         public boolean canFillUp() {
             return credits.window(lane) > 1;
+        }
+
+        @Override
+        public int linkCredits() {
+            return credits.linkCredits(lane);
         }
 
         @Override
@@ -63,6 +71,11 @@ interface Framing {
         @Override
         public boolean canFillUp() {
             return false;
+        }
+
+        @Override
+        public int linkCredits() {
+            return Integer.MAX_VALUE;
         }
 
         @Override

@@ -15,6 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The sending side of a lane: it turns messages into frames, and paces the sends that feed it. */
 public final class OutLane {
+    private static final int KEPT_UNFRAMED_CHUNKS = 16;
+
     private final Host host;
     private final Framing framing;
     private final Outbox outbox;
@@ -35,20 +37,21 @@ public final class OutLane {
     private final ArrayDeque<Mark> awaitingCompletion = new ArrayDeque<>();
     private long lastPosted;
 
-    OutLane(int index, Host host, Credits credits, Terms terms) {
-        this(host, new Framing.Frames(credits, index), terms.payloadBytes(), terms.maxMessageBytes());
+    OutLane(int index, Host host, Credits credits, ChunkPool pool, Terms terms) {
+        this(host, new Framing.Frames(credits, index), pool, terms.payloadBytes(), terms.maxMessageBytes());
     }
 
-    private OutLane(Host host, Framing framing, int payloadBytes, int maxMessageBytes) {
+    private OutLane(Host host, Framing framing, ChunkPool pool, int payloadBytes, int maxMessageBytes) {
         this.host = host;
         this.framing = framing;
         this.payloadBytes = payloadBytes;
-        this.outbox = new Outbox(host, payloadBytes, maxMessageBytes);
+        this.outbox = new Outbox(host, pool, payloadBytes, maxMessageBytes);
     }
 
     /** A lane that gives each message a SEND of its own, whenever the host has room. */
     public static OutLane unframed(Host host, int maxMessageBytes) {
-        return new OutLane(host, new Framing.Bare(), FrameDescriptor.BUFFER_BYTES, maxMessageBytes);
+        ChunkPool pool = new ChunkPool(FrameDescriptor.BUFFER_BYTES, KEPT_UNFRAMED_CHUNKS);
+        return new OutLane(host, new Framing.Bare(), pool, FrameDescriptor.BUFFER_BYTES, maxMessageBytes);
     }
 
     /** Any thread may call. */
@@ -64,7 +67,8 @@ public final class OutLane {
 
     /** Takes the message if there is room. Any thread may call. */
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
-        return outbox.hasRoom() && outbox.append(value, encoder) != Outbox.SEALED;
+        return outbox.hasRoom()
+                && outbox.append(value, encoder, EncodeGuard.maxLength(value, encoder)) != Outbox.SEALED;
     }
 
     /** Takes no more messages. The first reason stands. Any thread may call. */
@@ -96,15 +100,15 @@ public final class OutLane {
         if (hasNoticed) {
             placeMarks();
         }
-        if (outbox.appendedBytes() == outbox.framedBytes()) {
+        if (outbox.waitingBytes() == 0) {
             outbox.absorb();
         }
-        long waitingBytes = outbox.appendedBytes() - outbox.framedBytes();
+        long waitingBytes = outbox.waitingBytes();
         Mark mark = awaitingRoom.peek();
         if (mark != null && isCovered(mark, waitingBytes)) {
             awaitingRoom.remove();
             if (mark == mark.flow.topUp) {
-                mark.flow.requestMore();
+                mark.flow.requestMore(mark.flow.keepsPace() ? fillingValues(mark.flow, waitingBytes) : Long.MAX_VALUE);
             } else {
                 mark.position = lastPosted;
                 awaitingCompletion.add(mark);
@@ -116,7 +120,7 @@ public final class OutLane {
 
     /** Whether something waits that is too short to be part of a stream. */
     boolean holdsLittle() {
-        long waitingBytes = outbox.appendedBytes() - outbox.framedBytes();
+        long waitingBytes = outbox.waitingBytes();
         return waitingBytes != 0 && waitingBytes <= payloadBytes / 4;
     }
 
@@ -145,7 +149,22 @@ public final class OutLane {
     /** A last frame that is under half full and has window may wait for the next batch to fill it. */
     private boolean isCovered(Mark mark, long waitingBytes) {
         return mark.position <= outbox.framedBytes()
-                || (mark == mark.flow.topUp && waitingBytes <= payloadBytes / 2 && framing.canFillUp());
+                || (mark == mark.flow.topUp
+                        && waitingBytes <= payloadBytes / 2
+                        && framing.canFillUp()
+                        && (framing.linkCredits() != 0 || !mark.flow.keepsPace()));
+    }
+
+    /**
+     * How many of the flow's values use up the link credits, and leave one over as a backlog. In a crowd of lanes, more
+     * would wait until they had left the cache.
+     */
+    private long fillingValues(Outflow flow, long waitingBytes) {
+        long valueBytes = flow.averageBytes() + FrameDescriptor.LENGTH_PREFIX_BYTES;
+        if (valueBytes > payloadBytes) {
+            return Long.MAX_VALUE;
+        }
+        return framing.linkCredits() * (payloadBytes / valueBytes) - waitingBytes / valueBytes + 1;
     }
 
     /** Completes the sends whose last message the peer's device holds. */

@@ -1,7 +1,8 @@
 package io.verbflux.core.internal.session;
 
 import io.verbflux.core.Encoder;
-import java.util.concurrent.atomic.AtomicLong;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,15 @@ public final class Outflow implements ValueSink {
 
     private static final int MAX_BATCH = 256;
     private static final int MAX_BATCH_BYTES = 1 << 20;
+    private static final VarHandle EMITTED;
+
+    static {
+        try {
+            EMITTED = MethodHandles.lookup().findVarHandle(Outflow.class, "emitted", long.class);
+        } catch (ReflectiveOperationException e) {
+            throw new ExceptionInInitializerError(e);
+        }
+    }
 
     /** A place in the outbox. The lane acts on it once the peer has room for all before it. */
     static final class Mark {
@@ -31,10 +41,11 @@ public final class Outflow implements ValueSink {
 
     private final OutLane lane;
     private final Outbox outbox;
+    private final OpenFrame open;
     private final ValueSource source;
 
     /** Written by the publisher. The loop may see the bytes late, which only sizes a batch a little off. */
-    private final AtomicLong emitted = new AtomicLong();
+    private long emitted;
 
     private long emittedBytes;
     private volatile boolean publisherDone;
@@ -47,11 +58,13 @@ public final class Outflow implements ValueSink {
     private long markedCount;
     private long markedBytes;
     private long averageBytes;
+    private boolean keepsPace;
     private boolean ended;
 
     Outflow(OutLane lane, Outbox outbox, ValueSource source) {
         this.lane = lane;
         this.outbox = outbox;
+        this.open = outbox.open;
         this.source = source;
     }
 
@@ -66,13 +79,16 @@ public final class Outflow implements ValueSink {
 
     @Override
     public <T> boolean offer(T value, Encoder<? super T> encoder) {
-        int length = outbox.append(value, encoder);
+        int maxLength = EncodeGuard.maxLength(value, encoder);
+        int length = open.continuesWith(maxLength)
+                ? open.append(value, encoder, maxLength)
+                : outbox.append(value, encoder, maxLength);
         if (length == Outbox.SEALED) {
             return false;
         }
         emittedBytes += length;
-        long count = emitted.getPlain() + 1;
-        emitted.setRelease(count);
+        long count = emitted + 1;
+        EMITTED.setRelease(this, count);
         if (count == topUpAt) {
             lane.notice(topUp);
         }
@@ -103,24 +119,36 @@ public final class Outflow implements ValueSink {
 
     /** Notes what has been emitted so far, all of which lies before the mark that is being placed. */
     void countEmitted() {
-        long count = emitted.getAcquire();
+        long count = (long) EMITTED.getAcquire(this);
         long bytes = emittedBytes;
         averageBytes = (bytes - markedBytes) / Math.max(1, count - markedCount);
         markedCount = count;
         markedBytes = bytes;
     }
 
-    /** Keeps what is requested and not yet covered by the peer's window to one batch. */
-    void requestMore() {
+    long averageBytes() {
+        return averageBytes;
+    }
+
+    /** Whether the publisher emitted a full-grown batch inside the request for it, so that asking early gains nothing. */
+    boolean keepsPace() {
+        return keepsPace;
+    }
+
+    /** Keeps what is requested and not yet covered by the peer's window to one batch, of {@code maxValues} at most. */
+    void requestMore(long maxValues) {
         if (ended || publisherDone) {
             return;
         }
+        int lastBatch = batch;
         batch = (int)
                 Math.max(1, Math.min(Math.min(2L * batch, MAX_BATCH), MAX_BATCH_BYTES / Math.max(1, averageBytes)));
+        long values = Math.max(1, Math.min(batch, maxValues));
         long before = requested;
-        requested = Math.max(before + 1, markedCount + batch);
-        topUpAt = Math.max(before + 1, requested - batch / 2);
+        requested = Math.max(before + 1, markedCount + values);
+        topUpAt = Math.max(before + 1, requested - values / 2);
         source.request(requested - before);
+        keepsPace = batch <= lastBatch && (long) EMITTED.getAcquire(this) == requested;
     }
 
     /** Returns whether the source was told now. */

@@ -4,10 +4,9 @@ import io.verbflux.core.internal.wire.FrameDescriptor;
 import java.util.Arrays;
 
 /** Where a thread other than the loop encodes, so that no user code runs under a lock. */
-final class Scratch {
+final class Scratch extends EncodeGuard {
     private static final ThreadLocal<Scratch> OF_THREAD = ThreadLocal.withInitial(Scratch::new);
 
-    final EncodeGuard guard = new EncodeGuard();
     private final byte[] bytes = new byte[FrameDescriptor.BUFFER_BYTES];
     private long ownerId;
     private int dirtyBytes;

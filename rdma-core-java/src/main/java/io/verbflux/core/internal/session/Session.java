@@ -56,7 +56,7 @@ public final class Session implements Protocol {
             inLanes[i] = new InLane(host, outlet, credits.inWindow(i), pool, budget, terms.maxMessageBytes());
         }
         outLanes = new OutLane[terms.outLanes()];
-        Arrays.setAll(outLanes, i -> new OutLane(i, host, credits, terms));
+        Arrays.setAll(outLanes, i -> new OutLane(i, host, credits, pool, terms));
         signals = new Signals(host, credits, terms.payloadBytes(), this::onSignal);
         ending = new Ending(host, inLanes, outLanes, signals, mailbox);
     }

@@ -4,7 +4,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
 /** For sections that only move a few bytes. It costs half of a monitor, and never allocates or parks. */
-final class SpinLock {
+class SpinLock {
     private static final VarHandle HELD;
     private static final int SPINS_BEFORE_YIELD = 64;
 
@@ -19,7 +19,7 @@ final class SpinLock {
     private volatile int held;
 
     @SuppressWarnings("ThreadPriorityCheck") // the holder may be waiting for this very core
-    void lock() {
+    final void lock() {
         for (int spins = 0; held != 0 || !HELD.compareAndSet(this, 0, 1); spins++) {
             if (spins < SPINS_BEFORE_YIELD) {
                 Thread.onSpinWait();
@@ -29,7 +29,7 @@ final class SpinLock {
         }
     }
 
-    void unlock() {
+    final void unlock() {
         HELD.setRelease(this, 0);
     }
 }

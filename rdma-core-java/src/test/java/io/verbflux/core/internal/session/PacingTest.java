@@ -67,6 +67,13 @@ class PacingTest {
     }
 
     @Test
+    void aPublisherThatEmitsWhenAskedIsAskedForWhatTheLinkCreditsCarry() {
+        askedFor(200, 5000);
+        int mostCredits = Rig.FLOORS.link() + 8;
+        assertThat(requests.subList(9, requests.size())).isNotEmpty().allMatch(count -> count <= mostCredits + 1);
+    }
+
+    @Test
     void aBatchOfLongMessagesIsAboutOneMebibyte() {
         assertThat(askedFor(256 << 10, 20)).isBetween(21L, 24L);
     }

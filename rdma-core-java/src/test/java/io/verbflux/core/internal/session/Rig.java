@@ -39,8 +39,12 @@ final class Rig implements Host {
     private long posted;
 
     Rig(boolean client) {
+        this(client, new ChunkPool(PAYLOAD_BYTES, 8));
+    }
+
+    Rig(boolean client, ChunkPool pool) {
         Terms terms = new Terms(client, new Depths(0, 0), offer(client), offer(!client));
-        session = new Session(this, terms, new Lender[] {lender}, budget, new ChunkPool(PAYLOAD_BYTES, 8), List.of());
+        session = new Session(this, terms, new Lender[] {lender}, budget, pool, List.of());
     }
 
     private static Offer offer(boolean client) {
