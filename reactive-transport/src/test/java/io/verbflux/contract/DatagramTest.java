@@ -95,8 +95,8 @@ class DatagramTest {
         String host = Testbed.host6();
         DatagramEndpoint server =
                 echoing(Datagrams.bind(bed, Datagrams.on(bed.serverRuntime()).host(host)));
-        DatagramEndpoint client =
-                Datagrams.bind(bed, Datagrams.on(bed.clientRuntime()).host(System.getProperty("verbflux.test.clientHost6", host)));
+        DatagramEndpoint client = Datagrams.bind(
+                bed, Datagrams.on(bed.clientRuntime()).host(System.getProperty("verbflux.test.clientHost6", host)));
 
         send(client, InetSocketAddress.createUnresolved(host, server.port()), 6L);
 

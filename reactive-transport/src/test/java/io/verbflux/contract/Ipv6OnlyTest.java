@@ -33,10 +33,11 @@ class Ipv6OnlyTest {
 
     @TestbedTest
     void theDefaultsWorkThoughTheHostsFileHasLocalhostForIpv4Alone(Testbed bed) {
-        BoundServer server = bed.bind(
-                RdmaServer.create().handle(peer -> peer.send(peer.receive(bytes()), bytes())));
+        BoundServer server = bed.bind(RdmaServer.create().handle(peer -> peer.send(peer.receive(bytes()), bytes())));
 
-        assertEchoes(bed, RdmaClient.create().port(server.port()).transport(bed.variant().transport()));
+        assertEchoes(
+                bed,
+                RdmaClient.create().port(server.port()).transport(bed.variant().transport()));
         assertThat(server.address().getAddress().isLoopbackAddress()).isTrue();
     }
 
@@ -59,8 +60,8 @@ class Ipv6OnlyTest {
     @TestbedTest(Coverage.ONCE)
     void datagramsWorkWithTheDefaultsAndWithNames(Testbed bed) {
         for (String host : new String[] {"localhost", "both.invalid"}) {
-            DatagramEndpoint server = Datagrams.echoing(
-                    Datagrams.bind(bed, RdmaDatagram.create().host(host)));
+            DatagramEndpoint server =
+                    Datagrams.echoing(Datagrams.bind(bed, RdmaDatagram.create().host(host)));
             DatagramEndpoint client = Datagrams.bind(bed, RdmaDatagram.create());
 
             Datagrams.send(client, InetSocketAddress.createUnresolved(host, server.port()), 6L);

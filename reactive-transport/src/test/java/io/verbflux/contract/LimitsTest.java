@@ -75,9 +75,15 @@ class LimitsTest {
     @ContractTest
     void aClientForWhichMaxBufferedBytesHasNoRoomIsRefused(Testbed bed) {
         // A quarter of the budget is for the lanes' floors, of 8,448 bytes each.
-        BoundServer server = bed.bind(
-                bed.echoServer().runOn(bed.runtime(options -> options.maxBufferedBytes(4 * 8448 * 32)))
-                        .inbox("a").inbox("b").inbox("c").inbox("d").inbox("e").inbox("f").inbox("g"));
+        BoundServer server = bed.bind(bed.echoServer()
+                .runOn(bed.runtime(options -> options.maxBufferedBytes(4 * 8448 * 32)))
+                .inbox("a")
+                .inbox("b")
+                .inbox("c")
+                .inbox("d")
+                .inbox("e")
+                .inbox("f")
+                .inbox("g"));
         List<RdmaConnection> admitted = bed.connect(server, 4);
 
         assertThat(assertConnectFails(bed.client(server), Reason.OVERLOADED))

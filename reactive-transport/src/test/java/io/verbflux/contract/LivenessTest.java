@@ -129,8 +129,11 @@ class LivenessTest {
         Pending pending = new Pending(bed, port, TIMEOUT).withTransfers();
         pending.assertNoneHasEnded();
 
-        measure(bed, fate, silence, () -> assertThat(pending.withGracefulEnd().assertAllFail())
-                .hasMessageContaining("peerTimeout"));
+        measure(
+                bed,
+                fate,
+                silence,
+                () -> assertThat(pending.withGracefulEnd().assertAllFail()).hasMessageContaining("peerTimeout"));
 
         pending.assertNothingIsLeft();
         RdmaClient client = bed.client(port).connectTimeout(Duration.ofMillis(300));
@@ -152,7 +155,8 @@ class LivenessTest {
         try (DatagramSocket mute = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
             List<CompletableFuture<Void>> datagramCalls = List.of(
                     endpoint.receive(bytes()).then().toFuture(),
-                    endpoint.send(endpoint.address(), Mono.<Long>never(), int64()).toFuture(),
+                    endpoint.send(endpoint.address(), Mono.<Long>never(), int64())
+                            .toFuture(),
                     endpoint.send((InetSocketAddress) mute.getLocalSocketAddress(), Mono.just(1L), int64())
                             .toFuture());
             Await.stays("the calls wait", () -> datagramCalls.stream().noneMatch(CompletableFuture::isDone));
@@ -160,9 +164,10 @@ class LivenessTest {
 
             EmbeddedSettings.set(event, 1);
 
-            assertThat(datagramCalls).allSatisfy(call -> assertThat(Await.failure(call))
-                    .isInstanceOf(RdmaException.class)
-                    .hasMessageContaining(mention));
+            assertThat(datagramCalls)
+                    .allSatisfy(call -> assertThat(Await.failure(call))
+                            .isInstanceOf(RdmaException.class)
+                            .hasMessageContaining(mention));
         }
         pending.assertAllFail();
         pending.assertNothingIsLeft();
@@ -189,7 +194,11 @@ class LivenessTest {
     }
 
     private static CompletableFuture<RdmaConnection> knock(Testbed bed, int port) {
-        return bed.client(port).connectTimeout(NEVER).peerTimeout(NEVER).connect().toFuture();
+        return bed.client(port)
+                .connectTimeout(NEVER)
+                .peerTimeout(NEVER)
+                .connect()
+                .toFuture();
     }
 
     private static ChildJvm startServer(Testbed bed) {
@@ -203,7 +212,8 @@ class LivenessTest {
     static final class Server {
         public static void main(String[] arguments) throws IOException {
             Testbed bed = new Testbed(Variant.valueOf(arguments[0]));
-            System.out.println("undecided " + undecided(bed, () -> System.out.println("asked")).port());
+            System.out.println("undecided "
+                    + undecided(bed, () -> System.out.println("asked")).port());
             System.out.println("port " + Pending.serve(bed, NEVER).port());
             ChildJvm.awaitEndOfParent();
         }

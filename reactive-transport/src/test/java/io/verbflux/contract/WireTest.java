@@ -15,7 +15,8 @@ import reactor.core.publisher.Mono;
 class WireTest {
     @ContractTest(Coverage.DEVICES)
     void bothEndsShowTheWireFromTheStart(Testbed bed) {
-        Wire embedded = EmbeddedSettings.get("wire_tcp") == 1 || ClientNamespace.exists() ? Wire.TCP : Wire.SHARED_MEMORY;
+        Wire embedded =
+                EmbeddedSettings.get("wire_tcp") == 1 || ClientNamespace.exists() ? Wire.TCP : Wire.SHARED_MEMORY;
         CompletableFuture<Wire> inHandler = new CompletableFuture<>();
         RdmaConnection client = bed.connect(bed.bind(bed.server().handle(connection -> {
             inHandler.complete(connection.negotiated().wire());

@@ -70,7 +70,8 @@ public final class ResumingFeed {
                 .doBeforeRetry(signal -> onRetry.accept(signal.failure()));
         return Flux.defer(() -> {
             AtomicLong next = new AtomicLong(first);
-            return Flux.usingWhen(client.connect(), conn -> resume(conn, next), conn -> Mono.fromRunnable(conn::dispose))
+            return Flux.usingWhen(
+                            client.connect(), conn -> resume(conn, next), conn -> Mono.fromRunnable(conn::dispose))
                     .retryWhen(retry);
         });
     }

@@ -42,8 +42,9 @@ final class ListeningPort {
                     throw failure(-result, address);
                 }
             }
-            throw new RdmaException("cannot listen on " + Addresses.text(options.host(), options.port())
-                    + ": no device of this provider has that address. Use one of this host's, or 0.0.0.0 or :: for all.");
+            throw new RdmaException(
+                    "cannot listen on " + Addresses.text(options.host(), options.port())
+                            + ": no device of this provider has that address. Use one of this host's, or 0.0.0.0 or :: for all.");
         } catch (RuntimeException e) {
             close();
             throw e;
