@@ -21,6 +21,7 @@
     <module>rdma-core-java</module>
     <module>reactive-transport</module>
     <module>samples</module>
+    <module>samples-spring</module>
     <module>perf</module>
   </modules>
 
@@ -45,6 +46,8 @@
     <excludedGroups>kernel,slow</excludedGroups>
     <test.timeoutSeconds>900</test.timeoutSeconds>
     <test.jvmFlags/>
+
+    <spring.allowed>false</spring.allowed>
   </properties>
 
   <dependencyManagement>
@@ -156,6 +159,10 @@
             <useModulePath>false</useModulePath>
             <argLine>--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED --enable-native-access=ALL-UNNAMED
               ${test.jvmFlags}</argLine>
+            <systemPropertyVariables>
+              <!-- The detector still tracks every buffer, without a stack trace for each use of one. -->
+              <io.netty.leakDetection.targetRecords>0</io.netty.leakDetection.targetRecords>
+            </systemPropertyVariables>
             <forkedProcessTimeoutInSeconds>${test.timeoutSeconds}</forkedProcessTimeoutInSeconds>
             <!-- So that -Dtest=Name works together with -pl and -am. -->
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
@@ -197,6 +204,29 @@
                 <goals>
                   <goal>check</goal>
                 </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-enforcer-plugin</artifactId>
+            <version>3.6.2</version>
+            <executions>
+              <execution>
+                <id>no-spring</id>
+                <goals>
+                  <goal>enforce</goal>
+                </goals>
+                <configuration>
+                  <skip>${spring.allowed}</skip>
+                  <rules>
+                    <bannedDependencies>
+                      <excludes>
+                        <exclude>org.springframework*</exclude>
+                      </excludes>
+                      <message>Spring belongs in samples-spring alone, which verbflux.jar does not bundle.</message>
+                    </bannedDependencies>
+                  </rules>
+                </configuration>
               </execution>
             </executions>
           </plugin>
