@@ -74,6 +74,11 @@ public final class RdmaServer {
         return with(options.withCommon(options.common().withMaxMessageBytes(bytes)));
     }
 
+    /** This end's limit, as {@link #maxMessageBytes(int)} set it. A connection may agree on less. */
+    public int maxMessageBytes() {
+        return options.common().maxMessageBytes();
+    }
+
     /** How long a peer may be silent before it counts as dead: by default 10 s. A stalled subscriber is not silent. */
     public RdmaServer peerTimeout(Duration timeout) {
         return with(options.withCommon(options.common().withPeerTimeout(timeout)));

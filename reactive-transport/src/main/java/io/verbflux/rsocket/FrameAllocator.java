@@ -12,6 +12,14 @@ import io.netty.buffer.UnpooledHeapByteBuf;
 final class FrameAllocator extends AbstractByteBufAllocator {
     private static final int POOLED_FROM_BYTES = 4096;
 
+    /** RSocket asks for a buffer of no particular size for each frame's header. It grows if it must. */
+    private static final int HEADER_BYTES = 32;
+
+    @Override
+    public ByteBuf buffer() {
+        return heapBuffer(HEADER_BYTES);
+    }
+
     @Override
     protected ByteBuf newHeapBuffer(int initialCapacity, int maxCapacity) {
         return initialCapacity < POOLED_FROM_BYTES

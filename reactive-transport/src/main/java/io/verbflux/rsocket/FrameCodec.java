@@ -3,8 +3,9 @@ package io.verbflux.rsocket;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.ByteBufUtil;
+import io.rsocket.frame.FrameHeaderCodec;
 import io.verbflux.core.Codec;
-import org.agrona.BufferUtil;
+import io.verbflux.core.RdmaException;
 import org.agrona.DirectBuffer;
 import org.agrona.MutableDirectBuffer;
 
@@ -23,8 +24,7 @@ record FrameCodec(ByteBufAllocator allocator) implements Codec<ByteBuf> {
             out.putBytes(offset, ByteBufUtil.getBytes(frame));
         } else {
             out.boundsCheck(offset, length);
-            int start = (int) (out.addressOffset() - BufferUtil.ARRAY_BASE_OFFSET) + offset;
-            frame.getBytes(frame.readerIndex(), array, start, length);
+            frame.getBytes(frame.readerIndex(), array, out.wrapAdjustment() + offset, length);
         }
         return length;
     }
@@ -32,6 +32,10 @@ record FrameCodec(ByteBufAllocator allocator) implements Codec<ByteBuf> {
     /** A copy, since RSocket may keep a frame for longer than {@code in} is valid. */
     @Override
     public ByteBuf decode(DirectBuffer in, int offset, int length) {
+        if (length < FrameHeaderCodec.size()) {
+            throw new RdmaException("a message of " + length + " bytes is shorter than an RSocket frame's header of "
+                    + FrameHeaderCodec.size() + ". Both ends must use RSocket.");
+        }
         ByteBuf frame = allocator.heapBuffer(length, length);
         in.getBytes(offset, frame.array(), frame.arrayOffset(), length);
         return frame.writerIndex(length);

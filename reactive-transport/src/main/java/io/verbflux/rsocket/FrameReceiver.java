@@ -64,7 +64,7 @@ final class FrameReceiver implements CoreSubscriber<ByteBuf>, Subscription {
                 actual.onNext(frame);
             }
         } catch (RuntimeException | Error e) {
-            // Such as for a frame too short to have a header. No later frame would make sense without this one.
+            // Such as for a frame of an unknown type. No later frame would make sense without this one.
             onEnd.accept(e);
         } finally {
             frame.release();

@@ -7,7 +7,7 @@ import io.verbflux.core.ResourceLimitException;
 import java.util.function.Consumer;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Flux;
-import reactor.core.publisher.Mono;
+import reactor.core.publisher.FluxSink.OverflowStrategy;
 
 /**
  * Passes frames to a connection while it has room, and otherwise keeps them in a backlog. Any thread may call, and
@@ -124,17 +124,21 @@ final class FrameSender {
      */
     synchronized void closeWith(ByteBuf last) {
         closed = true;
-        for (ByteBuf frame; (frame = backlog.poll()) != null; ) {
-            force(frame);
-        }
-        force(last);
-    }
-
-    private void force(ByteBuf frame) {
         try {
-            start(Mono.just(frame));
+            start(Flux.push(
+                    sink -> {
+                        for (ByteBuf frame; (frame = backlog.poll()) != null; ) {
+                            try {
+                                sink.next(frame);
+                            } finally {
+                                frame.release();
+                            }
+                        }
+                        sink.next(last).complete();
+                    },
+                    OverflowStrategy.IGNORE));
         } finally {
-            frame.release();
+            last.release();
         }
     }
 

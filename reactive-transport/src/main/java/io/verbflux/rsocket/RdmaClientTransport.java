@@ -43,6 +43,15 @@ public final class RdmaClientTransport implements ClientTransport {
     }
 
     /**
+     * The client's {@code maxMessageBytes}, up to RSocket's 16,777,215. RSocket fails a longer payload's request alone,
+     * unless it may fragment.
+     */
+    @Override
+    public int maxFrameLength() {
+        return Settings.maxFrameLength(client.maxMessageBytes());
+    }
+
+    /**
      * Makes a connection for each subscriber, who must dispose it. What the network or the server refuses is a
      * {@link ConnectFailedException}.
      */

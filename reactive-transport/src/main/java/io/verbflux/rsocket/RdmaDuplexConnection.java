@@ -87,14 +87,16 @@ final class RdmaDuplexConnection implements DuplexConnection {
         failure = cause;
         Tasks.LOG.log(
                 Level.WARNING,
-                "ending the RSocket " + connection + ": " + cause.getMessage(),
+                "ending " + this + ": " + cause.getMessage(),
                 cause instanceof RdmaException ? null : cause);
         sender.close();
         sender.closeWith(errorFrame(cause));
         disconnect();
         // A publisher that floods from the loop would never let it get to the end of the input.
-        if (Thread.currentThread().equals(loop) || receiver.get() == null) {
+        if (Thread.currentThread().equals(loop)) {
             report(cause);
+        } else if (receiver.get() == null) {
+            closed.tryEmitError(cause);
         }
     }
 
@@ -145,14 +147,17 @@ final class RdmaDuplexConnection implements DuplexConnection {
             fail(end);
         }
         boolean lost = end != null && !closing.get();
+        if (lost) {
+            Tasks.LOG.log(Level.DEBUG, () -> this + " was lost", end);
+        }
         dispose();
         Throwable cause = failure;
         FrameReceiver current = receiver.get();
         try {
-            if (current != null && cause == null) {
-                current.finish(lost ? new ClosedChannelException().initCause(end) : null);
-            } else if (cause != null) {
+            if (cause != null) {
                 report(cause);
+            } else if (current != null) {
+                current.finish(lost ? new ClosedChannelException().initCause(end) : null);
             }
         } finally {
             inputOver.tryEmitEmpty();
@@ -168,7 +173,12 @@ final class RdmaDuplexConnection implements DuplexConnection {
         closing.set(true);
         sender.close();
         connection.dispose();
-        closed.tryEmitEmpty();
+        Throwable cause = failure;
+        if (cause == null) {
+            closed.tryEmitEmpty();
+        } else {
+            closed.tryEmitError(cause);
+        }
     }
 
     @Override

@@ -42,7 +42,16 @@ public final class RdmaServerTransport implements ServerTransport<CloseableServe
         return new RdmaServerTransport(server, settings.withAllocator(allocator));
     }
 
-    /** Starts a server for each subscriber, who must dispose it. It fails with an {@link RdmaException} if it cannot listen. */
+    /** As {@link RdmaClientTransport#maxFrameLength}, from the server's {@code maxMessageBytes}. */
+    @Override
+    public int maxFrameLength() {
+        return Settings.maxFrameLength(server.maxMessageBytes());
+    }
+
+    /**
+     * Starts a server for each subscriber, who must dispose it. It fails with an {@link RdmaException} if it cannot
+     * listen.
+     */
     @Override
     public Mono<CloseableServer> start(ConnectionAcceptor acceptor) {
         Objects.requireNonNull(acceptor, "acceptor");
@@ -55,7 +64,7 @@ public final class RdmaServerTransport implements ServerTransport<CloseableServe
         Mono.defer(() -> acceptor.apply(duplex)).subscribe(null, failure -> {
             // A client that left or was rejected is routine.
             Level level = duplex.isDisposed() ? Level.DEBUG : Level.WARNING;
-            Tasks.LOG.log(level, "the setup of the " + duplex + " failed", failure);
+            Tasks.LOG.log(level, "the setup of " + duplex + " failed", failure);
             duplex.dispose();
         });
         return duplex.onClose().onErrorComplete();
