@@ -1,0 +1,100 @@
+package io.verbflux.rsocket;
+
+import static io.verbflux.contract.Await.LIMIT;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.rsocket.DuplexConnection;
+import io.rsocket.Payload;
+import io.rsocket.RSocket;
+import io.rsocket.SocketAcceptor;
+import io.rsocket.core.RSocketConnector;
+import io.rsocket.core.RSocketServer;
+import io.rsocket.frame.PayloadFrameCodec;
+import io.rsocket.test.LeaksTrackingByteBufAllocator;
+import io.rsocket.util.DefaultPayload;
+import io.verbflux.RdmaClient;
+import io.verbflux.RdmaConnection;
+import io.verbflux.RdmaServer;
+import io.verbflux.contract.Testbed;
+import io.verbflux.core.Codecs;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Makes transports and frames, and fails a test that leaves any of their buffers unreleased. */
+final class Rig implements AfterEachCallback {
+    static final SocketAcceptor ECHO = SocketAcceptor.forRequestResponse(Mono::just);
+
+    final LeaksTrackingByteBufAllocator allocator = LeaksTrackingByteBufAllocator.instrument(new FrameAllocator());
+
+    RdmaClientTransport transport(RdmaClient client) {
+        return RdmaClientTransport.create(client).allocator(allocator);
+    }
+
+    RdmaServerTransport transport(RdmaServer server) {
+        return RdmaServerTransport.create(server).allocator(allocator);
+    }
+
+    CloseableServer serve(Testbed bed, SocketAcceptor acceptor) {
+        return bind(bed, RSocketServer.create(acceptor), transport(bed.server()));
+    }
+
+    RSocket connect(Testbed bed, CloseableServer server) {
+        return connect(bed, RSocketConnector.create(), transport(bed.client(server.port())));
+    }
+
+    static CloseableServer bind(Testbed bed, RSocketServer server, RdmaServerTransport transport) {
+        return bed.own(server.bind(transport).block(LIMIT));
+    }
+
+    static RSocket connect(Testbed bed, RSocketConnector connector, RdmaClientTransport transport) {
+        return bed.own(connector.connect(transport).block(LIMIT));
+    }
+
+    /** A connection whose peer has a small window, and takes nothing until the test asks for its frames. */
+    Link link(Testbed bed, UnaryOperator<RdmaClientTransport> options) {
+        Testbed.Acceptor acceptor = bed.accept(bed.server().initiatorDepth(1));
+        RdmaClientTransport transport =
+                options.apply(transport(bed.client(acceptor.bound()).initiatorDepth(1)));
+        return new Link(bed.own(transport.connect().block(LIMIT)), acceptor.next());
+    }
+
+    Link link(Testbed bed) {
+        return link(bed, transport -> transport);
+    }
+
+    /** Sends a frame of stream 1 whose data starts with {@code number}. */
+    ByteBuf send(DuplexConnection connection, int number, int dataBytes) {
+        return send(connection, 1, number, dataBytes);
+    }
+
+    ByteBuf send(DuplexConnection connection, int streamId, int number, int dataBytes) {
+        ByteBuf data = allocator.heapBuffer(dataBytes).writeInt(number).writeZero(dataBytes - Integer.BYTES);
+        ByteBuf frame = PayloadFrameCodec.encode(allocator, streamId, false, false, true, null, data);
+        connection.sendFrame(streamId, frame);
+        return frame;
+    }
+
+    static int numberOf(ByteBuf frame) {
+        return PayloadFrameCodec.data(frame).readInt();
+    }
+
+    static Payload payload(int bytes) {
+        return DefaultPayload.create(new byte[bytes]);
+    }
+
+    /** It runs after the testbed has closed, when no loop is left to release anything. */
+    @Override
+    public void afterEach(ExtensionContext context) {
+        allocator.assertHasNoLeaks();
+    }
+
+    record Link(DuplexConnection duplex, RdmaConnection peer) {
+        Flux<ByteBuf> peersFrames() {
+            return peer.receive(Codecs.bytes()).map(Unpooled::wrappedBuffer);
+        }
+    }
+}
