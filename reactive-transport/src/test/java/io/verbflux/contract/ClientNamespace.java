@@ -43,17 +43,22 @@ final class ClientNamespace {
     }
 
     /** Starts a runtime there, or here if there is no such namespace. */
-    static RdmaRuntime call(Supplier<RdmaRuntime> start) {
+    static RdmaRuntime start(Supplier<RdmaRuntime> builder) {
+        RdmaRuntime runtime = call(builder);
+        RUNTIMES.add(runtime);
+        return runtime;
+    }
+
+    static <T> T call(Supplier<T> work) {
         if (!exists()) {
-            return start.get();
+            return work.get();
         }
-        AtomicReference<RdmaRuntime> started = new AtomicReference<>();
+        AtomicReference<T> result = new AtomicReference<>();
         Await.result(Await.onThread(() -> {
             enter();
-            started.set(start.get());
+            result.set(work.get());
         }));
-        RUNTIMES.add(started.get());
-        return started.get();
+        return result.get();
     }
 
     /** From now on all packets between the two namespaces vanish, with no error at either end, until the test ends. */

@@ -25,7 +25,8 @@ class DeviceTest {
 
         assertThat(bed.clientRuntime().devices()).contains(device);
         assertThat(device.provider()).isEqualTo(Testbed.provider());
-        assertThat(device.addresses()).contains(connection.localAddress().getAddress());
+        assertThat(ClientNamespace.call(device::addresses))
+                .contains(connection.localAddress().getAddress());
         assertThat(device.limits().maxInitiatorDepth())
                 .isGreaterThanOrEqualTo(connection.negotiated().initiatorDepth());
         assertThat(device.limits().maxTransferBytes()).isGreaterThanOrEqualTo(1 << 20);

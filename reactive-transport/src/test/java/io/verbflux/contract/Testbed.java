@@ -97,7 +97,7 @@ public final class Testbed implements AutoCloseable {
 
     public synchronized RdmaRuntime clientRuntime() {
         if (clientRuntime == null) {
-            clientRuntime = ClientNamespace.call(() -> runtime(options -> options));
+            clientRuntime = ClientNamespace.start(() -> runtime(options -> options));
         }
         return clientRuntime;
     }

@@ -52,8 +52,8 @@ public final class LocalServer implements AutoCloseable {
                 .toList();
         return Stream.concat(addresses.stream().filter(Inet4Address.class::isInstance), addresses.stream())
                 .findFirst()
-                .orElse(InetAddress.getLoopbackAddress())
-                .getHostAddress();
+                .map(InetAddress::getHostAddress)
+                .orElse("localhost");
     }
 
     public Address address() {

@@ -85,11 +85,11 @@ public final class Doctor {
 
     private void tryDevice(Device device) {
         try {
-            Optional<InetAddress> address = device.provider() == Provider.EMBEDDED
-                    ? Optional.of(InetAddress.getLoopbackAddress())
-                    : checkAddress(device);
-            if (address.isPresent()) {
-                findings.ok("exchange", exchangeWithSelf(device, address.get().getHostAddress()));
+            Optional<String> host = device.provider() == Provider.EMBEDDED
+                    ? Optional.of("localhost")
+                    : checkAddress(device).map(InetAddress::getHostAddress);
+            if (host.isPresent()) {
+                findings.ok("exchange", exchangeWithSelf(device, host.get()));
             }
         } catch (RuntimeException e) {
             String fix = e instanceof ResourceLimitException ? LIMITS_FIX : fixFor(device);

@@ -107,6 +107,7 @@ class FaultyPeerTest {
                 fault("unknown code 9", frame(TYPE_SIGNAL, 9, NOTHING)),
                 fault("END of 1 bytes", signal(Signal.END, 1)),
                 fault("inside another signal", continued(Signal.CLOSE), continued(Signal.HELLO)),
+                arguments("HELLO of 8208 bytes", Collections.nCopies(36, continued(Signal.HELLO))),
                 arguments("CLOSE of 1140 bytes", Collections.nCopies(5, continued(Signal.CLOSE))));
     }
 
