@@ -44,6 +44,15 @@ class AddressTest {
         assertCarriesMessages(connection, connection);
     }
 
+    /** The kernel would listen on every card. */
+    @TestbedTest(Coverage.ONCE)
+    @Tag("kernel")
+    void verbsRefusesToListenOnALoopbackAddress(Testbed bed) {
+        for (String host : new String[] {"localhost", "127.0.0.2", "::1"}) {
+            assertFails(bed.echoServer().host(host).bind(), RdmaException.class, host, "Device.addresses()");
+        }
+    }
+
     @ContractTest
     void aClientConnectsFromItsLocalAddress(Testbed bed) {
         InetSocketAddress local = new InetSocketAddress(Testbed.clientHost(), freePort(bed));

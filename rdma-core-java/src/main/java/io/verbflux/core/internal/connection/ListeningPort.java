@@ -44,7 +44,7 @@ final class ListeningPort {
             }
             throw new RdmaException(
                     "cannot listen on " + Addresses.text(options.host(), options.port())
-                            + ": no device of this provider has that address. Use one of this host's, or 0.0.0.0 or :: for all.");
+                            + ": no device of this provider has that address. Use one that Device.addresses() lists, or 0.0.0.0 or :: for all.");
         } catch (RuntimeException e) {
             close();
             throw e;
@@ -67,8 +67,9 @@ final class ListeningPort {
         String whyNotVerbs = facilities.devices().whyNoVerbs();
         for (Provider provider : options.providers(facilities.devices())) {
             boolean optional = auto && provider == Provider.VERBS;
-            int result =
-                    optional && wanted.getAddress().isLoopbackAddress() ? -NativeOs.ENODEV : listen(provider, address);
+            // The kernel's connection manager takes a loopback address for a wildcard, and would listen on every card.
+            boolean absent = provider == Provider.VERBS && wanted.getAddress().isLoopbackAddress();
+            int result = absent ? -NativeOs.ENODEV : listen(provider, address);
             if (result == 0) {
                 address = new InetSocketAddress(
                         wanted.getAddress(), ids.get(0).localAddress().getPort());
