@@ -45,7 +45,43 @@
       <artifactId>jmh-core</artifactId>
       <version>${jmh.version}</version>
     </dependency>
-    <!-- Last, because it bundles its own Agrona. Only Aeron's processes in "bench compare" load it. -->
+    <!-- The peers of "bench compare" are "provided": they go to target/peers, and only their own processes load them. -->
+    <dependency>
+      <groupId>org.openucx</groupId>
+      <artifactId>jucx</artifactId>
+      <version>1.12.1</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.projectreactor.netty</groupId>
+      <artifactId>reactor-netty-core</artifactId>
+      <version>1.3.9</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.rsocket</groupId>
+      <artifactId>rsocket-transport-netty</artifactId>
+      <version>1.1.5</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>io.projectreactor.netty</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+        <!-- Reactor Netty's own, above, serve both. -->
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-jdk14</artifactId>
+      <version>1.7.36</version>
+      <scope>provided</scope>
+    </dependency>
+    <!-- Last, because it bundles its own Agrona. -->
     <dependency>
       <groupId>io.aeron</groupId>
       <artifactId>aeron-all</artifactId>
@@ -81,15 +117,10 @@
             <id>copy-peers</id>
             <phase>process-classes</phase>
             <goals>
-              <goal>copy</goal>
+              <goal>copy-dependencies</goal>
             </goals>
             <configuration>
-              <artifactItems>
-                <artifactItem>
-                  <groupId>io.aeron</groupId>
-                  <artifactId>aeron-all</artifactId>
-                </artifactItem>
-              </artifactItems>
+              <includeScope>provided</includeScope>
               <stripVersion>true</stripVersion>
               <outputDirectory>${project.build.directory}/peers</outputDirectory>
             </configuration>
@@ -97,9 +128,37 @@
         </executions>
       </plugin>
       <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>make-pingpong</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>make</executable>
+              <commandlineArgs>--silent --jobs=4 -C ../rdma-native target/native/pingpong</commandlineArgs>
+            </configuration>
+          </execution>
+          <execution>
+            <id>copy-pingpong</id>
+            <phase>process-classes</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>install</executable>
+              <commandlineArgs>-D ../rdma-native/target/native/pingpong target/peers/pingpong</commandlineArgs>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <classpathDependencyExcludes>io.aeron:aeron-all</classpathDependencyExcludes>
+          <classpathDependencyExcludes>io.aeron:*,org.openucx:*,io.netty:*,io.projectreactor.netty:*,io.rsocket:*,org.slf4j:*</classpathDependencyExcludes>
         </configuration>
       </plugin>
       <plugin>

@@ -144,15 +144,21 @@ static void measure_latency(struct peer *peer, uint64_t end_ns)
 {
     static uint32_t samples_ns[MAX_SAMPLES];
     size_t count = 0;
-    for (uint64_t start_ns; count < MAX_SAMPLES && (start_ns = now_ns()) < end_ns; count++) {
+    for (uint64_t start_ns; count < MAX_SAMPLES && ((start_ns = now_ns()) < end_ns || count == 0);
+         count++) {
         post_chain(peer, IBV_WR_SEND, 1);
         while (peer->received == count)
             CHECK(poll_once(peer, false));
         samples_ns[count] = (uint32_t)(now_ns() - start_ns);
     }
     qsort(samples_ns, count, sizeof *samples_ns, compare);
-    printf("%zu round trips: p50 %u ns, p99 %u ns\n", count, samples_ns[count / 2],
-           samples_ns[count * 99 / 100]);
+    /* "verbflux bench compare" reads these. */
+    static const double ranks[] = {50, 75, 90, 95, 99, 99.5, 99.9, 99.95, 99.99};
+    printf("%zu round trips", count);
+    for (size_t i = 0; i < sizeof ranks / sizeof *ranks; i++)
+        printf("%s p%g %u ns", i == 0 ? ":" : ",", ranks[i],
+               samples_ns[(size_t)((double)count * ranks[i] / 100)]);
+    printf("\n");
 }
 
 static void measure_rate(struct peer *peer, enum ibv_wr_opcode opcode, uint64_t end_ns)

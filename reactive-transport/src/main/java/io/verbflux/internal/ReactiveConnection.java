@@ -14,7 +14,6 @@ import io.verbflux.core.internal.connection.ClientOptions;
 import io.verbflux.core.internal.connection.Connection;
 import io.verbflux.core.internal.connection.Connector;
 import io.verbflux.core.internal.runtime.Engine;
-import io.verbflux.core.internal.session.MessageSource;
 import java.net.InetSocketAddress;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -70,8 +69,7 @@ public final class ReactiveConnection implements RdmaConnection {
     @Override
     public <T> Flux<T> receive(Decoder<T> decoder) {
         Objects.requireNonNull(decoder, "decoder");
-        MessageSource source = connection.messages();
-        return new ReceiveFlux<>(source, subscriber -> new ReceiveSubscription.Values<>(source, subscriber, decoder));
+        return ReceiveFlux.values(connection.messages(), decoder);
     }
 
     @Override

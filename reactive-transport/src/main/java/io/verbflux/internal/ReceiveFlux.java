@@ -1,5 +1,6 @@
 package io.verbflux.internal;
 
+import io.verbflux.core.Decoder;
 import io.verbflux.core.internal.session.MessageSource;
 import java.util.function.Function;
 import reactor.core.CoreSubscriber;
@@ -7,13 +8,18 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Operators;
 
 /** The messages of a connection or an inbox. */
-final class ReceiveFlux<T> extends Flux<T> {
+public final class ReceiveFlux<T> extends Flux<T> {
     private final MessageSource source;
     private final Function<CoreSubscriber<? super T>, ReceiveSubscription<T>> subscriptions;
 
     ReceiveFlux(MessageSource source, Function<CoreSubscriber<? super T>, ReceiveSubscription<T>> subscriptions) {
         this.source = source;
         this.subscriptions = subscriptions;
+    }
+
+    /** The source's messages, decoded. */
+    public static <T> Flux<T> values(MessageSource source, Decoder<T> decoder) {
+        return new ReceiveFlux<>(source, subscriber -> new ReceiveSubscription.Values<>(source, subscriber, decoder));
     }
 
     @Override

@@ -19,7 +19,7 @@ import reactor.core.publisher.Operators;
 import reactor.util.context.Context;
 
 /** Feeds a publisher's values into one send, and ends the send's {@code Mono}. */
-final class SendSubscriber<T> implements CoreSubscriber<T> {
+public final class SendSubscriber<T> implements CoreSubscriber<T> {
     @SuppressWarnings("rawtypes")
     private static final AtomicReferenceFieldUpdater<SendSubscriber, Subscription> UPSTREAM =
             AtomicReferenceFieldUpdater.newUpdater(SendSubscriber.class, Subscription.class, "upstream");
@@ -41,7 +41,8 @@ final class SendSubscriber<T> implements CoreSubscriber<T> {
         this.flow = newFlow.apply(new Source());
     }
 
-    static <T> Mono<Void> send(OutLane lane, Publisher<? extends T> values, Encoder<? super T> encoder) {
+    /** Sends the values on the lane, once for each subscriber. */
+    public static <T> Mono<Void> send(OutLane lane, Publisher<? extends T> values, Encoder<? super T> encoder) {
         return send(lane::newFlow, values, encoder);
     }
 

@@ -9,7 +9,6 @@ import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.protocol.Tally;
 import io.verbflux.perf.internal.serve.BenchServer;
 import io.verbflux.perf.internal.text.Address;
-import java.util.concurrent.locks.LockSupport;
 import org.agrona.CloseHelper;
 import org.openjdk.jmh.annotations.Benchmark;
 import org.openjdk.jmh.annotations.OperationsPerInvocation;
@@ -81,13 +80,7 @@ public class AllocationBenchmark {
     @OperationsPerInvocation(MESSAGES)
     public void trySend() {
         for (int i = 0; i < MESSAGES; i++) {
-            message.next();
-            while (!connection.trySend(message, NumberedMessage.ENCODER)) {
-                if (connection.isDisposed()) {
-                    throw new IllegalStateException("the connection ended");
-                }
-                LockSupport.parkNanos(1);
-            }
+            BenchClient.insist(connection, message.next());
         }
     }
 }

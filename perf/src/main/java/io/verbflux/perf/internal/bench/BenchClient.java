@@ -8,6 +8,7 @@ import io.verbflux.core.Codecs;
 import io.verbflux.core.Decoder;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
+import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Reply;
 import io.verbflux.perf.internal.protocol.Request;
 import io.verbflux.perf.internal.protocol.Service;
@@ -72,6 +73,22 @@ public final class BenchClient implements AutoCloseable {
 
     public String wire() {
         return Text.name(connections.get(0).negotiated().wire());
+    }
+
+    /** Sends from the caller's thread, and waits for room. */
+    static void insist(RdmaConnection connection, NumberedMessage message) {
+        while (!connection.trySend(message, NumberedMessage.ENCODER)) {
+            if (connection.isDisposed()) {
+                throw new IllegalStateException("the connection ended");
+            }
+            giveWay();
+        }
+    }
+
+    /** Spins, unless another thread needs this core. */
+    @SuppressWarnings("ThreadPriorityCheck") // Parking would take 50 us, far more than what is measured.
+    static void giveWay() {
+        Thread.yield();
     }
 
     /** Sends a mark and waits for the answer. */

@@ -3,13 +3,39 @@ package io.verbflux.perf.internal.bench;
 import io.verbflux.perf.internal.protocol.Tally;
 import io.verbflux.perf.internal.text.Report;
 import io.verbflux.perf.internal.text.Text;
+import java.util.List;
+import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 
 /** The result of one timed run. */
 public record Measurement(
         long messages, long elapsedNs, @Nullable Percentiles roundTrip) {
-    /** Round-trip times. */
-    public record Percentiles(long p50Ns, long p99Ns, long p999Ns) {}
+    /** Round-trip times, one for each of the {@link #RANKS}. */
+    public record Percentiles(List<Long> timesNs) {
+        /** The C program {@code pingpong} prints the same ones. */
+        public static final List<Double> RANKS = List.of(50.0, 75.0, 90.0, 95.0, 99.0, 99.5, 99.9, 99.95, 99.99);
+
+        static Percentiles of(Histogram histogram) {
+            return new Percentiles(
+                    RANKS.stream().map(histogram::getValueAtPercentile).toList());
+        }
+
+        public long p50Ns() {
+            return at(50);
+        }
+
+        public long p99Ns() {
+            return at(99);
+        }
+
+        public long p999Ns() {
+            return at(99.9);
+        }
+
+        public long at(double rank) {
+            return timesNs.get(RANKS.indexOf(rank));
+        }
+    }
 
     /** Fails if the receiver saw a message out of order: such a run has no rate. */
     public static Measurement of(Tally tally) {

@@ -5,30 +5,41 @@ import io.verbflux.perf.internal.protocol.MessageView;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** One message at a time: each reply's {@code onNext} sends the next, so no thread is woken in between. */
 public final class PingPong implements Workload {
-    private final RdmaConnection connection;
-    private final NumberedMessage ping;
+    /** Sends one message, and sees to it that {@code pingPong} hears of the reply or of a failure. */
+    public interface Ping {
+        void send(PingPong pingPong);
+    }
+
+    private final Ping ping;
     private final RoundTrips roundTrips = new RoundTrips();
     private volatile CompletableFuture<Measurement> result = new CompletableFuture<>();
 
-    private PingPong(RdmaConnection connection, int sizeBytes) {
-        this.connection = connection;
-        this.ping = new NumberedMessage(sizeBytes);
+    public PingPong(Ping ping) {
+        this.ping = ping;
     }
 
     /** Takes over a connection to {@link Service#ECHO}. */
     public static PingPong on(RdmaConnection connection, int sizeBytes) {
-        PingPong pingPong = new PingPong(connection, sizeBytes);
-        connection
-                .receive(new MessageView())
-                .subscribe(
-                        pingPong::onReply,
-                        pingPong::fail,
-                        () -> pingPong.fail(new IllegalStateException("the server closed the connection")));
+        NumberedMessage message = new NumberedMessage(sizeBytes);
+        PingPong pingPong = new PingPong(self -> {
+            if (!connection.trySend(message.next(), NumberedMessage.ENCODER)) {
+                connection.send(Mono.just(message), NumberedMessage.ENCODER).subscribe(null, self::fail);
+            }
+        });
+        pingPong.follow(connection.receive(new MessageView()));
         return pingPong;
+    }
+
+    public void follow(Flux<?> replies) {
+        replies.subscribe(
+                reply -> onReply(),
+                this::fail,
+                () -> fail(new IllegalStateException("the server closed the connection")));
     }
 
     @Override
@@ -36,25 +47,19 @@ public final class PingPong implements Workload {
         CompletableFuture<Measurement> next = new CompletableFuture<>();
         result = next;
         roundTrips.start(duration);
-        sendPing();
+        ping.send(this);
         return BenchClient.await(Mono.fromFuture(next), duration);
     }
 
-    private void onReply(MessageView reply) {
+    public void onReply() {
         if (roundTrips.onReply()) {
-            sendPing();
+            ping.send(this);
         } else {
             result.complete(roundTrips.result());
         }
     }
 
-    private void sendPing() {
-        if (!connection.trySend(ping.next(), NumberedMessage.ENCODER)) {
-            connection.send(Mono.just(ping), NumberedMessage.ENCODER).subscribe(null, this::fail);
-        }
-    }
-
-    private void fail(Throwable failure) {
+    public void fail(Throwable failure) {
         result.completeExceptionally(failure);
     }
 }

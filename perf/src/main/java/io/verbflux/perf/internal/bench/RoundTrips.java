@@ -5,7 +5,7 @@ import org.HdrHistogram.Histogram;
 
 /** Times back-to-back round trips with one clock reading each. For one thread at a time. */
 public final class RoundTrips {
-    private static final long MAX_NS = Duration.ofMinutes(1).toNanos();
+    static final long MAX_NS = Duration.ofMinutes(1).toNanos();
 
     private final Histogram histogram = new Histogram(MAX_NS, 3);
     private long startNs;
@@ -29,12 +29,15 @@ public final class RoundTrips {
     }
 
     public Measurement result() {
-        return new Measurement(
-                histogram.getTotalCount(),
-                lastNs - startNs,
-                new Measurement.Percentiles(
-                        histogram.getValueAtPercentile(50),
-                        histogram.getValueAtPercentile(99),
-                        histogram.getValueAtPercentile(99.9)));
+        return new Measurement(histogram.getTotalCount(), lastNs - startNs, Measurement.Percentiles.of(histogram));
+    }
+
+    /** A whole run, for a transport that waits for its reply on the caller's thread. */
+    public Measurement time(Duration duration, Runnable roundTrip) {
+        start(duration);
+        do {
+            roundTrip.run();
+        } while (onReply());
+        return result();
     }
 }

@@ -7,10 +7,10 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
 /** Tells work that runs on other threads when to stop. */
-final class Stopwatch {
+public final class Stopwatch {
     private volatile boolean running = true;
 
-    boolean isRunning() {
+    public boolean isRunning() {
         return running;
     }
 
@@ -19,7 +19,7 @@ final class Stopwatch {
     }
 
     /** Runs {@code work}, which must end soon after {@link #isRunning} turns false, and waits for its end. */
-    void runFor(Duration duration, Mono<Void> work) {
+    public void runFor(Duration duration, Mono<Void> work) {
         Disposable alarm = Schedulers.parallel().schedule(this::stop, duration.toNanos(), TimeUnit.NANOSECONDS);
         try {
             BenchClient.await(work.thenReturn(true), duration);

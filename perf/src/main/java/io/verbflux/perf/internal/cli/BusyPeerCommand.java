@@ -5,6 +5,7 @@ import io.verbflux.core.Transport;
 import io.verbflux.perf.internal.bench.Workload;
 import io.verbflux.perf.internal.protocol.Request;
 import io.verbflux.perf.internal.protocol.Service;
+import io.verbflux.perf.internal.text.Report;
 import io.verbflux.perf.internal.text.Text;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -25,17 +26,21 @@ abstract class BusyPeerCommand extends ClientCommand {
 
     abstract Service service();
 
-    abstract Workload workload(RdmaConnection connection, int sizeBytes);
+    abstract Workload workload(RdmaConnection connection, int sizeBytes, Report report);
+
+    /** Checks the options that a subclass adds. */
+    void checkOptions() {}
 
     @Override
     final Benchmark prepare() {
         int sizeBytes = size.checked(this, MAX_MESSAGE_BYTES);
         requireRange("--idle-peers", idlePeers, 0, MAX_PEERS);
+        checkOptions();
         return (client, report) -> {
             client.connectPeers(idlePeers, transport);
             RdmaConnection busy = client.open(new Request(service(), 0), builder -> builder.transport(transport));
             report.both("transport", Text.name(transport)).both("idle_peers", idlePeers);
-            workload(busy, sizeBytes).measure(warmUp, duration).addTo(report, sizeBytes);
+            workload(busy, sizeBytes, report).measure(warmUp, duration).addTo(report, sizeBytes);
         };
     }
 }

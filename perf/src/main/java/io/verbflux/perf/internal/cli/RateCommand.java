@@ -4,6 +4,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.perf.internal.bench.Flood;
 import io.verbflux.perf.internal.bench.Workload;
 import io.verbflux.perf.internal.protocol.Service;
+import io.verbflux.perf.internal.text.Report;
 import picocli.CommandLine.Command;
 
 @Command(
@@ -17,7 +18,7 @@ final class RateCommand extends BusyPeerCommand {
     }
 
     @Override
-    Workload workload(RdmaConnection connection, int sizeBytes) {
+    Workload workload(RdmaConnection connection, int sizeBytes, Report report) {
         return new Flood(connection, sizeBytes);
     }
 }

@@ -122,6 +122,7 @@ public final class RootCommand {
                 FanInCommand.class,
                 IdleCommand.class,
                 AllocationCommand.class,
+                PartsCommand.class,
                 CompareCommand.class
             },
             footer = "%nExample:%n  verbflux bench rate --size 4k --seconds 10 --json")

@@ -6,6 +6,8 @@ import picocli.CommandLine.Option;
 
 /** A benchmark: how long it runs, and how it prints. */
 abstract class TimedCommand extends RuntimeCommand {
+    static final String TOO_SHORT = "--seconds must be at least 1ms: write 10, 10s or 500ms";
+
     @Option(
             names = "--seconds",
             paramLabel = "TIME",
@@ -23,7 +25,7 @@ abstract class TimedCommand extends RuntimeCommand {
     @Override
     final void run(RuntimeSettings settings) throws Exception {
         if (duration.toMillis() < 1) {
-            throw usageError("--seconds must be at least 1ms: write 10, 10s or 500ms");
+            throw usageError(TOO_SHORT);
         }
         measure(settings);
     }

@@ -61,7 +61,8 @@ final class AeronLink implements AutoCloseable {
 
     void send(NumberedMessage message) {
         if (fragmented) {
-            offer(staging, 0, message.copyTo(staging, 0));
+            message.numberIn(staging, 0);
+            offer(staging, 0, message.sizeBytes());
         } else {
             claim(message.sizeBytes());
             message.copyTo(claim.buffer(), claim.offset());

@@ -48,7 +48,7 @@ final class AeronResponder implements AutoCloseable {
                 .ipcTermBufferLength(TERM_BYTES)
                 .ipcMtuLength(MTU_BYTES));
         link = new AeronLink(directory(), AeronLink.REPLIES, AeronLink.REQUESTS, trial.sizeBytes());
-        FragmentHandler handler = link.wholeMessages(trial.work() == Work.LATENCY ? echo() : count());
+        FragmentHandler handler = link.wholeMessages(trial.echoes() ? echo() : count());
         thread = new Thread(() -> respond(handler), "aeron-responder");
         thread.start();
     }

@@ -1,7 +1,6 @@
 package io.verbflux.perf.internal.compare;
 
-import io.verbflux.perf.internal.bench.Measurement;
-import java.io.IOException;
+import io.verbflux.perf.internal.bench.Workload;
 
 /**
  * One transport's two sides, which run in two processes. Each trial opens and closes everything, so that between trials
@@ -9,12 +8,15 @@ import java.io.IOException;
  */
 interface Contender {
     /** The side that echoes, counts or is read, on threads of its own until {@code resources} is closed. */
-    record Responder(String address, AutoCloseable resources) {}
+    record Responder(String address, AutoCloseable resources) {
+        /** For work that needs no second side. */
+        static final Responder NONE = new Responder("", () -> {});
+    }
 
-    /** A measurement, and what it ran on. */
-    record Outcome(String provider, Measurement measurement) {}
+    /** The side that sends and times, and what it runs on. */
+    record Driver(String medium, Workload workload, AutoCloseable resources) {}
 
-    Responder respond(Trial trial) throws IOException;
+    Responder respond(Trial trial) throws Exception;
 
-    Outcome drive(Trial trial, String address) throws InterruptedException;
+    Driver connect(Trial trial, String address) throws Exception;
 }

@@ -1,6 +1,7 @@
 package io.verbflux.perf.internal.compare;
 
 import io.verbflux.perf.internal.bench.Measurement;
+import java.time.Duration;
 import org.agrona.BufferUtil;
 import org.agrona.concurrent.UnsafeBuffer;
 
@@ -8,24 +9,26 @@ import org.agrona.concurrent.UnsafeBuffer;
 final class CopyContender implements Contender {
     @Override
     public Responder respond(Trial trial) {
-        return new Responder("", () -> {});
+        return Responder.NONE;
     }
 
     @Override
-    public Outcome drive(Trial trial, String address) throws InterruptedException {
+    public Driver connect(Trial trial, String address) {
         UnsafeBuffer source = new UnsafeBuffer(BufferUtil.allocateDirectAligned(trial.sizeBytes(), 4096));
         UnsafeBuffer target = new UnsafeBuffer(BufferUtil.allocateDirectAligned(trial.sizeBytes(), 4096));
         source.setMemory(0, source.capacity(), (byte) 'v');
-        return new Outcome("memory", trial.measure(duration -> {
-            long copies = 0;
-            long startNs = System.nanoTime();
-            long elapsedNs;
-            do {
-                target.putBytes(0, source, 0, source.capacity());
-                copies++;
-                elapsedNs = System.nanoTime() - startNs;
-            } while (elapsedNs < duration.toNanos());
-            return new Measurement(copies, elapsedNs, null);
-        }));
+        return new Driver("memory", duration -> copy(source, target, duration), () -> {});
+    }
+
+    private static Measurement copy(UnsafeBuffer source, UnsafeBuffer target, Duration duration) {
+        long copies = 0;
+        long startNs = System.nanoTime();
+        long elapsedNs;
+        do {
+            target.putBytes(0, source, 0, source.capacity());
+            copies++;
+            elapsedNs = System.nanoTime() - startNs;
+        } while (elapsedNs < duration.toNanos());
+        return new Measurement(copies, elapsedNs, null);
     }
 }

@@ -2,50 +2,90 @@ package io.verbflux.perf.internal.compare;
 
 import io.verbflux.perf.internal.process.ChildJvm;
 import java.io.IOException;
-import java.net.URISyntaxException;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /** The transports that can be measured, and how their processes start. */
-enum Entrant {
-    VERBFLUX,
-    AERON,
-    MEMCPY;
+public enum Entrant {
+    VERBFLUX("verbflux"),
+    VERBFLUX_THREAD("verbflux, subscribeOn"),
+    VERBFLUX_TRY_SEND("verbflux, trySend"),
+    VERBFLUX_TCP("verbflux, TCP wire"),
+    VERBFLUX_RSOCKET("RSocket on verbflux"),
+    AERON("Aeron IPC"),
+    JUCX("JUCX"),
+    NETTY("Reactor Netty"),
+    RSOCKET_TCP("RSocket on TCP"),
+    C("C ping-pong"),
+    CACHE_LINE("one cache line"),
+    MEMCPY("memcpy");
+
+    private static final List<String> NETTY_FLAGS = List.of(
+            "-Dio.netty.allocator.type=pooled",
+            "-Dio.netty.leakDetection.level=disabled",
+            "-Dio.netty.buffer.checkAccessible=false",
+            "-Dio.netty.buffer.checkBounds=false");
+
+    /** UCX would take the JVM's own use of SIGSEGV for a crash, and needs no hooks in malloc for shared memory. */
+    private static final Map<String, String> UCX_ENVIRONMENT =
+            Map.of("UCX_TLS", "sm", "UCX_ERROR_SIGNALS", "", "UCX_MEM_EVENTS", "n", "UCX_LOG_FILE", "stderr");
+
+    final String title;
+
+    Entrant(String title) {
+        this.title = title;
+    }
+
+    /** Whether a failure is the product's, which ends the comparison, and not that of something to compare it with. */
+    boolean isVerbflux() {
+        return name().startsWith(VERBFLUX.name());
+    }
+
+    /** Whether its speed depends on the JVM's compiler. */
+    boolean needsWarmUp() {
+        return this != C;
+    }
 
     /** Call only in this entrant's own process: no other has its classes. */
     Contender create() {
         return switch (this) {
-            case VERBFLUX -> new VerbfluxContender();
+            case VERBFLUX, VERBFLUX_THREAD, VERBFLUX_TRY_SEND, VERBFLUX_TCP -> new VerbfluxContender(this);
             case AERON -> new AeronContender();
+            case JUCX -> new JucxContender();
+            case NETTY -> new NettyContender();
+            case VERBFLUX_RSOCKET -> new RSocketContender.OnVerbflux();
+            case RSOCKET_TCP -> new RSocketContender.OnTcp();
+            case C -> new NativeContender();
+            case CACHE_LINE -> new CacheLineContender();
             case MEMCPY -> new CopyContender();
         };
     }
 
     ChildJvm.Launch launch() throws IOException {
-        boolean aeron = this == AERON;
+        // A compiler thread that ended would take its CPU time with it.
+        List<String> flags = new ArrayList<>(List.of("-XX:-UseDynamicNumberOfCompilerThreads"));
+        flags.addAll(flags());
         return new ChildJvm.Launch(
-                aeron ? List.of("-Dagrona.disable.bounds.checks=true") : List.of(),
-                aeron ? List.of(peerJar("aeron-all.jar")) : List.of(),
-                Worker.class.getName(),
-                List.of(name()));
+                flags, jars(), Worker.class.getName(), List.of(name()), this == JUCX ? UCX_ENVIRONMENT : Map.of());
     }
 
-    /** The build puts other transports in a folder beside the jar, and beside the folder of classes. */
-    private static Path peerJar(String name) throws IOException {
-        try {
-            Path self = Path.of(Entrant.class
-                    .getProtectionDomain()
-                    .getCodeSource()
-                    .getLocation()
-                    .toURI());
-            Path jar = self.resolveSibling("peers").resolve(name);
-            if (!Files.isReadable(jar)) {
-                throw new IOException(jar + " is missing: copy the folder perf/target/peers beside verbflux.jar");
-            }
-            return jar;
-        } catch (URISyntaxException e) {
-            throw new IOException("cannot tell where verbflux.jar is", e);
-        }
+    private List<String> flags() {
+        return switch (this) {
+            case AERON -> List.of("-Dagrona.disable.bounds.checks=true");
+            case NETTY, RSOCKET_TCP -> NETTY_FLAGS;
+            case VERBFLUX_TCP -> List.of("-Dverbflux.embedded.wire=tcp");
+            default -> List.of();
+        };
+    }
+
+    private List<Path> jars() throws IOException {
+        return switch (this) {
+            case AERON -> PeerFiles.find("aeron-all.jar");
+            case JUCX -> PeerFiles.find("jucx.jar");
+            case NETTY, RSOCKET_TCP, VERBFLUX_RSOCKET -> PeerFiles.find("{netty,reactor-netty,rsocket,slf4j}-*.jar");
+            default -> List.of();
+        };
     }
 }

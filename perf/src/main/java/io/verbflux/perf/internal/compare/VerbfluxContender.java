@@ -11,10 +11,21 @@ import io.verbflux.perf.internal.bench.Workload;
 import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.serve.BenchServer;
 import io.verbflux.perf.internal.text.Address;
+import org.agrona.CloseHelper;
 
 /** The code of {@code serve} and {@code bench}, unchanged. */
 final class VerbfluxContender implements Contender {
     private static final int READ_DEPTH = 16;
+
+    private final Flood.Emitter emitter;
+
+    VerbfluxContender(Entrant entrant) {
+        emitter = switch (entrant) {
+            case VERBFLUX_THREAD -> Flood.Emitter.SCHEDULER;
+            case VERBFLUX_TRY_SEND -> Flood.Emitter.CALLER;
+            default -> Flood.Emitter.LOOP;
+        };
+    }
 
     @Override
     public Responder respond(Trial trial) {
@@ -25,15 +36,15 @@ final class VerbfluxContender implements Contender {
     }
 
     @Override
-    public Outcome drive(Trial trial, String address) throws InterruptedException {
-        try (RdmaRuntime runtime = trial.settings().build();
-                BenchClient client = new BenchClient(runtime, Address.parse(address))) {
-            Workload workload = switch (trial.work()) {
-                case LATENCY -> PingPong.on(client.open(Service.ECHO), trial.sizeBytes());
-                case RATE -> new Flood(client.open(Service.COUNT), trial.sizeBytes());
-                case READ -> Transfers.reads(client, runtime.allocate(trial.sizeBytes()), 1, READ_DEPTH);
-            };
-            return new Outcome(client.provider(), trial.measure(workload));
-        }
+    public Driver connect(Trial trial, String address) {
+        RdmaRuntime runtime = trial.settings().build();
+        BenchClient client = new BenchClient(runtime, Address.parse(address));
+        Workload workload = switch (trial.work()) {
+            case LATENCY -> PingPong.on(client.open(Service.ECHO), trial.sizeBytes());
+            case RATE -> new Flood(client.open(Service.COUNT), trial.sizeBytes(), emitter);
+            case READ -> Transfers.reads(client, runtime.allocate(trial.sizeBytes()), 1, READ_DEPTH);
+        };
+        return new Driver(
+                client.provider() + "/" + client.wire(), workload, () -> CloseHelper.closeAll(client, runtime));
     }
 }

@@ -1,9 +1,14 @@
 package io.verbflux.perf.internal.compare;
 
+import static java.util.Objects.requireNonNull;
+
+import io.verbflux.perf.internal.bench.Measurement;
+import io.verbflux.perf.internal.bench.Workload;
 import io.verbflux.perf.internal.process.Logs;
 import io.verbflux.perf.internal.process.ParentLink;
 import io.verbflux.perf.internal.protocol.Json;
 import io.verbflux.perf.internal.text.Text;
+import java.time.Duration;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.jspecify.annotations.Nullable;
@@ -14,30 +19,34 @@ final class Worker {
     static final Json<Answer> ANSWERS = new Json<>(Answer.class);
 
     enum Step {
+        /** Answers with an address. */
         RESPOND,
-        DRIVE,
+        /** Answers with the medium. */
+        CONNECT,
+        RUN,
         REST
     }
 
-    record Order(Step step, Trial trial, String address) {}
+    record Order(Step step, Trial trial, String address, long durationNs) {}
 
     record Answer(
-            String address,
-            Contender.@Nullable Outcome outcome,
+            String text,
+            @Nullable Measurement measurement,
             @Nullable String failure) {}
 
-    private final Contender contender;
-    private AutoCloseable responder = () -> {};
+    private final Entrant entrant;
+    private AutoCloseable resources = () -> {};
+    private @Nullable Workload workload;
 
-    private Worker(Contender contender) {
-        this.contender = contender;
+    private Worker(Entrant entrant) {
+        this.entrant = entrant;
     }
 
     public static void main(String[] args) throws InterruptedException {
         Logs.configure();
         BlockingQueue<String> orders = new LinkedBlockingQueue<>();
         ParentLink.follow(orders::add);
-        Worker worker = new Worker(Entrant.valueOf(args[0]).create());
+        Worker worker = new Worker(Entrant.valueOf(args[0]));
         while (true) {
             System.out.println(ANSWERS.format(worker.carryOut(ORDERS.parse(orders.take()))));
         }
@@ -47,13 +56,20 @@ final class Worker {
         try {
             return switch (order.step()) {
                 case RESPOND -> {
-                    Contender.Responder started = contender.respond(order.trial());
-                    responder = started.resources();
-                    yield new Answer(started.address(), null, null);
+                    Contender.Responder responder = entrant.create().respond(order.trial());
+                    resources = responder.resources();
+                    yield new Answer(responder.address(), null, null);
                 }
-                case DRIVE -> new Answer("", contender.drive(order.trial(), order.address()), null);
+                case CONNECT -> {
+                    Contender.Driver driver = entrant.create().connect(order.trial(), order.address());
+                    resources = driver.resources();
+                    workload = driver.workload();
+                    yield new Answer(driver.medium(), null, null);
+                }
+                case RUN -> new Answer("", requireNonNull(workload).run(Duration.ofNanos(order.durationNs())), null);
                 case REST -> {
-                    responder.close();
+                    workload = null;
+                    resources.close();
                     yield new Answer("", null, null);
                 }
             };

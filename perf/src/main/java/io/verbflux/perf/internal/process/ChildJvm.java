@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -37,8 +38,17 @@ public final class ChildJvm implements AutoCloseable {
     private final Process process;
     private final BlockingQueue<Optional<String>> lines = new LinkedBlockingQueue<>();
 
-    /** What to run: the JVM's extra flags, jars that go before this process's class path, and the program. */
-    public record Launch(List<String> flags, List<Path> jars, String mainClass, List<String> arguments) {}
+    /** What to run: the JVM's extra flags, jars that go before this process's class path, the program, and defaults for its environment. */
+    public record Launch(
+            List<String> flags,
+            List<Path> jars,
+            String mainClass,
+            List<String> arguments,
+            Map<String, String> environment) {
+        public Launch(List<String> flags, List<Path> jars, String mainClass, List<String> arguments) {
+            this(flags, jars, mainClass, arguments, Map.of());
+        }
+    }
 
     private ChildJvm(String name, Process process) {
         this.name = name;
@@ -63,11 +73,9 @@ public final class ChildJvm implements AutoCloseable {
         command.add(launch.mainClass());
         command.addAll(launch.arguments());
 
-        ChildJvm child = new ChildJvm(
-                name,
-                new ProcessBuilder(command)
-                        .redirectError(ProcessBuilder.Redirect.INHERIT)
-                        .start());
+        ProcessBuilder builder = new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT);
+        launch.environment().forEach(builder.environment()::putIfAbsent);
+        ChildJvm child = new ChildJvm(name, builder.start());
         Thread reader = new Thread(child::readLines, "child-output");
         reader.setDaemon(true);
         reader.start();

@@ -1,6 +1,9 @@
 package io.verbflux.perf.internal.protocol;
 
+import static java.util.Objects.requireNonNull;
+
 import io.verbflux.core.Encoder;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.function.BooleanSupplier;
 import org.agrona.BufferUtil;
@@ -47,6 +50,15 @@ public final class NumberedMessage {
         return sizeBytes;
     }
 
+    public long number() {
+        return number;
+    }
+
+    /** The bytes that every message starts from, without a number. */
+    public ByteBuffer body() {
+        return requireNonNull(body.byteBuffer());
+    }
+
     /** Becomes the next message. */
     public NumberedMessage next() {
         number++;
@@ -61,12 +73,17 @@ public final class NumberedMessage {
     /** Returns the length written. */
     public int copyTo(MutableDirectBuffer out, int offset) {
         out.putBytes(offset, body, 0, sizeBytes);
+        numberIn(out, offset);
+        return sizeBytes;
+    }
+
+    /** Writes just the number, for a transport that does the copying itself. */
+    public void numberIn(MutableDirectBuffer out, int offset) {
         if (sizeBytes >= Long.BYTES) {
             out.putLong(offset, number, ByteOrder.LITTLE_ENDIAN);
         } else {
             out.putByte(offset, (byte) number);
         }
-        return sizeBytes;
     }
 
     private static UnsafeBuffer newBody(int sizeBytes) {

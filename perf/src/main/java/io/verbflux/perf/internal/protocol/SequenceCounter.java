@@ -22,6 +22,14 @@ public final class SequenceCounter {
         messages++;
     }
 
+    /** Fails unless just that many messages came since the last mark, in order. */
+    public void requireAll(long sent) {
+        if (messages != sent || outOfOrder != 0) {
+            throw new IllegalStateException(
+                    "of " + sent + " messages, " + messages + " arrived, " + outOfOrder + " of them out of order");
+        }
+    }
+
     /** Returns what was counted since the last call. */
     public Tally mark() {
         long nowNs = System.nanoTime();

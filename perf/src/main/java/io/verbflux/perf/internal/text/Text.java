@@ -18,6 +18,10 @@ public final class Text {
         return String.format(Locale.ROOT, "%,.0f", value);
     }
 
+    public static String decimal(double value) {
+        return String.format(Locale.ROOT, "%.2f", value);
+    }
+
     public static String time(double ns) {
         if (ns < 1e3) {
             return String.format(Locale.ROOT, "%.0f ns", ns);

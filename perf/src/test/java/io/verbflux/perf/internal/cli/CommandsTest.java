@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import io.verbflux.perf.internal.bench.LocalServer;
-import io.verbflux.perf.internal.compare.Work;
 import io.verbflux.perf.internal.text.Address;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
@@ -78,16 +77,25 @@ class CommandsTest {
     }
 
     @Test
-    void compareReportsARatioForEachKindOfWork() {
-        JsonArray results =
-                Run.of("bench compare --json --rounds 1" + BRIEFLY).json().getAsJsonArray("results");
-        assertThat(results).hasSameSizeAs(Work.values()).allSatisfy(element -> {
-            JsonObject row = element.getAsJsonObject();
-            assertThat(number(row.getAsJsonObject("ratio"), "median"))
-                    .isPositive()
-                    .isEqualTo(number(row.getAsJsonObject("verbflux"), "median")
-                            / number(row.getAsJsonObject("baseline"), "median"));
-        });
+    void latencyAtAFixedRateSendsJustWhatWasOffered() {
+        JsonObject result = Run.of("bench latency --json --rate 2000" + BRIEFLY).json();
+        assertMeasured(result, "latency", 64);
+        assertThat(number(result, "offered_per_s")).isEqualTo(2000);
+        assertThat(number(result, "msgs_per_s")).isLessThanOrEqualTo(2000);
+        assertThat(number(result, "p50_ns")).isPositive();
+    }
+
+    @Test
+    void partsReportsTimeAndAllocationForEachBenchmark() {
+        JsonArray results = Run.of("bench parts --json --only reactor --seconds 50ms --warmup 0")
+                .json()
+                .getAsJsonArray("results");
+        assertThat(results)
+                .extracting(result -> result.getAsJsonObject().get("benchmark").getAsString())
+                .containsExactly("single", "stream");
+        JsonObject aSendForEachMessage = results.get(0).getAsJsonObject();
+        assertThat(number(aSendForEachMessage, "ns_per_op")).isPositive();
+        assertThat(number(aSendForEachMessage, "allocated_bytes_per_op")).isPositive();
     }
 
     @Test

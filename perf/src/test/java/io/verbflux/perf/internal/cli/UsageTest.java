@@ -38,6 +38,14 @@ class UsageTest {
             bench read --depth 0            | --depth must be from 1
             bench read --size 2G --blocks 2 | for 2 blocks
             bench compare --rounds 0        | --rounds must be from 1
+            bench compare --only speed      | takes latency, rate, thread-rate
+            bench compare --peers zeromq    | aeron, jucx, netty
+            bench compare --only read --peers c | leave out --peers
+            bench compare --size 2M         | from 1 to 1048576
+            bench compare --report /        | cannot write '/'
+            bench compare --report no/such  | cannot write 'no/such'
+            bench latency --rate 0          | --rate must be from 1
+            bench parts --only jni          | takes turn, ring
             serve --port 65536              | from 0 to 65535
             doctor nowhere                  | localhost:7471
             doctor localhost:0              | from 1 to 65535

@@ -1,0 +1,54 @@
+package io.verbflux.perf.internal.parts;
+
+import io.verbflux.core.internal.credit.Credits;
+import io.verbflux.core.internal.wire.FrameDescriptor;
+import org.agrona.BufferUtil;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.OperationsPerInvocation;
+import org.openjdk.jmh.annotations.Scope;
+import org.openjdk.jmh.annotations.State;
+
+/** Both ends' flow control for frames without a payload. The receiver's own checks fail a frame without a credit. */
+@State(Scope.Thread)
+public class CreditsBenchmark {
+    private final UnsafeBuffer header = new UnsafeBuffer(
+            BufferUtil.allocateDirectAligned(FrameDescriptor.HEADER_BYTES, 64).slice());
+    private final Credits client = newEnd(true);
+    private final Credits server = newEnd(false);
+
+    /** One way, so that grants need frames of their own, which count towards the time. */
+    @Benchmark
+    public void stream() {
+        pass(client, server, true);
+        for (int lane; (lane = server.dueAck()) >= 0; client.accept(header, 0, 0)) {
+            server.stampAck(header, 0, lane);
+        }
+        for (int lane; (lane = server.dueUpdate()) >= 0; client.accept(header, 0, 0)) {
+            server.stampUpdate(header, 0, lane);
+        }
+        client.refresh();
+    }
+
+    /** A request and its answer, each of which carries the other's grant. */
+    @Benchmark
+    @OperationsPerInvocation(2)
+    public void pingPong() {
+        pass(client, server, false);
+        pass(server, client, false);
+    }
+
+    private void pass(Credits from, Credits to, boolean backlog) {
+        from.stampData(header, 0, FrameDescriptor.TYPE_MESSAGES, 0, 0, backlog);
+        to.accept(header, 0, 0);
+        to.inWindow(0).free(1);
+        to.refresh();
+    }
+
+    private static Credits newEnd(boolean client) {
+        return new Credits(
+                Defaults.terms(client),
+                Defaults.linkLenders(),
+                Defaults.budget().windows());
+    }
+}

@@ -1,0 +1,152 @@
+package io.verbflux.perf.internal.parts;
+
+import io.verbflux.core.internal.session.ChunkPool;
+import io.verbflux.core.internal.session.Host;
+import io.verbflux.core.internal.session.MessageSource;
+import io.verbflux.core.internal.session.OutLane;
+import io.verbflux.core.internal.session.Protocol;
+import io.verbflux.core.internal.session.Session;
+import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.FrameDescriptor;
+import io.verbflux.core.internal.wire.Terms;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.List;
+import org.agrona.BufferUtil;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** A client's and a server's session on the caller's thread, with no device: each reads the other's send buffers. */
+final class SessionPair {
+    private final End client = new End(true);
+    private final End server = new End(false);
+
+    SessionPair() {
+        client.session.hello(new byte[0]);
+        settle();
+        server.session.welcome(new Directory(List.of()));
+        settle();
+    }
+
+    OutLane clientLane() {
+        return client.session.outLane(0);
+    }
+
+    MessageSource serverMessages() {
+        return server.session.messages();
+    }
+
+    /** Takes turns until neither end has work. */
+    void settle() {
+        do {
+            client.turn(server);
+            server.turn(client);
+        } while (client.woken || server.woken);
+    }
+
+    private static final class End implements Host {
+        private static final int BUFFERS = 2 * Protocol.STEPS_PER_PUMP;
+        private static final int KEPT_FRAMES = 1024;
+
+        private final UnsafeBuffer[] buffers = new UnsafeBuffer[BUFFERS];
+        private final int[] lengths = new int[BUFFERS];
+        private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();
+        private final Session session;
+        private long posted;
+        private long completed;
+        private boolean woken;
+
+        End(boolean client) {
+            Arrays.setAll(
+                    buffers,
+                    i -> new UnsafeBuffer(BufferUtil.allocateDirectAligned(FrameDescriptor.BUFFER_BYTES, 64)
+                            .slice()));
+            Terms terms = Defaults.terms(client);
+            ChunkPool pool = new ChunkPool(terms.payloadBytes(), KEPT_FRAMES);
+            session = new Session(this, terms, Defaults.linkLenders(), Defaults.budget(), pool, List.of());
+        }
+
+        void turn(End peer) {
+            for (Runnable task; (task = tasks.poll()) != null; ) {
+                task.run();
+            }
+            if (woken) {
+                woken = false;
+                session.pump();
+            }
+            for (; completed < posted; completed++) {
+                int slot = (int) (completed % BUFFERS);
+                peer.session.onFrame(buffers[slot], 0, lengths[slot], 0);
+                peer.wake();
+                wake();
+            }
+        }
+
+        @Override
+        public UnsafeBuffer claim() {
+            return buffers[(int) (posted % BUFFERS)];
+        }
+
+        @Override
+        public void post(int link, int lengthBytes) {
+            lengths[(int) (posted++ % BUFFERS)] = lengthBytes;
+        }
+
+        @Override
+        public boolean hasRoom() {
+            return posted - completed < BUFFERS;
+        }
+
+        @Override
+        public long posted() {
+            return posted;
+        }
+
+        @Override
+        public long completed() {
+            return completed;
+        }
+
+        @Override
+        public boolean inLoop() {
+            return true;
+        }
+
+        @Override
+        public void wake() {
+            woken = true;
+        }
+
+        @Override
+        public void execute(Runnable task) {
+            tasks.add(task);
+            wake();
+        }
+
+        @Override
+        public Object origin() {
+            return this;
+        }
+
+        @Override
+        public void onPeerClose(@Nullable String failure) {
+            throw new IllegalStateException("the other session closed: " + failure);
+        }
+
+        @Override
+        public void onUndecodable(Throwable cause) {
+            throw new IllegalStateException(cause);
+        }
+
+        @Override
+        public void onHello(byte[] token) {}
+
+        @Override
+        public String peerName() {
+            return "the other session";
+        }
+
+        @Override
+        public void onWelcome(Directory directory) {}
+    }
+}
