@@ -30,7 +30,8 @@ import picocli.CommandLine.TypeConversionException;
             RootCommand.Bench.class,
             DevicesCommand.class,
             DoctorCommand.class,
-            StatCommand.class
+            StatCommand.class,
+            SoakCommand.class
         },
         footer = {
             "%nExample:%n  verbflux bench latency --size 64 --seconds 5",
