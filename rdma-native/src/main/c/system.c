@@ -201,6 +201,11 @@ static int create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *attr)
     return status(vf_rdma_core.rdma_create_qp_ex(id, attr));
 }
 
+static int destroy_detached_qp(struct ibv_qp *qp)
+{
+    return status(vf_rdma_core.ibv_destroy_qp(qp));
+}
+
 static void destroy_qp(struct rdma_cm_id *id)
 {
     vf_rdma_core.rdma_destroy_qp(id);
@@ -373,6 +378,7 @@ static const struct vf_verbs table = {
     .destroy_srq = destroy_srq,
     .create_qp_ex = create_qp_ex,
     .destroy_qp = destroy_qp,
+    .destroy_detached_qp = destroy_detached_qp,
     .modify_qp = modify_qp,
     .query_qp = query_qp,
     .create_ah = create_ah,

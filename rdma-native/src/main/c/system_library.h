@@ -23,6 +23,7 @@
     X(ibv_destroy_ah, "IBVERBS_1.1")                                                               \
     X(ibv_destroy_comp_channel, "IBVERBS_1.0")                                                     \
     X(ibv_destroy_cq, "IBVERBS_1.1")                                                               \
+    X(ibv_destroy_qp, "IBVERBS_1.1")                                                               \
     X(ibv_destroy_srq, "IBVERBS_1.1")                                                              \
     X(ibv_get_async_event, "IBVERBS_1.1")                                                          \
     X(ibv_get_cq_event, "IBVERBS_1.1")                                                             \

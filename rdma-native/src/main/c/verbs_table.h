@@ -63,6 +63,8 @@ struct vf_verbs {
     /* rdma_create_qp_ex and rdma_destroy_qp: the queue pair is id->qp. */
     int (*create_qp_ex)(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *attr);
     void (*destroy_qp)(struct rdma_cm_id *id);
+    /* ibv_destroy_qp, for one that no id refers to. NULL where destroy_qp cannot take long. */
+    int (*destroy_detached_qp)(struct ibv_qp *qp);
     int (*modify_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
     int (*query_qp)(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
                     struct ibv_qp_init_attr *init);

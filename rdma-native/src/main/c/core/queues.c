@@ -173,3 +173,26 @@ int vf_qp_destroy(vf_handle id, vf_handle qp)
     id_slot->verbs->destroy_qp(id_slot->object);
     return vf_handle_retire(qp, 0);
 }
+
+int vf_qp_detach(vf_handle id, vf_handle qp)
+{
+    VF_RESOLVE(id_slot, id, VF_ID);
+    VF_RESOLVE(qp_slot, qp, VF_QP);
+    struct rdma_cm_id *owner = id_slot->object;
+    if (owner->qp != qp_slot->object)
+        return -EINVAL;
+    if (!qp_slot->verbs->destroy_detached_qp)
+        return -EOPNOTSUPP;
+    owner->qp = NULL;
+    return 0;
+}
+
+int vf_qp_destroy_detached(vf_handle qp)
+{
+    VF_RESOLVE(slot, qp, VF_QP);
+    if (!slot->verbs->destroy_detached_qp)
+        return -EOPNOTSUPP;
+    /* As in rdma_destroy_qp, a failure is final: nobody could try again. */
+    slot->verbs->destroy_detached_qp(slot->object);
+    return vf_handle_retire(qp, 0);
+}

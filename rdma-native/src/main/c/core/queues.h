@@ -34,5 +34,9 @@ int vf_qp_query(vf_handle qp, int64_t fields[VF_QP_FIELDS]);
 int vf_qp_set_rnr_timer(vf_handle qp, int code);
 int vf_qp_fail(vf_handle qp);
 int vf_qp_destroy(vf_handle id, vf_handle qp);
+/* Parts a queue pair from its id, so that any thread may destroy it while another reads the id's
+ * events. Gives -EOPNOTSUPP where there is no need. */
+int vf_qp_detach(vf_handle id, vf_handle qp);
+int vf_qp_destroy_detached(vf_handle qp);
 
 #endif

@@ -74,6 +74,16 @@ VF_NATIVE(jint, NativeVerbs, destroyQp, jlong id, jlong qp)
     return vf_qp_destroy(id, qp);
 }
 
+VF_NATIVE(jint, NativeVerbs, detachQp, jlong id, jlong qp)
+{
+    return vf_qp_detach(id, qp);
+}
+
+VF_NATIVE(jint, NativeVerbs, destroyDetachedQp, jlong qp)
+{
+    return vf_qp_destroy_detached(qp);
+}
+
 VF_NATIVE(jint, NativeVerbs, setEmbedded, jstring name, jlong value)
 {
     const char *chars = (*env)->GetStringUTFChars(env, name, NULL);

@@ -388,6 +388,7 @@ public final class Connection implements Peer, Lease.Tenant {
     @Override
     public void onCompletionError(int status) {
         lose(isRaw() ? Failures.ofRawCompletion(status) : Failures.ofCompletion(status));
+        transfers.onProgress();
     }
 
     @Override
@@ -427,6 +428,7 @@ public final class Connection implements Peer, Lease.Tenant {
         domain.peers().remove(plan.receivingQpNumber(), token);
         pump();
         session.ending().finish(reason);
+        transfers.fail(reason);
         wake();
         plan.greeter().onEnded(reason.get());
     }

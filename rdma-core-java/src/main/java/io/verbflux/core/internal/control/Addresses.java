@@ -6,30 +6,15 @@ import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.util.List;
 import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Looks names up, away from the loops and the control thread, and prints addresses. Any thread may call. */
 public final class Addresses {
     private static final int MAX_LOOKUPS = 16;
-    private static final Executor LOOKUPS = newExecutor();
+    private static final Executor LOOKUPS = BlockingWork.newExecutor("verbflux-lookup", MAX_LOOKUPS);
 
     private Addresses() {}
-
-    /** Its threads end a second after their last look-up. */
-    private static Executor newExecutor() {
-        ThreadPoolExecutor executor = new ThreadPoolExecutor(
-                MAX_LOOKUPS, MAX_LOOKUPS, 1, TimeUnit.SECONDS, new LinkedBlockingQueue<>(), task -> {
-                    Thread thread = new Thread(null, task, "verbflux-lookup", 0, false);
-                    thread.setDaemon(true);
-                    return thread;
-                });
-        executor.allowCoreThreadTimeOut(true);
-        return executor;
-    }
 
     /** Gives {@code then} the host's addresses, or none if it is unknown, on {@code executor}. */
     public static void lookUp(String host, Executor executor, Consumer<List<InetAddress>> then) {

@@ -19,6 +19,7 @@ import io.verbflux.core.internal.wire.Terms;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -53,7 +54,7 @@ public final class Lease {
     private @Nullable ReceiveQueue privateQueue;
     private @Nullable HoldingQueue holdingQueue;
     private SendBuffers sendBuffers;
-    private int restless;
+    private int unfinished;
     private boolean closing;
 
     /** {@code onFailure} hears why the device can no longer carry the connection. */
@@ -221,14 +222,19 @@ public final class Lease {
      */
     public void close(Tenant tenant, Runnable done) {
         closing = true;
-        restless = queuePairs.size() + 1;
-        Runnable onQuiet = () -> {
-            if (--restless == 0) {
-                domain.afterDrain(() -> onDrained(tenant, done));
+        forEachQueuePair(QueuePair::quiesce, () -> onDrained(tenant, done));
+    }
+
+    /** Starts the step on each. When all have finished it, drains their completions and runs {@code then} on the loop. */
+    private void forEachQueuePair(BiConsumer<QueuePair, Runnable> step, Runnable then) {
+        unfinished = queuePairs.size() + 1;
+        Runnable onFinished = () -> {
+            if (--unfinished == 0) {
+                domain.afterDrain(then);
             }
         };
-        queuePairs.forEach(queuePair -> queuePair.quiesce(onQuiet));
-        onQuiet.run();
+        queuePairs.forEach(queuePair -> step.accept(queuePair, onFinished));
+        onFinished.run();
     }
 
     private void onDrained(Tenant tenant, Runnable done) {
@@ -243,8 +249,7 @@ public final class Lease {
         } finally {
             control.execute(() -> {
                 beforeQueuePairsGo.forEach(Runnable::run);
-                queuePairs.forEach(QueuePair::destroy);
-                domain.afterDrain(() -> {
+                forEachQueuePair(QueuePair::destroy, () -> {
                     tenant.onQueuePairsGone();
                     control.execute(() -> giveBack(done));
                 });

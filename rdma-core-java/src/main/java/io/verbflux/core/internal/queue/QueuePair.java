@@ -4,6 +4,7 @@ import static io.verbflux.core.internal.jni.QueuePairDescriptor.TYPE_XRC_RECEIVE
 
 import io.verbflux.core.Resource;
 import io.verbflux.core.internal.control.AsyncEvents;
+import io.verbflux.core.internal.control.BlockingWork;
 import io.verbflux.core.internal.control.CmId;
 import io.verbflux.core.internal.control.Facilities;
 import io.verbflux.core.internal.device.Resources;
@@ -12,6 +13,7 @@ import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.jni.QueuePairDescriptor;
 import io.verbflux.core.internal.loop.Timers;
 import io.verbflux.core.internal.memory.PinnedBudget;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +28,12 @@ public final class QueuePair {
 
     /** Some devices never say that a failed queue pair has taken its last shared buffer. */
     private static final long LAST_BUFFER_WAIT_NS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    /**
+     * Soft-RoCE destroys a queue pair only when its packets have left the interface, and waits 50 s for that behind a dead
+     * link. On the control thread, this would hold up the errors of all other connections.
+     */
+    private static final Executor DESTROYERS = BlockingWork.newExecutor("verbflux-destroy", 4);
 
     private final Facilities facilities;
     private final CmId id;
@@ -166,10 +174,27 @@ public final class QueuePair {
         }
     }
 
-    void destroy() {
+    /** Runs {@code then} on the control thread once it is gone, which may be at once. */
+    void destroy(Runnable then) {
         events.cancel();
-        resource.retire(NativeVerbs.destroyQp(id.handle(), handle()));
-        facilities.pinned().refund(object.bytes());
+        if (NativeVerbs.detachQp(id.handle(), handle()) != 0) {
+            onDestroyed(NativeVerbs.destroyQp(id.handle(), handle()));
+            id.destroy();
+            then.run();
+            return;
+        }
         id.destroy();
+        DESTROYERS.execute(() -> {
+            int result = NativeVerbs.destroyDetachedQp(handle());
+            facilities.control().execute(() -> {
+                onDestroyed(result);
+                then.run();
+            });
+        });
+    }
+
+    private void onDestroyed(int result) {
+        resource.retire(result);
+        facilities.pinned().refund(object.bytes());
     }
 }

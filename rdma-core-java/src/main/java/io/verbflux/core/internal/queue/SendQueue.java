@@ -48,6 +48,7 @@ public final class SendQueue implements Completions {
     private long signalled;
     private long completed;
     private long refused = -1;
+    private long lastFailed;
 
     public SendQueue(Domain domain, SendBuffers buffers, Peer peer) {
         this.peer = peer;
@@ -159,6 +160,11 @@ public final class SendQueue implements Completions {
         return completed;
     }
 
+    /** Whether the device has reported that it is done with the request at that position, which may have failed. */
+    public boolean isFinished(long position) {
+        return position <= Math.max(completed, lastFailed);
+    }
+
     @Override
     public void onCompletion(int position, int status, int length, int qpNumber) {
         if (status != STATUS_SUCCESS) {
@@ -168,6 +174,7 @@ public final class SendQueue implements Completions {
                 refused = completed + 1;
             }
             failed = true;
+            lastFailed = Math.max(lastFailed, completed + (position - (int) completed));
             close();
             peer.onCompletionError(status);
         } else if (!failed) {

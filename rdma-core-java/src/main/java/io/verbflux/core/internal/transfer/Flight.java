@@ -161,6 +161,10 @@ final class Flight {
         return count > 0 && ring[oldest].position <= sendQueue.completed();
     }
 
+    boolean oldestIsFinished() {
+        return count > 0 && sendQueue.isFinished(ring[oldest].position);
+    }
+
     boolean oldestWasRefused() {
         return sendQueue.wasRefused(ring[oldest].position);
     }

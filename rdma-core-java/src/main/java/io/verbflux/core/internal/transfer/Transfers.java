@@ -101,6 +101,9 @@ public final class Transfers {
         while (flight.oldestHasSucceeded()) {
             endIfDone(flight.retireOldest());
         }
+        while (lost != null && flight.oldestIsFinished()) {
+            retireOldest(lost);
+        }
         int steps = 0;
         while (!queue.isEmpty() && step(queue.element())) {
             if (++steps == MAX_STEPS_PER_TURN) {
@@ -171,20 +174,32 @@ public final class Transfers {
         }
     }
 
-    /** The queue pair is gone and its completions are drained, so the device touches no memory any more. */
-    public void dispose(Supplier<RuntimeException> reason) {
+    /**
+     * The connection has ended. Each transfer fails as soon as the device has flushed its requests, since destroying the
+     * queue pair can take long.
+     */
+    public void fail(Supplier<RuntimeException> reason) {
         lost = reason;
-        while (!flight.isEmpty()) {
-            boolean succeeded = flight.oldestHasSucceeded();
-            boolean refused = flight.oldestWasRefused();
-            Transfer transfer = flight.retireOldest();
-            if (!succeeded) {
-                transfer.fail(refused ? refusal(transfer) : reason.get());
-            }
-            endIfDone(transfer);
-        }
         List.copyOf(paused).forEach(this::enqueue);
         wake();
+    }
+
+    /** The queue pair is gone and its completions are drained, so the device touches no memory any more. */
+    public void dispose(Supplier<RuntimeException> reason) {
+        fail(reason);
+        while (!flight.isEmpty()) {
+            retireOldest(reason);
+        }
+    }
+
+    private void retireOldest(Supplier<RuntimeException> reason) {
+        boolean succeeded = flight.oldestHasSucceeded();
+        boolean refused = flight.oldestWasRefused();
+        Transfer transfer = flight.retireOldest();
+        if (!succeeded) {
+            transfer.fail(refused ? refusal(transfer) : reason.get());
+        }
+        endIfDone(transfer);
     }
 
     private RemoteAccessException refusal(Transfer transfer) {

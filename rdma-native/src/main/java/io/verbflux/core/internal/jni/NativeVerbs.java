@@ -83,6 +83,11 @@ public final class NativeVerbs {
 
     public static native int destroyQp(long id, long qp);
 
+    /** After this, any thread may call {@link #destroyDetachedQp}. It fails on a device that destroys without waiting. */
+    public static native int detachQp(long id, long qp);
+
+    public static native int destroyDetachedQp(long qp);
+
     public static native int setEmbedded(String name, long value);
 
     public static native int getEmbedded(String name, long[] value);

@@ -48,6 +48,8 @@ class HandlesTest {
                 call("destroySrq", NativeVerbs::destroySrq),
                 call("destroyXrcd", NativeVerbs::destroyXrcd),
                 call("destroyQp", handle -> NativeVerbs.destroyQp(handle, handle)),
+                call("detachQp", handle -> NativeVerbs.detachQp(handle, handle)),
+                call("destroyDetachedQp", NativeVerbs::destroyDetachedQp),
                 call("channelFd", NativeCm::channelFd),
                 call("createId", handle -> NativeCm.createId(handle, NativeCm.PORT_SPACE_TCP)),
                 call("disconnect", NativeCm::disconnect),
