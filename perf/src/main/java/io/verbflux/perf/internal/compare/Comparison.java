@@ -20,6 +20,7 @@ import org.agrona.CloseHelper;
 public final class Comparison {
     private static final Duration PROBE = Duration.ofMillis(10);
     private static final int PROBE_WARM_UPS = 10;
+    private static final int MAX_PROBES = 3;
 
     /** Rounds that were disturbed are repeated, up to this many times the rounds that were asked for. */
     private static final int MAX_ROUNDS_FACTOR = 2;
@@ -118,7 +119,7 @@ public final class Comparison {
         say("warming up " + entrant.title);
         Team team = new Team(entrant, plan.trial(row, entrant));
         teams.put(entrant, team);
-        if (!team.warmUp(plan.warmUp(), plan.run())) {
+        if (!team.warmUp(plan.warmUp(), plan.run()) && !plan.warmUp().isZero()) {
             say("the compiler of " + entrant.title + " is still busy: raise --warmup");
         }
         return team;
@@ -154,7 +155,12 @@ public final class Comparison {
         progress.accept(heading + ": " + text);
     }
 
+    /** New threads may start on one core even on a quiet machine, so such a probe is repeated. */
     private long probeNs() throws IOException, InterruptedException {
-        return Math.round(Metric.P50.of(probe.glance(PROBE), Long.BYTES));
+        long lineNs = Long.MAX_VALUE;
+        for (int i = 0; i < MAX_PROBES && lineNs > Sample.MAX_LINE_NS; i++) {
+            lineNs = Math.round(Metric.P50.of(probe.glance(PROBE), Long.BYTES));
+        }
+        return lineNs;
     }
 }

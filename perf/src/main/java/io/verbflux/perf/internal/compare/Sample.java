@@ -8,6 +8,9 @@ record Sample(Entrant entrant, int round, Team.Turn turn, long lineBeforeNs, lon
     /** Lines at different addresses differ by less than this factor, and the states by more. */
     private static final double SAME_STATE = 1.7;
 
+    /** A longer round trip waited for the scheduler: the probe's two threads did not each have a core. */
+    static final long MAX_LINE_NS = 10_000;
+
     double lineNs() {
         return (lineBeforeNs + lineAfterNs) / 2.0;
     }
@@ -15,6 +18,7 @@ record Sample(Entrant entrant, int round, Team.Turn turn, long lineBeforeNs, lon
     /** Whether it ran undisturbed, in the state where a line's round trip is about {@code stateNs}. */
     boolean isSteadyAt(double stateNs) {
         return turn.isQuiet()
+                && Math.max(lineBeforeNs, lineAfterNs) <= MAX_LINE_NS
                 && alike((double) lineBeforeNs, (double) lineAfterNs)
                 && alike((double) lineBeforeNs, stateNs)
                 && alike((double) lineAfterNs, stateNs);

@@ -97,6 +97,13 @@ class ResultsTest {
     }
 
     @Test
+    void aMachineWithoutTwoFreeCoresHasNoSteadyState() {
+        playRound(4_000_000, 8_000_000, 8_000_000);
+
+        assertThat(firstLine().verdict()).isEqualTo(Verdict.UNSTEADY);
+    }
+
+    @Test
     void noTargetAppliesAtAnotherSize() {
         assertThat(plan(128).checks(Row.LATENCY))
                 .extracting(Row.Check::peer, Row.Check::metric, Row.Check::target)
