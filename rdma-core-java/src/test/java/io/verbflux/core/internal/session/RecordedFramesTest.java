@@ -3,11 +3,16 @@ package io.verbflux.core.internal.session;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.core.Codecs;
+import io.verbflux.core.internal.credit.Lender;
+import io.verbflux.core.internal.wire.Depths;
 import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.Offer;
+import io.verbflux.core.internal.wire.Terms;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.List;
+import org.agrona.concurrent.UnsafeBuffer;
 import org.junit.jupiter.api.Test;
 
 /** A conversation in wire version 1. Changing its bytes breaks every deployed peer. */
@@ -28,16 +33,24 @@ class RecordedFramesTest {
     private static final String GIVE_BACK = TO_SERVER + " 040c0000 03000000 02000000 0e000000 07003e00";
     private static final String END = TO_SERVER + " 03000000 03000000 02000000 0e000000 03000000";
     private static final String CLOSE = TO_SERVER + " 03000000 03000000 02000000 0e000000 04000000 6e6f";
+    private static final String FIRST_OF_HELLO =
+            TO_SERVER + " 03100000 02000000 02000000 02000000 01000000 " + "78".repeat(228);
+    private static final String LAST_OF_HELLO = TO_SERVER + " 03000000 02000000 02000000 02000000 01000000 7878";
+    private static final String WELCOME_TO_INBOX = WELCOME + " 00000000 01 69";
+    private static final String FOR_INBOX = TO_SERVER + " 01000100 03000000 02000000 03000000 00000000 01000000 61";
 
     private final Rig client = new Rig(true);
     private final Rig server = new Rig(false);
 
+    private static byte[] bytes(String frame) {
+        return HexFormat.of().parseHex(frame.replace(" ", ""));
+    }
+
     private static void pass(Rig from, Rig to, String... recorded) {
         from.settle();
         for (String frame : recorded) {
-            String digits = frame.replace(" ", "");
-            assertThat(HexFormat.of().formatHex(from.sent.remove())).isEqualTo(digits);
-            to.receive(ByteBuffer.wrap(HexFormat.of().parseHex(digits)));
+            assertThat(from.sent.remove()).inHexadecimal().isEqualTo(bytes(frame));
+            to.receive(ByteBuffer.wrap(bytes(frame)));
         }
         assertThat(from.sent).isEmpty();
     }
@@ -75,5 +88,39 @@ class RecordedFramesTest {
                 .containsExactly("a", "", "x".repeat(230));
         assertThat(collector.ended).isTrue();
         assertThat(server.session.ending().closeFailure()).hasMessageEndingWith(": no");
+    }
+
+    @Test
+    void aLongSignalTravelsInRecordedParts() {
+        client.session.hello("x".repeat(230).getBytes(StandardCharsets.UTF_8));
+
+        pass(client, server, FIRST_OF_HELLO, LAST_OF_HELLO);
+
+        assertThat(server.session.isGreeted()).isTrue();
+    }
+
+    @Test
+    void aMessageForAnInboxNamesItsLane() {
+        Depths none = new Depths(0, 0);
+        Terms terms = new Terms(
+                true,
+                none,
+                new Offer(Offer.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0xC1, Rig.FLOORS, 0, 0, 0),
+                new Offer(Offer.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0x5E, Rig.FLOORS, 1, 0, 0));
+        Session session = new Session(
+                client,
+                terms,
+                new Lender[] {client.lender},
+                client.budget,
+                new ChunkPool(Rig.PAYLOAD_BYTES, 8),
+                List.of());
+        session.hello(new byte[] {'h', 'i'});
+        session.pump();
+        byte[] welcome = bytes(WELCOME_TO_INBOX);
+        session.onFrame(new UnsafeBuffer(welcome), 0, welcome.length, 0);
+        session.outLane(1).trySend("a", Codecs.utf8());
+        session.pump();
+
+        assertThat(client.sent).containsExactly(bytes(HELLO), bytes(FOR_INBOX));
     }
 }

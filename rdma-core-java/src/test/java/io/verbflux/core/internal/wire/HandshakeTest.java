@@ -39,6 +39,17 @@ class HandshakeTest {
     }
 
     @ParameterizedTest
+    @CsvSource({"RC, 0", "XRC, 1", "XRC_RETURN, 2"})
+    void eachKindOfOfferHasItsRecordedCode(Offer.Kind kind, byte code) {
+        byte[] recorded = hex(RECORDED_OFFER);
+        recorded[5] = code;
+        Offer offer = HandshakeDescriptor.decodeOffer(recorded);
+
+        assertThat(offer.kind()).isEqualTo(kind);
+        assertThat(HandshakeDescriptor.encode(offer)).isEqualTo(recorded);
+    }
+
+    @ParameterizedTest
     @CsvSource({
         "0, 0, only one of the two ends speaks verbflux",
         "4, 2, wire version 2 and the other only version 1",
