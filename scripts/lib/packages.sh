@@ -5,6 +5,12 @@ say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
 }
 
+# shout LINE...: for a check that could not run.
+shout() {
+    local rule='!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!'
+    printf '%s\n' '' "$rule" "$@" "$rule" >&2
+}
+
 # Tools and headers count however they were installed; other packages must be known to dpkg.
 has_package() {
     case $1 in
@@ -52,4 +58,13 @@ require_packages() {
 
 require_build_packages() {
     require_packages default-jdk-headless maven gcc make libc6-dev libibverbs-dev librdmacm-dev
+}
+
+# For the supported machine that this one is not.
+require_cross_compiler() {
+    if [ "$(uname -m)" = aarch64 ]; then
+        require_packages gcc-x86-64-linux-gnu libc6-dev-amd64-cross
+    else
+        require_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    fi
 }
