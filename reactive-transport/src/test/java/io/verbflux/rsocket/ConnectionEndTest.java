@@ -15,7 +15,7 @@ import io.rsocket.core.Resume;
 import io.rsocket.exceptions.ConnectionErrorException;
 import io.rsocket.exceptions.RejectedSetupException;
 import io.rsocket.frame.ErrorFrameCodec;
-import io.rsocket.plugins.DuplexConnectionInterceptor.Type;
+import io.rsocket.plugins.DuplexConnectionInterceptor;
 import io.rsocket.util.ByteBufPayload;
 import io.rsocket.util.DefaultPayload;
 import io.verbflux.RdmaConnection;
@@ -217,7 +217,7 @@ class ConnectionEndTest {
         RSocketConnector connector = RSocketConnector.create()
                 .resume(new Resume().retry(Retry.fixedDelay(100, Duration.ofMillis(10))))
                 .interceptors(registry -> registry.forConnection((type, connection) -> {
-                    if (type == Type.SOURCE) {
+                    if (type == DuplexConnectionInterceptor.Type.SOURCE) {
                         connections.add(connection);
                     }
                     return connection;
