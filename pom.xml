@@ -325,6 +325,18 @@
       </build>
     </profile>
 
+    <!-- Gives scripts/check-api the class path of its tool. -->
+    <profile>
+      <id>japicmp</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.github.siom79.japicmp</groupId>
+          <artifactId>japicmp</artifactId>
+          <version>0.27.0</version>
+        </dependency>
+      </dependencies>
+    </profile>
+
     <!-- Lets scripts/test-kernel run the tests without Maven, through JUnit's console launcher. -->
     <profile>
       <id>console</id>
