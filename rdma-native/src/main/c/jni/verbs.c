@@ -60,8 +60,11 @@ VF_NATIVE(jlong, NativeVerbs, createQp, jlong id, jint qp_type, jlong pd, jlong 
 
 VF_NATIVE(jint, NativeVerbs, queryQp, jlong qp, jlongArray out)
 {
-    int64_t fields[VF_QP_FIELDS];
-    return vf_return_longs(env, vf_qp_query(qp, fields), out, fields, VF_QP_FIELDS);
+    int64_t fields[VF_QP_FIELDS] = {0};
+    int result = vf_qp_query(qp, fields);
+    /* The number is known even if the device refuses the query. */
+    int copied = vf_return_longs(env, 0, out, fields, VF_QP_FIELDS);
+    return result ? result : copied;
 }
 
 VF_NATIVE(jint, NativeVerbs, setRnrTimer, jlong qp, jint code)
