@@ -134,6 +134,11 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     public void disposeGracefully() {
         end(connection -> {
+            if (connection.holdsStranger()) {
+                // It has no messages to lose, and may not be ready for a CLOSE, which would be dropped.
+                connection.dispose("its server is shutting down");
+                return;
+            }
             connection.close(null);
             connection.whenDisposed(() -> closeFailure.compareAndSet(null, connection.closeFailure()));
         });
