@@ -7,6 +7,7 @@ import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
 import io.verbflux.core.internal.connection.ClientOptions;
 import io.verbflux.core.internal.runtime.Engine;
+import io.verbflux.internal.Blocking;
 import io.verbflux.internal.ReactiveConnection;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -140,6 +141,6 @@ public final class RdmaClient {
 
     /** Blocks for {@link #connect()} and throws its errors, so not on a non-blocking thread. */
     public RdmaConnection connectNow() {
-        return Objects.requireNonNull(connect().block());
+        return Blocking.await(connect(), "connect");
     }
 }

@@ -6,6 +6,7 @@ import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.datagram.DatagramOptions;
 import io.verbflux.core.internal.runtime.Engine;
+import io.verbflux.internal.Blocking;
 import io.verbflux.internal.ReactiveDatagramEndpoint;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -65,6 +66,6 @@ public final class RdmaDatagram {
 
     /** Blocks for {@link #bind()} and throws its errors, so not on a non-blocking thread. */
     public DatagramEndpoint bindNow() {
-        return Objects.requireNonNull(bind().block());
+        return Blocking.await(bind(), "bind");
     }
 }

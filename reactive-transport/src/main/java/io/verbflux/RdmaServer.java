@@ -7,6 +7,7 @@ import io.verbflux.core.RdmaException;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.internal.connection.ServerOptions;
 import io.verbflux.core.internal.runtime.Engine;
+import io.verbflux.internal.Blocking;
 import io.verbflux.internal.ReactiveServer;
 import io.verbflux.internal.Reception;
 import java.time.Duration;
@@ -163,6 +164,6 @@ public final class RdmaServer {
 
     /** Blocks for {@link #bind()} and throws its errors, so not on a non-blocking thread. */
     public BoundServer bindNow() {
-        return Objects.requireNonNull(bind().block());
+        return Blocking.await(bind(), "bind");
     }
 }

@@ -115,7 +115,11 @@ public final class Engine implements RdmaRuntime {
                 counters));
     }
 
+    /** Throws at once if closed. The caller may be standing in for a stopped loop, and would wait for itself. */
     public Domains domains() {
+        if (closed) {
+            throw Facilities.closed();
+        }
         return domains;
     }
 
