@@ -105,7 +105,8 @@ public final class Region implements MemoryRegion {
 
     @Override
     public CompletionStage<Void> whenIdle() {
-        return memory.whenIdle(offset, size).minimalCompletionStage();
+        // The caller's own, and no minimal stage: that throws when a Mono over it is cancelled.
+        return memory.whenIdle(offset, size);
     }
 
     @Override
