@@ -87,9 +87,14 @@ public final class ChildJvm implements Disposable {
 
     /** Waits until the child exits with status 0, and returns its output. */
     public String awaitSuccess() {
+        return awaitExit(0);
+    }
+
+    /** Waits until the child exits with that status, and returns its output. */
+    public String awaitExit(int expected) {
         int status = Await.result(process.onExit()).exitValue();
         Await.result(endOfOutput);
-        assertThat(status).as("the exit status after:%n%s", output()).isZero();
+        assertThat(status).as("the exit status after:%n%s", output()).isEqualTo(expected);
         return output();
     }
 
@@ -106,7 +111,7 @@ public final class ChildJvm implements Disposable {
         Await.result(process.destroyForcibly().onExit());
     }
 
-    private void signal(String name) {
+    public void signal(String name) {
         run("sh", "-c", "kill -" + name + " " + pid());
     }
 

@@ -6,11 +6,11 @@ import java.util.function.ToIntFunction;
 import org.agrona.MutableDirectBuffer;
 
 /** Encoders that are watched, or that misbehave. */
-final class Encoders {
+public final class Encoders {
     private Encoders() {}
 
     /** Calls {@code observer} at the start of each {@code encode}. */
-    static <T> Encoder<T> observed(Encoder<T> delegate, Consumer<T> observer) {
+    public static <T> Encoder<T> observed(Encoder<T> delegate, Consumer<T> observer) {
         return of(delegate::maxLength, (value, out, offset) -> {
             observer.accept(value);
             return delegate.encode(value, out, offset);

@@ -11,6 +11,7 @@ import java.util.logging.Logger;
 public final class LogCapture extends Handler implements AutoCloseable {
     private final Logger root = Logger.getLogger("");
     private final List<LogRecord> records = new CopyOnWriteArrayList<>();
+    private final List<Handler> silenced = new CopyOnWriteArrayList<>();
 
     public LogCapture() {
         root.addHandler(this);
@@ -18,6 +19,23 @@ public final class LogCapture extends Handler implements AutoCloseable {
 
     public List<String> messages() {
         return records.stream().map(LogRecord::getMessage).toList();
+    }
+
+    /** Also keeps the records from the console, for a test that causes hundreds. */
+    public static LogCapture silencing() {
+        List<Handler> others = List.of(Logger.getLogger("").getHandlers());
+        LogCapture capture = new LogCapture();
+        capture.silenced.addAll(others);
+        others.forEach(capture.root::removeHandler);
+        return capture;
+    }
+
+    /** What escaped from the tasks of the runtimes' threads. */
+    public List<Throwable> failedTasks() {
+        return records.stream()
+                .filter(entry -> String.valueOf(entry.getMessage()).startsWith("a task failed"))
+                .map(LogRecord::getThrown)
+                .toList();
     }
 
     public boolean hasWarningWith(Throwable cause) {
@@ -43,5 +61,6 @@ public final class LogCapture extends Handler implements AutoCloseable {
     @Override
     public void close() {
         root.removeHandler(this);
+        silenced.forEach(root::addHandler);
     }
 }

@@ -12,6 +12,7 @@ import io.verbflux.core.Idle;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.internal.device.EmbeddedSettings;
+import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -37,6 +38,7 @@ public final class Testbed implements AutoCloseable {
     private final Deque<Disposable> owned = new ConcurrentLinkedDeque<>();
     private final long notReadyBefore;
     private volatile boolean notReadyAllowed;
+    private volatile Duration connectTimeout = LIMIT;
     private RdmaRuntime serverRuntime;
     private RdmaRuntime clientRuntime;
 
@@ -118,7 +120,7 @@ public final class Testbed implements AutoCloseable {
                 .port(port)
                 .runOn(clientRuntime())
                 .transport(variant.transport())
-                .connectTimeout(LIMIT);
+                .connectTimeout(connectTimeout);
     }
 
     public RdmaClient client(BoundServer server) {
@@ -173,21 +175,30 @@ public final class Testbed implements AutoCloseable {
         return resource;
     }
 
+    /** For tests in which some connects get no answer. */
+    public void setConnectTimeout(Duration timeout) {
+        connectTimeout = timeout;
+    }
+
     /** For tests of peers that have no credits. */
     public void allowReceiverNotReady() {
         notReadyAllowed = true;
+    }
+
+    public void awaitNoResources() {
+        for (RdmaRuntime runtime : runtimes) {
+            Await.untilAsserted(() -> assertThat(
+                            runtime.resources().stream().map(resource -> resource.kind() + " " + resource.attributes()))
+                    .as("resources left after everything was disposed")
+                    .isEmpty());
+        }
     }
 
     @Override
     public void close() {
         try {
             owned.forEach(Disposable::dispose);
-            for (RdmaRuntime runtime : runtimes) {
-                Await.untilAsserted(() -> assertThat(runtime.resources().stream()
-                                .map(resource -> resource.kind() + " " + resource.attributes()))
-                        .as("resources left after everything was disposed")
-                        .isEmpty());
-            }
+            awaitNoResources();
             if (!notReadyAllowed) {
                 assertThat(ReceiverNotReady.count() - notReadyBefore)
                         .as("receiver-not-ready events")
