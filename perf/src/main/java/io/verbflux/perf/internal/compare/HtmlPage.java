@@ -35,7 +35,7 @@ final class HtmlPage {
                 .collect(Collectors.joining("", "<ul class='notes'>", "</ul>"));
         String body = "<p class='machine'>" + escape(machine()) + "</p>\n"
                 + "<p class='summary'>" + escape(results.summary()) + "</p>\n"
-                + section("Targets", "The ratio is verbflux's figure over the peer's.", table(results, true))
+                + section("Targets", "The ratio is verbflux / peer: for a time, lower is better.", table(results, true))
                 + section("Latency by percentile", "Lower is better. Bars span the runs.", latency)
                 + section("Rate by message size", "Higher is better. Bars span the runs.", rate)
                 + section("For scale", "These ratios have no target.", table(results, false))
