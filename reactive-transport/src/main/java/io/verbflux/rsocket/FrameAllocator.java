@@ -3,6 +3,7 @@ package io.verbflux.rsocket;
 import io.netty.buffer.AbstractByteBufAllocator;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.CompositeByteBuf;
 import io.netty.buffer.UnpooledHeapByteBuf;
 
 /**
@@ -18,6 +19,15 @@ final class FrameAllocator extends AbstractByteBufAllocator {
     @Override
     public ByteBuf buffer() {
         return heapBuffer(HEADER_BYTES);
+    }
+
+    /**
+     * One joins each frame's header and data. The leak detector watches the parts, and would else charge some requests a
+     * stack trace for the whole.
+     */
+    @Override
+    public CompositeByteBuf compositeHeapBuffer(int maxComponents) {
+        return new CompositeByteBuf(this, false, maxComponents);
     }
 
     @Override
