@@ -97,7 +97,14 @@ public final class HandshakeDescriptor {
 
     public static ConnectFailedException decodeRefusal(byte[] privateData) {
         ByteBuffer in = padded(privateData, REFUSAL_HEADER_BYTES + 255);
-        if (in.getInt() != MAGIC) {
+        int magic = in.getInt();
+        if (magic == 0) {
+            // This is how the connection manager answers the requests that wait when a listener closes.
+            return new ConnectFailedException(
+                    Reason.UNREACHABLE,
+                    "it refused without a reason. The server is shutting down, or does not speak verbflux.");
+        }
+        if (magic != MAGIC) {
             return incompatible("what listens there refused, and does not speak verbflux. Check the host and port.");
         }
         in.get();

@@ -98,7 +98,18 @@ class HandshakeTest {
 
     @Test
     void aForeignRefusalSaysSo() {
-        assertThat(HandshakeDescriptor.decodeRefusal(new byte[0])).hasMessageContaining("does not speak verbflux");
+        ConnectFailedException refusal = HandshakeDescriptor.decodeRefusal(hex("6e6f"));
+        assertThat(refusal.reason()).isEqualTo(Reason.INCOMPATIBLE);
+        assertThat(refusal).hasMessageContaining("does not speak verbflux");
+    }
+
+    @Test
+    void theEmptyRefusalOfAListenerThatClosesMayBeRetried() {
+        for (int length : new int[] {0, 148}) {
+            ConnectFailedException refusal = HandshakeDescriptor.decodeRefusal(new byte[length]);
+            assertThat(refusal.reason()).isEqualTo(Reason.UNREACHABLE);
+            assertThat(refusal).hasMessageContainingAll("shutting down", "does not speak verbflux");
+        }
     }
 
     @Test
