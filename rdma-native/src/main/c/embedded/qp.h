@@ -85,6 +85,9 @@ struct responder {
     /* The buffer of the message that is arriving. */
     struct receive receive;
     bool has_receive;
+    /* With a receive: what kind of request took it. */
+    uint8_t kind;
+    bool has_immediate;
     uint32_t received_bytes;
     uint32_t srq_number;
     /* These two go out after the replies. Meanwhile requests are dropped. */

@@ -171,6 +171,13 @@ static void queue_reply(struct qp *qp, struct target target, const struct record
     state->executed++;
 }
 
+/* Any other request would add to the message's length, and not to its buffer. */
+static bool continues_message(const struct responder *state, const struct record *record)
+{
+    return record->kind == state->kind && record->srq_number == state->srq_number &&
+           !!(record->flags & RECORD_IMMEDIATE) == state->has_immediate;
+}
+
 void emb_responder_handle(struct qp *qp, const struct record *record, const uint8_t *payload)
 {
     struct responder *state = &qp->responder;
@@ -179,11 +186,13 @@ void emb_responder_handle(struct qp *qp, const struct record *record, const uint
         return;
     state->awaits_resume = false;
     struct target target = find_target(qp, record->srq_number);
-    if (!target.pd || (state->has_receive && record->srq_number != state->srq_number)) {
+    if (!target.pd || (state->has_receive && !continues_message(state, record))) {
         refuse(qp, IBV_WC_REM_INV_REQ_ERR);
         return;
     }
     state->srq_number = record->srq_number;
+    state->kind = record->kind;
+    state->has_immediate = record->flags & RECORD_IMMEDIATE;
     if (record->kind == RECORD_SEND)
         execute_send(qp, target, record, payload);
     else if (record->kind == RECORD_WRITE)

@@ -98,6 +98,33 @@ TEST_ON_BOTH_WIRES(a_malformed_record_ends_its_own_connection_only)
     expect_delivery(&bystander.client, &bystander.server);
 }
 
+static void expect_interruption_refused(struct record begun, struct record other)
+{
+    struct pair pair = new_loop_pair();
+    struct ibv_mr *grant = new_mr(pair.server.pd, END_MEMORY_BYTES, ALL_ACCESS);
+    begun.key = other.key = grant->rkey;
+    begun.address = other.address = (uintptr_t)grant->addr;
+    begun.flags |= RECORD_LONG;
+    other.flags |= RECORD_LONG | RECORD_LAST;
+    submit_receive(&pair.server, 1, part_of(pair.server.mr, 0, 64));
+    inject(&pair.client, begun, 0);
+    inject(&pair.client, other, 0);
+    EXPECT_COMPLETION(pair.server.recv_cq, 1, IBV_WC_WR_FLUSH_ERR);
+    expect_async_event(IBV_EVENT_QP_REQ_ERR, pair.server.id->qp);
+}
+
+TEST_ON_BOTH_WIRES(no_request_of_another_kind_adds_to_the_length_of_a_message)
+{
+    struct record send = {.kind = RECORD_SEND, .length = 8};
+    struct record write = {.kind = RECORD_WRITE, .length = 32};
+    struct record notifying_write = {.kind = RECORD_WRITE, .length = 32, .flags = RECORD_IMMEDIATE};
+    expect_interruption_refused(send, write);
+    expect_interruption_refused(send, notifying_write);
+    expect_interruption_refused(send, (struct record){.kind = RECORD_READ});
+    expect_interruption_refused(notifying_write, send);
+    expect_interruption_refused(notifying_write, write);
+}
+
 TEST_ON_BOTH_WIRES(random_records_touch_nothing_outside_the_grant)
 {
     enum { GUARD_BYTES = 4096, ROUNDS = 40, RECORDS = 8 };
