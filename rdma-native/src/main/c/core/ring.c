@@ -1,6 +1,7 @@
 #include "core/ring.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <string.h>
 
 enum { TAIL_OFFSET = 128, HEAD_OFFSET = 384, COMPLETION_TYPE = 1 };
@@ -38,6 +39,16 @@ int vf_ring_room(const struct vf_ring *ring)
     return (int)((ring->capacity_bytes - (size_t)used) / sizeof(struct record)) - 1;
 }
 
+/*
+ * A WRITE with immediate data takes a receive, but its length is that of bytes written elsewhere.
+ * As a message it would hand over whatever lies in the buffer and behind it.
+ */
+static enum ibv_wc_status status_of(const struct ibv_wc *wc)
+{
+    bool is_write = wc->status == IBV_WC_SUCCESS && wc->opcode == IBV_WC_RECV_RDMA_WITH_IMM;
+    return is_write ? IBV_WC_LOC_ACCESS_ERR : wc->status;
+}
+
 void vf_ring_write(struct vf_ring *ring, const struct ibv_wc *wc, int count)
 {
     int64_t tail = atomic_load_explicit(position(ring, TAIL_OFFSET), memory_order_relaxed);
@@ -47,7 +58,7 @@ void vf_ring_write(struct vf_ring *ring, const struct ibv_wc *wc, int count)
         atomic_store_explicit(&record_at(ring, tail)->length, 0, memory_order_relaxed);
         record->type = COMPLETION_TYPE;
         record->wr_id = wc[i].wr_id;
-        record->status = wc[i].status;
+        record->status = status_of(&wc[i]);
         record->byte_len = wc[i].byte_len;
         record->qp_num = wc[i].qp_num;
         record->vendor_err = wc[i].vendor_err;

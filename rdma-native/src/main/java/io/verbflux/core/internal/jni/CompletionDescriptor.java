@@ -25,6 +25,10 @@ public final class CompletionDescriptor {
     public static final int STATUS_SUCCESS = 0;
     public static final int STATUS_LOCAL_LENGTH_ERROR = 1;
     public static final int STATUS_FLUSHED = 5;
+
+    /** A device gives it to a WRITE with immediate data that it refuses, and the polling core to all others. */
+    public static final int STATUS_LOCAL_ACCESS_ERROR = 8;
+
     public static final int STATUS_REMOTE_INVALID_REQUEST = 9;
     public static final int STATUS_REMOTE_ACCESS_ERROR = 10;
     public static final int STATUS_REMOTE_OPERATION_ERROR = 11;
