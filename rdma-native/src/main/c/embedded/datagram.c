@@ -7,20 +7,11 @@
 #include <unistd.h>
 
 enum {
-    DATAGRAM_MAGIC = 0x31445556,
     MAX_DATAGRAMS_PER_VISIT = 16,
     SOCKET_BUFFER_BYTES = 4 << 20,
     HOP_LIMIT = 64,
     /* As on RoCE v2, an IPv4 header takes the second half of the routing header. */
     IPV4_IN_GRH = sizeof(struct ibv_grh) - sizeof(struct iphdr),
-};
-
-struct datagram_header {
-    uint32_t magic;
-    uint32_t source_qp;
-    uint32_t qkey;
-    uint32_t immediate;
-    uint32_t has_immediate;
 };
 
 struct address_handle {

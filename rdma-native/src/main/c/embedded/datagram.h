@@ -5,6 +5,16 @@
 
 #include "qp.h"
 
+enum { DATAGRAM_MAGIC = 0x31445556 };
+
+struct datagram_header {
+    uint32_t magic;
+    uint32_t source_qp;
+    uint32_t qkey;
+    uint32_t immediate;
+    uint32_t has_immediate;
+};
+
 /* Under the device lock. `source_qpn` counts only if the queue pair only sends. */
 int emb_datagram_open(struct qp *qp, const struct sockaddr_storage *address, uint32_t source_qpn);
 int emb_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr, struct ibv_ah **ah);

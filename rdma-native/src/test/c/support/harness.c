@@ -75,6 +75,12 @@ void test_release(void *object)
     free(call);
 }
 
+void test_release_all(void)
+{
+    while (latest != NULL)
+        test_release(latest->object);
+}
+
 void *test_alloc(unsigned long bytes)
 {
     void *memory = calloc(1, bytes);
@@ -92,8 +98,7 @@ static enum outcome run_in_child(const struct test_case *test)
     if (child == 0) {
         alarm(TIME_LIMIT_S);
         test->body();
-        while (latest != NULL)
-            test_release(latest->object);
+        test_release_all();
         exit(EXIT_SUCCESS);
     }
     if (child < 0 || waitpid(child, &status, 0) != child) {

@@ -52,6 +52,7 @@ void test_defer(void (*release)(void *object), void *object);
 
 /* Makes the latest deferred call on `object` now, and not again. */
 void test_release(void *object);
+void test_release_all(void);
 
 /* Zeroed memory whose release is deferred like any other. */
 void *test_alloc(unsigned long bytes);

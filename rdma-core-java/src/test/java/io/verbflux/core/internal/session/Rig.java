@@ -5,6 +5,7 @@ import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_SIGNAL;
 
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Lender;
+import io.verbflux.core.internal.inbox.Inbox;
 import io.verbflux.core.internal.wire.Depths;
 import io.verbflux.core.internal.wire.Directory;
 import io.verbflux.core.internal.wire.Floors;
@@ -22,20 +23,20 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** A session whose loop is the thread that made it, whose sends complete at once, and whose peer is the test. */
-final class Rig implements Host {
+class Rig implements Host {
     static final Floors FLOORS = new Floors(2, 1, 2);
     static final int BUFFER_BYTES = 256;
     static final int PAYLOAD_BYTES = BUFFER_BYTES - HEADER_BYTES;
     static final int MAX_MESSAGE_BYTES = 1 << 20;
 
-    final BufferBudget budget = new BufferBudget(16 << 20);
+    final BufferBudget budget;
     final Lender lender = new Lender(8);
     final Queue<byte[]> sent = new ArrayDeque<>();
     final Session session;
     private final Thread loop = Thread.currentThread();
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean woken = new AtomicBoolean();
-    private final UnsafeBuffer buffer = new UnsafeBuffer(new byte[BUFFER_BYTES]);
+    private final UnsafeBuffer buffer;
     private long posted;
 
     Rig(boolean client) {
@@ -43,8 +44,21 @@ final class Rig implements Host {
     }
 
     Rig(boolean client, ChunkPool pool) {
-        Terms terms = new Terms(client, new Depths(0, 0), offer(client), offer(!client));
-        session = new Session(this, terms, new Lender[] {lender}, budget, pool, List.of());
+        this(
+                new Terms(client, new Depths(0, 0), offer(client), offer(!client)),
+                new BufferBudget(16 << 20),
+                pool,
+                List.of());
+    }
+
+    Rig(Terms terms, BufferBudget budget, ChunkPool pool, List<Inbox> inboxes) {
+        this.budget = budget;
+        buffer = new UnsafeBuffer(new byte[terms.bufferBytes()]);
+        Lender[] lenders = new Lender[terms.inLinks()];
+        Arrays.fill(lenders, lender);
+        List<Outlet> outlets =
+                inboxes.stream().map(inbox -> inbox.newOutlet(this::wake)).toList();
+        session = new Session(this, terms, lenders, budget, pool, outlets);
     }
 
     private static Offer offer(boolean client) {
