@@ -106,8 +106,12 @@ final class Group implements AutoCloseable {
     private void await(Function<Member, Optional<String>> complaint) throws IOException, InterruptedException {
         long startNs = System.nanoTime();
         for (Member member : members) {
-            member.ask("report");
-            for (Optional<String> wrong; (wrong = complaint.apply(member)).isPresent(); member.ask("report")) {
+            while (true) {
+                member.ask("report");
+                Optional<String> wrong = complaint.apply(member);
+                if (wrong.isEmpty()) {
+                    break;
+                }
                 if (System.nanoTime() - startNs > patience.toNanos()) {
                     throw new IllegalStateException(
                             "hang: after " + patience.toSeconds() + " s, " + member + " " + wrong.get());
