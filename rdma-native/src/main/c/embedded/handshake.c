@@ -40,8 +40,9 @@ int emb_handshake_read(int fd, struct handshake *message, size_t *bytes)
     ssize_t got = recv(fd, (char *)message + *bytes, sizeof *message - *bytes, 0);
     if (got < 0)
         return errno == EINTR ? -EAGAIN : -errno;
+    /* A peer that dies here is no foreign program, and is worth another try. */
     if (got == 0)
-        return -EPROTO;
+        return -ECONNRESET;
     *bytes += (size_t)got;
     int status = emb_handshake_check(message, *bytes);
     if (status == 0)

@@ -60,6 +60,19 @@ class ForeignPeerTest {
     }
 
     @TestbedTest
+    void aServerThatDiesBeforeItAnswersIsNotCalledIncompatible(Testbed bed) throws IOException {
+        try (ServerSocket dying = listen()) {
+            String host = dying.getInetAddress().getHostAddress();
+            CompletableFuture<Void> failed = Await.onThread(
+                    () -> assertConnectFails(bed.client(dying.getLocalPort()).host(host), Reason.UNREACHABLE));
+            try (Socket socket = dying.accept()) {
+                socket.shutdownOutput();
+                Await.result(failed);
+            }
+        }
+    }
+
+    @TestbedTest
     void aForeignServerIsReportedAsIncompatible(Testbed bed) throws IOException {
         try (ServerSocket foreign = listen()) {
             CompletableFuture<Void> failed = Await.onThread(
