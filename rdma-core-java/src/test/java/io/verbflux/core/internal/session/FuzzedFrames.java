@@ -97,9 +97,9 @@ final class FuzzedFrames {
 
     /** No two parts are alike, so one that is repeated or out of order shows. */
     private ByteBuffer fill(ByteBuffer frame, int bytes) {
-        int start = frame.position();
+        int start = frame.arrayOffset() + frame.position();
         Arrays.fill(frame.array(), start, start + bytes, ++filler);
-        return frame.position(start + bytes);
+        return frame.position(frame.position() + bytes);
     }
 
     private ByteBuffer messages(int lane) {
@@ -116,7 +116,7 @@ final class FuzzedFrames {
         int missing = referee.lanes[lane].missingBytes;
         int announced = 0;
         if (missing == 0) {
-            int wanted = input.consumeInt(1, 256) << 2 * input.consumeInt(0, 4);
+            int wanted = input.consumeInt(1, 256) << (2 * input.consumeInt(0, 4));
             announced = Math.min(wanted, terms.maxMessageBytes()) + (isRare(input) ? 1 : 0);
         }
         ByteBuffer frame = header(TYPE_FRAGMENT, input.consumeInt(0, 3), lane, anyOutLane(), announced);

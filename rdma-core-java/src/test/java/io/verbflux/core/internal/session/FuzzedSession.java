@@ -106,7 +106,7 @@ final class FuzzedSession extends Rig {
         } else if (choice < 24) {
             input.pickValue(readers).request(1 + input.consumeInt(0, 3) * input.consumeInt(0, 15));
         } else if (choice < 27) {
-            int length = Math.min(terms.maxMessageBytes(), input.consumeInt(0, 255) << 2 * input.consumeInt(0, 3));
+            int length = Math.min(terms.maxMessageBytes(), input.consumeInt(0, 255) << (2 * input.consumeInt(0, 3)));
             if (referee.admitted) {
                 session.outLane(input.consumeInt(0, terms.outLanes() - 1)).trySend(new byte[length], Codecs.bytes());
             }
@@ -135,7 +135,7 @@ final class FuzzedSession extends Rig {
         }
         int lane = Math.min(Byte.toUnsignedInt(frame.get(LANE_OFFSET)), terms.inLanes() - 1);
         int link = isRare(input) ? input.consumeInt(0, terms.inLinks() - 1) : referee.in.linkIndex(lane);
-        memory.putBytes(FRAME_OFFSET, frame.array(), 0, frame.limit());
+        memory.putBytes(FRAME_OFFSET, frame, 0, frame.limit());
         int earlierMessages = referee.lanes[lane].messages.size();
         boolean allowed = referee.allowsToSession(frame, link);
         readers.get(lane).optionalMessages = allowed ? 0 : referee.lanes[lane].messages.size() - earlierMessages;

@@ -48,8 +48,8 @@ final class Referee {
         }
 
         private boolean raiseTo(int next) {
-            long growth = next - limit;
-            boolean allowed = growth >= 0 && growth + left() <= 0xFFFF;
+            int growth = next - limit;
+            boolean allowed = growth >= 0 && growth <= 0xFFFF - left();
             limit = next;
             return allowed;
         }
@@ -129,7 +129,8 @@ final class Referee {
         }
         Lane lane = lanes[Byte.toUnsignedInt(frame.get(LANE_OFFSET))];
         int argument = frame.getInt(ARGUMENT_OFFSET);
-        byte[] payload = Arrays.copyOfRange(frame.array(), HEADER_BYTES, frame.limit());
+        byte[] payload = new byte[frame.limit() - HEADER_BYTES];
+        frame.get(HEADER_BYTES, payload);
         return switch (frame.get(TYPE_OFFSET)) {
             case TYPE_MESSAGES -> admitted && !ended && allowsMessages(lane, payload);
             case TYPE_FRAGMENT -> admitted && !ended && allowsFragment(lane, argument, payload);
