@@ -118,7 +118,7 @@ final class FuzzedSession extends Rig {
             session.checkIdle();
             session.checkMidMessage();
         } else if (input.consumeBoolean()) {
-            session.ending().completeSending();
+            var unused = session.ending().completeSending();
         } else {
             close();
         }
