@@ -67,7 +67,7 @@ class SendQueueTest {
         Link link = rig.link(bed);
         int count = 3000;
         CompletableFuture<List<ByteBuf>> frames =
-                link.peersFrames().take(3 * count).collectList().toFuture();
+                link.peersFrames().take(3L * count).collectList().toFuture();
 
         IntStream.of(1, 3, 5)
                 .mapToObj(stream -> Await.onThread(() -> {
