@@ -62,8 +62,9 @@ public final class HandshakeFuzzer {
 
     private static void readRefusal(byte[] privateData) {
         ConnectFailedException refusal = HandshakeDescriptor.decodeRefusal(privateData);
+        boolean isBlank = Arrays.equals(Arrays.copyOf(privateData, Integer.BYTES), new byte[Integer.BYTES]);
         check(
-                refusal.reason() == Reason.INCOMPATIBLE
+                refusal.reason() == (isBlank ? Reason.UNREACHABLE : Reason.INCOMPATIBLE)
                         || (refusal.reason() == Reason.OVERLOADED && HandshakeDescriptor.hasMagic(privateData)),
                 "a refusal has an undocumented reason");
         FuzzedSession.checkPrintable(refusal.getMessage());
