@@ -46,10 +46,13 @@ require_packages() {
 
     if command -v apt-get >/dev/null && as_root true; then
         say "installing ${missing[*]}"
-        # One broken package source fails the update, though the others may have all that is needed.
-        as_root apt-get -qq update >&2 || true
-        as_root env DEBIAN_FRONTEND=noninteractive \
-            apt-get -qq install --no-install-recommends "${missing[@]}" >&2 && return 0
+        # Scripts that run at once take turns, since apt fails on its own locks.
+        (
+            flock 9
+            # One broken package source fails the update, though the others may have all that is needed.
+            as_root apt-get -qq update || true
+            as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${missing[@]}"
+        ) 9<"$(command -v apt-get)" >&2 && return 0
     fi
     say "cannot install these missing packages: ${missing[*]}"
     say "as root, run: apt-get install --no-install-recommends ${missing[*]}"

@@ -121,7 +121,8 @@ class SignalsTest {
     /** Works while each of its threads is sent SIGXFSZ again and again, which the JVM catches and ignores. */
     static final class Interrupted {
         /** A signal to a thread's id goes to that thread if it can. It ends with its parent. */
-        private static final String STORM = "while cd /proc/$PPID/task; do kill -XFSZ *; echo; sleep 0.001; done";
+        private static final String STORM =
+                "while cd /proc/$PPID/task; do kill -XFSZ *; echo; sleep " + scaled(1, 250) / 1000.0 + "; done";
 
         public static void main(String[] arguments) throws Exception {
             Process storm = new ProcessBuilder("sh", "-c", STORM)

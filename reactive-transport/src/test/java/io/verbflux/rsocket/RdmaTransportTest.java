@@ -10,6 +10,8 @@ import io.verbflux.core.Idle;
 import io.verbflux.core.RdmaRuntime;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -18,6 +20,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Hooks;
 import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Schedulers;
 
@@ -28,11 +31,17 @@ import reactor.core.scheduler.Schedulers;
 @ExtendWith(LeakCheck.class)
 @Timeout(value = 20, unit = TimeUnit.MINUTES)
 class RdmaTransportTest implements TransportTest {
+    /** Held here, or it would be collected with its level. The suite logs thirty lines for each test. */
+    private static final Logger SUITE_LOG = Logger.getLogger("io.rsocket.test");
+
     private Testbed bed;
     private TransportPair<Testbed, CloseableServer> pair;
 
     @BeforeEach
     void connect() {
+        SUITE_LOG.setLevel(Level.WARNING);
+        // The suite turns this on. It checks nothing, and takes a stack trace for each operator.
+        Hooks.resetOnOperatorDebug();
         bed = new Testbed(Variant.RC);
         // The suite's own threads keep the CPUs busy.
         RdmaRuntime runtime = bed.runtime(options -> options.idle(Idle.SLEEP));
