@@ -4,7 +4,10 @@
 
 enum {
     FULL_ATTENTION = 2,
+    /* A crowd's poller is often late, and a takeover ends in a doorbell for each queue pair. */
+    CROWD_ATTENTION = 25,
     MAX_VISITS_PER_POLL = 64,
+    MIN_CROWD = 16,
     LINGER_NS = 100000,
     /* About as many empty visits as cost one doorbell. */
     MIN_IDLE_VISITS = 2048,
@@ -53,6 +56,17 @@ static bool cool_all(struct engine *engine)
     return is_busy;
 }
 
+/* A crowd does not fit the cache. So fetch the next one's shared words, and the one behind it. */
+static void fetch_ahead(const struct engine *engine)
+{
+    const struct qp *next = OWNER(engine->hot.next, struct qp, hot);
+    const struct qp *later = OWNER(next->hot.next, struct qp, hot);
+    for (size_t at = 0; at < offsetof(struct qp, receives); at += LINE_BYTES)
+        __builtin_prefetch((const char *)later + at);
+    if (next->carrier == BY_RING)
+        emb_ring_fetch(&next->ring);
+}
+
 /* Visits the queue pair whose turn it is. */
 static inline bool visit_next(struct engine *engine, uint64_t hot_count)
 {
@@ -61,6 +75,8 @@ static inline bool visit_next(struct engine *engine, uint64_t hot_count)
         list_remove(&qp->hot);
         list_append(&engine->hot, &qp->hot);
     }
+    if (PEEK(engine->hot_count) >= MIN_CROWD)
+        fetch_ahead(engine);
     if (emb_qp_advance(qp)) {
         qp->idle_visits = 0;
         return true;
@@ -75,8 +91,9 @@ static inline bool visit_next(struct engine *engine, uint64_t hot_count)
 void emb_engine_note_poll(struct engine *engine)
 {
     engine->polls++;
-    if (PEEK(engine->attention) != FULL_ATTENTION && !PEEK(engine->is_armed)) {
-        POKE(engine->attention, FULL_ATTENTION);
+    int full = PEEK(engine->hot_count) >= MIN_CROWD ? CROWD_ATTENTION : FULL_ATTENTION;
+    if (PEEK(engine->attention) != full && !PEEK(engine->is_armed)) {
+        POKE(engine->attention, full);
         /* A tick has passed, which is long enough for any report to have waited. */
         engine->polls += REPORT_DELAY_POLLS;
     }

@@ -110,6 +110,14 @@ static inline void emb_ring_prepare(const struct ring *ring)
     prefetch_for_write(at);
 }
 
+/* Fetches the words that a look at the ring reads. */
+static inline void emb_ring_fetch(const struct ring *ring)
+{
+    __builtin_prefetch(ring->in + ring->consumed % RING_BYTES);
+    __builtin_prefetch(ring->in);
+    __builtin_prefetch(&ring->theirs->report);
+}
+
 static inline bool emb_ring_has_report(const struct ring *ring)
 {
     return PEEK(ring->theirs->report) != ring->last_report;
