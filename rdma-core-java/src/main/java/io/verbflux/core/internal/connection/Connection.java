@@ -116,6 +116,7 @@ public final class Connection implements Peer, Lease.Tenant {
         noteWire();
         sendQueue.open(queuePair);
         onSendProgress();
+        wake();
     }
 
     /** A server learns of the wire from its client's last word, after the connection was made. */
@@ -382,7 +383,7 @@ public final class Connection implements Peer, Lease.Tenant {
     public void onSendProgress() {
         grants.onProgress();
         transfers.onProgress();
-        wake();
+        host.onCompletion();
     }
 
     @Override

@@ -22,6 +22,7 @@ final class SessionHost implements Host {
     private final SendQueue sendQueue;
     private volatile Directory peerInboxes = new Directory(List.of());
     private Object origin = this;
+    private boolean awaitsCompletion;
 
     SessionHost(Connection connection, Plan plan, Loop loop, Actor pump, SendQueue sendQueue) {
         this.connection = connection;
@@ -34,6 +35,14 @@ final class SessionHost implements Host {
 
     void setOrigin(Object origin) {
         this.origin = origin;
+    }
+
+    /** Pumps only a session that waits for it. In a crowd, even a pump that does nothing is dozens of cache misses. */
+    void onCompletion() {
+        if (awaitsCompletion) {
+            awaitsCompletion = false;
+            wake();
+        }
     }
 
     /** The lane to one of the peer's inboxes. Any thread may call. */
@@ -70,7 +79,11 @@ final class SessionHost implements Host {
 
     @Override
     public boolean hasRoom() {
-        return sendQueue.hasRoom();
+        if (sendQueue.hasRoom()) {
+            return true;
+        }
+        awaitsCompletion = true;
+        return false;
     }
 
     @Override
@@ -90,6 +103,7 @@ final class SessionHost implements Host {
 
     @Override
     public long completed() {
+        awaitsCompletion = true;
         return sendQueue.completed();
     }
 

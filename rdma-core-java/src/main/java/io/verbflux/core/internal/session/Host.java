@@ -27,7 +27,7 @@ public interface Host {
     /** How many requests were posted so far. */
     long posted();
 
-    /** How many of them the peer's device holds. */
+    /** How many of them the peer's device holds. The next completion will call for a pump. */
     long completed();
 
     /** On a server: the client asks to be admitted. */

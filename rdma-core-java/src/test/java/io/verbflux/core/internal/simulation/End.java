@@ -50,6 +50,7 @@ final class End implements Host {
     private Stage stage = Stage.OPEN;
     private boolean onLoop;
     private boolean woken;
+    private boolean awaitsCompletion;
     private long completed;
     private UnsafeBuffer claimed;
 
@@ -119,7 +120,10 @@ final class End implements Host {
 
     private void complete() {
         completed += 1 + random.nextInt((int) (out.landed - completed));
-        wake();
+        if (awaitsCompletion) {
+            awaitsCompletion = false;
+            wake();
+        }
     }
 
     private void disconnect() {
@@ -251,7 +255,9 @@ final class End implements Host {
 
     @Override
     public boolean hasRoom() {
-        return stage == Stage.OPEN && out.posted - completed < sendBuffers;
+        boolean hasRoom = stage == Stage.OPEN && out.posted - completed < sendBuffers;
+        awaitsCompletion |= !hasRoom;
+        return hasRoom;
     }
 
     @Override
@@ -274,6 +280,7 @@ final class End implements Host {
 
     @Override
     public long completed() {
+        awaitsCompletion = true;
         return completed;
     }
 
