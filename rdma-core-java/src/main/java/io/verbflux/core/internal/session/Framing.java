@@ -17,8 +17,8 @@ interface Framing {
         return Stall.PEER_LOOP;
     }
 
-    /** Whether a SEND that is not yet full could take more messages, without holding up the next. */
-    boolean canFillUp();
+    /** How many SENDs the peer has promised to keep for its subscriber. */
+    int window();
 
     /** How many SENDs the peer has buffers for. */
     int linkCredits();
@@ -40,8 +40,8 @@ interface Framing {
         }
 
         @Override
-        public boolean canFillUp() {
-            return credits.window(lane) > 1;
+        public int window() {
+            return credits.window(lane);
         }
 
         @Override
@@ -69,8 +69,8 @@ interface Framing {
         }
 
         @Override
-        public boolean canFillUp() {
-            return false;
+        public int window() {
+            return 0;
         }
 
         @Override

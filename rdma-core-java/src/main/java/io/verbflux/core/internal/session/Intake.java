@@ -13,7 +13,10 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("NonAtomicVolatileUpdate") // under the lock
 final class Intake extends SpinLock {
-    private static final int KEPT_FRAMES = 32;
+    /** How far a publisher may get ahead of the loop, where the peer's window allows it. */
+    static final int COVERED_FRAMES = 64;
+
+    private static final int KEPT_FRAMES = COVERED_FRAMES + 16;
     private static final VarHandle BEGUN;
 
     static {

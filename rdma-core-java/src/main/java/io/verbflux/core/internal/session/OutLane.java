@@ -79,6 +79,11 @@ public final class OutLane {
         }
     }
 
+    /** Whether this thread is not the loop, and the peer has room for all that it has appended. */
+    boolean mayRunAhead() {
+        return !host.inLoop() && outbox.isCovered();
+    }
+
     void notice(Mark mark) {
         synchronized (this) {
             noticed.add(mark);
@@ -129,9 +134,15 @@ public final class OutLane {
         if (!framing.hasCredit() || !host.hasRoom()) {
             return false;
         }
+        outbox.cover(framing.window() - 1);
         framing.post(host, outbox);
         lastPosted = host.posted();
         return true;
+    }
+
+    /** Some window may have been given back. */
+    void noteWindow() {
+        outbox.cover(framing.window());
     }
 
     private void placeMarks() {
@@ -151,7 +162,7 @@ public final class OutLane {
         return mark.position <= outbox.framedBytes()
                 || (mark == mark.flow.topUp
                         && waitingBytes <= payloadBytes / 2
-                        && framing.canFillUp()
+                        && framing.window() > 1
                         && (framing.linkCredits() != 0 || !mark.flow.keepsPace()));
     }
 

@@ -42,6 +42,8 @@ final class Outbox {
     /** The memory of the chunks from {@code pool}. Other threads read it. */
     private final AtomicLong borrowedBytes = new AtomicLong();
 
+    private final AtomicLong coveredBytes = new AtomicLong();
+
     /** The position at which the open frame starts. */
     private long openAt;
 
@@ -61,6 +63,19 @@ final class Outbox {
     /** Any thread may call. */
     boolean hasRoom() {
         return borrowedBytes.getAcquire() + intake.heldBytes() < TRY_SEND_BYTES;
+    }
+
+    /** Whether the peer's window had room, after the last frame, for all that waits now. Any thread may call. */
+    boolean isCovered() {
+        return borrowedBytes.getAcquire() + intake.heldBytes() <= coveredBytes.getAcquire();
+    }
+
+    /** The window has room for this many frames. */
+    void cover(int frames) {
+        long bytes = (long) Math.min(frames, Intake.COVERED_FRAMES) * payloadBytes;
+        if (coveredBytes.getPlain() != bytes) {
+            coveredBytes.setRelease(bytes);
+        }
     }
 
     /** Takes no more messages, but for those that are being encoded. Any thread may call. */

@@ -53,7 +53,14 @@ public final class Outflow implements ValueSink {
     /** The value after which the publisher calls for more. It is always one that is yet to be requested. */
     private volatile long topUpAt = FIRST_BATCH;
 
+    /** False while the loop is inside a request, so that requests stay serial. */
+    private volatile boolean mayAskItself;
+
+    private boolean asksItself;
+
+    /** From here to {@link #averageBytes}: the publisher's until it has the lane notice {@link #topUp}, then the loop's. */
     private long requested = FIRST_BATCH;
+
     private int batch = FIRST_BATCH;
     private long markedCount;
     private long markedBytes;
@@ -90,9 +97,21 @@ public final class Outflow implements ValueSink {
         long count = emitted + 1;
         EMITTED.setRelease(this, count);
         if (count == topUpAt) {
-            lane.notice(topUp);
+            callForMore();
         }
         return true;
+    }
+
+    /** A publisher on a thread of its own would else stop and wait for the loop, with each batch. */
+    private void callForMore() {
+        if (!mayAskItself || asksItself || !lane.mayRunAhead()) {
+            lane.notice(topUp);
+            return;
+        }
+        countEmitted();
+        asksItself = true;
+        source.request(planBatch(Long.MAX_VALUE));
+        asksItself = false;
     }
 
     @Override
@@ -141,14 +160,22 @@ public final class Outflow implements ValueSink {
             return;
         }
         int lastBatch = batch;
+        mayAskItself = false;
+        source.request(planBatch(maxValues));
+        boolean isFullGrown = batch <= lastBatch;
+        keepsPace = isFullGrown && (long) EMITTED.getAcquire(this) == requested;
+        mayAskItself = isFullGrown && !keepsPace;
+    }
+
+    /** Returns how many values to request. */
+    private long planBatch(long maxValues) {
         batch = (int)
                 Math.max(1, Math.min(Math.min(2L * batch, MAX_BATCH), MAX_BATCH_BYTES / Math.max(1, averageBytes)));
         long values = Math.max(1, Math.min(batch, maxValues));
         long before = requested;
         requested = Math.max(before + 1, markedCount + values);
         topUpAt = Math.max(before + 1, requested - values / 2);
-        source.request(requested - before);
-        keepsPace = batch <= lastBatch && (long) EMITTED.getAcquire(this) == requested;
+        return requested - before;
     }
 
     /** Returns whether the source was told now. */

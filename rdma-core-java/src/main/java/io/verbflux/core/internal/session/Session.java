@@ -195,6 +195,7 @@ public final class Session implements Protocol {
         }
         while ((lane = credits.dueUpdate()) >= 0 && host.hasRoom()) {
             credits.stampUpdate(host.claim(), 0, lane);
+            outLanes[lane].noteWindow();
             host.post(credits.outLink(lane), HEADER_BYTES);
         }
     }

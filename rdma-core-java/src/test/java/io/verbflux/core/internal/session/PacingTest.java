@@ -6,6 +6,8 @@ import io.verbflux.core.Codecs;
 import io.verbflux.core.internal.wire.FrameDescriptor;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -71,6 +73,41 @@ class PacingTest {
         askedFor(200, 5000);
         int mostCredits = Rig.FLOORS.link() + 8;
         assertThat(requests.subList(9, requests.size())).isNotEmpty().allMatch(count -> count <= mostCredits + 1);
+    }
+
+    @Test
+    void aPublisherOnItsOwnThreadRunsAheadOfTheLoopButNotOfTheWindow() {
+        Collector collector = server.subscribe(new Collector(5000));
+        AtomicLong demand = new AtomicLong(Outflow.FIRST_BATCH);
+        AtomicLong emitted = new AtomicLong();
+        flow = client.session.outLane(0).newFlow(new ValueSource() {
+            @Override
+            public void request(long count) {
+                demand.addAndGet(count);
+            }
+
+            @Override
+            public void onEnd(Throwable failure) {
+                throw new AssertionError("an endless send has ended", failure);
+            }
+        });
+        flow.open();
+        long longestRun = 0;
+        while (emitted.get() < demand.get()) {
+            long before = emitted.get();
+            CompletableFuture.runAsync(() -> {
+                        for (; emitted.get() < demand.get() && emitted.get() < 100_000; emitted.incrementAndGet()) {
+                            flow.offer(1L, Codecs.int64());
+                        }
+                    })
+                    .join();
+            longestRun = Math.max(longestRun, emitted.get() - before);
+            Rig.exchange(client, server);
+        }
+        int windowValues = 64 * (Rig.PAYLOAD_BYTES / (Long.BYTES + FrameDescriptor.LENGTH_PREFIX_BYTES));
+        assertThat(collector.messages).hasSize(5000);
+        assertThat(longestRun).isGreaterThan(2 * 256);
+        assertThat(demand.get()).isBetween(5000L, 5000L + windowValues + 256);
     }
 
     @Test

@@ -30,6 +30,7 @@ final class Sender implements ValueSource {
     private boolean publishing;
     private boolean aborted;
     private boolean cancelled;
+    private boolean offering;
     private boolean ended;
 
     Sender(Simulation simulation, End end, int lane) {
@@ -79,7 +80,9 @@ final class Sender implements ValueSource {
                 return;
             }
             byte[] message = ledger.next(tiny ? random.nextInt(9) : drawLength(random, end));
+            offering = true;
             publishing = flow.offer(message, Codecs.bytes());
+            offering = false;
             if (publishing) {
                 ledger.onTaken(message);
                 places.add(ledger.taken());
@@ -101,7 +104,7 @@ final class Sender implements ValueSource {
 
     @Override
     public void request(long count) {
-        check(end.inLoop() && count > 0 && !ended, "a request out of turn");
+        check((end.inLoop() || offering) && count > 0 && !ended, "a request out of turn");
         requested += count;
         if (synchronous) {
             emit(Long.MAX_VALUE);
