@@ -21,6 +21,9 @@ final class Liveness {
     private static final int QUICK_IDLE_CHECKS = 4;
     private static final long TRIM_NS = TimeUnit.SECONDS.toNanos(5);
 
+    /** The first only finds that the memory was used. */
+    private static final int TRIMS_TO_EMPTY = 2;
+
     private final Connection connection;
     private final Protocol session;
     private final SendQueue sendQueue;
@@ -32,6 +35,14 @@ final class Liveness {
     private final Timers.Timer idleTimer;
     private final Watchdog silence = new Watchdog();
     private final Watchdog closing = new Watchdog();
+
+    /** A raw peer may hold up a SEND for ever, and need not allow the WRITE that a probe is. Its device alone judges. */
+    private final boolean judgesSilence;
+
+    /** Nothing was halfway at the last check, nor was there a pump since. A thousand idle sessions then stay untouched. */
+    private boolean atRest;
+
+    private int trimsLeft;
     private long frames;
     private long checks;
     private int idleChecks;
@@ -48,6 +59,7 @@ final class Liveness {
         this.session = session;
         this.sendQueue = sendQueue;
         this.counters = counters;
+        judgesSilence = !connection.isRaw();
         timeout = "the peerTimeout of " + Options.text(peerTimeout);
         // The period divides the timeout, so that silence is noticed at most one period late.
         long timeoutNs = peerTimeout.toNanos();
@@ -76,6 +88,8 @@ final class Liveness {
     }
 
     void afterPump() {
+        atRest = false;
+        trimsLeft = TRIMS_TO_EMPTY;
         if (idleTimer.isRunning() || stopped) {
             return;
         }
@@ -96,26 +110,38 @@ final class Liveness {
         if (sendQueue.completed() != sendQueue.posted()) {
             counters.touch(); // READs that the peer never answers cause no pump
         }
-        // A raw peer may hold up a SEND for ever, and need not allow the WRITE that a probe is. Its device alone
-        // judges.
-        int silentChecks = silence.check(!connection.isRaw(), sendQueue.completed() + frames);
-        if (!session.isGreeted() && checks > checksToTimeout) {
-            connection.lose("the peer did not finish its handshake within " + timeout);
-        } else if (connection.holdsStranger() && checks > checksToTimeout) {
-            connection.lose("the peer was not admitted within " + timeout);
-        } else if (silentChecks >= checksToTimeout) {
+        int silentChecks = silence.check(judgesSilence, sendQueue.completed() + frames);
+        if (!atRest && !checkDeadlines()) {
+            return;
+        }
+        if (silentChecks >= checksToTimeout) {
             connection.lose("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
-        } else if (session.checkMidMessage() >= checksToTimeout) {
-            connection.lose("the peer left a message half sent for " + timeout);
-        } else if (session.ending().isClosing()
-                && closing.check(true, session.ending().closeProgress()) >= checksToTimeout) {
-            connection.failClose("the graceful end made no progress for " + timeout
-                    + ". The peer's subscriber is not taking messages");
-        } else if (session.isGreeted() && silentChecks >= checksToTimeout / 2) {
+        } else if (silentChecks >= checksToTimeout / 2 && session.isGreeted()) {
             sendQueue.probe();
         }
-        if (checks % (TRIM_NS / checkNs) == 0) {
+        if (trimsLeft > 0 && checks % (TRIM_NS / checkNs) == 0) {
+            trimsLeft--;
             session.trimIfUnused();
         }
+    }
+
+    /** Looks at all that may have stalled halfway. Returns false if that has ended the connection. */
+    private boolean checkDeadlines() {
+        boolean isAdmitted = session.isGreeted() && !connection.holdsStranger();
+        int midMessageChecks = session.checkMidMessage();
+        boolean isClosing = session.ending().isClosing();
+        if (!isAdmitted && checks > checksToTimeout) {
+            connection.lose(
+                    session.isGreeted()
+                            ? "the peer was not admitted within " + timeout
+                            : "the peer did not finish its handshake within " + timeout);
+        } else if (midMessageChecks >= checksToTimeout) {
+            connection.lose("the peer left a message half sent for " + timeout);
+        } else if (isClosing && closing.check(true, session.ending().closeProgress()) >= checksToTimeout) {
+            connection.failClose("the graceful end made no progress for " + timeout
+                    + ". The peer's subscriber is not taking messages");
+        }
+        atRest = isAdmitted && !isClosing && !session.holdsMessages();
+        return !stopped;
     }
 }
