@@ -44,6 +44,7 @@ final class Intake extends SpinLock {
     private volatile boolean sealed;
     private volatile boolean hasChunks;
     private volatile long heldBytes;
+    private volatile int heldLongMessages;
 
     Intake(long ownerId, Host host, OpenFrame frame, int payloadBytes, int maxMessageBytes) {
         this.ownerId = ownerId;
@@ -57,6 +58,11 @@ final class Intake extends SpinLock {
     /** The memory of its chunks that have not come back yet. */
     long heldBytes() {
         return heldBytes;
+    }
+
+    /** As {@link #heldBytes}, and enough besides for the last frame of each long message to count as full. */
+    long framedBytesAtMost() {
+        return heldBytes + (long) heldLongMessages * payloadBytes;
     }
 
     boolean isSealed() {
@@ -135,6 +141,7 @@ final class Intake extends SpinLock {
             if (holder != null && length > payloadBytes - LENGTH_PREFIX_BYTES) {
                 chunks.add(holder);
                 heldBytes += length;
+                heldLongMessages++;
             } else {
                 pack(message, length);
                 if (holder != null) {
@@ -182,6 +189,9 @@ final class Intake extends SpinLock {
     void recycle(Chunk chunk) {
         lock();
         heldBytes -= chunk.fragmented ? chunk.end : payloadBytes;
+        if (chunk.fragmented) {
+            heldLongMessages--;
+        }
         pool.give(chunk);
         unlock();
     }

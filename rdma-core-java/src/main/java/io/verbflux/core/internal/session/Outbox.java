@@ -67,7 +67,7 @@ final class Outbox {
 
     /** Whether the peer's window had room, after the last frame, for all that waits now. Any thread may call. */
     boolean isCovered() {
-        return borrowedBytes.getAcquire() + intake.heldBytes() <= coveredBytes.getAcquire();
+        return borrowedBytes.getAcquire() + intake.framedBytesAtMost() <= coveredBytes.getAcquire();
     }
 
     /** The window has room for this many frames. */
