@@ -14,7 +14,7 @@ static uint32_t executed;
 /* Keys and addresses differ from run to run, so the input gives them relative to a region. */
 static void aim(struct record *record, const struct application *app, struct input *input)
 {
-    enum { SHIFTED = 16, UNDERSTATED, TOO_LONG, OTHER_REGION, WRONG_KEY, WILD, CHOICES = 32 };
+    enum { SHIFTED = 16, TOO_LONG, OTHER_REGION, WRONG_KEY, WILD, UNDERSTATED, CHOICES = 32 };
     unsigned flaw = choose(input, CHOICES);
     enum region region = record->kind == RECORD_WRITE  ? WRITABLE
                          : record->kind == RECORD_READ ? READABLE
@@ -29,7 +29,10 @@ static void aim(struct record *record, const struct application *app, struct inp
     record->address = (uintptr_t)mr->addr + (region == WINDOWED ? WINDOW_OFFSET : 0);
     uint32_t total = (uint32_t)take_length(input) << choose(input, 2);
     record->total = record->kind > RECORD_READ ? sizeof(uint64_t) : MIN(total, size);
-    if (flaw != UNDERSTATED)
+    /* This flaw takes no branch of its own in the device, so coverage would never lead to it. */
+    if (flaw >= UNDERSTATED)
+        record->length = (uint16_t)MIN(record->total + 1, MAX_CHUNK_BYTES);
+    else
         record->length = (uint16_t)MIN(record->length, record->total);
     if (choose(input, 2))
         record->address += size - record->total;
