@@ -13,9 +13,12 @@ import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.Resource;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -59,9 +62,12 @@ class ChurnTest {
         churnInChild(bed, Variant.TCP_WIRE);
     }
 
-    /** A heap that is resident from the start leaves native memory as all that can grow. */
+    /**
+     * A heap that is resident from the start leaves native memory as all that can grow. Unless told otherwise, the
+     * collector leaves some garbage in place as arrays of ints, which a histogram counts as live.
+     */
     private static void churnInChild(Testbed bed, Variant variant) {
-        List<String> flags = List.of(ChildJvm.ADD_OPENS, "-Xms256m", "-XX:+AlwaysPreTouch");
+        List<String> flags = List.of(ChildJvm.ADD_OPENS, "-Xms256m", "-XX:+AlwaysPreTouch", "-XX:MarkSweepDeadRatio=0");
         ChildJvm child = bed.own(ChildJvm.start(List.of(), flags, LongChurn.class, variant.name()));
         for (int batch = 0; batch < WARM_UP_BATCHES + BATCHES; batch++) {
             child.awaitLine("batch " + batch + ".");
@@ -84,13 +90,19 @@ class ChurnTest {
 
     /** The core's objects that are reachable, but for those that pools keep, which grow with the load. */
     private static long liveObjects() {
+        return histogramRows()
+                .filter(columns ->
+                        columns[3].matches("io\\.verbflux\\.(core\\.)?internal\\.(?!session\\.Chunk$|.*Lambda).*"))
+                .mapToLong(columns -> Long.parseLong(columns[1]))
+                .sum();
+    }
+
+    /** Each has a rank, a count, bytes and a class. */
+    private static Stream<String[]> histogramRows() {
         return Diagnostics.histogram()
                 .lines()
                 .map(line -> line.strip().split(" +", -1))
-                .filter(columns -> columns.length > 3
-                        && columns[3].matches("io\\.verbflux\\.(core\\.)?internal\\.(?!session\\.Chunk$|.*Lambda).*"))
-                .mapToLong(columns -> Long.parseLong(columns[1]))
-                .sum();
+                .filter(columns -> columns[0].matches("[0-9]+:"));
     }
 
     /** A server that grants and echoes, and a connection that stays, so that what connections share stays too. */
@@ -172,16 +184,20 @@ class ChurnTest {
                 runBatches(churn, 0, WARM_UP_BATCHES);
                 // Measuring loads classes.
                 assertNoGrowth(() -> {});
-                long heapBytes = heapBytes();
+                Map<String, Long> heap = heapBytesByClass();
                 long residentKib = Footprint.statusKib("RssAnon");
 
                 assertNoGrowth(() -> runBatches(churn, WARM_UP_BATCHES, BATCHES));
 
-                long addedBytes = heapBytes() - heapBytes;
+                Map<String, Long> added = heapBytesByClass();
+                heap.forEach((name, bytes) -> added.merge(name, -bytes, Long::sum));
+                long addedBytes =
+                        added.values().stream().mapToLong(Long::longValue).sum();
+                added.values().removeIf(bytes -> bytes < 10_000);
                 long addedKib = Footprint.statusKib("RssAnon") - residentKib;
                 System.out.println("added " + addedBytes + " bytes of heap and " + addedKib + " KiB of native memory");
                 assertThat(addedBytes)
-                        .as("heap, below the smallest object a cycle")
+                        .as("heap, below the smallest object a cycle; most of it in %s", added)
                         .isLessThan(16L * BATCH * BATCHES);
                 assertThat(addedKib)
                         .as("native KiB, of which the compiler takes some")
@@ -196,9 +212,14 @@ class ChurnTest {
             }
         }
 
-        private static long heapBytes() {
-            String histogram = Diagnostics.histogram().strip();
-            return Long.parseLong(histogram.substring(histogram.lastIndexOf(' ') + 1));
+        /** Small classes are lumped together, or the first result would itself be most of the growth. */
+        private static Map<String, Long> heapBytesByClass() {
+            Map<String, Long> heap = new HashMap<>();
+            histogramRows().forEach(columns -> {
+                long bytes = Long.parseLong(columns[2]);
+                heap.merge(bytes < 20_000 ? "others" : columns[3], bytes, Long::sum);
+            });
+            return heap;
         }
     }
 }
