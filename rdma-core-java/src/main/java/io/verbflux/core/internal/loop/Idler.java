@@ -36,14 +36,17 @@ final class Idler {
             return sleep();
         }
         int result = requests.turn(spins, 0);
-        if (foundWork(result)) {
-            return adapt(true, result);
+        if (mode == Idle.SPIN) {
+            return foundWork(result) ? result : yieldOnce(result);
         }
-        if (mode == Idle.ADAPTIVE) {
-            return yieldThenSleep();
-        }
+        return foundWork(result) ? adapt(true, result) : yieldThenSleep();
+    }
+
+    /** Spins less while the core is shared, as the thread that waits for it may be the one that has the work. */
+    private int yieldOnce(int result) {
+        long beforeNs = System.nanoTime();
         letOthersRun();
-        return result;
+        return adapt(System.nanoTime() - beforeNs < SHARED_CORE_NS, result);
     }
 
     /** The peer may be waiting for this very core, and would else get it once in a time slice. */
