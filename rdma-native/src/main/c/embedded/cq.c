@@ -51,8 +51,6 @@ bool emb_cq_enqueue(struct cq *cq, const struct ibv_wc *wc, struct slot_release 
 
 static int dequeue(struct cq *cq, int max, struct ibv_wc *wc)
 {
-    if (PEEK(cq->count) == 0)
-        return 0;
     emb_lock(&cq->lock);
     uint32_t count = PEEK(cq->count);
     uint32_t taken = MIN(count, (uint32_t)max);
@@ -78,7 +76,7 @@ int emb_poll_cq(struct ibv_cq *verbs, int max, struct ibv_wc *wc)
         return -EINVAL;
     emb_lock(&engine->lock);
     emb_engine_note_poll(engine);
-    int count = dequeue(cq, max, wc);
+    int count = PEEK(cq->count) ? dequeue(cq, max, wc) : 0;
     if (count < max) {
         /* An armed queue owes a notification, which only the longer way gives. */
         engine->out = wc + count;
@@ -86,7 +84,7 @@ int emb_poll_cq(struct ibv_cq *verbs, int max, struct ibv_wc *wc)
         emb_engine_poll(engine);
         engine->out_room = 0;
         count = (int)(engine->out - wc);
-        if (count < max)
+        if (count < max && PEEK(cq->count))
             count += dequeue(cq, max - count, wc + count);
     }
     emb_unlock(&engine->lock);

@@ -88,7 +88,7 @@ static void fail_fatally(struct qp *qp)
 }
 
 /* Requests and replies take turns by the chunk, so that neither starves the other. */
-static bool transmit(struct qp *qp)
+static bool transmit_in_turns(struct qp *qp)
 {
     bool moved = false;
     for (unsigned refused = 0; refused < 2 && qp->state == IBV_QPS_RTS;) {
@@ -105,11 +105,18 @@ static bool transmit(struct qp *qp)
     return moved;
 }
 
-static void finish(struct qp *qp)
+static inline bool transmit(struct qp *qp)
+{
+    return (qp->requester.next != qp->requester.posted || emb_responder_has_output(qp)) &&
+           transmit_in_turns(qp);
+}
+
+static inline void finish(struct qp *qp)
 {
     if (qp->lost_completion)
         fail_fatally(qp);
-    flush(qp);
+    if (qp->carrier != BY_RING || qp->ring.news)
+        flush(qp);
     qp->has_chores = qp->owes_report || qp->requester.retry_ns;
 }
 

@@ -74,23 +74,39 @@ static void keep_copy(struct pieces *local, uint8_t *copy)
     pieces_set(local, &(struct ibv_sge){.addr = (uintptr_t)copy, .length = length}, 1);
 }
 
-static int enqueue(struct qp *qp, const struct ibv_send_wr *wr)
+static bool is_local(const struct ibv_send_wr *wr)
 {
-    struct requester *queue = &qp->requester;
-    bool is_local = wr->opcode == IBV_WR_BIND_MW || wr->opcode == IBV_WR_LOCAL_INV;
+    return wr->opcode == IBV_WR_BIND_MW || wr->opcode == IBV_WR_LOCAL_INV;
+}
+
+static int check(const struct qp *qp, const struct ibv_send_wr *wr)
+{
+    const struct requester *queue = &qp->requester;
     if (qp->state == IBV_QPS_INIT || (unsigned)wr->num_sge > qp->cap.max_send_sge ||
         !is_supported(qp, wr))
         return -EINVAL;
     if (queue->posted - atomic_load_explicit(&queue->released, memory_order_acquire) >=
         qp->cap.max_send_wr)
         return -ENOMEM;
+    uint64_t length = 0;
+    for (int i = 0; i < wr->num_sge && !is_local(wr); i++)
+        length += wr->sg_list[i].length;
+    return (wr->send_flags & IBV_SEND_INLINE) && length > qp->cap.max_inline_data ? -EINVAL : 0;
+}
+
+static uint32_t srq_number_of(const struct qp *qp, const struct ibv_send_wr *wr)
+{
+    return qp->verbs.qp_type == IBV_QPT_XRC_SEND ? wr->qp_type.xrc.remote_srqn : 0;
+}
+
+static void enqueue(struct qp *qp, const struct ibv_send_wr *wr)
+{
+    struct requester *queue = &qp->requester;
     /* Field by field: zeroing it whole becomes a string instruction, which is slow to start. */
     struct request *request = request_at(qp, queue->posted);
-    pieces_set(&request->local, wr->sg_list, is_local ? 0 : wr->num_sge);
+    pieces_set(&request->local, wr->sg_list, is_local(wr) ? 0 : wr->num_sge);
     uint64_t length = pieces_length(&request->local);
     if (wr->send_flags & IBV_SEND_INLINE) {
-        if (length > qp->cap.max_inline_data)
-            return -EINVAL;
         keep_copy(&request->local, queue->inline_bytes + (size_t)(queue->posted & queue->mask) *
                                                              qp->cap.max_inline_data);
     }
@@ -99,15 +115,34 @@ static int enqueue(struct qp *qp, const struct ibv_send_wr *wr)
     request->length = (uint32_t)length;
     request->address = request->operand = request->swap = 0;
     request->key = request->immediate = 0;
-    request->srq_number = qp->verbs.qp_type == IBV_QPT_XRC_SEND ? wr->qp_type.xrc.remote_srqn : 0;
+    request->srq_number = srq_number_of(qp, wr);
     request->sequence = queue->numbered;
     request->opcode = (uint8_t)wr->opcode;
     request->flags = (uint8_t)wr->send_flags | (qp->signals_all ? IBV_SEND_SIGNALED : 0);
     request->status = length > qp->max_message_bytes ? IBV_WC_LOC_LEN_ERR : IBV_WC_SUCCESS;
     request->is_done = false;
     describe(request, wr);
-    queue->numbered += !is_local;
-    return 0;
+    queue->numbered += !is_local(wr);
+}
+
+/*
+ * An inline SEND with nothing ahead of it goes into the ring before it is queued, as a card's
+ * doorbell page takes it: the peer may be waiting. Returns whether it went.
+ */
+__attribute__((flatten)) static bool send_ahead(struct qp *qp, const struct ibv_send_wr *wr)
+{
+    const struct requester *queue = &qp->requester;
+    bool is_plain = wr->opcode == IBV_WR_SEND && wr->num_sge == 1 &&
+                    (wr->send_flags & (IBV_SEND_INLINE | IBV_SEND_FENCE)) == IBV_SEND_INLINE;
+    if (!is_plain || qp->carrier != BY_RING || qp->state != IBV_QPS_RTS ||
+        queue->next != queue->posted || queue->must_resume || queue->peer_is_closed ||
+        wr->sg_list->length > MIN(qp->max_message_bytes, MAX_SHORT_PAYLOAD_BYTES))
+        return false;
+    struct record record = {.length = (uint16_t)wr->sg_list->length,
+                            .kind = RECORD_SEND,
+                            .flags = RECORD_LAST,
+                            .srq_number = srq_number_of(qp, wr)};
+    return emb_qp_put(qp, &record, (const uint8_t *)(uintptr_t)wr->sg_list->addr);
 }
 
 int emb_post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
@@ -122,11 +157,15 @@ int emb_post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_
     if (qp->carrier == BY_RING)
         emb_ring_prepare(&qp->ring);
     for (; wr; wr = wr->next) {
-        status = enqueue(qp, wr);
+        status = check(qp, wr);
         if (status) {
             *bad = wr;
             break;
         }
+        bool is_sent = send_ahead(qp, wr);
+        enqueue(qp, wr);
+        qp->requester.next += is_sent;
+        qp->requester.transmitted += is_sent;
         if (qp->state == IBV_QPS_ERR)
             emb_requester_flush(qp);
         else if (qp->carrier == BY_DATAGRAM)

@@ -87,16 +87,32 @@ static bool make_room(struct ring *ring, uint32_t bytes)
     return true;
 }
 
-/* The reader spins on the first line, so that is written last and in one go. */
-static void write_cached(uint8_t *at, struct record *record, const uint8_t *payload)
+/* In fixed steps: for a length that it knows to be small, gcc picks a slow string instruction. */
+static void write_short_payload(uint8_t *to, const uint8_t *payload, uint32_t length)
 {
-    uint32_t header = header_bytes(record);
-    uint32_t in_first_line = MIN(record->length, LINE_BYTES - header);
-    if (in_first_line)
-        memcpy((uint8_t *)record + header, payload, in_first_line);
-    if (record->length > in_first_line)
-        memcpy(at + LINE_BYTES, payload + in_first_line, record->length - in_first_line);
-    memcpy(at + sizeof record->stamp, &record->executed, LINE_BYTES - sizeof record->stamp);
+    enum { IN_FIRST_LINE = LINE_BYTES - SHORT_HEADER_BYTES, STEP = 32 };
+    if (length > IN_FIRST_LINE) {
+        for (uint32_t at = IN_FIRST_LINE; at + STEP < length; at += STEP)
+            memcpy(to + at, payload + at, STEP);
+        memcpy(to + length - STEP, payload + length - STEP, STEP);
+        memcpy(to, payload, IN_FIRST_LINE);
+    } else if (length) {
+        memcpy(to, payload, length);
+    }
+}
+
+/* The reader spins on the first line, so that is written last and in one go. */
+static void write_cached(uint8_t *at, const struct record *record, const uint8_t *payload)
+{
+    enum { STAMP_BYTES = sizeof record->stamp };
+    if (record->flags & RECORD_LONG) {
+        if (record->length)
+            memcpy(at + LONG_HEADER_BYTES, payload, record->length);
+        memcpy(at + STAMP_BYTES, &record->executed, LONG_HEADER_BYTES - STAMP_BYTES);
+    } else {
+        write_short_payload(at + SHORT_HEADER_BYTES, payload, record->length);
+        memcpy(at + STAMP_BYTES, &record->executed, SHORT_HEADER_BYTES - STAMP_BYTES);
+    }
     atomic_store_explicit((_Atomic uint64_t *)at, record->stamp, memory_order_release);
 }
 

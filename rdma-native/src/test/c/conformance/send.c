@@ -60,6 +60,22 @@ TEST(an_empty_message_takes_a_receive)
     CHECK_EQ(EXPECT_COMPLETION(pair.server.recv_cq, 1, IBV_WC_SUCCESS).byte_len, 0);
 }
 
+TEST(a_message_of_any_small_length_arrives_whole)
+{
+    enum { MAX_BYTES = 520 };
+    struct pair pair = new_pair();
+
+    for (unsigned length = 1; length <= MAX_BYTES; length++) {
+        fill_pattern(mr_bytes(pair.client.mr), length, length);
+        submit_receive(&pair.server, 1, part_of(pair.server.mr, 0, 2 * MAX_BYTES));
+        submit_send(&pair.client, 2, part_of(pair.client.mr, 0, length));
+        CHECK_EQ(EXPECT_COMPLETION(pair.server.recv_cq, 1, IBV_WC_SUCCESS).byte_len, length);
+        EXPECT_COMPLETION(pair.client.send_cq, 2, IBV_WC_SUCCESS);
+        CHECK(has_pattern(mr_bytes(pair.server.mr), length, length));
+        CHECK(all_zero(mr_bytes(pair.server.mr) + length, MAX_BYTES));
+    }
+}
+
 TEST(a_large_message_arrives_whole)
 {
     enum { BYTES = (1 << 20) + 3 };
@@ -91,6 +107,49 @@ TEST(inline_data_is_copied_at_the_post_and_needs_no_key)
     submit_receive(&pair.server, 2, slot(&pair.server, 0));
     CHECK_EQ(EXPECT_COMPLETION(pair.server.recv_cq, 2, IBV_WC_SUCCESS).byte_len, sizeof data);
     CHECK(has_pattern(mr_bytes(pair.server.mr), sizeof data, 1));
+}
+
+TEST(inline_and_other_messages_keep_their_order)
+{
+    enum { COUNT = 8 };
+    struct pair pair = new_pair();
+    struct ibv_send_wr *first = prepare_chain(&pair, COUNT);
+
+    for (struct ibv_send_wr *each = first; each != NULL; each = each->next) {
+        each->sg_list->length = END_INLINE_BYTES;
+        each->send_flags |= each->wr_id % 3 == 2 ? 0 : IBV_SEND_INLINE;
+    }
+    submit(&pair.client, first);
+    for (unsigned i = 0; i < COUNT; i++) {
+        EXPECT_COMPLETION(pair.client.send_cq, i, IBV_WC_SUCCESS);
+        EXPECT_COMPLETION(pair.server.recv_cq, i, IBV_WC_SUCCESS);
+        CHECK(has_pattern(mr_bytes(pair.server.mr) + i * SLOT_BYTES, END_INLINE_BYTES, i));
+    }
+    CHECK(stays_empty(pair.server.recv_cq));
+}
+
+TEST(an_inline_message_is_sent_again_until_the_receiver_is_ready)
+{
+    struct pair pair = new_pair();
+    uint8_t data[END_INLINE_BYTES];
+
+    for (unsigned i = 0; i < 3; i++) {
+        struct ibv_send_wr *request =
+            new_request(IBV_WR_SEND, i, (struct ibv_sge){(uintptr_t)data, sizeof data, 0});
+
+        request->send_flags |= IBV_SEND_INLINE;
+        fill_pattern(data, sizeof data, i);
+        submit(&pair.client, request);
+        explicit_bzero(data, sizeof data);
+        CHECK(stays_empty(pair.client.send_cq));
+    }
+    for (unsigned i = 0; i < 3; i++)
+        submit_receive(&pair.server, i, slot(&pair.server, i));
+    for (unsigned i = 0; i < 3; i++) {
+        EXPECT_COMPLETION(pair.client.send_cq, i, IBV_WC_SUCCESS);
+        EXPECT_COMPLETION(pair.server.recv_cq, i, IBV_WC_SUCCESS);
+        CHECK(has_pattern(mr_bytes(pair.server.mr) + i * SLOT_BYTES, sizeof data, i));
+    }
 }
 
 TEST(a_chain_stops_at_a_request_with_too_much_inline_data)
