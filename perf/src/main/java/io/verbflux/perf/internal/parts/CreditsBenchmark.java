@@ -22,10 +22,10 @@ public class CreditsBenchmark {
     public void stream() {
         pass(client, server, true);
         for (int lane; (lane = server.dueAck()) >= 0; client.accept(header, 0, 0)) {
-            server.stampAck(header, 0, lane);
+            server.stampAck(header, lane);
         }
         for (int lane; (lane = server.dueUpdate()) >= 0; client.accept(header, 0, 0)) {
-            server.stampUpdate(header, 0, lane);
+            server.stampUpdate(header, lane);
         }
         client.refresh();
     }
@@ -39,7 +39,7 @@ public class CreditsBenchmark {
     }
 
     private void pass(Credits from, Credits to, boolean backlog) {
-        from.stampData(header, 0, FrameDescriptor.TYPE_MESSAGES, 0, 0, backlog);
+        from.stampData(header, FrameDescriptor.TYPE_MESSAGES, 0, 0, backlog);
         to.accept(header, 0, 0);
         to.inWindow(0).free(1);
         to.refresh();

@@ -1,15 +1,10 @@
 package io.verbflux.core.internal.credit;
 
 import static io.verbflux.core.internal.wire.FrameDescriptor.ARGUMENT_OFFSET;
-import static io.verbflux.core.internal.wire.FrameDescriptor.ECHO_OFFSET;
-import static io.verbflux.core.internal.wire.FrameDescriptor.FLAGS_OFFSET;
 import static io.verbflux.core.internal.wire.FrameDescriptor.FLAG_RETURNS_LINK;
 import static io.verbflux.core.internal.wire.FrameDescriptor.FLAG_RETURNS_WINDOW;
 import static io.verbflux.core.internal.wire.FrameDescriptor.FLAG_WANTS_LINK;
 import static io.verbflux.core.internal.wire.FrameDescriptor.FLAG_WANTS_WINDOW;
-import static io.verbflux.core.internal.wire.FrameDescriptor.GRANT_LANE_OFFSET;
-import static io.verbflux.core.internal.wire.FrameDescriptor.LANE_OFFSET;
-import static io.verbflux.core.internal.wire.FrameDescriptor.LINK_LIMIT_OFFSET;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TOKEN_OFFSET;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_ACK;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_FRAGMENT;
@@ -19,6 +14,7 @@ import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_SIGNAL;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_UPDATE;
 import static io.verbflux.core.internal.wire.FrameDescriptor.WINDOW_LIMIT_OFFSET;
 
+import io.verbflux.core.internal.wire.FrameDescriptor;
 import io.verbflux.core.internal.wire.ProtocolViolation;
 import io.verbflux.core.internal.wire.Terms;
 import java.util.Arrays;
@@ -95,36 +91,43 @@ public final class Credits {
 
     /**
      * Checks and counts a frame that landed in this end's receive queue {@code link}. Its buffer must be posted again
-     * before any later frame is.
+     * before any later frame is. Returns its {@linkplain FrameDescriptor#tags tags}.
      */
-    public void accept(UnsafeBuffer frame, int offset, int link) {
-        int type = frame.getByte(offset + TYPE_OFFSET);
-        int lane = Byte.toUnsignedInt(frame.getByte(offset + LANE_OFFSET));
-        int grantLane = Byte.toUnsignedInt(frame.getByte(offset + GRANT_LANE_OFFSET));
+    public int accept(UnsafeBuffer frame, int offset, int link) {
+        // Two fields with each access, as each access is checked.
+        long tagsAndLinkLimit = frame.getLong(offset + TYPE_OFFSET);
+        long windowLimitAndEcho = frame.getLong(offset + WINDOW_LIMIT_OFFSET);
+        int tags = (int) tagsAndLinkLimit;
+        int type = FrameDescriptor.typeOf(tags);
+        int lane = FrameDescriptor.laneOf(tags);
+        int grantLane = FrameDescriptor.grantLaneOf(tags);
         if (lane >= inWindows.length || grantLane >= outWindows.length || inLink(lane) != link) {
             throw new ProtocolViolation("a frame for lane " + lane + " with a grant for lane " + grantLane
                     + " to receive queue " + link + ", which do not all exist or belong together");
         }
         int granted = outLink(grantLane);
-        boolean newCredit = outLinks[granted].raiseTo(frame.getInt(offset + LINK_LIMIT_OFFSET));
-        outWindows[grantLane].raiseTo(frame.getInt(offset + WINDOW_LIMIT_OFFSET));
+        boolean newCredit = outLinks[granted].raiseTo(high(tagsAndLinkLimit));
+        outWindows[grantLane].raiseTo((int) windowLimitAndEcho);
         if (type == TYPE_ACK) {
             if (!newCredit || owesEcho[granted] || link != 0) {
                 throw new ProtocolViolation("an ACK beyond the one that it has a buffer for");
             }
             owesEcho[granted] = true;
-            return;
+            return tags;
         }
         inLinks[link].spend(1);
         inLinks[link].free(1);
-        awaitsEcho[link] &= frame.getInt(offset + ECHO_OFFSET) - ackedLimit[link] < 0;
-        int flags = frame.getByte(offset + FLAGS_OFFSET);
+        if (awaitsEcho[link]) {
+            awaitsEcho[link] = high(windowLimitAndEcho) - ackedLimit[link] < 0;
+        }
+        int flags = FrameDescriptor.flagsOf(tags);
         switch (type) {
             case TYPE_MESSAGES, TYPE_FRAGMENT -> acceptData(lane, flags);
             case TYPE_UPDATE -> acceptReturn(lane, flags, frame.getInt(offset + ARGUMENT_OFFSET));
             case TYPE_SIGNAL -> {}
             default -> throw new ProtocolViolation("a frame of the unknown type " + type);
         }
+        return tags;
     }
 
     private void acceptData(int lane, int flags) {
@@ -173,17 +176,17 @@ public final class Credits {
     }
 
     /** Writes the header of a frame of messages. {@code backlog} says that more of them wait. */
-    public void stampData(UnsafeBuffer frame, int offset, int type, int lane, int argument, boolean backlog) {
+    public void stampData(UnsafeBuffer frame, int type, int lane, int argument, boolean backlog) {
         Allowance link = spendLink(lane);
         outWindows[lane].spend();
         int flags = (link.declareIf(backlog) ? FLAG_WANTS_LINK : 0)
                 | (outWindows[lane].declareIf(backlog) ? FLAG_WANTS_WINDOW : 0);
-        stamp(frame, offset, type, flags, lane, nextGrantLane(), argument);
+        stamp(frame, type, flags, lane, nextGrantLane(), argument);
     }
 
-    public void stampSignal(UnsafeBuffer frame, int offset, int code, int flags) {
+    public void stampSignal(UnsafeBuffer frame, int code, int flags) {
         spendLink(0);
-        stamp(frame, offset, TYPE_SIGNAL, flags, 0, nextGrantLane(), code);
+        stamp(frame, TYPE_SIGNAL, flags, 0, nextGrantLane(), code);
     }
 
     /** The lane whose limits an ACK should carry now, or -1. */
@@ -203,8 +206,8 @@ public final class Credits {
         return -1;
     }
 
-    public void stampAck(UnsafeBuffer frame, int offset, int grantLane) {
-        stamp(frame, offset, TYPE_ACK, 0, 0, grantLane, 0);
+    public void stampAck(UnsafeBuffer frame, int grantLane) {
+        stamp(frame, TYPE_ACK, 0, 0, grantLane, 0);
         ackedLimit[inLink(grantLane)] = inLinks[inLink(grantLane)].announce();
         awaitsEcho[inLink(grantLane)] = true;
     }
@@ -226,7 +229,7 @@ public final class Credits {
         return -1;
     }
 
-    public void stampUpdate(UnsafeBuffer frame, int offset, int lane) {
+    public void stampUpdate(UnsafeBuffer frame, int lane) {
         Allowance link = spendLink(lane);
         int flags = 0;
         int counts = 0;
@@ -238,7 +241,7 @@ public final class Credits {
             flags |= FLAG_RETURNS_WINDOW;
             counts |= outWindows[lane].giveBack() << 16;
         }
-        stamp(frame, offset, TYPE_UPDATE, flags, lane, nextGrantLane(), counts);
+        stamp(frame, TYPE_UPDATE, flags, lane, nextGrantLane(), counts);
     }
 
     private Allowance spendLink(int lane) {
@@ -261,14 +264,23 @@ public final class Credits {
         return grown;
     }
 
-    private void stamp(UnsafeBuffer frame, int offset, int type, int flags, int lane, int grantLane, int argument) {
+    private void stamp(UnsafeBuffer frame, int type, int flags, int lane, int grantLane, int argument) {
         lastGrantLane = grantLane;
-        frame.putLong(offset + TOKEN_OFFSET, peerToken);
-        frame.putInt(offset + TYPE_OFFSET, type | flags << 8 | lane << 16 | grantLane << 24);
-        frame.putInt(offset + LINK_LIMIT_OFFSET, inLinks[inLink(grantLane)].announce());
-        frame.putInt(offset + WINDOW_LIMIT_OFFSET, inWindows[grantLane].announce());
-        frame.putInt(offset + ECHO_OFFSET, outLinks[outLink(lane)].limit());
-        frame.putInt(offset + ARGUMENT_OFFSET, argument);
+        int tags = FrameDescriptor.tags(type, flags, lane, grantLane);
+        long tagsAndLinkLimit = pair(tags, inLinks[inLink(grantLane)].announce());
+        long windowLimitAndEcho = pair(inWindows[grantLane].announce(), outLinks[outLink(lane)].limit());
+        frame.putLong(TOKEN_OFFSET, peerToken);
+        frame.putLong(TYPE_OFFSET, tagsAndLinkLimit);
+        frame.putLong(WINDOW_LIMIT_OFFSET, windowLimitAndEcho);
+        frame.putInt(ARGUMENT_OFFSET, argument);
+    }
+
+    private static long pair(int low, int high) {
+        return Integer.toUnsignedLong(low) | (long) high << Integer.SIZE;
+    }
+
+    private static int high(long pair) {
+        return (int) (pair >>> Integer.SIZE);
     }
 
     /** Whether a later {@link #checkIdle} may find something to give back. A lane with a backlog keeps its window. */

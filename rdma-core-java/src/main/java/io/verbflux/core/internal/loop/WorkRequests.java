@@ -32,6 +32,7 @@ import org.agrona.collections.IntArrayList;
 import org.agrona.concurrent.MessageHandler;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.agrona.concurrent.ringbuffer.OneToOneRingBuffer;
+import org.agrona.concurrent.ringbuffer.RingBufferDescriptor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +42,12 @@ import org.jspecify.annotations.Nullable;
 public final class WorkRequests {
     /** A request, and the completion of the answer to the one before it. */
     private static final int LIGHT_BATCH = 2;
+
+    /** The ring's positions, which only this thread moves. */
+    private static final int TRAILER_OFFSET = RING_OFFSET + RING_BYTES - RingBufferDescriptor.TRAILER_LENGTH;
+
+    private static final int TAIL_OFFSET = TRAILER_OFFSET + RingBufferDescriptor.TAIL_POSITION_OFFSET;
+    private static final int HEAD_OFFSET = TRAILER_OFFSET + RingBufferDescriptor.HEAD_POSITION_OFFSET;
 
     private final long loop;
 
@@ -177,7 +184,8 @@ public final class WorkRequests {
 
     /** One read stops at the ring's end. */
     void dispatchCompletions() {
-        batch = (int) (ring.producerPosition() - ring.consumerPosition()) / CompletionDescriptor.RECORD_BYTES;
+        batch = (int) (UnsafeApi.getLong(base + TAIL_OFFSET) - UnsafeApi.getLong(base + HEAD_OFFSET))
+                / CompletionDescriptor.RECORD_BYTES;
         for (int left = batch; left > 0; ) {
             left -= ring.read(dispatcher);
         }

@@ -13,19 +13,30 @@ public final class Peers {
     private final Int2ObjectHashMap<Peer> byQpNumber = new Int2ObjectHashMap<>();
     private final Long2ObjectHashMap<Peer> byToken = new Long2ObjectHashMap<>();
 
+    /** The answer to the last search by number, which a conversation repeats. */
+    private @Nullable Peer last;
+
+    private int lastQpNumber;
+
     public void add(Peer peer, int qpNumber, long token) {
+        last = null;
         byQpNumber.put(qpNumber, peer);
         byToken.put(token, peer);
     }
 
     public void remove(int qpNumber, long token) {
+        last = null;
         byQpNumber.remove(qpNumber);
         byToken.remove(token);
     }
 
     @Nullable
     Peer withQpNumber(int qpNumber) {
-        return byQpNumber.get(qpNumber);
+        if (last == null || lastQpNumber != qpNumber) {
+            last = byQpNumber.get(qpNumber);
+            lastQpNumber = qpNumber;
+        }
+        return last;
     }
 
     @Nullable

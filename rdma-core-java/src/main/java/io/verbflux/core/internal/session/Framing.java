@@ -56,7 +56,7 @@ interface Framing {
             int messageBytes = chunk.fragmented && chunk.start == 0 ? chunk.end : 0;
             UnsafeBuffer frame = host.claim();
             int length = outbox.copyTo(frame, chunk);
-            credits.stampData(frame, 0, type, lane, messageBytes, !outbox.isEmpty());
+            credits.stampData(frame, type, lane, messageBytes, !outbox.isEmpty());
             host.post(credits.outLink(lane), HEADER_BYTES + length);
         }
     }

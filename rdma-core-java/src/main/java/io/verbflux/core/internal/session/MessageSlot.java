@@ -21,7 +21,10 @@ class MessageSlot extends UnsafeBuffer {
     }
 
     final void moveTo(byte[] bytes, int offset, int length) {
-        Objects.checkFromIndexSize(offset, length, bytes.length);
+        // Not Objects.checkFromIndexSize, which lies too deep here for the compiler to inline.
+        if ((offset | length) < 0 || length > bytes.length - offset) {
+            throw new IndexOutOfBoundsException(length + " bytes at " + offset + ", in " + bytes.length);
+        }
         if (byteArray != bytes) {
             wrap(bytes);
         }

@@ -34,7 +34,16 @@ final class OpenFrame extends EncodeGuard {
 
     /** Whether this thread may simply {@link #append}, behind the loop's last message. Any thread may call. */
     boolean continuesWith(int maxLength) {
-        return writer == Thread.currentThread() && !diverted && end != 0 && fits(maxLength) && !isBusy();
+        return isWritable(maxLength) && end != 0;
+    }
+
+    /** Whether this thread may {@link #append} the frame's first message, once it has woken the host. Any thread may call. */
+    boolean startsWith(int maxLength) {
+        return isWritable(maxLength) && end == 0 && chunk != null;
+    }
+
+    private boolean isWritable(int maxLength) {
+        return writer == Thread.currentThread() && !diverted && fits(maxLength) && !isBusy();
     }
 
     /** Any thread may call. */

@@ -85,6 +85,10 @@ final class Outbox {
 
     /** Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
+        if (open.startsWith(maxLength)) {
+            host.wake();
+            return open.append(value, encoder, maxLength);
+        }
         if (maxLength > payloadBytes - LENGTH_PREFIX_BYTES || !host.inLoop()) {
             return intake.append(value, encoder, maxLength);
         }

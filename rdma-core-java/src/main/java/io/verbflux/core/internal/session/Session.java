@@ -2,10 +2,8 @@ package io.verbflux.core.internal.session;
 
 import static io.verbflux.core.internal.wire.FrameDescriptor.ARGUMENT_OFFSET;
 import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
-import static io.verbflux.core.internal.wire.FrameDescriptor.LANE_OFFSET;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_MESSAGES;
-import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_OFFSET;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_SIGNAL;
 
 import io.verbflux.core.internal.counters.Counter;
@@ -14,6 +12,7 @@ import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Credits;
 import io.verbflux.core.internal.credit.Lender;
 import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.FrameDescriptor;
 import io.verbflux.core.internal.wire.ProtocolViolation;
 import io.verbflux.core.internal.wire.Signal;
 import io.verbflux.core.internal.wire.Terms;
@@ -101,15 +100,15 @@ public final class Session implements Protocol {
 
     @Override
     public void onFrame(UnsafeBuffer frame, int offset, int length, int link) {
-        credits.accept(frame, offset, link);
-        int type = frame.getByte(offset + TYPE_OFFSET);
+        int tags = credits.accept(frame, offset, link);
+        int type = FrameDescriptor.typeOf(tags);
         if (type == TYPE_SIGNAL) {
             signals.onFrame(frame, offset, length);
         } else if (type == TYPE_MESSAGES || type == TYPE_FRAGMENT) {
             if (!admitted || ending.peerHasEnded()) {
                 throw new ProtocolViolation(admitted ? "a message after its last" : "a message before admission");
             }
-            InLane lane = inLanes[Byte.toUnsignedInt(frame.getByte(offset + LANE_OFFSET))];
+            InLane lane = inLanes[FrameDescriptor.laneOf(tags)];
             if (type == TYPE_MESSAGES) {
                 lane.onMessages(frame, offset + HEADER_BYTES, length - HEADER_BYTES);
             } else {
@@ -190,11 +189,11 @@ public final class Session implements Protocol {
     private void sendGrants() {
         int lane;
         while ((lane = credits.dueAck()) >= 0 && host.hasRoom()) {
-            credits.stampAck(host.claim(), 0, lane);
+            credits.stampAck(host.claim(), lane);
             host.post(0, HEADER_BYTES);
         }
         while ((lane = credits.dueUpdate()) >= 0 && host.hasRoom()) {
-            credits.stampUpdate(host.claim(), 0, lane);
+            credits.stampUpdate(host.claim(), lane);
             outLanes[lane].noteWindow();
             host.post(credits.outLink(lane), HEADER_BYTES);
         }

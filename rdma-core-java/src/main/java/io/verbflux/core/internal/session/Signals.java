@@ -53,7 +53,7 @@ final class Signals {
             frame.putBytes(HEADER_BYTES, next.body(), sentBytes, length);
             sentBytes += length;
             boolean last = sentBytes == next.body().length;
-            credits.stampSignal(frame, 0, next.signal().code(), last ? 0 : FLAG_CONTINUED);
+            credits.stampSignal(frame, next.signal().code(), last ? 0 : FLAG_CONTINUED);
             host.post(0, HEADER_BYTES + length);
             lastPosted = host.posted();
             if (last) {

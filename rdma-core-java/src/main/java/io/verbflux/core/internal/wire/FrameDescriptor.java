@@ -59,4 +59,25 @@ public final class FrameDescriptor {
     public static final int MAX_INBOXES = 255;
 
     private FrameDescriptor() {}
+
+    /** The four one-byte fields from {@link #TYPE_OFFSET}, as one int. */
+    public static int tags(int type, int flags, int lane, int grantLane) {
+        return type | flags << 8 | lane << 16 | grantLane << 24;
+    }
+
+    public static int typeOf(int tags) {
+        return tags & 0xFF;
+    }
+
+    public static int flagsOf(int tags) {
+        return tags >>> 8 & 0xFF;
+    }
+
+    public static int laneOf(int tags) {
+        return tags >>> 16 & 0xFF;
+    }
+
+    public static int grantLaneOf(int tags) {
+        return tags >>> 24;
+    }
 }
