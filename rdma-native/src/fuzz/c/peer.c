@@ -90,7 +90,8 @@ void peer_put(struct peer *peer, struct record record, bool rewinds)
     } else {
         return;
     }
-    record.stamp = peer->stamp++;
+    record.stamp = peer->stamp;
+    peer->stamp = stamp_after(peer->stamp);
     memset(at, PEER_BYTE, bytes);
     memcpy(at, &record, header_bytes(&record));
 }

@@ -114,8 +114,8 @@ int emb_connect(struct rdma_cm_id *verbs, struct rdma_conn_param *param)
         status = emb_random(&id->request.first_stamp, sizeof id->request.first_stamp);
     if (status)
         return status;
-    /* Far from 0, which is what a new ring holds. */
-    id->request.first_stamp = id->request.first_stamp >> 2 | UINT64_C(1) << 63;
+    /* So that no stamp is 0, which is what a new ring holds. */
+    id->request.first_stamp |= 1;
     if (is_lookup)
         return emb_service_look_up(id);
     dial(id);

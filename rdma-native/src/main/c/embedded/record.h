@@ -50,7 +50,7 @@ enum record_flag {
 };
 
 struct record {
-    /* Counts records from a random start. It is stored last, and makes the record valid. */
+    /* Follows the last record's, from a random start. It is stored last, and makes this valid. */
     uint64_t stamp;
     /* How many of the receiver's requests the sender has executed. */
     uint32_t executed;
@@ -74,6 +74,16 @@ struct record {
 _Static_assert(offsetof(struct record, address) == SHORT_HEADER_BYTES, "short header");
 _Static_assert(sizeof(struct record) == LONG_HEADER_BYTES, "long header");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are copied as they are");
+
+/*
+ * A payload can end within a stamp of an earlier lap, and replace just its low bytes. With a step
+ * of 1, that would now and then spell a stamp that is yet to come. This step changes every byte,
+ * and is even, so that an odd start never leads to 0.
+ */
+static inline uint64_t stamp_after(uint64_t stamp)
+{
+    return stamp + UINT64_C(0x9e3779b97f4a7c16);
+}
 
 static inline uint32_t header_bytes(const struct record *record)
 {

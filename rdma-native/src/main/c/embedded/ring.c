@@ -158,7 +158,8 @@ bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *paylo
         return false;
     uint8_t *at = ring->out + ring->produced % RING_BYTES;
     record->consumed = ring->reported = ring->consumed;
-    record->stamp = ring->out_stamp++;
+    record->stamp = ring->out_stamp;
+    ring->out_stamp = stamp_after(ring->out_stamp);
     if (record->length >= MIN_BULK_BYTES && (record->flags & RECORD_LONG))
         write_bulk(ring, at, record, payload);
     else

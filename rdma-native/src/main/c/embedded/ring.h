@@ -139,7 +139,7 @@ static inline const uint8_t *emb_ring_take(struct ring *ring, struct record *rec
 static inline void emb_ring_consume(struct ring *ring, const struct record *record)
 {
     ring->consumed += record_bytes(record, LINE_BYTES);
-    ring->in_stamp++;
+    ring->in_stamp = stamp_after(ring->in_stamp);
 }
 
 /* Takes the peer's word of how far it has read. Returns false if that cannot be. */

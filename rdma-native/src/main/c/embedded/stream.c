@@ -40,7 +40,8 @@ bool emb_stream_put(struct stream *stream, struct record *record, const uint8_t 
     stream->was_full = out->end + bytes + reserved > BUFFER_BYTES;
     if (stream->was_full)
         return false;
-    record->stamp = stream->out_stamp++;
+    record->stamp = stream->out_stamp;
+    stream->out_stamp = stamp_after(stream->out_stamp);
     memcpy(out->bytes + out->end, record, header_bytes(record));
     if (record->length)
         memcpy(out->bytes + out->end + header_bytes(record), payload, record->length);
@@ -122,5 +123,5 @@ const uint8_t *emb_stream_take(struct stream *stream, struct record *record)
 void emb_stream_consume(struct stream *stream, const struct record *record)
 {
     stream->in.start += record_bytes(record, STREAM_ALIGNMENT);
-    stream->in_stamp++;
+    stream->in_stamp = stamp_after(stream->in_stamp);
 }
