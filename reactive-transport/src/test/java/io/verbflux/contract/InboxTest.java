@@ -15,6 +15,7 @@ import io.verbflux.BoundServer;
 import io.verbflux.Envelope;
 import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaServer;
+import io.verbflux.core.Codec;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.Resource;
@@ -230,6 +231,31 @@ class InboxTest {
         Await.until(
                 "the fragments are dropped",
                 () -> Engine.of(bed.serverRuntime()).bufferedBytes() == 0);
+    }
+
+    @ContractTest
+    void aLongMessageInADisposedServersInboxLeavesTheBudgetAndCanStillBeTaken(Testbed bed) {
+        BoundServer server = bed.bind(bed.server().inbox("orders").inbox("stop"));
+        RdmaConnection client = bed.connect(server);
+        Codec<Long> codec = padded(200_000);
+        Disposable leaving = server.receive("orders", codec).subscribe();
+        server.receive("stop", padded(10_000)).subscribe(stop -> leaving.dispose());
+        // Both begin on the loop and take turns by the frame, so the subscriber leaves in the middle of its message.
+        Await.completion(client.send(numbers(1), int64())
+                .then(Mono.when(
+                        client.sendTo("orders", Mono.just(7L), codec),
+                        client.sendTo("stop", Mono.just(0L), padded(10_000))))
+                .then(client.disposeGracefully()));
+
+        server.dispose();
+        Await.completion(server.onDispose());
+
+        Await.until("nothing is counted", () -> Engine.of(bed.serverRuntime()).bufferedBytes() == 0);
+        assertThat(server.receive("orders", codec)
+                        .map(Envelope::value)
+                        .collectList()
+                        .block(LIMIT))
+                .containsExactly(7L);
     }
 
     @ContractTest

@@ -322,7 +322,7 @@ public final class Connection implements Peer, Lease.Tenant {
     void releaseBudget() {
         if (!budgetReleased) {
             budgetReleased = true;
-            session.forgiveWindows();
+            session.leaveBudget();
             budget.releaseLanes(plan.lanes());
             plan.greeter().onEmptied();
         }

@@ -295,6 +295,16 @@ final class InLane {
         }
     }
 
+    /** No more frames can arrive. What it holds can still be taken, but may never be, so it stops counting. */
+    void leaveBudget() {
+        window.close();
+        window.forgive();
+        reassembly.leaveBudget();
+        if (reassembly.isFilling()) {
+            host.wake(); // it may have been waiting for the budget
+        }
+    }
+
     /** Delivers nothing more, even of the frame in hand. {@link #discard} must follow. Any thread may call. */
     void mute() {
         muted = true;

@@ -74,5 +74,5 @@ public interface Protocol {
     default void closeLinks() {}
 
     /** Stops counting what a finished session still holds against the budget. */
-    default void forgiveWindows() {}
+    default void leaveBudget() {}
 }

@@ -11,6 +11,7 @@ final class Reassembly {
     private final Quota.@Nullable Claim ofShare;
     private final Quota.Claim ofBudget;
     private int messageBytes;
+    private boolean outsideBudget;
     private @Nullable Chunk message;
 
     Reassembly(ChunkPool pool, Quota budget, @Nullable Quota share, Runnable onReserved) {
@@ -38,7 +39,9 @@ final class Reassembly {
 
     /** Returns false while the memory is in other hands. */
     boolean reserve() {
-        if (message == null && (ofShare == null || ofShare.acquire(messageBytes)) && ofBudget.acquire(messageBytes)) {
+        if (message == null
+                && (ofShare == null || ofShare.acquire(messageBytes))
+                && (outsideBudget || ofBudget.acquire(messageBytes))) {
             Chunk kept = pool.pollLong(messageBytes);
             message = kept != null ? kept : pool.newLong(messageBytes);
         }
@@ -53,6 +56,12 @@ final class Reassembly {
 
     Chunk message() {
         return Objects.requireNonNull(message);
+    }
+
+    /** Counts neither this message nor a later one against the runtime's budget. The share still bounds them. */
+    void leaveBudget() {
+        outsideBudget = true;
+        ofBudget.release();
     }
 
     void release() {

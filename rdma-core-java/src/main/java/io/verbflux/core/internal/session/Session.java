@@ -259,10 +259,9 @@ public final class Session implements Protocol {
     }
 
     @Override
-    public void forgiveWindows() {
-        for (int lane = 0; lane < inLanes.length; lane++) {
-            credits.inWindow(lane).close();
-            credits.inWindow(lane).forgive();
+    public void leaveBudget() {
+        for (InLane lane : inLanes) {
+            lane.leaveBudget();
         }
     }
 }

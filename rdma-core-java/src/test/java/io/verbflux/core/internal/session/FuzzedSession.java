@@ -183,7 +183,7 @@ final class FuzzedSession extends Rig {
             check(reader.mayDrop || reader.lane.messages.size() <= reader.optionalMessages, "a message is lost");
         }
         check(!session.holdsMessages(), "messages stay behind");
-        session.forgiveWindows();
+        session.leaveBudget();
         budget.releaseLanes(terms.inLanes());
         check(budget.reservedBytes() == 0 && lender.lent() == 0, "memory or credits stay lent");
         for (Inbox inbox : inboxes) {

@@ -103,7 +103,7 @@ final class End implements Host {
             disconnect();
         } else if (stage == Stage.DISPOSED && !session.holdsMessages()) {
             stage = Stage.RELEASED;
-            session.forgiveWindows();
+            session.leaveBudget();
             node.budget.releaseLanes(terms.inLanes());
         }
     }
