@@ -26,10 +26,14 @@ public final class Await {
     private Await() {}
 
     public static void until(String what, BooleanSupplier condition) {
-        long deadlineNs = System.nanoTime() + LIMIT.toNanos();
+        until(what, LIMIT, condition);
+    }
+
+    static void until(String what, Duration limit, BooleanSupplier condition) {
+        long deadlineNs = System.nanoTime() + limit.toNanos();
         while (!condition.getAsBoolean()) {
             if (System.nanoTime() - deadlineNs > 0) {
-                throw new AssertionError("waited " + LIMIT.toSeconds() + " s in vain until " + what);
+                throw new AssertionError("waited " + limit.toSeconds() + " s in vain until " + what);
             }
             pause(POLL);
         }

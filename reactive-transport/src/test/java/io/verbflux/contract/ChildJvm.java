@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -18,6 +19,9 @@ import reactor.core.Disposable;
 /** A second JVM on the tests' class path. Disposing it kills it. */
 public final class ChildJvm implements Disposable {
     public static final String ADD_OPENS = "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED";
+
+    /** Not one step but a JVM's start and a whole program, which can take 80 s on an emulated CPU. */
+    private static final Duration LIMIT = Await.LIMIT.multipliedBy(5).dividedBy(2);
 
     private final Process process;
     private final List<String> lines = new CopyOnWriteArrayList<>();
@@ -81,6 +85,7 @@ public final class ChildJvm implements Disposable {
     public String awaitLine(String prefix) {
         Await.until(
                 "the child prints " + prefix,
+                LIMIT,
                 () -> endOfOutput.isDone() || find(prefix).isPresent());
         return find(prefix).orElseThrow(() -> new AssertionError("the child ended with:\n" + output()));
     }
@@ -92,7 +97,8 @@ public final class ChildJvm implements Disposable {
 
     /** Waits until the child exits with that status, and returns its output. */
     public String awaitExit(int expected) {
-        int status = Await.result(process.onExit()).exitValue();
+        Await.until("the child exits", LIMIT, () -> !process.isAlive());
+        int status = process.exitValue();
         Await.result(endOfOutput);
         assertThat(status).as("the exit status after:%n%s", output()).isEqualTo(expected);
         return output();
