@@ -61,10 +61,13 @@ class TwoGuestsTest {
     @Order(1)
     @TestbedTest(Coverage.ONCE)
     void packetLossLosesAndReordersNothing() {
+        // While a queueing discipline is swapped, the link refuses packets, and Soft-RoCE fails their queue pairs.
+        setLoss("add", "0%");
+        other.meet("the links are ready");
         RdmaConnection idle = connect("RXE0", false, DEFAULT_TIMEOUT);
         TwoWayLoad load = new TwoWayLoad(bed, runtime, connect("RXE0", true, DEFAULT_TIMEOUT));
 
-        ChildJvm.run("tc", "qdisc", "add", "dev", "eth0", "root", "netem", "loss", "3%");
+        setLoss("change", "3%");
         long dropped;
         try {
             other.meet("packets are dropped");
@@ -79,7 +82,7 @@ class TwoGuestsTest {
             Messages.assertNumbers(idle.receive(int64()).take(1), 1);
             other.meet("all has arrived");
         } finally {
-            ChildJvm.run("tc", "qdisc", "delete", "dev", "eth0", "root");
+            setLoss("change", "0%");
         }
         System.out.printf(
                 "%d messages and %d READs verified; at least %d of this guest's packets were dropped%n",
@@ -145,7 +148,7 @@ class TwoGuestsTest {
         return new Pending(name, timeout, operation.handle((value, error) -> new Failure(error, System.nanoTime())));
     }
 
-    /** The fault came before this call, and before the last message was taken. The earlier of these starts the clock. */
+    /** The fault came before this call, and before the last message or READ was taken. The earlier of these starts the clock. */
     private void assertAllFailInTime() {
         long calledNs = System.nanoTime();
         pending.forEach(operation -> Await.result(operation.end()));
@@ -186,6 +189,10 @@ class TwoGuestsTest {
     private RdmaClient client(String device, int ownPort) {
         return bed.client(Integer.parseInt(other.swap(Integer.toString(ownPort))))
                 .host(System.getenv(device + "_PEER"));
+    }
+
+    private static void setLoss(String verb, String share) {
+        ChildJvm.run("tc", "qdisc", verb, "dev", "eth0", "root", "netem", "loss", share);
     }
 
     private static long droppedPackets() {

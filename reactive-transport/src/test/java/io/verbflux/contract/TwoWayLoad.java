@@ -49,6 +49,7 @@ final class TwoWayLoad {
                 .doOnNext(bytes -> {
                     Regions.assertSame(bytes, TABLE);
                     reads.incrementAndGet();
+                    lastArrivalNs = System.nanoTime();
                 })
                 .repeat(() -> !stopped);
         operations = Map.of(
