@@ -381,6 +381,7 @@ public final class Connection implements Peer, Lease.Tenant {
 
     @Override
     public void onSendProgress() {
+        liveness.onCompletion();
         grants.onProgress();
         transfers.onProgress();
         host.onCompletion();

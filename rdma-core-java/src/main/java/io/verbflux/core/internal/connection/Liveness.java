@@ -29,6 +29,7 @@ final class Liveness {
     private final SendQueue sendQueue;
     private final Probe counters;
     private final String timeout;
+    private final long timeoutNs;
     private final long checkNs;
     private final long checksToTimeout;
     private final Timers.Timer checkTimer;
@@ -44,6 +45,11 @@ final class Liveness {
 
     private int trimsLeft;
     private long frames;
+    private long framesAtPump;
+
+    /** When the peer was last heard from, or a moment later. */
+    private long heardNs = System.nanoTime();
+
     private long checks;
     private int idleChecks;
     private boolean stopped;
@@ -61,8 +67,8 @@ final class Liveness {
         this.counters = counters;
         judgesSilence = !connection.isRaw();
         timeout = "the peerTimeout of " + Options.text(peerTimeout);
-        // The period divides the timeout, so that silence is noticed at most one period late.
-        long timeoutNs = peerTimeout.toNanos();
+        // The period divides the timeout, so that a stall is noticed at most one period late.
+        timeoutNs = peerTimeout.toNanos();
         checkNs = Math.max(MIN_CHECK_NS, divideUp(timeoutNs, Math.max(MIN_CHECKS, divideUp(timeoutNs, MAX_CHECK_NS))));
         checksToTimeout = Math.max(2, divideUp(timeoutNs, checkNs));
         checkTimer = timers.newTimer(this::check);
@@ -87,7 +93,15 @@ final class Liveness {
         frames++;
     }
 
+    void onCompletion() {
+        heardNs = System.nanoTime();
+    }
+
     void afterPump() {
+        if (framesAtPump != frames) {
+            framesAtPump = frames;
+            heardNs = System.nanoTime();
+        }
         atRest = false;
         trimsLeft = TRIMS_TO_EMPTY;
         if (idleTimer.isRunning() || stopped) {
@@ -118,6 +132,10 @@ final class Liveness {
             connection.lose("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
         } else if (silentChecks >= checksToTimeout / 2 && session.isGreeted()) {
             sendQueue.probe();
+        }
+        if (silentChecks == checksToTimeout - 1) {
+            // The silence began between two checks, so the last one need not wait its whole period.
+            checkTimer.start(Math.max(MIN_CHECK_NS, Math.min(checkNs, timeoutNs - (System.nanoTime() - heardNs))));
         }
         if (trimsLeft > 0 && checks % (TRIM_NS / checkNs) == 0) {
             trimsLeft--;
