@@ -27,6 +27,7 @@ import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import java.util.stream.Stream;
@@ -86,7 +87,12 @@ class RandomCallsTest {
         Round round = new Round(seed, succeeded);
         Stock stock = round.stock();
         Random dice = new Random(Long.reverse(seed) + seed * 0x9E3779B97F4A7C15L);
-        Hooks.onErrorDropped(failure -> round.judge("something that was cancelled", failure));
+        Hooks.onErrorDropped(failure -> {
+            // Reactor drops this when the publishOn in UserCode is asked for values just as it is cancelled.
+            if (!(failure instanceof RejectedExecutionException)) {
+                round.judge("something that was cancelled", failure);
+            }
+        });
         LOG.setFilter(entry -> {
             if (entry.getMessage().startsWith("the handler for")) {
                 round.judge("a handler", entry.getThrown());
