@@ -40,8 +40,11 @@ bool emb_cq_enqueue(struct cq *cq, const struct ibv_wc *wc, struct slot_release 
 static inline bool emb_cq_add(struct cq *cq, struct engine *engine, const struct ibv_wc *wc,
                               struct slot_release release)
 {
-    if (engine != &cq->engine || engine->out_room == 0)
-        return emb_cq_enqueue(cq, wc, release);
+    if (engine != &cq->engine || engine->out_room == 0) {
+        /* The caller's can then stay in registers. Loading it whole from its fields would stall. */
+        struct ibv_wc copy = *wc;
+        return emb_cq_enqueue(cq, &copy, release);
+    }
     *engine->out++ = *wc;
     engine->out_room--;
     if (release.released)

@@ -96,8 +96,9 @@ static void end_chunk(struct qp *qp, const struct record *record, enum ibv_wc_op
     emb_responder_complete(qp, &wc);
 }
 
-static void execute_send(struct qp *qp, struct target target, const struct record *record,
-                         const uint8_t *payload)
+__attribute__((flatten)) static void execute_send(struct qp *qp, struct target target,
+                                                  const struct record *record,
+                                                  const uint8_t *payload)
 {
     struct responder *state = &qp->responder;
     if (!secure_receive(qp, target))
