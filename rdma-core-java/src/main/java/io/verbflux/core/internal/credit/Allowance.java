@@ -3,7 +3,7 @@ package io.verbflux.core.internal.credit;
 import io.verbflux.core.internal.wire.ProtocolViolation;
 
 /** The sender's side of one counter: a link's credits or a lane's window. */
-final class Allowance {
+class Allowance {
     /** What one frame can give back. */
     private static final int MAX_AVAILABLE = 0xFFFF;
 

@@ -5,6 +5,7 @@ import static io.verbflux.core.internal.wire.FrameDescriptor.FLAG_RETURNS_LINK;
 import static io.verbflux.core.internal.wire.FrameDescriptor.FLAG_RETURNS_WINDOW;
 import static io.verbflux.core.internal.wire.FrameDescriptor.FLAG_WANTS_LINK;
 import static io.verbflux.core.internal.wire.FrameDescriptor.FLAG_WANTS_WINDOW;
+import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TOKEN_OFFSET;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_ACK;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_FRAGMENT;
@@ -14,10 +15,11 @@ import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_SIGNAL;
 import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_UPDATE;
 import static io.verbflux.core.internal.wire.FrameDescriptor.WINDOW_LIMIT_OFFSET;
 
+import io.verbflux.core.internal.wire.Floors;
 import io.verbflux.core.internal.wire.FrameDescriptor;
 import io.verbflux.core.internal.wire.ProtocolViolation;
 import io.verbflux.core.internal.wire.Terms;
-import java.util.Arrays;
+import org.agrona.UnsafeApi;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
@@ -31,62 +33,45 @@ public final class Credits {
     /** The most link credits for one peer: enough to fill a 100 Gb/s link over a round trip of 20 microseconds. */
     public static final int MAX_LINK_CREDITS = 64;
 
+    /** What the peer's frames on one lane are counted against. */
+    private record Account(int lane, InLink link, Loan window) {}
+
     private final long peerToken;
-    private final Allowance[] outLinks;
-    private final Allowance[] outWindows;
-    private final Loan[] inLinks;
-    private final Loan[] inWindows;
-
-    /** For each out link: an ACK came, and this end has spent nothing since. */
-    private final boolean[] owesEcho;
-
-    /** For each in link: the limit in the last ACK, and whether its echo is still to come. */
-    private final int[] ackedLimit;
-
-    private final boolean[] awaitsEcho;
+    private final Purse[] purses;
+    private final Account[] accounts;
+    private final int inLinks;
+    private final int outLinks;
     private int lastGrantLane;
+
+    /** The lane of the last messages that came, until the next {@link #refresh}. Else -1. */
+    private int answeredLane = -1;
 
     /** {@code linkLenders} has the surplus of each of this end's receive queues. */
     public Credits(Terms terms, Lender[] linkLenders, Lender windowLender) {
         peerToken = terms.peer().token();
-        outLinks = new Allowance[terms.outLinks()];
-        outWindows = new Allowance[terms.outLanes()];
-        inLinks = new Loan[terms.inLinks()];
-        inWindows = new Loan[terms.inLanes()];
-        int floor = terms.own().floors().window();
-        Arrays.setAll(
-                outLinks,
-                i -> new Allowance("link credits", terms.peer().floors().ofLink(i)));
-        Arrays.setAll(
-                outWindows, i -> new Allowance("window", terms.peer().floors().window()));
-        Arrays.setAll(
-                inLinks,
-                i -> new Loan("link credits", terms.own().floors().ofLink(i), MAX_LINK_CREDITS, linkLenders[i]));
-        Arrays.setAll(inWindows, i -> new Loan("window", floor, terms.depths().receiveWindow(), windowLender));
-        owesEcho = new boolean[outLinks.length];
-        ackedLimit = new int[inLinks.length];
-        awaitsEcho = new boolean[inLinks.length];
+        inLinks = terms.inLinks();
+        outLinks = terms.outLinks();
+        Floors theirs = terms.peer().floors();
+        purses = new Purse[terms.outLanes()];
+        for (int lane = 0; lane < purses.length; lane++) {
+            OutLink link = lane < outLinks ? new OutLink(lane, theirs.ofLink(lane)) : purses[0].link;
+            purses[lane] = new Purse(lane, link, new Allowance("window", theirs.window()));
+        }
+        Floors ours = terms.own().floors();
+        accounts = new Account[terms.inLanes()];
+        for (int lane = 0; lane < accounts.length; lane++) {
+            InLink link = lane < inLinks ? new InLink(lane, ours.ofLink(lane), linkLenders[lane]) : accounts[0].link;
+            Loan window = new Loan("window", ours.window(), terms.depths().receiveWindow(), windowLender);
+            accounts[lane] = new Account(lane, link, window);
+        }
     }
 
-    /** Which of the peer's receive queues a lane's frames go to. */
-    public int outLink(int lane) {
-        return outLinks.length == 1 ? 0 : lane;
-    }
-
-    private int inLink(int lane) {
-        return inLinks.length == 1 ? 0 : lane;
+    public Purse purse(int lane) {
+        return purses[lane];
     }
 
     public Loan inWindow(int lane) {
-        return inWindows[lane];
-    }
-
-    public int linkCredits(int lane) {
-        return outLinks[outLink(lane)].available();
-    }
-
-    public int window(int lane) {
-        return outWindows[lane].available();
+        return accounts[lane].window;
     }
 
     /**
@@ -101,51 +86,51 @@ public final class Credits {
         int type = FrameDescriptor.typeOf(tags);
         int lane = FrameDescriptor.laneOf(tags);
         int grantLane = FrameDescriptor.grantLaneOf(tags);
-        if (lane >= inWindows.length || grantLane >= outWindows.length || inLink(lane) != link) {
+        if (lane >= accounts.length || grantLane >= purses.length || accounts[lane].link.index != link) {
             throw new ProtocolViolation("a frame for lane " + lane + " with a grant for lane " + grantLane
                     + " to receive queue " + link + ", which do not all exist or belong together");
         }
-        int granted = outLink(grantLane);
-        boolean newCredit = outLinks[granted].raiseTo(high(tagsAndLinkLimit));
-        outWindows[grantLane].raiseTo((int) windowLimitAndEcho);
+        Purse granted = purses[grantLane];
+        boolean newCredit = granted.link.raiseTo(high(tagsAndLinkLimit));
+        granted.window.raiseTo((int) windowLimitAndEcho);
         if (type == TYPE_ACK) {
-            if (!newCredit || owesEcho[granted] || link != 0) {
+            if (!newCredit || granted.link.owesEcho || link != 0) {
                 throw new ProtocolViolation("an ACK beyond the one that it has a buffer for");
             }
-            owesEcho[granted] = true;
+            granted.link.owesEcho = true;
             return tags;
         }
-        inLinks[link].spend(1);
-        inLinks[link].free(1);
-        if (awaitsEcho[link]) {
-            awaitsEcho[link] = high(windowLimitAndEcho) - ackedLimit[link] < 0;
-        }
+        Account account = accounts[lane];
+        account.link.spend(1);
+        account.link.free(1);
+        account.link.onEcho(high(windowLimitAndEcho));
         int flags = FrameDescriptor.flagsOf(tags);
         switch (type) {
-            case TYPE_MESSAGES, TYPE_FRAGMENT -> acceptData(lane, flags);
-            case TYPE_UPDATE -> acceptReturn(lane, flags, frame.getInt(offset + ARGUMENT_OFFSET));
+            case TYPE_MESSAGES, TYPE_FRAGMENT -> acceptData(account, flags);
+            case TYPE_UPDATE -> acceptReturn(account, flags, frame.getInt(offset + ARGUMENT_OFFSET));
             case TYPE_SIGNAL -> {}
             default -> throw new ProtocolViolation("a frame of the unknown type " + type);
         }
         return tags;
     }
 
-    private void acceptData(int lane, int flags) {
-        inWindows[lane].spend(1);
+    private void acceptData(Account account, int flags) {
+        account.window.spend(1);
+        answeredLane = account.lane;
         if ((flags & FLAG_WANTS_LINK) != 0) {
-            inLinks[inLink(lane)].setWanted(true);
+            account.link.setWanted(true);
         }
         if ((flags & FLAG_WANTS_WINDOW) != 0) {
-            inWindows[lane].setWanted(true);
+            account.window.setWanted(true);
         }
     }
 
-    private void acceptReturn(int lane, int flags, int counts) {
+    private static void acceptReturn(Account account, int flags, int counts) {
         if ((flags & FLAG_RETURNS_LINK) != 0) {
-            takeBack(inLinks[inLink(lane)], counts & 0xFFFF);
+            takeBack(account.link, counts & 0xFFFF);
         }
         if ((flags & FLAG_RETURNS_WINDOW) != 0) {
-            takeBack(inWindows[lane], counts >>> 16);
+            takeBack(account.window, counts >>> 16);
         }
     }
 
@@ -157,49 +142,60 @@ public final class Credits {
 
     /** Works out what the next frames can grant. Call it after buffers were freed, and before stamping. */
     public void refresh() {
-        for (Loan link : inLinks) {
-            link.refresh();
+        answeredLane = -1;
+        for (Account account : accounts) {
+            if (account.lane < inLinks) {
+                account.link.refresh();
+            }
+            account.window.refresh();
         }
-        for (Loan window : inWindows) {
-            window.refresh();
+    }
+
+    /**
+     * Writes the header of a frame of messages. {@code backlog} says that more of them wait. A frame that goes out
+     * before the next {@link #refresh} is an answer: it grants for the lane that asked, and says nothing yet of the
+     * buffers that came in since the last one.
+     */
+    public void stampData(UnsafeBuffer frame, int type, Purse purse, int argument, boolean backlog) {
+        purse.spendLink();
+        purse.window.spend();
+        int flags = (purse.link.declareIf(backlog) ? FLAG_WANTS_LINK : 0)
+                | (purse.window.declareIf(backlog) ? FLAG_WANTS_WINDOW : 0);
+        Account granting;
+        if (answeredLane < 0) {
+            granting = nextToGrant();
+        } else {
+            granting = accounts[answeredLane];
+            granting.window.refresh();
         }
-    }
-
-    /** Whether the lane's next frame tells the peer that the buffer for ACKs is posted again. */
-    public boolean owesEcho(int lane) {
-        return owesEcho[outLink(lane)];
-    }
-
-    /** As {@link #refresh}, for one lane's window alone, so that frames say nothing yet of the buffers that came in since. */
-    public void refreshWindow(int lane) {
-        inWindows[lane].refresh();
-    }
-
-    /** Writes the header of a frame of messages. {@code backlog} says that more of them wait. */
-    public void stampData(UnsafeBuffer frame, int type, int lane, int argument, boolean backlog) {
-        Allowance link = spendLink(lane);
-        outWindows[lane].spend();
-        int flags = (link.declareIf(backlog) ? FLAG_WANTS_LINK : 0)
-                | (outWindows[lane].declareIf(backlog) ? FLAG_WANTS_WINDOW : 0);
-        stamp(frame, type, flags, lane, nextGrantLane(), argument);
+        stamp(frame, type, flags, purse, granting, argument);
     }
 
     public void stampSignal(UnsafeBuffer frame, int code, int flags) {
-        spendLink(0);
-        stamp(frame, TYPE_SIGNAL, flags, 0, nextGrantLane(), code);
+        purses[0].spendLink();
+        stamp(frame, TYPE_SIGNAL, flags, purses[0], nextToGrant(), code);
+    }
+
+    /** Whether any ACK or update is due. It is quicker than asking for each. */
+    public boolean hasDues() {
+        for (Account account : accounts) {
+            if (account.link.isDue() || account.window.isDue()) {
+                return true;
+            }
+        }
+        return dueReturn() >= 0;
     }
 
     /** The lane whose limits an ACK should carry now, or -1. */
     public int dueAck() {
-        for (int n = 0, lane = lastGrantLane; n < inWindows.length; n++) {
-            lane = lane + 1 < inWindows.length ? lane + 1 : 0;
-            Loan link = inLinks[inLink(lane)];
-            if (!awaitsEcho[inLink(lane)] && link.hasGrown() && inWindows[lane].isDue()) {
+        for (int n = 0, lane = lastGrantLane; n < accounts.length; n++) {
+            lane = lane + 1 < accounts.length ? lane + 1 : 0;
+            if (accounts[lane].link.mayAck() && accounts[lane].window.isDue()) {
                 return lane;
             }
         }
-        for (int link = 0; link < inLinks.length; link++) {
-            if (!awaitsEcho[link] && inLinks[link].isDue()) {
+        for (int link = 0; link < inLinks; link++) {
+            if (accounts[link].link.mayAck() && accounts[link].link.isDue()) {
                 return link;
             }
         }
@@ -207,72 +203,75 @@ public final class Credits {
     }
 
     public void stampAck(UnsafeBuffer frame, int grantLane) {
-        stamp(frame, TYPE_ACK, 0, 0, grantLane, 0);
-        ackedLimit[inLink(grantLane)] = inLinks[inLink(grantLane)].announce();
-        awaitsEcho[inLink(grantLane)] = true;
+        stamp(frame, TYPE_ACK, 0, purses[0], accounts[grantLane], 0);
+        accounts[grantLane].link.onAckSent();
     }
 
     /** The lane on which an update should go now, to open a window or to give a surplus back, or -1. */
     public int dueUpdate() {
-        for (int lane = 0; lane < outWindows.length; lane++) {
-            if ((outWindows[lane].isReturnDue() || outLinks[outLink(lane)].isReturnDue()) && linkCredits(lane) > 0) {
-                return lane;
-            }
-        }
-        if (linkCredits(0) > 0) {
-            for (Loan window : inWindows) {
-                if (window.isDue()) {
+        int lane = dueReturn();
+        if (lane < 0 && purses[0].linkCredits() > 0) {
+            for (Account account : accounts) {
+                if (account.window.isDue()) {
                     return 0;
                 }
+            }
+        }
+        return lane;
+    }
+
+    private int dueReturn() {
+        for (Purse purse : purses) {
+            if ((purse.window.isReturnDue() || purse.link.isReturnDue()) && purse.linkCredits() > 0) {
+                return purse.lane;
             }
         }
         return -1;
     }
 
     public void stampUpdate(UnsafeBuffer frame, int lane) {
-        Allowance link = spendLink(lane);
+        Purse purse = purses[lane];
+        purse.spendLink();
         int flags = 0;
         int counts = 0;
-        if (link.isReturnDue()) {
+        if (purse.link.isReturnDue()) {
             flags |= FLAG_RETURNS_LINK;
-            counts |= link.giveBack();
+            counts |= purse.link.giveBack();
         }
-        if (outWindows[lane].isReturnDue()) {
+        if (purse.window.isReturnDue()) {
             flags |= FLAG_RETURNS_WINDOW;
-            counts |= outWindows[lane].giveBack() << 16;
+            counts |= purse.window.giveBack() << 16;
         }
-        stamp(frame, TYPE_UPDATE, flags, lane, nextGrantLane(), counts);
-    }
-
-    private Allowance spendLink(int lane) {
-        Allowance link = outLinks[outLink(lane)];
-        link.spend();
-        owesEcho[outLink(lane)] = false;
-        return link;
+        stamp(frame, TYPE_UPDATE, flags, purse, nextToGrant(), counts);
     }
 
     /** Lanes take turns, those with an update due first. */
-    private int nextGrantLane() {
-        int grown = 0;
-        for (int n = 0, lane = lastGrantLane; inWindows.length > 1 && n < inWindows.length; n++) {
-            lane = lane + 1 < inWindows.length ? lane + 1 : 0;
-            if (inWindows[lane].isDue() || (inLinks.length > 1 && inLinks[lane].isDue())) {
-                return lane;
+    private Account nextToGrant() {
+        Account grown = accounts[0];
+        for (int n = 0, lane = lastGrantLane; accounts.length > 1 && n < accounts.length; n++) {
+            lane = lane + 1 < accounts.length ? lane + 1 : 0;
+            Account account = accounts[lane];
+            if (account.window.isDue() || (inLinks > 1 && account.link.isDue())) {
+                return account;
             }
-            grown = inWindows[lane].hasGrown() ? lane : grown;
+            grown = account.window.hasGrown() ? account : grown;
         }
         return grown;
     }
 
-    private void stamp(UnsafeBuffer frame, int type, int flags, int lane, int grantLane, int argument) {
-        lastGrantLane = grantLane;
-        int tags = FrameDescriptor.tags(type, flags, lane, grantLane);
-        long tagsAndLinkLimit = pair(tags, inLinks[inLink(grantLane)].announce());
-        long windowLimitAndEcho = pair(inWindows[grantLane].announce(), outLinks[outLink(lane)].limit());
-        frame.putLong(TOKEN_OFFSET, peerToken);
-        frame.putLong(TYPE_OFFSET, tagsAndLinkLimit);
-        frame.putLong(WINDOW_LIMIT_OFFSET, windowLimitAndEcho);
-        frame.putInt(ARGUMENT_OFFSET, argument);
+    private void stamp(UnsafeBuffer frame, int type, int flags, Purse purse, Account granting, int argument) {
+        lastGrantLane = granting.lane;
+        int tags = FrameDescriptor.tags(type, flags, purse.lane, granting.lane);
+        long tagsAndLinkLimit = pair(tags, granting.link.announce());
+        long windowLimitAndEcho = pair(granting.window.announce(), purse.link.limit());
+        // One check for the four stores.
+        frame.boundsCheck(0, HEADER_BYTES);
+        byte[] array = frame.byteArray();
+        long start = frame.addressOffset();
+        UnsafeApi.putLong(array, start + TOKEN_OFFSET, peerToken);
+        UnsafeApi.putLong(array, start + TYPE_OFFSET, tagsAndLinkLimit);
+        UnsafeApi.putLong(array, start + WINDOW_LIMIT_OFFSET, windowLimitAndEcho);
+        UnsafeApi.putInt(array, start + ARGUMENT_OFFSET, argument);
     }
 
     private static long pair(int low, int high) {
@@ -283,25 +282,20 @@ public final class Credits {
         return (int) (pair >>> Integer.SIZE);
     }
 
-    /** Whether a later {@link #checkIdle} may find something to give back. A lane with a backlog keeps its window. */
-    public boolean isBorrowing(int lane, boolean backlog) {
-        return outLinks[outLink(lane)].isBorrowing() || (!backlog && outWindows[lane].isBorrowing());
-    }
-
     /** Call it every few milliseconds, for each lane: what was not needed since the last call becomes due back. */
     public void checkIdle(int lane, boolean backlog) {
-        if (lane < outLinks.length) {
-            outLinks[lane].checkIdle();
+        if (lane < outLinks) {
+            purses[lane].link.checkIdle();
         }
         if (!backlog) {
-            outWindows[lane].checkIdle();
+            purses[lane].window.checkIdle();
         }
     }
 
     /** No more frames can arrive: the link credits go back to their pools. */
     public void closeLinks() {
-        for (Loan link : inLinks) {
-            link.close();
+        for (int link = 0; link < inLinks; link++) {
+            accounts[link].link.close();
         }
     }
 }

@@ -6,7 +6,7 @@ import io.verbflux.core.internal.wire.ProtocolViolation;
  * The receiver's side of one counter: a link's credits or a lane's window. What the peer may still send, plus what it
  * sent and is not yet freed, never exceeds the floor plus what is borrowed.
  */
-public final class Loan {
+public class Loan {
     private final String name;
     private final int floor;
     private final int maxSurplus;
@@ -55,6 +55,10 @@ public final class Loan {
 
     /** Moves towards the peer's fair share, and works out the limit that the next frame would announce. */
     void refresh() {
+        if (!wanted && borrowed == 0) {
+            nextLimit = limit + Math.max(0, freed + floor - limit);
+            return;
+        }
         int surplus = wanted ? Math.min(maxSurplus, lender.share()) : 0;
         int needed = Math.max(surplus, limit - freed - floor);
         if (needed != borrowed) {

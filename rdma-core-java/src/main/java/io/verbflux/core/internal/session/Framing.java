@@ -6,6 +6,7 @@ import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_MESSAGES;
 
 import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.credit.Credits;
+import io.verbflux.core.internal.credit.Purse;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** How the messages in a lane's outbox become SENDs. Only the loop calls. */
@@ -27,26 +28,26 @@ interface Framing {
     void post(Host host, Outbox outbox);
 
     /** Frames, each paid for with a unit of the lane's window and a link credit. */
-    record Frames(Credits credits, int lane) implements Framing {
+    record Frames(Credits credits, Purse purse) implements Framing {
         @Override
         public boolean hasCredit() {
-            return credits.window(lane) != 0 && credits.linkCredits(lane) != 0;
+            return purse.window() != 0 && purse.linkCredits() != 0;
         }
 
         /** A stalled subscriber never holds back link credits, but a stalled loop holds back window too. */
         @Override
         public Stall shortage() {
-            return credits.linkCredits(lane) == 0 ? Stall.PEER_LOOP : Stall.PEER_SUBSCRIBER;
+            return purse.linkCredits() == 0 ? Stall.PEER_LOOP : Stall.PEER_SUBSCRIBER;
         }
 
         @Override
         public int window() {
-            return credits.window(lane);
+            return purse.window();
         }
 
         @Override
         public int linkCredits() {
-            return credits.linkCredits(lane);
+            return purse.linkCredits();
         }
 
         @Override
@@ -56,8 +57,8 @@ interface Framing {
             int messageBytes = chunk.fragmented && chunk.start == 0 ? chunk.end : 0;
             UnsafeBuffer frame = host.claim();
             int length = outbox.copyTo(frame, chunk);
-            credits.stampData(frame, type, lane, messageBytes, !outbox.isEmpty());
-            host.post(credits.outLink(lane), HEADER_BYTES + length);
+            credits.stampData(frame, type, purse, messageBytes, !outbox.isEmpty());
+            host.post(purse.link(), HEADER_BYTES + length);
         }
     }
 

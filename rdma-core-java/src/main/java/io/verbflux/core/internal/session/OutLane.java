@@ -38,7 +38,12 @@ public final class OutLane {
     private long lastPosted;
 
     OutLane(int index, Host host, Credits credits, ChunkPool pool, Terms terms) {
-        this(host, new Framing.Frames(credits, index), pool, terms.payloadBytes(), terms.maxMessageBytes());
+        this(
+                host,
+                new Framing.Frames(credits, credits.purse(index)),
+                pool,
+                terms.payloadBytes(),
+                terms.maxMessageBytes());
     }
 
     private OutLane(Host host, Framing framing, ChunkPool pool, int payloadBytes, int maxMessageBytes) {

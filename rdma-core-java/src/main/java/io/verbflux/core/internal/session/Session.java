@@ -11,6 +11,7 @@ import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Credits;
 import io.verbflux.core.internal.credit.Lender;
+import io.verbflux.core.internal.credit.Purse;
 import io.verbflux.core.internal.wire.Directory;
 import io.verbflux.core.internal.wire.FrameDescriptor;
 import io.verbflux.core.internal.wire.ProtocolViolation;
@@ -31,6 +32,8 @@ public final class Session implements Protocol {
     private final Mailbox mailbox;
     private final InLane[] inLanes;
     private final OutLane[] outLanes;
+    private final OutLane ownLane;
+    private final Purse ownPurse;
     private final Signals signals;
     private final Ending ending;
     private boolean greeted;
@@ -56,6 +59,8 @@ public final class Session implements Protocol {
         }
         outLanes = new OutLane[terms.outLanes()];
         Arrays.setAll(outLanes, i -> new OutLane(i, host, credits, pool, terms));
+        ownLane = outLanes[0];
+        ownPurse = credits.purse(0);
         signals = new Signals(host, credits, terms.payloadBytes(), this::onSignal);
         ending = new Ending(host, inLanes, outLanes, signals, mailbox);
     }
@@ -154,17 +159,14 @@ public final class Session implements Protocol {
             lane.completeSends();
         }
         ending.advance();
-        sendGrants();
+        if (credits.hasDues()) {
+            sendGrants();
+        }
     }
 
     @Override
     public boolean sendShortAnswer() {
-        OutLane lane = outLanes[0];
-        if (!lane.holdsLittle() || !admitted || !signals.isEmpty() || credits.owesEcho(0)) {
-            return false;
-        }
-        credits.refreshWindow(0);
-        return lane.tryPost();
+        return ownLane.holdsLittle() && admitted && signals.isEmpty() && !ownPurse.owesEcho() && ownLane.tryPost();
     }
 
     private void stepLanes() {
@@ -195,14 +197,14 @@ public final class Session implements Protocol {
         while ((lane = credits.dueUpdate()) >= 0 && host.hasRoom()) {
             credits.stampUpdate(host.claim(), lane);
             outLanes[lane].noteWindow();
-            host.post(credits.outLink(lane), HEADER_BYTES);
+            host.post(credits.purse(lane).link(), HEADER_BYTES);
         }
     }
 
     @Override
     public boolean isBorrowing() {
         for (int lane = 0; lane < outLanes.length; lane++) {
-            if (credits.isBorrowing(lane, outLanes[lane].hasBacklog())) {
+            if (credits.purse(lane).isBorrowing(outLanes[lane].hasBacklog())) {
                 return !ending.isFinished();
             }
         }
@@ -243,8 +245,8 @@ public final class Session implements Protocol {
         int window = Integer.MAX_VALUE;
         for (int lane = 0; lane < outLanes.length; lane++) {
             outLanes[lane].sample(sample);
-            linkCredits = Math.min(linkCredits, credits.linkCredits(lane));
-            window = Math.min(window, credits.window(lane));
+            linkCredits = Math.min(linkCredits, credits.purse(lane).linkCredits());
+            window = Math.min(window, credits.purse(lane).window());
         }
         sample.add(Counter.LINK_CREDITS, linkCredits);
         sample.add(Counter.WINDOW, window);

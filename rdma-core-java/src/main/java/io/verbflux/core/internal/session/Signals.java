@@ -45,7 +45,7 @@ final class Signals {
     /** Sends what there is credit for, and returns whether nothing is left. */
     boolean send() {
         for (Queued next; (next = queue.peek()) != null; ) {
-            if (credits.linkCredits(0) == 0 || !host.hasRoom()) {
+            if (credits.purse(0).linkCredits() == 0 || !host.hasRoom()) {
                 return false;
             }
             int length = Math.min(payloadBytes, next.body().length - sentBytes);

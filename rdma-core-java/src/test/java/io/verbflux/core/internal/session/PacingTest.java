@@ -3,11 +3,19 @@ package io.verbflux.core.internal.session;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.core.Codecs;
+import io.verbflux.core.internal.credit.BufferBudget;
+import io.verbflux.core.internal.inbox.Inbox;
+import io.verbflux.core.internal.wire.Depths;
+import io.verbflux.core.internal.wire.Directory;
 import io.verbflux.core.internal.wire.FrameDescriptor;
+import io.verbflux.core.internal.wire.Offer;
+import io.verbflux.core.internal.wire.Signal;
+import io.verbflux.core.internal.wire.Terms;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
+import org.agrona.concurrent.UnsafeBuffer;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -35,6 +43,32 @@ class PacingTest {
         assertThat(rig.sent).hasSize(1);
         assertThat(rig.session.outLane(0).trySend(2L, Codecs.int64())).isTrue();
         assertThat(rig.session.sendShortAnswer()).isTrue();
+    }
+
+    @Test
+    void aShortAnswerGivesBackTheWindowOfTheLaneThatAskedButNotYetItsBuffer() {
+        Depths none = new Depths(0, 0);
+        Terms terms = new Terms(
+                false,
+                none,
+                new Offer(Offer.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0x5E, Rig.FLOORS, 1, 0, 0),
+                new Offer(Offer.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0xC1, Rig.FLOORS, 0, 0, 0));
+        Inbox inbox = new Inbox("orders", 1000, Runnable::run);
+        inbox.attach(new Collector(Long.MAX_VALUE));
+        Rig rig = new Rig(terms, new BufferBudget(16 << 20), new ChunkPool(Rig.PAYLOAD_BYTES, 8), List.of(inbox));
+        rig.receive(Rig.frame(FrameDescriptor.TYPE_SIGNAL, Signal.HELLO.code(), new byte[0]));
+        rig.session.welcome(new Directory(List.of(new Directory.Entry("orders", 0))));
+        rig.settle();
+        int linkLimit = new UnsafeBuffer(rig.sent.remove()).getInt(FrameDescriptor.LINK_LIMIT_OFFSET);
+
+        rig.receive(Rig.frame(FrameDescriptor.tags(FrameDescriptor.TYPE_MESSAGES, 0, 1, 0), 0, new byte[4]));
+        assertThat(rig.session.outLane(0).trySend(1L, Codecs.int64())).isTrue();
+        assertThat(rig.session.sendShortAnswer()).isTrue();
+
+        UnsafeBuffer answer = new UnsafeBuffer(rig.sent.remove());
+        assertThat(answer.getByte(FrameDescriptor.GRANT_LANE_OFFSET)).isEqualTo((byte) 1);
+        assertThat(answer.getInt(FrameDescriptor.WINDOW_LIMIT_OFFSET)).isEqualTo(Rig.FLOORS.window() + 1);
+        assertThat(answer.getInt(FrameDescriptor.LINK_LIMIT_OFFSET)).isEqualTo(linkLimit);
     }
 
     /** Returns how many values an endless publisher is asked for, until the subscriber's demand is used up. */
