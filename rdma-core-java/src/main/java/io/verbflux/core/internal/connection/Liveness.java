@@ -94,7 +94,10 @@ final class Liveness {
     }
 
     void onCompletion() {
-        heardNs = System.nanoTime();
+        // After a frame, the pump reads the clock.
+        if (framesAtPump == frames) {
+            heardNs = System.nanoTime();
+        }
     }
 
     void afterPump() {
