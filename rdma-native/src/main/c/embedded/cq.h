@@ -40,12 +40,17 @@ bool emb_cq_enqueue(struct cq *cq, const struct ibv_wc *wc, struct slot_release 
 static inline bool emb_cq_add(struct cq *cq, struct engine *engine, const struct ibv_wc *wc,
                               struct slot_release release)
 {
-    if (engine != &cq->engine || engine->out_room == 0) {
-        /* The caller's can then stay in registers. Loading it whole from its fields would stall. */
-        struct ibv_wc copy = *wc;
-        return emb_cq_enqueue(cq, &copy, release);
-    }
-    *engine->out++ = *wc;
+    if (engine != &cq->engine || engine->out_room == 0)
+        return emb_cq_enqueue(cq, wc, release);
+    /* Field by field: a wide load would stall until the caller's narrow stores had landed. */
+    *engine->out++ = (struct ibv_wc){.wr_id = wc->wr_id,
+                                     .status = wc->status,
+                                     .opcode = wc->opcode,
+                                     .byte_len = wc->byte_len,
+                                     .imm_data = wc->imm_data,
+                                     .qp_num = wc->qp_num,
+                                     .src_qp = wc->src_qp,
+                                     .wc_flags = wc->wc_flags};
     engine->out_room--;
     if (release.released)
         atomic_store_explicit(release.released, release.until, memory_order_release);

@@ -54,6 +54,7 @@ public final class Connection implements Peer, Lease.Tenant {
     private final SendQueue sendQueue;
     private final SessionHost host;
     private final Protocol session;
+    private final OutLane ownLane;
     private final Liveness liveness;
     private final Probe probe;
     private final Grants grants;
@@ -87,6 +88,7 @@ public final class Connection implements Peer, Lease.Tenant {
         session = raw == null
                 ? newSession()
                 : new RawSession(host, raw.queue(), plan.terms().maxMessageBytes());
+        ownLane = session.outLane(0);
         probe = domain.facilities().counters().newProbe(loop.timers(), id(), plan.attributes(device()), sample -> {
             session.sample(sample);
             transfers.sample(sample);
@@ -199,7 +201,7 @@ public final class Connection implements Peer, Lease.Tenant {
     }
 
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
-        boolean taken = session.outLane(0).trySend(value, encoder);
+        boolean taken = ownLane.trySend(value, encoder);
         if (!taken && session.ending().isHalfClosed()) {
             throw Ending.sendAfterEnd();
         }
