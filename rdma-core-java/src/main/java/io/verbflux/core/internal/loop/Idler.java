@@ -36,10 +36,11 @@ final class Idler {
             return sleep();
         }
         int result = requests.turn(spins, 0);
-        if (mode == Idle.SPIN) {
-            return foundWork(result) ? result : yieldOnce(result);
+        // Work that was found says nothing about spinning longer: it may have piled up while this thread had no core.
+        if (foundWork(result)) {
+            return result;
         }
-        return foundWork(result) ? adapt(true, result) : yieldThenSleep();
+        return mode == Idle.SPIN ? yieldOnce(result) : yieldThenSleep();
     }
 
     /** Spins less while the core is shared, as the thread that waits for it may be the one that has the work. */
