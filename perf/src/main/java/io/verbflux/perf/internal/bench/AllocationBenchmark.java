@@ -43,7 +43,6 @@ public class AllocationBenchmark {
     private BenchClient client;
     private RdmaConnection connection;
     private NumberedMessage message;
-    private int remaining;
 
     @Setup
     public void connect() {
@@ -70,10 +69,7 @@ public class AllocationBenchmark {
     @Benchmark
     @OperationsPerInvocation(MESSAGES)
     public void send() {
-        remaining = MESSAGES;
-        connection
-                .send(message.repeatWhile(() -> --remaining > 0), NumberedMessage.ENCODER)
-                .block();
+        connection.send(message.repeat(MESSAGES), NumberedMessage.ENCODER).block();
     }
 
     @Benchmark

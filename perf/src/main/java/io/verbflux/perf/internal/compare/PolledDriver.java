@@ -3,13 +3,12 @@ package io.verbflux.perf.internal.compare;
 import io.verbflux.perf.internal.bench.Measurement;
 import io.verbflux.perf.internal.bench.RoundTrips;
 import io.verbflux.perf.internal.bench.Workload;
+import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Tally;
 import java.time.Duration;
 
 /** The timing of a transport that the caller's own thread drives. */
 abstract class PolledDriver implements Workload {
-    private static final int BYTES_PER_CLOCK_READING = 256 << 10;
-
     private final Trial trial;
     private final RoundTrips roundTrips = new RoundTrips();
 
@@ -32,7 +31,7 @@ abstract class PolledDriver implements Workload {
     }
 
     private Measurement flood(Duration duration) {
-        int burst = Math.max(1, BYTES_PER_CLOCK_READING / trial.sizeBytes());
+        int burst = NumberedMessage.burstOf(trial.sizeBytes());
         mark();
         long startNs = System.nanoTime();
         do {

@@ -25,7 +25,6 @@ public class ReactorBenchmark {
     private final SessionPair sessions = new SessionPair();
     private final SequenceCounter counter = new SequenceCounter();
     private final NumberedMessage message = new NumberedMessage(64);
-    private int remaining;
 
     @Setup
     public void subscribe() {
@@ -47,8 +46,9 @@ public class ReactorBenchmark {
     @Benchmark
     @OperationsPerInvocation(STREAM_MESSAGES)
     public void stream() {
-        remaining = STREAM_MESSAGES;
-        pass(message.repeatWhile(() -> --remaining > 0));
+        long last = message.number() + STREAM_MESSAGES;
+        pass(message.repeat(STREAM_MESSAGES));
+        long remaining = last - message.number();
         if (remaining != 0) {
             throw new IllegalStateException("the send stopped with " + remaining + " messages to go");
         }

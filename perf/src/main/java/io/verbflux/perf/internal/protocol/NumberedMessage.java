@@ -28,6 +28,8 @@ public final class NumberedMessage {
         }
     };
 
+    private static final int BURST_BYTES = 256 << 10;
+
     private final UnsafeBuffer body;
     private final int sizeBytes;
     private long number = -1;
@@ -65,9 +67,19 @@ public final class NumberedMessage {
         return this;
     }
 
-    /** Emits the next message for each one requested, on the requesting thread, and then asks whether to go on. */
+    /** How many messages every transport's sender emits before it looks whether its time is up. */
+    public static int burstOf(int sizeBytes) {
+        return Math.max(1, BURST_BYTES / Math.max(1, sizeBytes));
+    }
+
+    /** Emits the next message for each one requested, on the requesting thread. After each burst it asks whether to go on. */
     public Flux<NumberedMessage> repeatWhile(BooleanSupplier running) {
-        return new Repetition(this, running);
+        return new Repetition(this, Long.MAX_VALUE, running);
+    }
+
+    /** The same, for a number of messages. */
+    public Flux<NumberedMessage> repeat(int count) {
+        return new Repetition(this, count, () -> true);
     }
 
     /** Returns the length written. */

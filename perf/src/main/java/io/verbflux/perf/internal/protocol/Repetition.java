@@ -13,10 +13,13 @@ import reactor.core.publisher.Operators;
  */
 final class Repetition extends Flux<NumberedMessage> {
     private final NumberedMessage message;
+    private final long total;
     private final BooleanSupplier running;
 
-    Repetition(NumberedMessage message, BooleanSupplier running) {
+    /** It ends after {@code total} messages, or after the burst that finds {@code running} false. */
+    Repetition(NumberedMessage message, long total, BooleanSupplier running) {
         this.message = message;
+        this.total = total;
         this.running = running;
     }
 
@@ -25,6 +28,7 @@ final class Repetition extends Flux<NumberedMessage> {
         subscriber.onSubscribe(new Subscription() {
             private final AtomicLong requested = new AtomicLong();
             private volatile boolean over;
+            private long left = total;
 
             @Override
             public void request(long count) {
@@ -36,9 +40,12 @@ final class Repetition extends Flux<NumberedMessage> {
             }
 
             private void emit(long batch) {
-                for (long i = 0; i < batch && !over; i++) {
-                    subscriber.onNext(message.next());
-                    if (!running.getAsBoolean()) {
+                for (long wanted = batch; wanted > 0 && !over; ) {
+                    int burst = (int) Math.min(Math.min(wanted, left), NumberedMessage.burstOf(message.sizeBytes()));
+                    emitBurst(subscriber, message, burst);
+                    wanted -= burst;
+                    left -= burst;
+                    if (!over && (left == 0 || !running.getAsBoolean())) {
                         over = true;
                         subscriber.onComplete();
                     }
@@ -50,5 +57,11 @@ final class Repetition extends Flux<NumberedMessage> {
                 over = true;
             }
         });
+    }
+
+    private static void emitBurst(CoreSubscriber<? super NumberedMessage> to, NumberedMessage message, int count) {
+        for (int i = 0; i < count; i++) {
+            to.onNext(message.next());
+        }
     }
 }
