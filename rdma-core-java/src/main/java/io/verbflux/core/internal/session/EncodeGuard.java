@@ -44,8 +44,13 @@ public class EncodeGuard extends MessageSlot {
     /** The encoder sees {@code min(maxLength, limit)} bytes from {@code offset}, and nothing else. */
     public final <T> int encode(
             T value, Encoder<? super T> encoder, int maxLength, int limit, byte[] bytes, int offset) {
-        int room = Math.min(maxLength, limit);
-        moveTo(bytes, offset, room);
+        moveTo(bytes, offset, Math.min(maxLength, limit));
+        return encodeInPlace(value, encoder, maxLength, limit);
+    }
+
+    /** The view must be on {@code min(maxLength, limit)} bytes. */
+    final <T> int encodeInPlace(T value, Encoder<? super T> encoder, int maxLength, int limit) {
+        int room = capacity;
         int length;
         busy = true;
         try {

@@ -3,6 +3,8 @@ package io.verbflux.core.internal.session;
 import static io.verbflux.core.internal.wire.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import io.verbflux.core.Encoder;
+import org.agrona.BufferUtil;
+import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +21,10 @@ final class OpenFrame extends EncodeGuard {
     private @Nullable Chunk chunk;
     private byte[] bytes = EMPTY;
     private int end;
+
+    /** The last offset at which a length prefix fits in {@link #bytes}. */
+    private int limit = -LENGTH_PREFIX_BYTES;
+
     private int messages;
 
     /** Read without synchronization: a thread can only find itself here if it wrote that itself. */
@@ -32,18 +38,9 @@ final class OpenFrame extends EncodeGuard {
         this.maxMessageBytes = maxMessageBytes;
     }
 
-    /** Whether this thread may simply {@link #append}, behind the loop's last message. Any thread may call. */
-    boolean continuesWith(int maxLength) {
-        return isWritable(maxLength) && end != 0;
-    }
-
-    /** Whether this thread may {@link #append} the frame's first message, once it has woken the host. Any thread may call. */
-    boolean startsWith(int maxLength) {
-        return isWritable(maxLength) && end == 0 && chunk != null;
-    }
-
-    private boolean isWritable(int maxLength) {
-        return writer == Thread.currentThread() && !diverted && fits(maxLength) && !isBusy();
+    /** Whether this thread may {@link #append} now. Any thread may call. */
+    boolean takes(int maxLength) {
+        return !diverted && writer == Thread.currentThread() && fits(maxLength) && !isBusy();
     }
 
     /** Any thread may call. */
@@ -51,8 +48,9 @@ final class OpenFrame extends EncodeGuard {
         this.diverted = diverted;
     }
 
+    /** This is the bounds check for {@link #append}. The length is not negative. */
     boolean fits(int messageBytes) {
-        return messageBytes <= payloadBytes - LENGTH_PREFIX_BYTES - end;
+        return messageBytes <= limit - end;
     }
 
     /** The loop is this thread. */
@@ -63,12 +61,13 @@ final class OpenFrame extends EncodeGuard {
         }
     }
 
-    /** Returns the message's length. It must fit. */
+    /** Returns the message's length. It must {@linkplain #fits fit}. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
         byte[] to = bytes;
         int at = end;
-        int length = encode(value, encoder, maxLength, maxMessageBytes, to, at + LENGTH_PREFIX_BYTES);
-        Chunk.putLength(to, at, length);
+        moveWithin(to, at + LENGTH_PREFIX_BYTES, Math.min(maxLength, maxMessageBytes));
+        int length = encodeInPlace(value, encoder, maxLength, maxMessageBytes);
+        UnsafeApi.putInt(to, BufferUtil.ARRAY_BASE_OFFSET + at, length);
         end = at + LENGTH_PREFIX_BYTES + length;
         messages++;
         return length;
@@ -89,10 +88,6 @@ final class OpenFrame extends EncodeGuard {
         return end;
     }
 
-    boolean hasChunk() {
-        return chunk != null;
-    }
-
     /** Its chunk, with the counts brought up to date. */
     @Nullable
     Chunk peek() {
@@ -105,12 +100,15 @@ final class OpenFrame extends EncodeGuard {
 
     /** Goes on in {@code next}, behind what that holds. */
     void switchTo(@Nullable Chunk next) {
+        if (next != null && next.bytes.length < payloadBytes) {
+            throw new IllegalArgumentException("a chunk of " + next.bytes.length + " bytes, for " + payloadBytes);
+        }
+        limit = (next == null ? 0 : payloadBytes) - LENGTH_PREFIX_BYTES;
         chunk = next;
         bytes = next == null ? EMPTY : next.bytes;
         end = next == null ? 0 : next.end;
         messages = next == null ? 0 : next.messages;
-        // Here and not with the first message, so that the compiler leaves it out of append, which then fits its
-        // callers.
+        // Here and not with the first message, so that the compiler leaves it out of append.
         wrap(bytes);
     }
 

@@ -85,27 +85,30 @@ final class Outbox {
 
     /** Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        if (open.startsWith(maxLength)) {
+        OpenFrame frame = open;
+        if (!frame.takes(maxLength)) {
+            if (maxLength > payloadBytes - LENGTH_PREFIX_BYTES || !host.inLoop()) {
+                return intake.append(value, encoder, maxLength);
+            }
+            if (intake.isSealed()) {
+                return SEALED;
+            }
+            makeRoom(maxLength);
+        }
+        if (frame.end() == 0) {
             host.wake();
-            return open.append(value, encoder, maxLength);
         }
-        if (maxLength > payloadBytes - LENGTH_PREFIX_BYTES || !host.inLoop()) {
-            return intake.append(value, encoder, maxLength);
-        }
-        if (intake.isSealed()) {
-            return SEALED;
-        }
+        return frame.append(value, encoder, maxLength);
+    }
+
+    private void makeRoom(int maxLength) {
         open.checkNotNested();
         absorb();
-        if (!open.hasChunk() || !open.fits(maxLength)) {
+        if (!open.fits(maxLength)) {
             borrowedBytes.setRelease(borrowedBytes.getPlain() + payloadBytes);
             switchTo(pool.lendFrame(id));
         }
         open.claim();
-        if (isEmpty()) {
-            host.wake();
-        }
-        return open.append(value, encoder, maxLength);
     }
 
     private void switchTo(@Nullable Chunk next) {
@@ -180,7 +183,7 @@ final class Outbox {
     /** Copies one frame's payload from {@link #next()}, and returns its length. */
     int copyTo(UnsafeBuffer frame, Chunk chunk) {
         int length = Math.min(payloadBytes, chunk.end - chunk.start);
-        frame.putBytes(HEADER_BYTES, chunk.bytes, chunk.start, length);
+        chunk.copyTo(frame, HEADER_BYTES, length);
         sentMessages += chunk.fragmented && chunk.start + length == chunk.end ? 1 : chunk.messages;
         sentBytes += length - (long) LENGTH_PREFIX_BYTES * chunk.messages;
         consume(chunk, length);

@@ -87,8 +87,10 @@ public final class Outflow implements ValueSink {
     @Override
     public <T> boolean offer(T value, Encoder<? super T> encoder) {
         int maxLength = EncodeGuard.maxLength(value, encoder);
-        int length = open.continuesWith(maxLength)
-                ? open.append(value, encoder, maxLength)
+        OpenFrame frame = open;
+        // Outbox.append would do the same, but its rarer cases make it too large for the compiler to inline.
+        int length = frame.takes(maxLength) && frame.end() != 0
+                ? frame.append(value, encoder, maxLength)
                 : outbox.append(value, encoder, maxLength);
         if (length == Outbox.SEALED) {
             return false;
