@@ -3,13 +3,15 @@ package io.verbflux.core.internal.session;
 import static io.verbflux.core.internal.wire.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import io.verbflux.core.Encoder;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
+import java.util.Arrays;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where an outbox takes long messages, and all messages of threads other than the loop. They are encoded first, and then
- * appended under this object's lock, so that no user code runs under it. Any thread may call.
+ * Where an outbox takes long messages, and all messages of threads other than the loop. Any thread may call.
+ *
+ * <p>No user code runs under this object's lock. A short message of a thread that is alone is encoded in its {@link Place}.
+ * All others are encoded elsewhere, and then appended.
  */
 @SuppressWarnings("NonAtomicVolatileUpdate") // under the lock
 final class Intake extends SpinLock {
@@ -17,15 +19,6 @@ final class Intake extends SpinLock {
     static final int COVERED_FRAMES = 64;
 
     private static final int KEPT_FRAMES = COVERED_FRAMES + 16;
-    private static final VarHandle BEGUN;
-
-    static {
-        try {
-            BEGUN = MethodHandles.lookup().findVarHandle(Intake.class, "begun", int.class);
-        } catch (ReflectiveOperationException e) {
-            throw new ExceptionInInitializerError(e);
-        }
-    }
 
     private final long ownerId;
     private final Host host;
@@ -35,11 +28,11 @@ final class Intake extends SpinLock {
 
     private final ChunkList chunks = new ChunkList();
     private final ChunkPool pool;
+    private final Place place;
     private boolean cleared;
-    private int finished;
 
-    @SuppressWarnings("UnusedVariable") // through BEGUN
-    private volatile int begun;
+    /** How many threads are encoding. */
+    private int encoding;
 
     private volatile boolean sealed;
     private volatile boolean hasChunks;
@@ -53,6 +46,7 @@ final class Intake extends SpinLock {
         this.payloadBytes = payloadBytes;
         this.maxMessageBytes = maxMessageBytes;
         this.pool = new ChunkPool(payloadBytes, KEPT_FRAMES);
+        this.place = new Place(pool);
     }
 
     /** The memory of its chunks that have not come back yet. */
@@ -83,22 +77,43 @@ final class Intake extends SpinLock {
 
     /** Returns the message's length, or {@link Outbox#SEALED}. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        // Counted before the seal is read, so that either this thread sees the seal or the loop waits for this message.
-        int unused = (int) BEGUN.getAndAdd(this, 1);
+        int room = Math.min(maxLength, maxMessageBytes);
+        byte[] bytes = null;
+        int at = 0;
+        lock();
+        try {
+            if (sealed) {
+                return Outbox.SEALED;
+            }
+            if (place.isOffered(encoding == 0) && room <= payloadBytes - LENGTH_PREFIX_BYTES) {
+                Chunk chunk = chunkFor(room);
+                bytes = chunk.bytes;
+                at = chunk.end + LENGTH_PREFIX_BYTES;
+                place.take();
+            }
+            encoding++;
+        } finally {
+            unlock();
+        }
         int length = Outbox.SEALED;
         try {
-            length = sealed ? Outbox.SEALED : encode(value, encoder, maxLength);
+            length = bytes == null
+                    ? encodeElsewhere(value, encoder, maxLength, room)
+                    : publishPlaced(bytes, at, place.encode(value, encoder, maxLength, maxMessageBytes, bytes, at));
             return length;
         } finally {
             if (length == Outbox.SEALED) {
-                giveUp();
+                giveUp(bytes != null);
             }
         }
     }
 
-    private void giveUp() {
+    private void giveUp(boolean inPlace) {
         lock();
-        finished++;
+        encoding--;
+        if (inPlace) {
+            place.leave();
+        }
         boolean awaited = sealed;
         unlock();
         if (awaited) {
@@ -106,10 +121,32 @@ final class Intake extends SpinLock {
         }
     }
 
-    private <T> int encode(T value, Encoder<? super T> encoder, int maxLength) {
+    private int publishPlaced(byte[] bytes, int at, int length) {
+        boolean first;
+        lock();
+        try {
+            if (cleared) {
+                return Outbox.SEALED;
+            }
+            if (place.isInChunk()) {
+                Objects.requireNonNull(chunks.last()).addMessage(length);
+            } else {
+                pack(bytes, at, length);
+            }
+            place.leave();
+            first = finish();
+        } finally {
+            unlock();
+        }
+        if (first) {
+            host.wake();
+        }
+        return length;
+    }
+
+    private <T> int encodeElsewhere(T value, Encoder<? super T> encoder, int maxLength, int room) {
         Scratch scratch = Scratch.ofThisThread();
         scratch.checkNotNested();
-        int room = Math.min(maxLength, maxMessageBytes);
         if (room > payloadBytes - LENGTH_PREFIX_BYTES) {
             return encodeLong(scratch, value, encoder, maxLength, room);
         }
@@ -138,22 +175,18 @@ final class Intake extends SpinLock {
             if (cleared) {
                 return Outbox.SEALED;
             }
+            place.clearOut(chunks.last());
             if (holder != null && length > payloadBytes - LENGTH_PREFIX_BYTES) {
                 chunks.add(holder);
                 heldBytes += length;
                 heldLongMessages++;
             } else {
-                pack(message, length);
+                pack(message, 0, length);
                 if (holder != null) {
                     pool.give(holder);
                 }
             }
-            finished++;
-            first = !hasChunks;
-            if (first) {
-                hasChunks = true;
-                frame.divert(true);
-            }
+            first = finish();
         } finally {
             unlock();
         }
@@ -163,27 +196,50 @@ final class Intake extends SpinLock {
         return length;
     }
 
-    private void pack(byte[] message, int length) {
-        Chunk chunk = chunks.last();
-        if (chunk == null || chunk.fragmented || length > payloadBytes - LENGTH_PREFIX_BYTES - chunk.end) {
-            chunk = pool.takeFrame(false);
-            chunks.add(chunk);
-            heldBytes += payloadBytes;
+    /** Returns whether the host must be woken for the message that was just added. */
+    private boolean finish() {
+        encoding--;
+        if (hasChunks) {
+            return false;
         }
-        int at = chunk.end;
-        chunk.end = at + LENGTH_PREFIX_BYTES + length;
-        chunk.messages++;
-        Chunk.putLength(chunk.bytes, at, length);
-        System.arraycopy(message, 0, chunk.bytes, at + LENGTH_PREFIX_BYTES, length);
+        hasChunks = true;
+        frame.divert(true);
+        return true;
+    }
+
+    private void pack(byte[] message, int offset, int length) {
+        Chunk chunk = chunkFor(length);
+        System.arraycopy(message, offset, chunk.bytes, chunk.end + LENGTH_PREFIX_BYTES, length);
+        chunk.addMessage(length);
+    }
+
+    /** The last chunk, with room for a short message. */
+    private Chunk chunkFor(int length) {
+        Chunk last = chunks.last();
+        if (last != null && !last.fragmented && length <= payloadBytes - LENGTH_PREFIX_BYTES - last.end) {
+            return last;
+        }
+        Chunk chunk = pool.takeFrame(false);
+        if (last != null && length < payloadBytes / 4) {
+            // This fetches all its lines from the loop's core at once. The lock would else wait for each in turn.
+            Arrays.fill(chunk.bytes, (byte) 0);
+        }
+        chunks.add(chunk);
+        heldBytes += payloadBytes;
+        return chunk;
     }
 
     /** Moves all that was appended to the end of {@code to}. Each chunk must come back through {@link #recycle}. */
     void drainTo(ChunkList to) {
         lock();
-        to.takeAll(chunks);
-        hasChunks = false;
-        frame.divert(sealed);
-        unlock();
+        try {
+            place.clearOut(chunks.last());
+            to.takeAll(chunks);
+            hasChunks = false;
+            frame.divert(sealed);
+        } finally {
+            unlock();
+        }
     }
 
     void recycle(Chunk chunk) {
@@ -202,7 +258,7 @@ final class Intake extends SpinLock {
             return false;
         }
         lock();
-        boolean awaited = !cleared && begun != finished;
+        boolean awaited = !cleared && encoding != 0;
         unlock();
         return awaited;
     }
@@ -217,6 +273,9 @@ final class Intake extends SpinLock {
     void trimIfUnused() {
         lock();
         pool.trimIfUnused();
+        if (encoding == 0) {
+            place.trim();
+        }
         unlock();
     }
 }
