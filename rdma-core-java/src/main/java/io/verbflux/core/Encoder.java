@@ -4,9 +4,9 @@ import org.agrona.MutableDirectBuffer;
 
 /**
  * Turns a value into a message, on the thread that emits the value. The value is not kept, so it may be a reused
- * flyweight. An exception fails that send alone. So does writing past {@link #maxLength}, or sending from within {@link
- * #encode}, with an {@link IllegalStateException}. An encoder that several sends share may be called from their threads
- * at once.
+ * flyweight. An exception fails that send alone. So does writing past {@link #maxLength}, with an {@link
+ * IllegalStateException}. {@link #encode} must not send: where that could damage its own message, it throws the same.
+ * An encoder that several sends share may be called from their threads at once.
  *
  * @param <T> the type of the values
  */

@@ -53,6 +53,13 @@ final class Chunk {
         messages++;
     }
 
+    /** Copies short messages behind its own. */
+    void addAll(Chunk more) {
+        System.arraycopy(more.bytes, more.start, bytes, end, more.end - more.start);
+        end += more.end - more.start;
+        messages += more.messages;
+    }
+
     /** Trades memory with an unused chunk of the same size, and takes its own content along. */
     void moveToMemoryOf(Chunk unused) {
         byte[] old = bytes;

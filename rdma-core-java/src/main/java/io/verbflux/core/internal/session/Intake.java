@@ -85,7 +85,7 @@ final class Intake extends SpinLock {
             if (sealed) {
                 return Outbox.SEALED;
             }
-            if (place.isOffered(encoding == 0) && room <= payloadBytes - LENGTH_PREFIX_BYTES) {
+            if (place.isOffered(encoding == 0) && suitsPlace(room)) {
                 Chunk chunk = chunkFor(room);
                 bytes = chunk.bytes;
                 at = chunk.end + LENGTH_PREFIX_BYTES;
@@ -106,6 +106,18 @@ final class Intake extends SpinLock {
                 giveUp(bytes != null);
             }
         }
+    }
+
+    /** A message may be far shorter than its room, so that is no reason to leave much of the last chunk empty. */
+    private boolean suitsPlace(int room) {
+        int free = freeBytes();
+        return room <= free || (free <= payloadBytes / 16 && room <= payloadBytes - LENGTH_PREFIX_BYTES);
+    }
+
+    /** The longest message that the last chunk has room for. It is negative if there is none. */
+    private int freeBytes() {
+        Chunk last = chunks.last();
+        return last == null || last.fragmented ? -1 : payloadBytes - LENGTH_PREFIX_BYTES - last.end;
     }
 
     private void giveUp(boolean inPlace) {
@@ -216,7 +228,7 @@ final class Intake extends SpinLock {
     /** The last chunk, with room for a short message. */
     private Chunk chunkFor(int length) {
         Chunk last = chunks.last();
-        if (last != null && !last.fragmented && length <= payloadBytes - LENGTH_PREFIX_BYTES - last.end) {
+        if (last != null && length <= freeBytes()) {
             return last;
         }
         Chunk chunk = pool.takeFrame(false);

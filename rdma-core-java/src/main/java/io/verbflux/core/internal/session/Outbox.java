@@ -115,11 +115,21 @@ final class Outbox {
         Chunk last = open.peek();
         openAt += open.end();
         open.switchTo(next);
-        if (last != null && last.end != 0) {
+        if (last != null && last.end != 0 && !tryJoin(last)) {
             closed.add(last);
         } else if (last != null) {
             recycle(last);
         }
+    }
+
+    /** A frame closes early if the next message asks for more room than it may need. Such frames are packed together. */
+    private boolean tryJoin(Chunk frame) {
+        Chunk before = closed.last();
+        if (before == null || before.fragmented || frame.end - frame.start > payloadBytes - before.end) {
+            return false;
+        }
+        before.addAll(frame);
+        return true;
     }
 
     /** Takes over what other threads appended. */

@@ -9,6 +9,8 @@ import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.agrona.MutableDirectBuffer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -17,7 +19,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A thread other than the loop is held in the middle of a message, which it writes behind the others. */
+/** Messages that are written straight behind the others, mostly by a thread that is held in the middle of one. */
 @Timeout(60)
 class IntakeTest {
     private static final int SHORT = 20;
@@ -148,6 +150,41 @@ class IntakeTest {
         assertThat(collector.messages).containsExactly(message(1, SHORT));
         assertThat(collector.ended).isTrue();
         assertThat(halfClose).isCompleted();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aLooseMaxLengthCostsTrySendNoRoom(boolean onTheLoop) {
+        Encoder<Integer> loose = new Encoder<>() {
+            @Override
+            public int maxLength(Integer number) {
+                return Rig.PAYLOAD_BYTES - SHORT;
+            }
+
+            @Override
+            public int encode(Integer number, MutableDirectBuffer out, int offset) {
+                out.putBytes(offset, message(number, SHORT));
+                return SHORT;
+            }
+        };
+        Supplier<Integer> fill = () -> {
+            int count = 0;
+            while (count < 64 * 1024 && lane.trySend(count, loose)) {
+                count++;
+            }
+            return count;
+        };
+
+        int taken = onTheLoop
+                ? fill.get()
+                : CompletableFuture.supplyAsync(fill, threads).join();
+
+        assertThat(taken * (SHORT + Integer.BYTES)).isBetween(56 * 1024, 65 * 1024);
+        Rig.exchange(client, server);
+        assertThat(collector.messages)
+                .containsExactlyElementsOf(IntStream.range(0, taken)
+                        .mapToObj(number -> message(number, SHORT))
+                        .toList());
     }
 
     @ParameterizedTest
