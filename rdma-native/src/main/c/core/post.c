@@ -136,12 +136,19 @@ static inline bool post_all(struct vf_command *commands, int count, post_chain *
     return all_posted;
 }
 
-bool vf_post_receives(struct vf_command *commands, int count)
+/* A conversation posts one command at a time. The compiler makes a copy for it without the loops.
+ */
+static inline bool post_one_or_all(struct vf_command *commands, int count, post_chain *post)
 {
-    return post_all(commands, count, post_receive_chain);
+    return count == 1 ? post_all(commands, 1, post) : post_all(commands, count, post);
 }
 
-bool vf_post_sends(struct vf_command *commands, int count)
+__attribute__((flatten)) bool vf_post_receives(struct vf_command *commands, int count)
 {
-    return post_all(commands, count, post_send_chain);
+    return post_one_or_all(commands, count, post_receive_chain);
+}
+
+__attribute__((flatten)) bool vf_post_sends(struct vf_command *commands, int count)
+{
+    return post_one_or_all(commands, count, post_send_chain);
 }
