@@ -331,7 +331,7 @@ public final class Connection implements Peer, Lease.Tenant {
     }
 
     @Override
-    public void onFrame(ReceiveQueue queue, UnsafeBuffer memory, int offset, int length) {
+    public void onFrame(ReceiveQueue queue, UnsafeBuffer memory, int offset, int length, boolean mayAnswer) {
         if (deaf) {
             return;
         }
@@ -340,20 +340,18 @@ public final class Connection implements Peer, Lease.Tenant {
             if (length < HEADER_BYTES || link < 0 || memory.getLong(offset + TOKEN_OFFSET) != token) {
                 throw new ProtocolViolation("a frame of " + length + " bytes that is not for this connection");
             }
-            liveness.onFrame();
-            wake();
+            host.holdWakes();
             session.onFrame(memory, offset, length, link);
+            // The peer may be waiting for just this, so it goes out ahead of the pump and all other bookkeeping.
+            if (mayAnswer && session.sendShortAnswer()) {
+                sendQueue.endChain();
+                loop.requests().flush();
+            }
+            liveness.onFrame();
         } catch (Throwable t) {
             onFault(t);
-        }
-    }
-
-    /** The peer may be waiting for just this, so it goes out ahead of the pump and all other bookkeeping. */
-    @Override
-    public void answerNow() {
-        if (session.sendShortAnswer()) {
-            sendQueue.endChain();
-            loop.requests().flush();
+        } finally {
+            host.releaseWakes();
         }
     }
 

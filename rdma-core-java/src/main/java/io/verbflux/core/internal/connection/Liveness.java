@@ -45,10 +45,9 @@ final class Liveness {
 
     private int trimsLeft;
     private long frames;
-    private long framesAtPump;
 
-    /** When the peer was last heard from, or a moment later. */
-    private long heardNs = System.nanoTime();
+    /** When the peer was last heard from. */
+    private final Timers.Moment heard;
 
     private long checks;
     private int idleChecks;
@@ -71,6 +70,7 @@ final class Liveness {
         timeoutNs = peerTimeout.toNanos();
         checkNs = Math.max(MIN_CHECK_NS, divideUp(timeoutNs, Math.max(MIN_CHECKS, divideUp(timeoutNs, MAX_CHECK_NS))));
         checksToTimeout = Math.max(2, divideUp(timeoutNs, checkNs));
+        heard = timers.newMoment();
         checkTimer = timers.newTimer(this::check);
         idleTimer = timers.newTimer(this::checkIdle);
     }
@@ -91,20 +91,14 @@ final class Liveness {
 
     void onFrame() {
         frames++;
+        heard.mark();
     }
 
     void onCompletion() {
-        // After a frame, the pump reads the clock.
-        if (framesAtPump == frames) {
-            heardNs = System.nanoTime();
-        }
+        heard.mark();
     }
 
     void afterPump() {
-        if (framesAtPump != frames) {
-            framesAtPump = frames;
-            heardNs = System.nanoTime();
-        }
         atRest = false;
         trimsLeft = TRIMS_TO_EMPTY;
         if (idleTimer.isRunning() || stopped) {
@@ -138,7 +132,7 @@ final class Liveness {
         }
         if (silentChecks == checksToTimeout - 1) {
             // The silence began between two checks, so the last one need not wait its whole period.
-            checkTimer.start(Math.max(MIN_CHECK_NS, Math.min(checkNs, timeoutNs - (System.nanoTime() - heardNs))));
+            checkTimer.start(Math.max(MIN_CHECK_NS, Math.min(checkNs, timeoutNs - heard.elapsedNs())));
         }
         if (trimsLeft > 0 && checks % (TRIM_NS / checkNs) == 0) {
             trimsLeft--;

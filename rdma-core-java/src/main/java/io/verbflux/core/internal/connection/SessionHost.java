@@ -23,6 +23,7 @@ final class SessionHost implements Host {
     private volatile Directory peerInboxes = new Directory(List.of());
     private Object origin = this;
     private boolean awaitsCompletion;
+    private boolean holdsWakes;
 
     SessionHost(Connection connection, Plan plan, Loop loop, Actor pump, SendQueue sendQueue) {
         this.connection = connection;
@@ -43,6 +44,16 @@ final class SessionHost implements Host {
             awaitsCompletion = false;
             wake();
         }
+    }
+
+    /** The loop need not ask for a pump until {@link #releaseWakes}, which does. */
+    void holdWakes() {
+        holdsWakes = true;
+    }
+
+    void releaseWakes() {
+        holdsWakes = false;
+        wake();
     }
 
     /** The lane to one of the peer's inboxes. Any thread may call. */
@@ -69,7 +80,9 @@ final class SessionHost implements Host {
 
     @Override
     public void wake() {
-        loop.schedule(pump);
+        if (!holdsWakes || !loop.inLoop()) {
+            loop.schedule(pump);
+        }
     }
 
     @Override

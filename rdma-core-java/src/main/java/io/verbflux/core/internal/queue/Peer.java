@@ -4,11 +4,11 @@ import org.agrona.concurrent.UnsafeBuffer;
 
 /** A connection, as its queues see it. The loop calls. */
 public interface Peer {
-    /** A frame landed in {@code queue}. It is as the peer sent it, and the buffer is valid during the call. */
-    void onFrame(ReceiveQueue queue, UnsafeBuffer memory, int offset, int length);
-
-    /** It has just taken a frame, whose buffer is not yet posted again, and the loop has little else to do. */
-    void answerNow();
+    /**
+     * A frame landed in {@code queue}. It is as the peer sent it, and the buffer is valid during the call, and not yet
+     * posted again. {@code mayAnswer} says that the loop has little else to do.
+     */
+    void onFrame(ReceiveQueue queue, UnsafeBuffer memory, int offset, int length, boolean mayAnswer);
 
     boolean receivesFrom(ReceiveQueue queue);
 

@@ -140,10 +140,7 @@ public final class ReceiveQueue extends BufferPool implements Completions {
                 ? peers.withQpNumber(qpNumber)
                 : length >= HEADER_BYTES ? peers.withToken(memory.getLong(offset + TOKEN_OFFSET)) : null;
         if (peer != null) {
-            peer.onFrame(this, memory, offset, length);
-            if (requests.isLightTurn()) {
-                peer.answerNow();
-            }
+            peer.onFrame(this, memory, offset, length, requests.isLightTurn());
         } else {
             resource.set("unknown_frames", ++strangers);
         }
