@@ -95,7 +95,8 @@ final class Outbox {
             }
             makeRoom(maxLength);
         }
-        if (frame.end() == 0) {
+        // Behind waiting frames, a pump would find the lane as stalled as the last one left it.
+        if (frame.end() == 0 && closed.isEmpty()) {
             host.wake();
         }
         return frame.append(value, encoder, maxLength);
