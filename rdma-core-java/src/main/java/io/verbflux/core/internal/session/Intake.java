@@ -97,9 +97,12 @@ final class Intake extends SpinLock {
         }
         int length = Outbox.SEALED;
         try {
-            length = bytes == null
-                    ? encodeElsewhere(value, encoder, maxLength, room)
-                    : publishPlaced(bytes, at, place.encode(value, encoder, maxLength, maxMessageBytes, bytes, at));
+            if (bytes == null) {
+                length = encodeElsewhere(value, encoder, maxLength, room);
+            } else {
+                int encoded = place.encode(value, encoder, maxLength, maxMessageBytes, bytes, at);
+                length = publish(bytes, at, encoded, null, true);
+            }
             return length;
         } finally {
             if (length == Outbox.SEALED) {
@@ -122,38 +125,12 @@ final class Intake extends SpinLock {
 
     private void giveUp(boolean inPlace) {
         lock();
-        encoding--;
-        if (inPlace) {
-            place.leave();
-        }
+        endEncoding(inPlace);
         boolean awaited = sealed;
         unlock();
         if (awaited) {
             host.wake();
         }
-    }
-
-    private int publishPlaced(byte[] bytes, int at, int length) {
-        boolean first;
-        lock();
-        try {
-            if (cleared) {
-                return Outbox.SEALED;
-            }
-            if (place.isInChunk()) {
-                Objects.requireNonNull(chunks.last()).addMessage(length);
-            } else {
-                pack(bytes, at, length);
-            }
-            place.leave();
-            first = finish();
-        } finally {
-            unlock();
-        }
-        if (first) {
-            host.wake();
-        }
-        return length;
     }
 
     private <T> int encodeElsewhere(T value, Encoder<? super T> encoder, int maxLength, int room) {
@@ -163,7 +140,7 @@ final class Intake extends SpinLock {
             return encodeLong(scratch, value, encoder, maxLength, room);
         }
         byte[] bytes = scratch.borrow(ownerId, room);
-        return publish(bytes, scratch.encode(value, encoder, maxLength, maxMessageBytes, bytes, 0), null);
+        return publish(bytes, 0, scratch.encode(value, encoder, maxLength, maxMessageBytes, bytes, 0), null, false);
     }
 
     private <T> int encodeLong(Scratch scratch, T value, Encoder<? super T> encoder, int maxLength, int room) {
@@ -176,29 +153,28 @@ final class Intake extends SpinLock {
         } finally {
             scratch.forget();
         }
-        return publish(chunk.bytes, chunk.end, chunk);
+        return publish(chunk.bytes, 0, chunk.end, chunk, false);
     }
 
     /** {@code holder} is the long chunk that the message is in, if it is in one. */
-    private int publish(byte[] message, int length, @Nullable Chunk holder) {
+    private int publish(byte[] message, int offset, int length, @Nullable Chunk holder, boolean inPlace) {
         boolean first;
         lock();
         try {
             if (cleared) {
                 return Outbox.SEALED;
             }
-            place.clearOut(chunks.last());
-            if (holder != null && length > payloadBytes - LENGTH_PREFIX_BYTES) {
-                chunks.add(holder);
-                heldBytes += length;
-                heldLongMessages++;
+            if (inPlace && place.isInChunk()) {
+                Objects.requireNonNull(chunks.last()).addMessage(length);
             } else {
-                pack(message, 0, length);
-                if (holder != null) {
-                    pool.give(holder);
-                }
+                addFromElsewhere(message, offset, length, holder);
             }
-            first = finish();
+            endEncoding(inPlace);
+            first = !hasChunks;
+            if (first) {
+                hasChunks = true;
+                frame.divert(true);
+            }
         } finally {
             unlock();
         }
@@ -208,21 +184,27 @@ final class Intake extends SpinLock {
         return length;
     }
 
-    /** Returns whether the host must be woken for the message that was just added. */
-    private boolean finish() {
+    private void endEncoding(boolean inPlace) {
         encoding--;
-        if (hasChunks) {
-            return false;
+        if (inPlace) {
+            place.leave();
         }
-        hasChunks = true;
-        frame.divert(true);
-        return true;
     }
 
-    private void pack(byte[] message, int offset, int length) {
+    private void addFromElsewhere(byte[] message, int offset, int length, @Nullable Chunk holder) {
+        place.clearOut(chunks.last());
+        if (holder != null && length > payloadBytes - LENGTH_PREFIX_BYTES) {
+            chunks.add(holder);
+            heldBytes += length;
+            heldLongMessages++;
+            return;
+        }
         Chunk chunk = chunkFor(length);
         System.arraycopy(message, offset, chunk.bytes, chunk.end + LENGTH_PREFIX_BYTES, length);
         chunk.addMessage(length);
+        if (holder != null) {
+            pool.give(holder);
+        }
     }
 
     /** The last chunk, with room for a short message. */

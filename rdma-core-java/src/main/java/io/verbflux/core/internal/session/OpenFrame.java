@@ -75,12 +75,13 @@ final class OpenFrame extends EncodeGuard {
 
     /** Copies a chunk of short messages if it fits behind those that are here, and returns whether it did. */
     boolean tryAppendAll(Chunk more) {
-        if (chunk == null || more.end > payloadBytes - end) {
+        Chunk own = peek();
+        if (own == null || more.end > payloadBytes - end) {
             return false;
         }
-        System.arraycopy(more.bytes, 0, bytes, end, more.end);
-        end += more.end;
-        messages += more.messages;
+        own.addAll(more);
+        end = own.end;
+        messages = own.messages;
         return true;
     }
 
