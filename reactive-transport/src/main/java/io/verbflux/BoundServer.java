@@ -2,6 +2,7 @@ package io.verbflux;
 
 import io.verbflux.core.Decoder;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -35,11 +36,18 @@ public interface BoundServer extends Disposable {
      */
     Mono<Void> stopAccepting();
 
-    /**
-     * Stops accepting and {@linkplain RdmaConnection#disposeGracefully() ends each connection gracefully}. After the
-     * last, it fails with {@link io.verbflux.core.ConnectionLostException} if any of them did. Cancelling it disposes.
-     */
+    /** As {@link #disposeGracefully(Duration)}, with a grace of 5 s. */
     Mono<Void> disposeGracefully();
+
+    /**
+     * Stops accepting and {@linkplain RdmaConnection#disposeGracefully(Duration) ends each connection gracefully}. A
+     * handler that is still at work has the grace too, unless it only waits for {@link RdmaConnection#onDispose()}. It
+     * also waits for handlers and inboxes that are taking the messages of connections that have ended. After the last,
+     * it fails with {@link io.verbflux.core.ConnectionLostException} if any of them did. Cancelling it disposes.
+     *
+     * @throws IllegalArgumentException if the grace is negative
+     */
+    Mono<Void> disposeGracefully(Duration grace);
 
     /** Stops accepting and disposes each connection, without waiting. */
     @Override

@@ -11,6 +11,7 @@ import io.verbflux.core.RemoteAccessException;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.ResourceLimitException;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import org.reactivestreams.Publisher;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
@@ -54,26 +55,37 @@ public interface RdmaConnection extends Disposable {
      * The peer's messages, decoded on demand. It has one subscriber at a time; a second gets an
      * {@link IllegalStateException}. Cancelling only detaches: what was not passed to {@code onNext} waits for the next.
      *
-     * <p>It completes after the last message once the peer has completed sending or closed gracefully. Any other end is a
-     * {@link ConnectionLostException}, after the messages that did arrive. A decoder that throws fails the subscription
+     * <p>It completes after the last message, and only if the peer has finished sending. Any other end, also a graceful
+     * one that cut a send short, is a {@link ConnectionLostException}, after the messages that did arrive. A decoder that throws fails the subscription
      * and drops that message. On a raw connection, the peer's disconnect completes it.
      */
     <T> Flux<T> receive(Decoder<T> decoder);
 
     /**
-     * Ends the outgoing stream after the values taken so far, and leaves the incoming one open. A send whose publisher
-     * is still going fails. It completes when the peer's device holds the end, and fails with {@link
-     * ConnectionLostException} if the connection ends first. A raw connection has no such end, and fails with {@link
-     * IllegalStateException}.
+     * Ends the outgoing stream, and leaves the incoming one open. It first waits for the sends that are running, however
+     * long they take; if one of them fails, so does the peer's {@code receive}. It completes when the peer's device holds
+     * the end, and fails with {@link ConnectionLostException} if the connection ends first. A raw connection has no such
+     * end, and fails with {@link IllegalStateException}.
      */
     Mono<Void> completeSending();
 
-    /**
-     * Delivers what was already taken from publishers, discards unread input and disconnects. It fails with
-     * {@link ConnectionLostException} if messages could not be delivered, or after {@code peerTimeout} without progress.
-     * Cancelling it disposes.
-     */
+    /** As {@link #disposeGracefully(Duration)}, with a grace of 5 s. */
     Mono<Void> disposeGracefully();
+
+    /**
+     * Asks the peer to finish sending, waits for the work in progress at both ends, and disconnects.
+     *
+     * <p>Sends that are running have the grace to finish. One that is then cut fails, and so does the other end's {@code
+     * receive}, but this still completes. Messages that were taken from publishers, transfers, and the messages for a
+     * subscriber to {@link #receive} then drain for as long as they make progress. Without a subscriber, input is dropped.
+     * A raw connection has no grace, and waits only for the messages that were taken.
+     *
+     * <p>It fails with {@link ConnectionLostException} if the connection is lost with work in progress, or after {@code
+     * peerTimeout} without progress. Cancelling it disposes.
+     *
+     * @throws IllegalArgumentException if the grace is negative
+     */
+    Mono<Void> disposeGracefully(Duration grace);
 
     /**
      * Disconnects without waiting, and discards unread input. Call this or {@link #disposeGracefully()} also after the
@@ -97,7 +109,7 @@ public interface RdmaConnection extends Disposable {
      * <p>It fails alone: with {@link IllegalArgumentException} for no rights, no bytes, a right to change a read-only
      * buffer or a region of another runtime, with {@link IllegalStateException} for a closed region, with {@link
      * ResourceLimitException} if the range cannot be pinned, and with {@link
-     * io.verbflux.core.UnsupportedFeatureException} for {@code ATOMIC} on a device without atomics. On a connection
+     * io.verbflux.core.UnsupportedFeatureException} for {@code ATOMIC} on a device without atomics, or for a grant that needs {@link RdmaServer#allowUnscopedGrants()}. On a connection
      * that has ended, it fails with {@link ConnectionLostException}.
      */
     Mono<Grant> grant(MemoryRegion region, Access... access);

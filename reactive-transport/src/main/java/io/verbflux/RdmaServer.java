@@ -111,7 +111,8 @@ public final class RdmaServer {
 
     /**
      * What to do with each admitted connection. It is called on the connection's loop. When its result completes, the
-     * connection is disposed gracefully. A failure is logged, and the peer gets an error that does not give it away. If the
+     * connection is disposed gracefully. To keep it open, end with {@link RdmaConnection#onDispose()}: a graceful end waits
+     * for any other result, up to its grace. A failure is logged, and the peer gets an error that does not give it away. If the
      * result completes after the connection has ended, unread messages stay while they have a subscriber, and for
      * {@code peerTimeout} without one.
      */
@@ -131,9 +132,33 @@ public final class RdmaServer {
      * Decides who may connect. It is called on a loop, so it must not block. Nothing is delivered before its result is
      * true; false, no value and an error all refuse. A client that is not admitted within {@link #peerTimeout} of its request
      * is disconnected, and the result is cancelled.
+     *
+     * <p>Such a server does not trust everyone, so it needs {@link #allowXrc()} and {@link #allowUnscopedGrants()} for what
+     * lets one client harm another.
      */
     public RdmaServer admit(Function<? super ConnectRequest, ? extends Mono<Boolean>> admit) {
-        return new RdmaServer(options, runtime, reception.withAdmit(Objects.requireNonNull(admit, "admit")));
+        return new RdmaServer(
+                options.withTrust(options.trust().guard()),
+                runtime,
+                reception.withAdmit(Objects.requireNonNull(admit, "admit")));
+    }
+
+    /**
+     * Takes XRC clients although the server has an {@link #admit}. It then connects back to such a client before
+     * {@code admit} has answered, and the client can use up other peers' receive buffers. Without this, the client fails
+     * with {@code Reason.INCOMPATIBLE}.
+     */
+    public RdmaServer allowXrc() {
+        return with(options.withTrust(options.trust().allowXrc()));
+    }
+
+    /**
+     * Makes grants that are not {@linkplain Grant#isConnectionScoped() scoped to their connection} although the server has
+     * an {@link #admit}. Any client that learns or guesses such a grant's key can use its range. Without this, the grant
+     * fails with an {@link io.verbflux.core.UnsupportedFeatureException}.
+     */
+    public RdmaServer allowUnscopedGrants() {
+        return with(options.withTrust(options.trust().allowUnscopedGrants()));
     }
 
     /**
@@ -145,7 +170,8 @@ public final class RdmaServer {
     }
 
     /**
-     * The most clients that may be waiting to be admitted: by default 1,024. One more is refused as overloaded. They
+     * The most clients that may be waiting to be admitted: by default 1,024. One more is refused as overloaded, unless
+     * another address has more than its share: then the oldest of those is disconnected. They
      * count against {@link #maxConnections} too.
      */
     public RdmaServer maxHandshakes(int count) {

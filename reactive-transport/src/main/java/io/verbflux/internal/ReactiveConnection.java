@@ -13,8 +13,11 @@ import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.internal.connection.ClientOptions;
 import io.verbflux.core.internal.connection.Connection;
 import io.verbflux.core.internal.connection.Connector;
+import io.verbflux.core.internal.connection.Options;
+import io.verbflux.core.internal.connection.PeerLog;
 import io.verbflux.core.internal.runtime.Engine;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -31,8 +34,13 @@ public final class ReactiveConnection implements RdmaConnection {
         this.endings = new Endings(connection::execute, connection::whenDisposed);
     }
 
+    /** For what its peer can cause. */
+    public PeerLog log() {
+        return connection.log();
+    }
+
     public static Mono<RdmaConnection> connect(RdmaRuntime runtime, ClientOptions options, byte[] token) {
-        return Mono.create(sink -> {
+        return FatalErrors.guard(Mono.create(sink -> {
             Handover<RdmaConnection> handover = new Handover<>(sink);
             Connector connector = new Connector(
                     Engine.of(runtime).domains(),
@@ -42,7 +50,7 @@ public final class ReactiveConnection implements RdmaConnection {
                     handover::fail);
             connector.start();
             handover.onCancel(connector::cancel);
-        });
+        }));
     }
 
     @Override
@@ -74,12 +82,22 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public Mono<Void> completeSending() {
-        return Mono.defer(() -> endings.watch(connection.completeSending()));
+        return FatalErrors.guard(Mono.defer(() -> endings.watch(connection.completeSending())));
     }
 
     @Override
     public Mono<Void> disposeGracefully() {
-        return endings.graceful(() -> connection.close(null), connection::closeFailure, this);
+        return disposeGracefully(Options.DEFAULT_GRACE);
+    }
+
+    @Override
+    public Mono<Void> disposeGracefully(Duration grace) {
+        Duration checked = Options.checkGrace(grace);
+        return FatalErrors.guard(Mono.defer(() -> {
+            connection.close(checked);
+            return new Endings(connection::execute, connection::whenClosed)
+                    .graceful(() -> {}, connection::closeFailure, this);
+        }));
     }
 
     @Override
@@ -94,19 +112,19 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public Mono<Void> onDispose() {
-        return endings.disposed();
+        return FatalErrors.guard(HandlerRun.awaiting(endings.disposed(), connection::equals));
     }
 
     @Override
     public Mono<Grant> grant(MemoryRegion region, Access... access) {
-        return ReactiveGrant.ask(connection.grants(), endings, region, access);
+        return FatalErrors.guard(ReactiveGrant.ask(connection.grants(), endings, region, access));
     }
 
     @Override
     public <T> Mono<T> read(RemoteRegion source, Decoder<T> decoder) {
         Objects.requireNonNull(source, "source");
-        return Mono.fromDirect(new ReadFlux<>(
-                decoder, (onChunk, end) -> connection.operations().read(source, onChunk, end)));
+        return FatalErrors.guard(Mono.fromDirect(new ReadFlux<>(
+                decoder, (onChunk, end) -> connection.operations().read(source, onChunk, end))));
     }
 
     @Override

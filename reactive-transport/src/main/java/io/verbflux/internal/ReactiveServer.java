@@ -4,11 +4,13 @@ import io.verbflux.BoundServer;
 import io.verbflux.Envelope;
 import io.verbflux.core.Decoder;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.internal.connection.Options;
 import io.verbflux.core.internal.connection.Server;
 import io.verbflux.core.internal.connection.ServerOptions;
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.core.internal.session.MessageSource;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.Objects;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -28,12 +30,12 @@ public final class ReactiveServer implements BoundServer {
             throw new IllegalStateException(
                     "the server has nothing to do. Give it a handler with handle, or an inbox.");
         }
-        return Mono.create(sink -> {
+        return FatalErrors.guard(Mono.create(sink -> {
             Handover<BoundServer> handover = new Handover<>(sink);
             Server server = new Server(Engine.of(runtime).domains(), options, reception::receive);
             server.bind(() -> handover.succeed(new ReactiveServer(server)), handover::fail);
             handover.onCancel(server::dispose);
-        });
+        }));
     }
 
     @Override
@@ -64,7 +66,17 @@ public final class ReactiveServer implements BoundServer {
 
     @Override
     public Mono<Void> disposeGracefully() {
-        return endings.graceful(server::disposeGracefully, server::closeFailure, this);
+        return disposeGracefully(Options.DEFAULT_GRACE);
+    }
+
+    @Override
+    public Mono<Void> disposeGracefully(Duration grace) {
+        Duration checked = Options.checkGrace(grace);
+        return awaited(endings.graceful(() -> server.disposeGracefully(checked), server::closeFailure, this));
+    }
+
+    private Mono<Void> awaited(Mono<Void> end) {
+        return HandlerRun.awaiting(end, server::hasAccepted);
     }
 
     @Override
@@ -79,7 +91,7 @@ public final class ReactiveServer implements BoundServer {
 
     @Override
     public Mono<Void> onDispose() {
-        return endings.disposed();
+        return awaited(endings.disposed());
     }
 
     @Override

@@ -70,10 +70,14 @@ final class ReadFlux<T> extends Flux<T> {
         }
 
         private void onEnd(@Nullable Throwable failure) {
-            if (failure == null) {
-                subscriber.onComplete();
-            } else {
-                subscriber.onError(failure);
+            try {
+                if (failure == null) {
+                    subscriber.onComplete();
+                } else {
+                    subscriber.onError(failure);
+                }
+            } catch (Throwable t) {
+                FatalErrors.report(t, subscriber);
             }
         }
     }

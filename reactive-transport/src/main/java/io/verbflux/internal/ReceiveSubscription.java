@@ -85,7 +85,7 @@ abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
         return requested != delivered && isActive();
     }
 
-    /** A subscriber that throws has broken its contract. It is dropped, and the connection goes on. */
+    /** A subscriber that throws has broken its contract. It is dropped, and the connection goes on unless its handler was that subscriber. */
     final void emit(T value) {
         if (requested != Long.MAX_VALUE) {
             DELIVERED.lazySet(this, delivered + 1);
@@ -94,7 +94,7 @@ abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
             subscriber.onNext(value);
         } catch (Throwable t) {
             stop();
-            Operators.onErrorDropped(t, subscriber.currentContext());
+            FatalErrors.report(t, subscriber);
         }
     }
 
@@ -110,7 +110,7 @@ abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
                 subscriber.onError(failure);
             }
         } catch (Throwable t) {
-            Operators.onErrorDropped(t, subscriber.currentContext());
+            FatalErrors.report(t, subscriber);
         }
     }
 

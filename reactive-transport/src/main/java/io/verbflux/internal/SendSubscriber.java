@@ -47,7 +47,7 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
 
     static <T> Mono<Void> send(
             Function<ValueSource, ValueSink> newFlow, Publisher<? extends T> values, Encoder<? super T> encoder) {
-        return Mono.create(result -> new SendSubscriber<T>(newFlow, encoder, result).start(values));
+        return FatalErrors.guard(Mono.create(result -> new SendSubscriber<T>(newFlow, encoder, result).start(values)));
     }
 
     /** On a lane that takes no more, the publisher is still subscribed and cancelled, so that it can clean up. */
@@ -61,9 +61,9 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
         });
         try {
             Flux.from(values).subscribe(this);
-        } catch (RuntimeException e) {
+        } catch (Throwable t) {
             cancelUpstream();
-            flow.fail(e);
+            flow.fail(t);
         }
     }
 
@@ -139,16 +139,16 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
 
         @Override
         public void onEnd(@Nullable Throwable failure) {
+            if (failure == null) {
+                result.success();
+                return;
+            }
             try {
-                if (failure == null) {
-                    result.success();
-                } else {
-                    cancelUpstream();
-                    result.error(failure);
-                }
+                cancelUpstream();
             } catch (Throwable t) {
                 Operators.onErrorDropped(t, context);
             }
+            result.error(failure);
         }
     }
 }

@@ -12,12 +12,12 @@ final class TransferMonos {
     private TransferMonos() {}
 
     static Mono<Void> copy(Function<Transfer.Listener, Transfer> create) {
-        return Mono.create(sink -> start(create.apply(ending(sink)), sink));
+        return FatalErrors.guard(Mono.create(sink -> start(create.apply(ending(sink)), sink)));
     }
 
     /** The listener's success comes after the value, and is then ignored. */
     static Mono<Long> atomic(BiFunction<LongConsumer, Transfer.Listener, Transfer> create) {
-        return Mono.create(sink -> start(create.apply(sink::success, ending(sink)), sink));
+        return FatalErrors.guard(Mono.create(sink -> start(create.apply(sink::success, ending(sink)), sink)));
     }
 
     private static void start(Transfer transfer, MonoSink<?> sink) {

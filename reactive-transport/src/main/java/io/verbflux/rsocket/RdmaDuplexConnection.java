@@ -9,7 +9,9 @@ import io.rsocket.frame.ErrorFrameCodec;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.RdmaException;
+import io.verbflux.core.internal.connection.PeerLog;
 import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.internal.ReactiveConnection;
 import java.lang.System.Logger.Level;
 import java.net.SocketAddress;
 import java.nio.channels.ClosedChannelException;
@@ -85,10 +87,11 @@ final class RdmaDuplexConnection implements DuplexConnection {
             return;
         }
         failure = cause;
-        Tasks.LOG.log(
-                Level.WARNING,
-                "ending " + this + ": " + cause.getMessage(),
-                cause instanceof RdmaException ? null : cause);
+        log().log(
+                        PeerLog.Kind.BAD_INPUT,
+                        Level.WARNING,
+                        "ending " + this + ": " + cause.getMessage(),
+                        cause instanceof RdmaException ? null : cause);
         sender.close();
         sender.closeWith(errorFrame(cause));
         disconnect();
@@ -135,6 +138,10 @@ final class RdmaDuplexConnection implements DuplexConnection {
         } else {
             Operators.error(actual, new IllegalStateException("the frames of " + connection + " have a subscriber"));
         }
+    }
+
+    PeerLog log() {
+        return ((ReactiveConnection) connection).log();
     }
 
     private boolean takesAll() {

@@ -5,7 +5,7 @@ import io.rsocket.transport.ServerTransport;
 import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaServer;
 import io.verbflux.core.RdmaException;
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.connection.PeerLog;
 import java.lang.System.Logger.Level;
 import java.util.Objects;
 import reactor.core.publisher.Mono;
@@ -64,9 +64,9 @@ public final class RdmaServerTransport implements ServerTransport<CloseableServe
         Mono.defer(() -> acceptor.apply(duplex)).subscribe(null, failure -> {
             // A client that left or was rejected is routine.
             Level level = duplex.isDisposed() ? Level.DEBUG : Level.WARNING;
-            Tasks.LOG.log(level, "the setup of " + duplex + " failed", failure);
+            duplex.log().log(PeerLog.Kind.HANDLER_FAILURE, level, "the setup of " + duplex + " failed", failure);
             duplex.dispose();
         });
-        return duplex.onClose().onErrorComplete();
+        return connection.onDispose().then(duplex.onClose().onErrorComplete());
     }
 }

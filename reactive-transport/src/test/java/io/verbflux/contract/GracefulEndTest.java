@@ -5,6 +5,7 @@ import static io.verbflux.contract.Failures.assertConnectFails;
 import static io.verbflux.contract.Failures.assertFails;
 import static io.verbflux.contract.Messages.assertCarriesMessages;
 import static io.verbflux.contract.Messages.assertNumbers;
+import static io.verbflux.contract.Messages.assertNumbersThenLoss;
 import static io.verbflux.contract.Messages.endless;
 import static io.verbflux.contract.Messages.fill;
 import static io.verbflux.contract.Messages.padded;
@@ -40,11 +41,10 @@ class GracefulEndTest {
         Flood flood = Flood.of(pair.client(), FRAMES).stalled();
         long taken = flood.emitted();
 
-        CompletableFuture<Void> ended = pair.client().disposeGracefully().toFuture();
+        CompletableFuture<Void> ended =
+                pair.client().disposeGracefully(Duration.ZERO).toFuture();
 
-        StepVerifier.create(Messages.inOrder(pair.server().receive(FRAMES)).count())
-                .assertNext(received -> assertThat(received).isBetween(taken, flood.emitted()))
-                .verifyComplete();
+        assertThat(assertNumbersThenLoss(pair.server().receive(FRAMES))).isBetween(taken, flood.emitted());
         Await.result(ended);
         flood.assertCutShort();
         Await.completion(Mono.when(pair.client().onDispose(), pair.server().onDispose()));
@@ -90,15 +90,17 @@ class GracefulEndTest {
         for (int round = 0; round < scaled(10, 2); round++) {
             RdmaConnection client = bed.connect(acceptor.bound());
             AtomicLong encoded = new AtomicLong();
-            CompletableFuture<Long> received =
-                    Messages.inOrder(acceptor.next().receive(int64())).count().toFuture();
+            CompletableFuture<Long> received = Messages.inOrder(acceptor.next().receive(int64()))
+                    .onErrorComplete(ConnectionLostException.class)
+                    .count()
+                    .toFuture();
             CompletableFuture<Void> sent = client.send(
                             endless().subscribeOn(emitter),
                             Encoders.observed(int64(), value -> encoded.incrementAndGet()))
                     .toFuture();
             Await.until("messages flow", () -> encoded.get() > 100);
 
-            Await.completion(client.disposeGracefully());
+            Await.completion(client.disposeGracefully(Duration.ZERO));
 
             assertThat(Await.failure(sent)).isInstanceOf(ConnectionLostException.class);
             assertThat(Await.result(received)).isEqualTo(encoded.get());
@@ -179,7 +181,8 @@ class GracefulEndTest {
         long unread = flood.stalled().emitted() - 16;
         Duration step = SHORT_TIMEOUT.dividedBy(4);
 
-        CompletableFuture<Void> ended = pair.client().disposeGracefully().toFuture();
+        CompletableFuture<Void> ended =
+                pair.client().disposeGracefully(Duration.ZERO).toFuture();
         for (int slowly = 0; slowly < Math.min(6, unread); slowly++) {
             Await.pause(step);
             StepVerifier.create(pair.server().receive(codec).take(1))
@@ -187,7 +190,7 @@ class GracefulEndTest {
                     .verifyComplete();
         }
 
-        Await.completion(pair.server().receive(codec).then());
+        assertFails(pair.server().receive(codec).then(), ConnectionLostException.class, "did not finish sending");
         Await.result(ended);
     }
 

@@ -21,6 +21,7 @@ import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
@@ -56,6 +57,25 @@ class LivenessTest {
     void aFrozenPeerFailsEveryCallAfterPeerTimeout(Testbed bed) {
         ChildJvm child = startServer(bed);
         assertSilenceEndsEverything(bed, portOf(child), "frozen", child::freeze);
+    }
+
+    /** The connections are made at different times, so that the pause begins at every point between their probes. */
+    @ContractTest(Coverage.ONCE)
+    void aPauseThatIsShorterThanThePeerTimeoutLosesNoIdleConnection(Testbed bed) {
+        Duration timeout = Duration.ofSeconds(3);
+        ChildJvm child = startServer(bed);
+        RdmaClient client = bed.client(portOf(child)).peerTimeout(timeout);
+        List<RdmaConnection> connections = new ArrayList<>();
+        for (int i = 0; i < 10; i++) {
+            connections.add(bed.connect(client));
+            Await.pause(timeout.dividedBy(20));
+        }
+
+        child.freeze();
+        Await.pause(timeout.multipliedBy(7).dividedBy(10));
+        child.thaw();
+
+        assertThat(connections).allSatisfy(connection -> Await.completion(connection.send(Mono.just(1L), int64())));
     }
 
     @TestbedTest

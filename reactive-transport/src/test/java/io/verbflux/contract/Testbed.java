@@ -11,6 +11,7 @@ import io.verbflux.RdmaServer;
 import io.verbflux.core.Idle;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.Transport;
 import io.verbflux.core.internal.device.EmbeddedSettings;
 import java.time.Duration;
 import java.util.Deque;
@@ -106,7 +107,8 @@ public final class Testbed implements AutoCloseable {
 
     /** A server on any free port, with neither handler nor inbox yet. */
     public RdmaServer server() {
-        return RdmaServer.create().host(host()).runOn(serverRuntime());
+        RdmaServer server = RdmaServer.create().host(host()).runOn(serverRuntime());
+        return variant.transport() == Transport.XRC ? server.allowXrc() : server;
     }
 
     /** A server that sends every message back. */

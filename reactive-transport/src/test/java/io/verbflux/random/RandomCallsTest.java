@@ -173,6 +173,8 @@ class RandomCallsTest {
     private static void connectAndGrant(Stock stock, RdmaServer server, RdmaClient client, MemoryRegion region) {
         CompletableFuture<RdmaConnection> accepted = new CompletableFuture<>();
         BoundServer bound = server.admit(request -> Mono.just(true))
+                .allowXrc()
+                .allowUnscopedGrants()
                 .handle(peer -> {
                     stock.keep(peer);
                     accepted.complete(peer);

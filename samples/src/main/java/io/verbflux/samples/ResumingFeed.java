@@ -84,9 +84,7 @@ public final class ResumingFeed {
                         throw new IllegalStateException("the server sent event " + event.number() + " in place of "
                                 + next.get() + ". Its log must reach back that far.");
                     }
-                })
-                // A server that shuts down gracefully completes the stream, though the feed goes on.
-                .concatWith(Mono.error(() -> new ConnectionLostException("the server has shut down.")));
+                });
     }
 
     private static boolean mayPass(Throwable failure) {

@@ -23,7 +23,9 @@ import io.verbflux.core.RemoteRegion;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import org.junit.jupiter.api.AfterEach;
@@ -73,12 +75,51 @@ class SnippetsTest {
     private static Flux<String> reconnecting(RdmaClient client, Function<RdmaConnection, Flux<String>> work) {
         // @start region=reconnect
         Set<Reason> hopeless = Set.of(Reason.REFUSED, Reason.INCOMPATIBLE);
-        Flux<String> results = Flux.usingWhen(client.connect(), work, RdmaConnection::disposeGracefully)
-                .retryWhen(Retry.backoff(10, Duration.ofMillis(100))
-                        .filter(failure -> failure instanceof ConnectionLostException
-                                || (failure instanceof ConnectFailedException e && !hopeless.contains(e.reason()))));
+        Mono<RdmaConnection> connect = client.connect()
+                .retryWhen(Retry.backoff(Long.MAX_VALUE, Duration.ofMillis(100))
+                        .maxBackoff(Duration.ofSeconds(5))
+                        .filter(failure ->
+                                failure instanceof ConnectFailedException e && !hopeless.contains(e.reason())));
+        Flux<String> results = Flux.usingWhen(connect, work, RdmaConnection::disposeGracefully)
+                .retryWhen(Retry.fixedDelay(Long.MAX_VALUE, Duration.ofMillis(100))
+                        .filter(ConnectionLostException.class::isInstance));
         // @end
         return results;
+    }
+
+    @Test
+    void aClientReconnectsHoweverOftenItsConnectionsAreLost() {
+        AtomicInteger visits = new AtomicInteger();
+        BoundServer server = RdmaServer.create()
+                .handle(peer -> visits.incrementAndGet() <= 15
+                        ? peer.receive(Codecs.utf8()).next().then(Mono.fromRunnable(peer::dispose))
+                        : peer.receive(Codecs.utf8()).next().flatMap(text -> peer.send(Mono.just(text), Codecs.utf8())))
+                .bindNow();
+        Flux<String> results = reconnecting(
+                RdmaClient.create().port(server.port()),
+                conn -> conn.send(Mono.just("again"), Codecs.utf8()).thenMany(conn.receive(Codecs.utf8())));
+
+        assertThat(results.collectList().block()).containsExactly("again");
+        assertThat(visits).hasValue(16);
+    }
+
+    @Test
+    void aGracefulEndDeliversARunningSend() {
+        CompletableFuture<List<Long>> received = new CompletableFuture<>();
+        BoundServer server = RdmaServer.create()
+                .handle(peer -> peer.receive(Codecs.int64())
+                        .collectList()
+                        .doOnNext(received::complete)
+                        .then())
+                .bindNow();
+        RdmaConnection conn = RdmaClient.create().port(server.port()).connectNow();
+
+        // @start region=ending
+        conn.send(Flux.just(1L, 2L, 3L), Codecs.int64()).subscribe();
+        conn.disposeGracefully().block();
+        // @end
+
+        assertThat(received.join()).containsExactly(1L, 2L, 3L);
     }
 
     @Test

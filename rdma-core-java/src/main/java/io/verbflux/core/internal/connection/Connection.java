@@ -7,6 +7,7 @@ import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.Device;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.Negotiated;
+import io.verbflux.core.internal.control.Addresses;
 import io.verbflux.core.internal.counters.Probe;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Lender;
@@ -33,6 +34,7 @@ import io.verbflux.core.internal.transfer.Transfers;
 import io.verbflux.core.internal.wire.ProtocolViolation;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -55,7 +57,9 @@ public final class Connection implements Peer, Lease.Tenant {
     private final SessionHost host;
     private final Protocol session;
     private final OutLane ownLane;
+    private final PeerTimeout timeout;
     private final Liveness liveness;
+    private final HandlerState handler;
     private final Probe probe;
     private final Grants grants;
     private final Transfers transfers;
@@ -65,6 +69,7 @@ public final class Connection implements Peer, Lease.Tenant {
     private volatile Negotiated negotiated;
     private volatile boolean ended;
     private @Nullable Supplier<RuntimeException> cause;
+    private @Nullable GracefulEnd gracefulEnd;
     private boolean admitted;
     private boolean deaf;
     private boolean disposed;
@@ -81,9 +86,15 @@ public final class Connection implements Peer, Lease.Tenant {
         RawHandshake.Outcome raw = plan.raw();
         negotiated = plan.negotiated(device().provider());
         sendQueue = new SendQueue(domain, endpoint.lease().sendBuffers(), this);
-        host = new SessionHost(this, plan, loop, actor, sendQueue);
-        grants = new Grants(endpoint.lease(), sendQueue, !plan.terms().xrc() && raw == null, this::endReason);
+        grants = new Grants(
+                endpoint.lease(),
+                sendQueue,
+                raw != null ? "the connection is raw" : plan.terms().xrc() ? "the connection is XRC" : null,
+                endpoint.trust().makesUnscopedGrants(),
+                this::endReason);
         transfers = new Transfers(endpoint.lease(), sendQueue, negotiated.initiatorDepth(), peerName());
+        handler = new HandlerState(loop.timers());
+        host = new SessionHost(this, plan, loop, actor, sendQueue, transfers, handler);
         operations = new Operations(transfers, domain.facilities(), negotiated.initiatorDepth());
         session = raw == null
                 ? newSession()
@@ -93,8 +104,8 @@ public final class Connection implements Peer, Lease.Tenant {
             session.sample(sample);
             transfers.sample(sample);
         });
-        liveness = new Liveness(
-                this, session, sendQueue, probe, loop.timers(), plan.options().peerTimeout());
+        timeout = PeerTimeout.of(plan.options().peerTimeout());
+        liveness = new Liveness(this, session, sendQueue, probe, loop.timers(), timeout);
         domain.peers().add(this, plan.receivingQpNumber(), token);
         liveness.start();
         if (raw != null) {
@@ -159,6 +170,15 @@ public final class Connection implements Peer, Lease.Tenant {
         return endpoint.id();
     }
 
+    /** For what its peer can cause. */
+    public PeerLog log() {
+        return endpoint.log();
+    }
+
+    Endpoint endpoint() {
+        return endpoint;
+    }
+
     public Negotiated negotiated() {
         return negotiated;
     }
@@ -212,32 +232,76 @@ public final class Connection implements Peer, Lease.Tenant {
         return session.ending().completeSending();
     }
 
-    /** Begins a graceful end. With a {@code failure}, the peer sees an error with that text. */
-    public void close(@Nullable String failure) {
-        Supplier<RuntimeException> reason = () -> lost("this end closed it");
-        session.ending().stop(reason);
-        loop.execute(() -> session.ending().close(reason, failure));
+    /** Whether a graceful end that the server or the peer begins has the handler to wait for. A raw one never has. */
+    public void setHandlerWorking(boolean working) {
+        handler.setWorking(working && !isRaw());
+        wake();
+    }
+
+    /** Begins a graceful end for the application, which thereby says that its handler has nothing more to do. */
+    public void close(Duration grace) {
+        handler.ignore();
+        closeAfterHandler(grace);
+    }
+
+    /** Begins a graceful end, in which the handler has the grace too. */
+    void closeAfterHandler(Duration grace) {
+        session.ending().prepareClose(this::closedByThisEnd);
+        loop.execute(() -> beginGracefulEnd(grace));
+    }
+
+    private void beginGracefulEnd(Duration grace) {
+        gracefulEnd().startGrace(grace);
+        session.ending().close(this::closedByThisEnd, null);
+        wake();
+    }
+
+    /** Sends what was taken from publishers, drops unread input and ends. The peer sees an error with that text. */
+    public void fail(String failure) {
+        session.ending().stop(this::closedByThisEnd);
+        handler.ignore();
+        loop.execute(() -> session.ending().close(this::closedByThisEnd, failure));
+    }
+
+    private RuntimeException closedByThisEnd() {
+        return lost("this end closed it");
     }
 
     /**
      * Its handler is done. If that is only because the connection has ended, the messages that arrived are kept for
      * as long as a subscriber takes them, and for the peer timeout without one.
+     *
+     * @param cutShort whether the connection's ending has failed the handler
      */
-    public void closeAfterHandler() {
-        if (ended) {
-            whenDisposed(this::awaitTaker);
-        } else {
-            close(null);
-        }
+    public void onHandlerDone(boolean cutShort) {
+        loop.execute(() -> {
+            if (cutShort) {
+                session.ending().markUnfinished();
+            }
+            if (cutShort && !session.messages().hasSubscriber() && session.holdsMessages()) {
+                log().log(
+                                PeerLog.Kind.DROPPED_INPUT,
+                                Level.WARNING,
+                                "the end of the connection with " + peerName()
+                                        + " has failed its handler, which leaves messages unread",
+                                null);
+            }
+            setHandlerWorking(false);
+            if (ended && !cutShort) {
+                whenDisposed(this::awaitTaker);
+            } else if (gracefulEnd == null || !gracefulEnd.hasGrace()) {
+                beginGracefulEnd(Options.DEFAULT_GRACE);
+            }
+        });
     }
 
     private void awaitTaker() {
         if (session.holdsMessages()) {
-            loop.timers().schedule(plan.options().peerTimeout().toNanos(), () -> {
-                if (session.messages().isAttached()) {
+            loop.timers().schedule(timeout.duration().toNanos(), () -> {
+                if (session.messages().hasSubscriber()) {
                     awaitTaker();
                 } else {
-                    close(null);
+                    session.ending().discardInput(this::closedByThisEnd);
                 }
             });
         }
@@ -248,7 +312,11 @@ public final class Connection implements Peer, Lease.Tenant {
         Supplier<RuntimeException> reason = () -> lost(why);
         ended = true;
         session.ending().stop(reason);
+        handler.ignore();
         loop.execute(() -> {
+            if (gracefulEnd != null) {
+                gracefulEnd.abandon(reason);
+            }
             session.ending().discardInput(reason);
             end(reason);
         });
@@ -274,6 +342,17 @@ public final class Connection implements Peer, Lease.Tenant {
         });
     }
 
+    /** Runs the task on the loop, once the graceful end that this thread has begun is over. */
+    public void whenClosed(Runnable task) {
+        whenDisposed(() -> {
+            if (gracefulEnd == null || gracefulEnd.isOver()) {
+                task.run();
+            } else {
+                gracefulEnd.whenOver(task);
+            }
+        });
+    }
+
     void wake() {
         loop.schedule(actor);
     }
@@ -284,18 +363,27 @@ public final class Connection implements Peer, Lease.Tenant {
     }
 
     public String peerName() {
-        return host.peerName();
+        return Addresses.text(plan.remoteAddress());
     }
 
-    private ConnectionLostException lost(String why) {
+    ConnectionLostException lost(String why) {
         return new ConnectionLostException("the connection with " + peerName() + " has ended: " + why + ".");
     }
 
     // Only the loop calls the methods from here on.
 
-    /** What a graceful end fails with, once the connection is disposed. */
+    /** What a graceful end fails with, once it is over. */
     public @Nullable RuntimeException closeFailure() {
-        return session.ending().closeFailure();
+        RuntimeException stall = gracefulEnd == null ? null : gracefulEnd.failure();
+        return stall != null ? stall : session.ending().closeFailure();
+    }
+
+    private GracefulEnd gracefulEnd() {
+        if (gracefulEnd == null || gracefulEnd.isOver()) {
+            gracefulEnd =
+                    new GracefulEnd(this, session, handler, domain.facilities().control(), loop.timers(), timeout);
+        }
+        return gracefulEnd;
     }
 
     private RuntimeException endReason() {
@@ -312,12 +400,23 @@ public final class Connection implements Peer, Lease.Tenant {
         }
         liveness.afterPump();
         probe.touch();
+        if (session.ending().hasBegun()) {
+            advanceEnd();
+        }
+    }
+
+    private void advanceEnd() {
         Closure ending = session.ending();
         if (ending.isAgreed() && cause == null) {
             lose("both ends closed it");
-        } else if (disposed && !budgetReleased && !session.holdsMessages()) {
+        } else if (disposed && !session.holdsMessages()) {
             releaseBudget();
         }
+        GracefulEnd current = cause == null && ending.isClosing() ? gracefulEnd() : gracefulEnd;
+        if (current != null) {
+            current.afterPump(disposed);
+        }
+        handler.afterPump();
     }
 
     /** Stops counting against the runtime's budget and the server's limit. The connection must be disposed. */
@@ -327,6 +426,7 @@ public final class Connection implements Peer, Lease.Tenant {
             session.leaveBudget();
             budget.releaseLanes(plan.lanes());
             plan.greeter().onEmptied();
+            handler.whenIdle(timeout.duration().toNanos(), plan.greeter()::onFinished);
         }
     }
 
@@ -360,8 +460,11 @@ public final class Connection implements Peer, Lease.Tenant {
         deaf = true;
         boolean peersFault = fault instanceof ProtocolViolation;
         String why = peersFault ? "the peer broke the protocol with " + fault.getMessage() : "it failed with " + fault;
-        Tasks.LOG.log(
-                Level.WARNING, "ending the connection with " + peerName() + ": " + why, peersFault ? null : fault);
+        log().log(
+                        PeerLog.Kind.BAD_INPUT,
+                        Level.WARNING,
+                        "ending the connection with " + peerName() + ": " + why,
+                        peersFault ? null : fault);
         lose(why);
     }
 
@@ -381,7 +484,6 @@ public final class Connection implements Peer, Lease.Tenant {
 
     @Override
     public void onSendProgress() {
-        liveness.onCompletion();
         grants.onProgress();
         transfers.onProgress();
         host.onCompletion();
@@ -405,11 +507,6 @@ public final class Connection implements Peer, Lease.Tenant {
             session.ending().onFailure(reason);
         }
         end(reason);
-    }
-
-    void failClose(String why) {
-        session.ending().onTimeout(() -> lost(why));
-        lose(why);
     }
 
     /** Stops sending. Frames that have already landed are still taken, and only then is the end judged. */
@@ -443,11 +540,9 @@ public final class Connection implements Peer, Lease.Tenant {
     }
 
     void onDisposed() {
-        if (!session.holdsMessages()) {
-            releaseBudget();
-        }
         disposed = true;
         probe.close();
+        advanceEnd();
         afterDisposal.forEach(Tasks::run);
         afterDisposal.clear();
     }

@@ -42,6 +42,8 @@ final class Endpoint implements Control.Activity {
     private final Lease lease;
     private final List<Runnable> afterGone = new ArrayList<>();
     private Consumer<String> onEarlyFailure = why -> {};
+    private Trust trust = Trust.EVERYONE;
+    private PeerLog log = PeerLog.CLIENTS;
     private boolean attached;
     private boolean closing;
 
@@ -63,6 +65,22 @@ final class Endpoint implements Control.Activity {
     /** Any thread may call. */
     Domain domain() {
         return lease.domain();
+    }
+
+    /** Must come before {@link #attach}. */
+    void joinServer(Trust serversTrust, PeerLog serversLog) {
+        trust = serversTrust;
+        log = serversLog;
+    }
+
+    /** The loop may call too. */
+    Trust trust() {
+        return trust;
+    }
+
+    /** Any thread may call. */
+    PeerLog log() {
+        return log;
     }
 
     Lease lease() {

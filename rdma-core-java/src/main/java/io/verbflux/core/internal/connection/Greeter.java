@@ -21,4 +21,7 @@ interface Greeter {
 
     /** The connection has ended, and holds no messages any more. */
     default void onEmptied() {}
+
+    /** Its handler is done too, or has had the peer timeout for that. */
+    default void onFinished() {}
 }

@@ -5,14 +5,10 @@ import io.verbflux.core.internal.loop.Timers;
 import io.verbflux.core.internal.queue.SendQueue;
 import io.verbflux.core.internal.session.Protocol;
 import io.verbflux.core.internal.session.Watchdog;
-import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 
-/** Everything about a connection that depends on time. Only the loop calls. */
+/** Watches an open connection for a silent peer, and for credits and memory that it no longer needs. Only the loop calls. */
 final class Liveness {
-    private static final long MIN_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(1);
-    private static final long MAX_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(500);
-    private static final int MIN_CHECKS = 8;
     private static final long IDLE_RETURN_NS = TimeUnit.MILLISECONDS.toNanos(10);
 
     /** A sender that stays busy is looked at less often, since a thousand such timers would slow the loop. */
@@ -28,14 +24,10 @@ final class Liveness {
     private final Protocol session;
     private final SendQueue sendQueue;
     private final Probe counters;
-    private final String timeout;
-    private final long timeoutNs;
-    private final long checkNs;
-    private final long checksToTimeout;
+    private final PeerTimeout timeout;
     private final Timers.Timer checkTimer;
     private final Timers.Timer idleTimer;
     private final Watchdog silence = new Watchdog();
-    private final Watchdog closing = new Watchdog();
 
     /** A raw peer may hold up a SEND for ever, and need not allow the WRITE that a probe is. Its device alone judges. */
     private final boolean judgesSilence;
@@ -46,8 +38,10 @@ final class Liveness {
     private int trimsLeft;
     private long frames;
 
-    /** When the peer was last heard from. */
-    private final Timers.Moment heard;
+    /** For how many checks the peer has owed an answer, and the time of the first of them. */
+    private int unansweredChecks;
+
+    private long unansweredSinceNs;
 
     private long checks;
     private int idleChecks;
@@ -59,28 +53,19 @@ final class Liveness {
             SendQueue sendQueue,
             Probe counters,
             Timers timers,
-            Duration peerTimeout) {
+            PeerTimeout timeout) {
         this.connection = connection;
         this.session = session;
         this.sendQueue = sendQueue;
         this.counters = counters;
         judgesSilence = !connection.isRaw();
-        timeout = "the peerTimeout of " + Options.text(peerTimeout);
-        // The period divides the timeout, so that a stall is noticed at most one period late.
-        timeoutNs = peerTimeout.toNanos();
-        checkNs = Math.max(MIN_CHECK_NS, divideUp(timeoutNs, Math.max(MIN_CHECKS, divideUp(timeoutNs, MAX_CHECK_NS))));
-        checksToTimeout = Math.max(2, divideUp(timeoutNs, checkNs));
-        heard = timers.newMoment();
+        this.timeout = timeout;
         checkTimer = timers.newTimer(this::check);
         idleTimer = timers.newTimer(this::checkIdle);
     }
 
-    private static long divideUp(long dividend, long divisor) {
-        return (dividend + divisor - 1) / divisor;
-    }
-
     void start() {
-        checkTimer.startAligned(checkNs);
+        checkTimer.startAligned(timeout.checkNs());
     }
 
     void stop() {
@@ -91,11 +76,6 @@ final class Liveness {
 
     void onFrame() {
         frames++;
-        heard.mark();
-    }
-
-    void onCompletion() {
-        heard.mark();
     }
 
     void afterPump() {
@@ -116,27 +96,42 @@ final class Liveness {
     }
 
     private void check() {
-        checkTimer.startAligned(checkNs);
+        checkTimer.startAligned(timeout.checkNs());
         checks++;
         if (sendQueue.completed() != sendQueue.posted()) {
             counters.touch(); // READs that the peer never answers cause no pump
         }
-        int silentChecks = silence.check(judgesSilence, sendQueue.completed() + frames);
         if (!atRest && !checkDeadlines()) {
             return;
         }
-        if (silentChecks >= checksToTimeout) {
-            connection.lose("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
-        } else if (silentChecks >= checksToTimeout / 2 && session.isGreeted()) {
-            sendQueue.probe();
+        if (judgesSilence && session.isGreeted()) {
+            checkSilence();
         }
-        if (silentChecks == checksToTimeout - 1) {
-            // The silence began between two checks, so the last one need not wait its whole period.
-            checkTimer.start(Math.max(MIN_CHECK_NS, Math.min(checkNs, timeoutNs - heard.elapsedNs())));
-        }
-        if (trimsLeft > 0 && checks % (TRIM_NS / checkNs) == 0) {
+        if (trimsLeft > 0 && checks % (TRIM_NS / timeout.checkNs()) == 0) {
             trimsLeft--;
             session.trimIfUnused();
+        }
+    }
+
+    /** The timeout runs from when the peer was asked something. Its silence before that may only have been idleness. */
+    private void checkSilence() {
+        int silentChecks = silence.check(true, sendQueue.completed() + frames);
+        boolean probes = silentChecks >= timeout.checks() / 2;
+        if (probes) {
+            sendQueue.probe();
+        }
+        if (silentChecks == 0) {
+            unansweredChecks = 0;
+        }
+        if (!probes && sendQueue.completed() == sendQueue.posted()) {
+            return;
+        }
+        long nowNs = System.nanoTime();
+        if (unansweredChecks++ == 0) {
+            unansweredSinceNs = nowNs;
+        } else if (unansweredChecks > timeout.checks()
+                && nowNs - unansweredSinceNs >= timeout.duration().toNanos()) {
+            connection.lose("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
         }
     }
 
@@ -144,19 +139,15 @@ final class Liveness {
     private boolean checkDeadlines() {
         boolean isAdmitted = session.isGreeted() && !connection.holdsStranger();
         int midMessageChecks = session.checkMidMessage();
-        boolean isClosing = session.ending().isClosing();
-        if (!isAdmitted && checks > checksToTimeout) {
+        if (!isAdmitted && checks > timeout.checks()) {
             connection.lose(
                     session.isGreeted()
                             ? "the peer was not admitted within " + timeout
                             : "the peer did not finish its handshake within " + timeout);
-        } else if (midMessageChecks >= checksToTimeout) {
+        } else if (midMessageChecks > timeout.checks()) {
             connection.lose("the peer left a message half sent for " + timeout);
-        } else if (isClosing && closing.check(true, session.ending().closeProgress()) >= checksToTimeout) {
-            connection.failClose("the graceful end made no progress for " + timeout
-                    + ". The peer's subscriber is not taking messages");
         }
-        atRest = isAdmitted && !isClosing && !session.holdsMessages();
+        atRest = isAdmitted && !session.holdsMessages();
         return !stopped;
     }
 }

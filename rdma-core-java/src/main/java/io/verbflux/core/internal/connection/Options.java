@@ -25,6 +25,8 @@ public record Options(
     public static final Options DEFAULT =
             new Options("localhost", 0, 16, 16 << 20, Duration.ofSeconds(10), -1, null, null);
 
+    public static final Duration DEFAULT_GRACE = Duration.ofSeconds(5);
+
     private static final int MAX_MESSAGE_BYTES = Integer.MAX_VALUE - 8;
     private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
 
@@ -87,6 +89,13 @@ public record Options(
             throw new IllegalArgumentException(name + " is " + value + ", but must be above zero");
         }
         return value.compareTo(LONGEST_TIMEOUT) > 0 ? LONGEST_TIMEOUT : value;
+    }
+
+    public static Duration checkGrace(Duration value) {
+        if (Objects.requireNonNull(value, "grace").isNegative()) {
+            throw new IllegalArgumentException("grace is " + value + ", but must be zero or more");
+        }
+        return value.isZero() ? value : checkTimeout("grace", value);
     }
 
     static String text(Duration duration) {

@@ -75,4 +75,9 @@ final class RawAcceptance implements CmId.Owner, Greeter {
     public void onEmptied() {
         server.onEmptied();
     }
+
+    @Override
+    public void onFinished() {
+        server.onFinished();
+    }
 }

@@ -19,6 +19,8 @@ import io.verbflux.core.internal.wire.Offer;
 import java.lang.System.Logger.Level;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
@@ -29,6 +31,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A listening port, its inboxes and its connections. Any thread may call the public methods. */
@@ -40,6 +43,7 @@ public final class Server implements Control.Activity, CmId.Owner {
     private final BiConsumer<Connection, byte[]> admission;
     private final List<Inbox> inboxes;
     private final ListeningPort port;
+    private final PeerLog log = new PeerLog(System::nanoTime);
     private final CompletableFuture<@Nullable Void> stopped = new CompletableFuture<>();
     private final CompletableFuture<@Nullable Void> disposed = new CompletableFuture<>();
     private final AtomicReference<@Nullable RuntimeException> closeFailure = new AtomicReference<>();
@@ -47,17 +51,21 @@ public final class Server implements Control.Activity, CmId.Owner {
     /** The connections that count against the limit: until they are gone and their messages are taken. */
     private final Set<Endpoint> counted = ConcurrentHashMap.newKeySet();
 
-    /** The connections that were not admitted, or not yet. */
-    private final Set<Endpoint> strangers = ConcurrentHashMap.newKeySet();
-
+    private final PendingHandshakes handshakes = new PendingHandshakes();
     private final Set<Endpoint> live = new LinkedHashSet<>();
+
+    /** The connections that are live, hold messages, or have a handler at work. */
+    private final Set<Endpoint> unfinished = ConcurrentHashMap.newKeySet();
+
+    /** Those of them whose graceful end the server's waits for. */
+    private final Set<Endpoint> closing = new HashSet<>();
+
     private volatile @Nullable InetSocketAddress address;
     private volatile boolean accepting = true;
     private volatile boolean ending;
     private @Nullable Pd pd;
     private boolean binding;
     private boolean finished;
-    private boolean refusing;
 
     /** {@code admission} is given each client and its token on the client's loop, and admits it or closes it. */
     public Server(Domains domains, ServerOptions options, BiConsumer<Connection, byte[]> admission) {
@@ -132,25 +140,45 @@ public final class Server implements Control.Activity, CmId.Owner {
         return stopped;
     }
 
-    public void disposeGracefully() {
-        end(connection -> {
-            if (connection.holdsStranger()) {
-                // It has no messages to lose, and may not be ready for a CLOSE, which would be dropped.
-                connection.dispose("its server is shutting down");
-                return;
+    public void disposeGracefully(Duration grace) {
+        end(() -> {
+            for (Endpoint endpoint : unfinished) {
+                closing.add(endpoint);
+                endpoint.withConnection(connection -> close(endpoint, connection, grace));
             }
-            connection.close(null);
-            connection.whenDisposed(() -> closeFailure.compareAndSet(null, connection.closeFailure()));
+        });
+    }
+
+    private void close(Endpoint endpoint, Connection connection, Duration grace) {
+        if (connection.holdsStranger()) {
+            // It has no messages to lose, and may not be ready for a CLOSE, which would be dropped.
+            connection.dispose("its server is shutting down");
+        } else {
+            connection.closeAfterHandler(grace);
+        }
+        connection.whenClosed(() -> {
+            if (!connection.holdsStranger()) {
+                closeFailure.compareAndSet(null, connection.closeFailure());
+            }
+            control.execute(() -> {
+                closing.remove(endpoint);
+                finishIfEmpty();
+            });
         });
     }
 
     public void dispose() {
-        end(connection -> connection.dispose("its server was disposed"));
+        end(() -> Stream.concat(live.stream(), closing.stream())
+                .forEach(endpoint -> endpoint.withConnection(open -> open.dispose("its server was disposed"))));
     }
 
     /** Runs the task on one of the runtime's loops. */
     public void execute(Runnable task) {
         facilities.signal(task);
+    }
+
+    public boolean hasAccepted(Connection connection) {
+        return unfinished.contains(connection.endpoint());
     }
 
     public boolean isEnding() {
@@ -172,12 +200,12 @@ public final class Server implements Control.Activity, CmId.Owner {
         dispose();
     }
 
-    private void end(Consumer<Connection> endConnection) {
+    private void end(Runnable endConnections) {
         accepting = false;
         ending = true;
         control.execute(() -> {
             closePort();
-            live.forEach(endpoint -> endpoint.withConnection(endConnection));
+            endConnections.run();
             finishIfEmpty();
         });
     }
@@ -188,7 +216,7 @@ public final class Server implements Control.Activity, CmId.Owner {
     }
 
     private void finishIfEmpty() {
-        if (!ending || binding || finished || !live.isEmpty()) {
+        if (!ending || binding || finished || !live.isEmpty() || !closing.isEmpty()) {
             return;
         }
         finished = true;
@@ -227,10 +255,13 @@ public final class Server implements Control.Activity, CmId.Owner {
         try {
             RawSettings raw = options.common().raw();
             Offer request = raw == null ? HandshakeDescriptor.decodeOffer(event.privateData()) : null;
+            InetAddress from = id.remoteAddress().getAddress();
             checkRequest(request);
+            makeRoomFor(from);
             endpoint = new Endpoint(domains, id.device(), options.common());
+            endpoint.joinServer(options.trust(), log);
             counted.add(endpoint);
-            strangers.add(endpoint);
+            handshakes.add(endpoint, from);
             if (request != null) {
                 new Acceptance(endpoint, id, request, options.common()).start(inboxes, greeterOf(endpoint));
             } else if (raw != null) {
@@ -244,7 +275,7 @@ public final class Server implements Control.Activity, CmId.Owner {
             }
             if (endpoint != null) {
                 counted.remove(endpoint);
-                strangers.remove(endpoint);
+                handshakes.remove(endpoint);
                 endpoint.fail("it was refused");
             }
         }
@@ -255,36 +286,56 @@ public final class Server implements Control.Activity, CmId.Owner {
             throw new ConnectFailedException(
                     ConnectFailedException.Reason.INCOMPATIBLE, "this port belongs to a server, not to a client.");
         }
+        if (request != null
+                && request.kind() == Offer.Kind.XRC
+                && !options.trust().takesXrc()) {
+            throw new ConnectFailedException(
+                    ConnectFailedException.Reason.INCOMPATIBLE,
+                    "it has an admit, and so takes no XRC. Use Transport.RC, or give the server allowXrc().");
+        }
         if (!accepting) {
             throw new ResourceLimitException("it has stopped accepting connections.");
         }
-        if (counted.size() >= options.maxConnections()) {
-            throw new ResourceLimitException(
-                    "it is at its maxConnections of " + options.maxConnections() + ". Try later, or raise that.");
+    }
+
+    private void makeRoomFor(InetAddress from) {
+        boolean atMaxConnections = counted.size() >= options.maxConnections();
+        if (!atMaxConnections && handshakes.size() < options.maxHandshakes()) {
+            return;
         }
-        if (strangers.size() >= options.maxHandshakes()) {
-            throw new ResourceLimitException("it is at its maxHandshakes of " + options.maxHandshakes()
-                    + " clients that wait to be admitted. Try later, or raise that.");
+        String limit = atMaxConnections
+                ? "maxConnections of " + options.maxConnections()
+                : "maxHandshakes of " + options.maxHandshakes() + " clients that wait to be admitted";
+        Endpoint evicted = handshakes.evictFor(from);
+        if (evicted == null) {
+            throw new ResourceLimitException("it is at its " + limit + ". Try later, or raise that.");
         }
+        counted.remove(evicted);
+        evicted.withConnection(connection -> {
+            String why = "its address holds the most of the server's " + limit;
+            log.log(PeerLog.Kind.REFUSAL, Level.WARNING, "disconnecting " + connection.peerName() + ": " + why, null);
+            connection.dispose(why);
+        });
     }
 
     private void track(Endpoint endpoint) {
-        refusing = false;
         live.add(endpoint);
+        unfinished.add(endpoint);
         endpoint.whenGone(() -> {
             live.remove(endpoint);
-            strangers.remove(endpoint);
+            handshakes.remove(endpoint);
             finishIfEmpty();
         });
     }
 
-    /** Only the first of a run of refusals is a warning, so that strangers cannot flood the log. */
     private void refuse(CmId id, RuntimeException why) {
         String text = String.valueOf(why.getMessage());
         id.reject(HandshakeDescriptor.encodeRefusal(why instanceof ResourceLimitException, text));
-        Tasks.LOG.log(
-                refusing ? Level.DEBUG : Level.WARNING, "refused " + Addresses.text(id.remoteAddress()) + ": " + text);
-        refusing = true;
+        log.log(
+                PeerLog.Kind.REFUSAL,
+                Level.WARNING,
+                "refused " + Addresses.text(id.remoteAddress()) + ": " + text,
+                null);
     }
 
     private Greeter greeterOf(Endpoint endpoint) {
@@ -296,12 +347,17 @@ public final class Server implements Control.Activity, CmId.Owner {
 
             @Override
             public void onAdmitted() {
-                strangers.remove(endpoint);
+                handshakes.remove(endpoint);
             }
 
             @Override
             public void onEmptied() {
                 counted.remove(endpoint);
+            }
+
+            @Override
+            public void onFinished() {
+                unfinished.remove(endpoint);
             }
         };
     }

@@ -8,9 +8,10 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** All the settings of a server. */
-public record ServerOptions(Options common, List<String> inboxes, int maxConnections, int maxHandshakes) {
+public record ServerOptions(Options common, List<String> inboxes, int maxConnections, int maxHandshakes, Trust trust) {
     /** With no count of its own, a server takes as many connections as its runtime's budgets hold. */
-    public static final ServerOptions DEFAULT = new ServerOptions(Options.DEFAULT, List.of(), Integer.MAX_VALUE, 1024);
+    public static final ServerOptions DEFAULT =
+            new ServerOptions(Options.DEFAULT, List.of(), Integer.MAX_VALUE, 1024, Trust.EVERYONE);
 
     public ServerOptions {
         if (common.raw() != null && !inboxes.isEmpty()) {
@@ -20,7 +21,11 @@ public record ServerOptions(Options common, List<String> inboxes, int maxConnect
     }
 
     public ServerOptions withCommon(Options value) {
-        return new ServerOptions(value, inboxes, maxConnections, maxHandshakes);
+        return new ServerOptions(value, inboxes, maxConnections, maxHandshakes, trust);
+    }
+
+    public ServerOptions withTrust(Trust value) {
+        return new ServerOptions(common, inboxes, maxConnections, maxHandshakes, value);
     }
 
     public ServerOptions withInbox(String name) {
@@ -31,16 +36,20 @@ public record ServerOptions(Options common, List<String> inboxes, int maxConnect
             throw new IllegalArgumentException("the inbox \"" + name + "\" is declared twice. Give each its own name.");
         }
         return new ServerOptions(
-                common, Stream.concat(inboxes.stream(), Stream.of(name)).toList(), maxConnections, maxHandshakes);
+                common,
+                Stream.concat(inboxes.stream(), Stream.of(name)).toList(),
+                maxConnections,
+                maxHandshakes,
+                trust);
     }
 
     public ServerOptions withMaxConnections(int value) {
         RuntimeSettings.checkRange("maxConnections", value, 1, Integer.MAX_VALUE);
-        return new ServerOptions(common, inboxes, value, maxHandshakes);
+        return new ServerOptions(common, inboxes, value, maxHandshakes, trust);
     }
 
     public ServerOptions withMaxHandshakes(int value) {
         RuntimeSettings.checkRange("maxHandshakes", value, 1, Integer.MAX_VALUE);
-        return new ServerOptions(common, inboxes, maxConnections, value);
+        return new ServerOptions(common, inboxes, maxConnections, value, trust);
     }
 }

@@ -1,15 +1,15 @@
 package io.verbflux.core.internal.connection;
 
-import io.verbflux.core.internal.control.Addresses;
 import io.verbflux.core.internal.loop.Actor;
 import io.verbflux.core.internal.loop.Loop;
-import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.queue.SendQueue;
 import io.verbflux.core.internal.session.Host;
+import io.verbflux.core.internal.transfer.Transfers;
 import io.verbflux.core.internal.wire.Directory;
 import io.verbflux.core.internal.wire.PeerText;
 import java.lang.System.Logger.Level;
 import java.util.List;
+import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -20,17 +20,28 @@ final class SessionHost implements Host {
     private final Loop loop;
     private final Actor pump;
     private final SendQueue sendQueue;
+    private final Transfers transfers;
+    private final HandlerState handler;
     private volatile Directory peerInboxes = new Directory(List.of());
     private Object origin = this;
     private boolean awaitsCompletion;
     private boolean holdsWakes;
 
-    SessionHost(Connection connection, Plan plan, Loop loop, Actor pump, SendQueue sendQueue) {
+    SessionHost(
+            Connection connection,
+            Plan plan,
+            Loop loop,
+            Actor pump,
+            SendQueue sendQueue,
+            Transfers transfers,
+            HandlerState handler) {
         this.connection = connection;
         this.plan = plan;
         this.loop = loop;
         this.pump = pump;
         this.sendQueue = sendQueue;
+        this.transfers = transfers;
+        this.handler = handler;
         sendQueue.setRemoteQueues(new int[] {plan.terms().peer().queueNumber()});
     }
 
@@ -143,9 +154,33 @@ final class SessionHost implements Host {
     }
 
     @Override
+    public boolean isHandlerWorking() {
+        return handler.isWorking();
+    }
+
+    @Override
+    public boolean hasTransfers() {
+        return transfers.isBusy(this::wake);
+    }
+
+    @Override
+    public long transferProgress() {
+        return transfers.progress();
+    }
+
+    @Override
+    public void refuseTransfers(Supplier<RuntimeException> reason) {
+        transfers.refuseNew(reason);
+    }
+
+    @Override
     public void onUndecodable(Throwable failure) {
-        Tasks.LOG.log(Level.WARNING, "closing the connection with " + peerName() + ": a decoder failed", failure);
-        connection.close(
+        connection.log().log(
+                PeerLog.Kind.BAD_INPUT,
+                Level.WARNING,
+                "closing the connection with " + peerName() + ": a decoder failed",
+                failure);
+        connection.fail(
                 "an inbox's decoder rejected a message. Use the codec that the server uses; its log has the cause.");
     }
 
@@ -156,6 +191,6 @@ final class SessionHost implements Host {
 
     @Override
     public String peerName() {
-        return Addresses.text(plan.remoteAddress());
+        return connection.peerName();
     }
 }

@@ -22,6 +22,7 @@ public final class Inbox implements MessageSource {
     private @Nullable MessageSink sink;
     private @Nullable Turn holder;
     private int lanes;
+    private long turns;
     private boolean closed;
 
     /** {@code reassemblyBytes} bounds the long messages that it holds, so that stalling it starves no other. */
@@ -119,11 +120,26 @@ public final class Inbox implements MessageSource {
         }
 
         @Override
+        public boolean hasSubscriber() {
+            synchronized (Inbox.this) {
+                return sink != null;
+            }
+        }
+
+        @Override
+        public long turns() {
+            synchronized (Inbox.this) {
+                return turns;
+            }
+        }
+
+        @Override
         public void leave(boolean more) {
             synchronized (Inbox.this) {
                 if (holder == this && (delivering || !more)) {
                     holder = null;
                 }
+                turns += delivering ? 1 : 0;
                 delivering = false;
                 if (more && holder != this) {
                     enqueue();

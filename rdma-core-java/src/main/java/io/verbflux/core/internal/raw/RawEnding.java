@@ -61,12 +61,19 @@ final class RawEnding implements Closure {
         input.mute();
     }
 
+    /** A plain verbs program cannot be asked to finish, or told that a stream was cut, so there is no grace. */
+    @Override
+    public void prepareClose(Supplier<RuntimeException> reason) {
+        stop(reason);
+    }
+
     /** There is no way to give the peer {@code text}. */
     @Override
     public void close(Supplier<RuntimeException> reason, @Nullable String text) {
         discardInput(reason);
         if (!closing && !finished) {
             closing = true;
+            output.seal(reason);
             output.cutPublishers();
         }
     }
@@ -81,11 +88,6 @@ final class RawEnding implements Closure {
         if (failure == null) {
             failure = reason;
         }
-    }
-
-    @Override
-    public void onTimeout(Supplier<RuntimeException> reason) {
-        loss = reason;
     }
 
     @Override

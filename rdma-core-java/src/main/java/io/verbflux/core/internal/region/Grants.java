@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The grants of one connection. The control thread calls, unless a method says otherwise. */
 public final class Grants {
@@ -22,7 +23,8 @@ public final class Grants {
 
     private final Lease lease;
     private final Domain domain;
-    private final boolean canBind;
+    private final @Nullable String whyNoBinds;
+    private final boolean mayBeUnscoped;
     private final Supplier<RuntimeException> lost;
     private final Binder binder;
     private final Set<Permit> permits = new LinkedHashSet<>();
@@ -31,13 +33,20 @@ public final class Grants {
     /**
      * Any thread may call.
      *
-     * @param canBind whether the peer's requests arrive on the queue pair behind {@code sendQueue}
+     * @param whyNoBinds null if the peer's requests arrive on the queue pair behind {@code sendQueue}
+     * @param mayBeUnscoped whether to make a grant whose key works on other connections too
      * @param lost makes the failure for a connection that has ended, on the loop
      */
-    public Grants(Lease lease, SendQueue sendQueue, boolean canBind, Supplier<RuntimeException> lost) {
+    public Grants(
+            Lease lease,
+            SendQueue sendQueue,
+            @Nullable String whyNoBinds,
+            boolean mayBeUnscoped,
+            Supplier<RuntimeException> lost) {
         this.lease = lease;
         this.domain = lease.domain();
-        this.canBind = canBind;
+        this.whyNoBinds = whyNoBinds;
+        this.mayBeUnscoped = mayBeUnscoped;
         this.lost = lost;
         this.binder = new Binder(
                 sendQueue, domain.loop().requests(), domain.facilities().control());
@@ -84,13 +93,22 @@ public final class Grants {
         region.memory().enlist();
         Pins pins = region.memory().pins();
         Pd pd = domain.pd();
-        Window window = canBind && region.size() <= MAX_WINDOW_BYTES && pins.allowsWindows(pd)
+        String whyUnscoped = whyUnscoped(region);
+        Window window = whyUnscoped == null
                 ? Window.tryCreate(
                         pd,
                         region.size(),
                         lease.connectionId(),
                         domain.facilities().resources())
                 : null;
+        if (window == null && !mayBeUnscoped) {
+            throw new UnsupportedFeatureException(
+                    "cannot keep a grant of " + region.size() + " bytes to its connection, as "
+                            + (whyUnscoped != null
+                                    ? whyUnscoped
+                                    : "the device " + pd.device() + " has no memory window left: revoke other grants")
+                            + ". Its key would work for every client of this server, which has an admit. If they all may use the range, give the server allowUnscopedGrants().");
+        }
         try {
             Pins.Pin pin = window == null
                     ? pins.withRights(pd, region.address(), region.size(), rights)
@@ -102,6 +120,18 @@ public final class Grants {
             }
             throw e;
         }
+    }
+
+    /** Null if a window can scope it. The rules are those of a card on every provider, so that a laptop fails as it would. */
+    private @Nullable String whyUnscoped(Region region) {
+        if (whyNoBinds != null) {
+            return whyNoBinds + ": use a framed RC connection";
+        } else if (region.size() > MAX_WINDOW_BYTES) {
+            return "it is over 2 GiB: grant slices";
+        } else if (!domain.pd().device().supports(Feature.MEMORY_WINDOWS)) {
+            return "the device " + domain.pd().device() + " has no memory windows";
+        }
+        return region.memory().pins().allowsWindows(domain.pd()) ? null : "its buffer is read-only: use a writable one";
     }
 
     /** The loop calls, after requests have completed. */

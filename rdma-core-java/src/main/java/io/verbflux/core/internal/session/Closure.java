@@ -9,23 +9,32 @@ public interface Closure {
     /** Any thread may call. */
     boolean isHalfClosed();
 
-    /** Ends the outgoing stream after what was taken so far. Any thread may call. */
+    /** Ends the outgoing stream after the sends that are running. Any thread may call. */
     CompletableFuture<@Nullable Void> completeSending();
 
-    /** Takes and delivers no more, ahead of {@link #close} or {@link #discardInput}. Any thread may call. */
+    /** Takes and delivers no more, ahead of a failure's {@link #close} or {@link #discardInput}. Any thread may call. */
     void stop(Supplier<RuntimeException> reason);
 
-    /** Begins a graceful end of a sealed session. With a {@code failure}, the peer sees an error with that text. */
+    /** Refuses what a graceful end does not wait for, ahead of {@link #close}. Any thread may call. */
+    void prepareClose(Supplier<RuntimeException> reason);
+
+    /** Begins a graceful end. With a {@code failure}, there is no grace, and the peer sees an error with that text. */
     void close(Supplier<RuntimeException> reason, @Nullable String failure);
+
+    /** Fails the sends whose publishers are still running, at both ends. It follows {@link #close}. */
+    default void endGrace(Supplier<RuntimeException> reason) {}
+
+    /** This end leaves something unsent, so the peer's stream must not complete. */
+    default void markUnfinished() {}
+
+    /** Asks the peer whether it has made progress that this end cannot see. */
+    default void askForProgress() {}
 
     /** Drops lane 0's messages from now on. Those for inboxes outlive the connection. */
     void discardInput(Supplier<RuntimeException> reason);
 
     /** Notes a reason to end other than the peer's disconnect, which may have overtaken it. */
     default void onFailure(Supplier<RuntimeException> reason) {}
-
-    /** Notes that a graceful end did not finish in time. */
-    void onTimeout(Supplier<RuntimeException> reason);
 
     /** The connection is gone, and every completion has been seen. Pump afterwards, and whenever woken. */
     void finish(Supplier<RuntimeException> cause);
@@ -34,7 +43,28 @@ public interface Closure {
     @Nullable
     RuntimeException closeFailure();
 
+    /** Whether this end is on its way to disconnect, and must get there. */
     boolean isClosing();
+
+    /** Whether a graceful end waits for publishers, which the grace bounds and which need make no progress. */
+    default boolean isInGrace() {
+        return false;
+    }
+
+    /** Whether a subscriber has yet to take messages that have arrived. */
+    default boolean isDraining() {
+        return false;
+    }
+
+    /** Grows while subscribers take messages. */
+    default long inputProgress() {
+        return 0;
+    }
+
+    /** What a graceful end that makes no progress is waiting for, as a sentence. */
+    default String describeStall() {
+        return "The peer's subscriber is not taking messages";
+    }
 
     /** Grows while a graceful end gets on. */
     long closeProgress();

@@ -4,7 +4,6 @@ import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.internal.wire.PeerText;
 import io.verbflux.core.internal.wire.ProtocolViolation;
 import io.verbflux.core.internal.wire.Signal;
-import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -13,47 +12,80 @@ import org.jspecify.annotations.Nullable;
  * How a session ends: by halves, gracefully, or by losing its connection. Only the loop calls, unless a method says
  * otherwise.
  *
- * <p>Each end says CLOSE once, when the peer's device holds its last message. It may disconnect when that device holds
- * its CLOSE too and it has the peer's. An end that chose to close sends all it has taken first. One that is only
- * answering drops that, since nobody would read it, and tells its sends.
+ * <pre>
+ *   the end that closes                          its peer
+ *   SHUTDOWN ----------------------------------> finishes its sends
+ *   END, once its own sends have finished -----> receive completes, or fails if a send was cut
+ *   receive completes or fails <---------------- END
+ *   CLOSE, once its transfers have finished --->
+ *   disconnects <------------------------------- CLOSE, once its transfers have finished
+ * </pre>
+ *
+ * The end that closes keeps the time, and repeats SHUTDOWN to say that the grace is over and to ask for progress. After
+ * a failure, it sends what it has taken and says CLOSE at once. Its peer then drops what it has not sent.
  */
 public final class Ending implements Closure {
+    private static final byte[] UNFINISHED =
+            PeerText.encode("a send or its handler was cut short, or failed, as it ended", PeerText.MAX_BYTES);
+
     private final Host host;
-    private final InLane[] inLanes;
-    private final OutLane[] outLanes;
+    private final InLanes input;
+    private final OutLanes output;
     private final Signals signals;
     private final Mailbox mailbox;
     private final CompletableFuture<@Nullable Void> sendingCompleted = new CompletableFuture<>();
 
+    private boolean admitted;
     private volatile boolean halfClosed;
     private boolean endWanted;
+    private boolean sealed;
     private boolean endQueued;
-    private volatile boolean closeWanted;
-    private boolean closedByChoice;
     private boolean closeQueued;
+    private volatile boolean stopped;
+    private volatile boolean finished;
+
+    /** Set once this end closes: what its later sends and its dropped input fail with. */
+    private volatile @Nullable Supplier<RuntimeException> closing;
+
+    private boolean closedByChoice;
+    private boolean closesAtOnce;
     private byte[] closeBody = Signals.NO_BODY;
+    private int shutdownFlags;
+    private boolean shutdownDue;
+    private boolean droppedInput;
+
+    private volatile boolean peerClosing;
+    private int peerFlags;
     private boolean peerEnded;
     private volatile boolean peerClosed;
     private @Nullable String peerFailure;
-    private volatile boolean finished;
+    private boolean progressDue;
+    private long reportedProgress;
+    private long peerReports;
+
+    /** Why work in progress was cut short, if it was. */
+    private @Nullable Supplier<RuntimeException> cut;
 
     /** Why messages that were taken did not reach the peer's subscriber, and whether a send has heard of it. */
     private @Nullable Supplier<RuntimeException> loss;
 
     private boolean sendWasTold;
 
-    Ending(Host host, InLane[] inLanes, OutLane[] outLanes, Signals signals, Mailbox mailbox) {
+    Ending(Host host, InLanes input, OutLanes output, Signals signals, Mailbox mailbox) {
         this.host = host;
-        this.inLanes = inLanes;
-        this.outLanes = outLanes;
+        this.input = input;
+        this.output = output;
         this.signals = signals;
         this.mailbox = mailbox;
     }
 
     /** The mistake of sending after {@link #completeSending}. */
     public static IllegalStateException sendAfterEnd() {
-        return new IllegalStateException(
-                "cannot send after completeSending(). Wait for every send to complete before calling it.");
+        return new IllegalStateException("cannot send after completeSending(). Start every send before calling it.");
+    }
+
+    void onAdmitted() {
+        admitted = true;
     }
 
     @Override
@@ -64,61 +96,127 @@ public final class Ending implements Closure {
     @Override
     public CompletableFuture<@Nullable Void> completeSending() {
         halfClosed = true;
-        seal(Ending::sendAfterEnd);
+        output.beginClosing(Ending::sendAfterEnd);
         host.execute(() -> {
             endWanted = true;
-            cutPublishers();
             host.wake();
         });
         return sendingCompleted;
     }
 
-    /** Takes no more messages. Any thread may call. */
-    public void seal(Supplier<RuntimeException> reason) {
-        for (OutLane lane : outLanes) {
-            lane.seal(reason);
-        }
+    @Override
+    public void stop(Supplier<RuntimeException> reason) {
+        stopped = true;
+        output.seal(reason);
+        input.own().mute();
     }
 
     @Override
-    public void stop(Supplier<RuntimeException> reason) {
-        seal(reason);
-        inLanes[0].mute();
+    public void prepareClose(Supplier<RuntimeException> reason) {
+        if (!host.isHandlerWorking()) {
+            output.beginClosing(reason);
+        }
     }
 
     @Override
     public void close(Supplier<RuntimeException> reason, @Nullable String failure) {
-        discardInput(reason);
-        if (!closeWanted && !finished) {
-            closeWanted = true;
-            closedByChoice = !peerClosed;
-            cutPublishers();
+        if (closing == null) {
+            closing = reason;
+            closedByChoice = !peerClosing && !peerClosed && !finished;
+            shutdownDue = failure == null;
         }
         if (failure != null) {
             closeBody = PeerText.encode(failure, PeerText.MAX_BYTES);
+        }
+        if (failure != null || !admitted) {
+            closesAtOnce = true;
+            discardInput(reason);
+            cutWork(reason);
+        }
+        host.wake();
+    }
+
+    /** Whether it goes straight to CLOSE, which fails the stream of a peer that has had no END. */
+    private boolean skipsEnd() {
+        return closesAtOnce || peerClosed;
+    }
+
+    @Override
+    public void endGrace(Supplier<RuntimeException> reason) {
+        tellPeer(Signal.FLAG_GRACE_OVER);
+        cutWork(reason);
+    }
+
+    private void tellPeer(int flag) {
+        if ((shutdownFlags & flag) == 0) {
+            shutdownFlags |= flag;
+            askForProgress();
+        }
+    }
+
+    @Override
+    public void askForProgress() {
+        shutdownDue = closing != null;
+        host.wake();
+    }
+
+    @Override
+    public void markUnfinished() {
+        if (cut == null && !endQueued) {
+            cut = this::peerIsClosing;
+        }
+    }
+
+    private void cutWork(Supplier<RuntimeException> reason) {
+        host.refuseTransfers(reason);
+        if (!sealed) {
+            sealed = true;
+            boolean handlerIsCut = !endWanted && host.isHandlerWorking();
+            output.beginClosing(reason);
+            output.seal(reason);
+            if (output.cutPublishers() || handlerIsCut) {
+                cut = reason;
+            }
         }
     }
 
     @Override
     public void discardInput(Supplier<RuntimeException> reason) {
-        inLanes[0].discard(reason.get());
+        droppedInput = true;
+        input.own().discard(reason.get());
         host.wake();
     }
 
-    private void cutPublishers() {
-        for (OutLane lane : outLanes) {
-            lane.cutPublishers();
+    /** An end that closes keeps its input only for a subscriber, or for a handler that may yet subscribe. */
+    void dropUnwantedInput() {
+        Supplier<RuntimeException> reason = closing;
+        if (reason == null || host.isHandlerWorking()) {
+            return;
+        }
+        if (!droppedInput && !mailbox.hasSubscriber()) {
+            discardInput(reason);
+        }
+        if (!skipsEnd() && !peerEnded && !input.hasSubscriber()) {
+            tellPeer(Signal.FLAG_NOT_READING);
         }
     }
 
-    void onPeerEnd() {
-        if (peerEnded || Arrays.stream(inLanes).anyMatch(InLane::isMidMessage)) {
+    void onPeerShutdown(int flags) {
+        peerClosing = true;
+        peerFlags |= flags;
+        progressDue = true;
+    }
+
+    void onPeerProgress() {
+        peerReports++;
+    }
+
+    void onPeerEnd(byte[] body) {
+        if (peerEnded || (body.length == 0 && input.isMidMessage())) {
             throw new ProtocolViolation("an END after another, or in the middle of a message");
         }
         peerEnded = true;
-        for (InLane lane : inLanes) {
-            lane.end(null);
-        }
+        input.end(body.length == 0 ? null : () -> fromPeer("did not finish sending: " + PeerText.decode(body) + "."));
     }
 
     void onPeerClose(byte[] body) {
@@ -131,71 +229,145 @@ public final class Ending implements Closure {
             peerFailure = PeerText.decode(body);
             loss = this::closedByPeer;
         }
-        for (InLane lane : inLanes) {
-            lane.end(peerFailure != null || lane.isMidMessage() ? closedByPeer() : null);
-        }
+        input.end(this::closedByPeer);
         host.onPeerClose(peerFailure);
     }
 
-    private RuntimeException closedByPeer() {
-        return new ConnectionLostException(
-                host.peerName() + " closed the connection" + (peerFailure == null ? "" : ": " + peerFailure));
+    private RuntimeException fromPeer(String what) {
+        return new ConnectionLostException(host.peerName() + " " + what);
     }
 
-    /** Says END and CLOSE when their time has come. */
+    private RuntimeException closedByPeer() {
+        return fromPeer("closed the connection" + (peerFailure == null ? "" : ": " + peerFailure));
+    }
+
+    private RuntimeException peerIsClosing() {
+        return fromPeer("is closing the connection, and takes nothing more. Connect again to go on.");
+    }
+
+    /** Says whatever has become due. */
     void advance() {
-        if (!endWanted && !closeWanted && !peerClosed) {
+        if (!endWanted && !hasBegun()) {
             return;
         }
-        if (peerClosed && !closeQueued && (!closedByChoice || peerFailure != null)) {
-            closeWanted = true;
+        if (signals.isEmpty() && admitted && !(peerClosed && closeQueued)) {
+            queueShutdownAndProgress();
+        }
+        if (peerClosed) {
             abandon(this::closedByPeer, false);
+        } else if ((peerFlags & Signal.FLAG_NOT_READING) != 0 && !sealed && !mayBeAnswering()) {
+            cutUnwanted();
+        } else if ((peerFlags & Signal.FLAG_GRACE_OVER) != 0) {
+            cutWork(this::peerIsClosing);
         }
-        if (!closeQueued && Arrays.stream(outLanes).noneMatch(OutLane::hasBacklog)) {
-            if (endWanted && !endQueued && loss == null) {
-                endQueued = true;
-                signals.add(Signal.END, Signals.NO_BODY);
-            }
-            // Once the peer has the CLOSE it may disconnect, and an acknowledgement that is still due would never come.
-            if (closeWanted && Arrays.stream(outLanes).allMatch(OutLane::isDelivered)) {
-                closeQueued = true;
-                signals.add(Signal.CLOSE, closeBody);
-            }
-            signals.send();
+        if (!sealed) {
+            sealWhenIdle();
         }
-        if (endQueued && signals.isDelivered()) {
+        if (sealed && !endQueued && isEndDue()) {
+            endQueued = true;
+            signals.add(Signal.END, cut != null || output.isUnfinished() ? UNFINISHED : Signals.NO_BODY);
+        }
+        if (!closeQueued && isCloseDue()) {
+            closeQueued = true;
+            host.refuseTransfers(reasonToRefuse());
+            signals.add(Signal.CLOSE, closeBody);
+        }
+        signals.send();
+        if (endQueued && cut == null && signals.isDelivered()) {
             sendingCompleted.complete(null);
         }
     }
 
-    private void abandon(Supplier<RuntimeException> reason, boolean postedToo) {
-        seal(reason);
-        for (OutLane lane : outLanes) {
-            if (loss == null && (postedToo ? !lane.isDelivered() : lane.hasBacklog())) {
-                loss = reason;
-            }
-            sendWasTold |= lane.abandon(reason, postedToo);
+    private void queueShutdownAndProgress() {
+        if (shutdownDue) {
+            shutdownDue = false;
+            signals.add(Signal.SHUTDOWN, new byte[] {(byte) shutdownFlags});
         }
+        if (progressDue) {
+            progressDue = false;
+            long progress = inputProgress() + host.transferProgress();
+            if (progress != reportedProgress) {
+                reportedProgress = progress;
+                signals.add(Signal.PROGRESS, Signals.NO_BODY);
+            }
+        }
+    }
+
+    /**
+     * Whether the sends may be what processes the peer's messages, as in {@code send(receive().concatMap(store))}.
+     * Cutting them would lose those messages, though the peer does not read the answers.
+     */
+    private boolean mayBeAnswering() {
+        InLane lane = input.own();
+        boolean reads = lane.hasSubscriber() || host.isHandlerWorking();
+        return (reads && !(peerEnded && lane.isEmpty())) || output.own().sentMessages() < lane.deliveredMessages();
+    }
+
+    /** An end that chose to close too sends what it has taken, as its graceful end would else fail by chance. */
+    private void cutUnwanted() {
+        if (!closedByChoice && output.hasBacklog()) {
+            cut = this::peerIsClosing;
+            abandon(this::peerIsClosing, false);
+        } else {
+            cutWork(this::peerIsClosing);
+        }
+    }
+
+    private Supplier<RuntimeException> reasonToRefuse() {
+        Supplier<RuntimeException> own = closing;
+        return own != null ? own : this::peerIsClosing;
+    }
+
+    /** A send may follow a transfer, so those count as running too. */
+    private void sealWhenIdle() {
+        if (!endWanted && host.isHandlerWorking()) {
+            return;
+        }
+        output.beginClosing(reasonToRefuse());
+        if ((endWanted || !host.hasTransfers()) && output.trySeal()) {
+            sealed = true;
+        }
+    }
+
+    private boolean isEndDue() {
+        return !stopped
+                && !skipsEnd()
+                && !output.hasSends()
+                && !output.hasBacklog()
+                && (endWanted || !host.hasTransfers());
+    }
+
+    /** Once the peer has the CLOSE it may disconnect, and an acknowledgement that is still due would never come. */
+    private boolean isCloseDue() {
+        boolean streamsEnded = skipsEnd() || (endQueued && peerEnded);
+        return isClosing() && streamsEnded && output.isDelivered() && !host.hasTransfers();
+    }
+
+    private void abandon(Supplier<RuntimeException> reason, boolean postedToo) {
+        sealed = true;
+        host.refuseTransfers(reason);
+        output.seal(reason);
+        if (loss == null && (postedToo ? !output.isDelivered() : output.hasBacklog())) {
+            loss = reason;
+        }
+        sendWasTold |= output.abandon(reason, postedToo);
     }
 
     @Override
     public void finish(Supplier<RuntimeException> cause) {
         Supplier<RuntimeException> reason = peerClosed ? this::closedByPeer : cause;
-        finished = true;
-        for (InLane lane : inLanes) {
-            lane.end(reason.get());
+        boolean working = (!sealed && output.hasSends()) || host.hasTransfers();
+        if (loss == null && closing != null && working) {
+            loss = reason;
         }
+        finished = true;
+        input.end(reason);
         abandon(reason, true);
-        if (loss == null && (peerClosed || (endQueued && signals.isDelivered()))) {
+        if (loss == null && cut == null && (peerClosed || (endQueued && signals.isDelivered()))) {
             sendingCompleted.complete(null);
         } else {
             sendingCompleted.completeExceptionally(reason.get());
         }
-    }
-
-    @Override
-    public void onTimeout(Supplier<RuntimeException> reason) {
-        loss = reason;
     }
 
     @Override
@@ -206,12 +378,45 @@ public final class Ending implements Closure {
 
     @Override
     public boolean isClosing() {
-        return closeWanted;
+        return closing != null || peerClosed;
+    }
+
+    @Override
+    public boolean isInGrace() {
+        return (shutdownFlags & Signal.FLAG_GRACE_OVER) == 0 && !finished && !skipsEnd() && (!sealed || !peerEnded);
+    }
+
+    @Override
+    public boolean isDraining() {
+        return input.isDraining();
+    }
+
+    @Override
+    public long inputProgress() {
+        return input.subscriberProgress();
     }
 
     @Override
     public long closeProgress() {
-        return Arrays.stream(outLanes).mapToLong(OutLane::framedBytes).sum() + (closeQueued ? 1 : 0);
+        return output.framedBytes()
+                + input.arrivalProgress()
+                + inputProgress()
+                + host.transferProgress()
+                + peerReports
+                + (endQueued ? 1 : 0)
+                + (peerEnded ? 1 : 0);
+    }
+
+    @Override
+    public String describeStall() {
+        if (isDraining()) {
+            return "This end's subscriber is not taking messages. Have it request them, or cancel it";
+        } else if (host.hasTransfers()) {
+            return "A transfer stands still. Request the rest of each readChunks, or cancel it";
+        }
+        return output.hasBacklog()
+                ? Closure.super.describeStall()
+                : "The peer has not finished its own work, or its loop is blocked. See its log";
     }
 
     @Override
@@ -226,7 +431,7 @@ public final class Ending implements Closure {
 
     @Override
     public boolean hasBegun() {
-        return closeWanted || peerClosed || finished;
+        return closing != null || peerClosing || peerClosed || finished;
     }
 
     boolean peerHasEnded() {

@@ -1,6 +1,7 @@
 package io.verbflux.core.internal.session;
 
 import io.verbflux.core.internal.wire.Directory;
+import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -36,8 +37,26 @@ public interface Host {
     /** On a client: it was admitted. */
     void onWelcome(Directory directory);
 
-    /** The peer has begun or answered a graceful end, perhaps with the text of a failure or a refusal. */
+    /** The peer has said CLOSE, perhaps with the text of a failure or a refusal. */
     void onPeerClose(@Nullable String failure);
+
+    /** Whether a server's handler is at work, and may yet send or subscribe. Any thread may call. A change calls for a pump. */
+    default boolean isHandlerWorking() {
+        return false;
+    }
+
+    /** Whether one-sided operations are in progress. If so, the end of the last will call for a pump. */
+    default boolean hasTransfers() {
+        return false;
+    }
+
+    /** Grows while one-sided operations advance. */
+    default long transferProgress() {
+        return 0;
+    }
+
+    /** Fails the one-sided operations that start from now on. */
+    default void refuseTransfers(Supplier<RuntimeException> reason) {}
 
     /** An inbox's decoder threw on one of this peer's messages. */
     void onUndecodable(Throwable cause);

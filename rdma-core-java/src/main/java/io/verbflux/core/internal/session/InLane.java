@@ -35,7 +35,7 @@ final class InLane {
     private int missingBytes;
 
     private long fragments;
-    private int deliveredMessages;
+    private long deliveredMessages;
     private long receivedMessages;
     private long receivedBytes;
     private boolean inOutlet;
@@ -59,7 +59,7 @@ final class InLane {
             throw new ProtocolViolation("a message in the middle of another");
         }
         int taken = 0;
-        deliveredMessages = 0;
+        long deliveredBefore = deliveredMessages;
         if (!discarding && isEmpty()) {
             MessageSink sink = enter();
             if (sink != null) {
@@ -71,7 +71,7 @@ final class InLane {
                 }
             }
         }
-        int messages = deliveredMessages;
+        int messages = (int) (deliveredMessages - deliveredBefore);
         for (int at = taken; at < length; messages++) {
             at += LENGTH_PREFIX_BYTES + lengthAt(frame, offset + at, offset + length);
         }
@@ -216,6 +216,7 @@ final class InLane {
     private void deliverWhole(MessageSink sink) {
         Chunk message = reassembly.message();
         view.wrap(message.bytes, 0, message.end);
+        deliveredMessages++;
         try {
             Throwable rejection = sink.onMessage(host.origin(), view, 0, message.end);
             if (rejection != null) {
@@ -263,6 +264,24 @@ final class InLane {
 
     boolean isEmpty() {
         return parked.isEmpty() && !reassembly.isFilling() && !reassembly.isWhole();
+    }
+
+    boolean hasSubscriber() {
+        return outlet.hasSubscriber();
+    }
+
+    long deliveredMessages() {
+        return deliveredMessages;
+    }
+
+    /** Grows while its subscriber takes messages, be they another lane's. */
+    long subscriberProgress() {
+        return deliveredMessages + outlet.turns();
+    }
+
+    /** Grows with each frame of messages. */
+    long arrivalProgress() {
+        return receivedMessages + fragments;
     }
 
     void sample(Sample sample) {

@@ -12,7 +12,8 @@ public final class Mailbox extends SingleSinkSource implements Outlet {
         this.host = host;
     }
 
-    public boolean isAttached() {
+    @Override
+    public boolean hasSubscriber() {
         return attached.get() != null;
     }
 

@@ -9,6 +9,7 @@ import io.verbflux.core.internal.wire.FrameDescriptor;
 import io.verbflux.core.internal.wire.Terms;
 import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,12 @@ public final class OutLane {
 
     /** Why the lane takes no more messages, once that is so. */
     private volatile @Nullable Supplier<RuntimeException> refusal;
+
+    /** Why it takes no new send from any thread but the loop, once it is waiting to be sealed. */
+    private volatile @Nullable Supplier<RuntimeException> closing;
+
+    /** Whether a send has failed since then, or one that followed another has come too late. Guarded by this. */
+    private boolean unfinished;
 
     /** Marks by position in the outbox, and then those of finished sends by position in the send queue. */
     private final ArrayDeque<Mark> awaitingRoom = new ArrayDeque<>();
@@ -69,16 +76,40 @@ public final class OutLane {
         return new Outflow(this, outbox, source);
     }
 
-    /** Returns why the lane takes no more, or null if it does. */
+    /** Returns why the lane does not take the send, or null if it does. */
     synchronized @Nullable Supplier<RuntimeException> add(Outflow flow) {
         flows.add(flow);
-        return refusal;
+        unfinished |= refusal != null && host.inLoop();
+        Supplier<RuntimeException> reason = refusal != null || host.inLoop() ? refusal : closing;
+        flow.refused = reason != null;
+        return reason;
     }
 
     /** Takes the message if there is room. Any thread may call. */
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
         return outbox.hasRoom()
+                && (closing == null || host.inLoop())
                 && outbox.append(value, encoder, EncodeGuard.maxLength(value, encoder)) != Outbox.SEALED;
+    }
+
+    /**
+     * Takes new sends only from the loop, where one that follows a running send starts: as in {@code send(a).then(send(b))}.
+     * The first reason stands. Any thread may call.
+     */
+    synchronized void beginClosing(Supplier<RuntimeException> reason) {
+        if (closing == null) {
+            closing = reason;
+        }
+    }
+
+    /** Whether any send that was taken has yet to end. */
+    synchronized boolean hasSends() {
+        return flows.stream().anyMatch(flow -> !flow.refused);
+    }
+
+    /** Takes no more messages, for the reason that it is closing. */
+    void seal() {
+        seal(Objects.requireNonNull(closing));
     }
 
     /** Takes no more messages. The first reason stands. Any thread may call. */
@@ -109,8 +140,22 @@ public final class OutLane {
         }
     }
 
-    synchronized boolean remove(Outflow flow) {
-        return flows.remove(flow);
+    /** Returns false if the send was not there. */
+    boolean remove(Outflow flow, boolean failed) {
+        boolean removed;
+        synchronized (this) {
+            removed = flows.remove(flow);
+            unfinished |= removed && failed && !flow.refused && closing != null;
+        }
+        if (closing != null) {
+            host.wake();
+        }
+        return removed;
+    }
+
+    /** Whether a send has failed while the lane was closing. */
+    synchronized boolean isUnfinished() {
+        return unfinished;
     }
 
     void execute(Runnable task) {
@@ -254,14 +299,18 @@ public final class OutLane {
         return outbox.framedBytes();
     }
 
-    /** Fails the sends whose publishers are still going. The lane must be sealed. */
-    public void cutPublishers() {
-        Supplier<RuntimeException> reason = refusal;
+    long sentMessages() {
+        return outbox.sentMessages();
+    }
+
+    /** Fails the sends whose publishers are still going, and returns whether there was one. The lane must be sealed. */
+    public boolean cutPublishers() {
+        Supplier<RuntimeException> reason = Objects.requireNonNull(refusal);
+        boolean cut = false;
         for (Outflow flow : snapshot()) {
-            if (reason != null && !flow.isPublisherDone()) {
-                flow.end(reason.get());
-            }
+            cut |= !flow.isPublisherDone() && flow.end(reason.get());
         }
+        return cut;
     }
 
     /**

@@ -176,6 +176,10 @@ final class Outbox {
         return framedBytes;
     }
 
+    long sentMessages() {
+        return sentMessages;
+    }
+
     /** What is absorbed and not yet framed. */
     long waitingBytes() {
         return appendedBytes() - framedBytes;

@@ -41,6 +41,9 @@ public final class Outflow implements ValueSink {
     final Mark topUp = new Mark(this);
     final Mark finish = new Mark(this);
 
+    /** Guarded by the lane. */
+    boolean refused;
+
     private final OutLane lane;
     private final Outbox outbox;
     private final OpenFrame open;
@@ -148,7 +151,7 @@ public final class Outflow implements ValueSink {
     @Override
     public void cancel() {
         publisherDone = true;
-        lane.remove(this);
+        lane.remove(this, false);
     }
 
     boolean isPublisherDone() {
@@ -199,7 +202,7 @@ public final class Outflow implements ValueSink {
 
     /** Returns whether the source was told now. */
     boolean end(@Nullable Throwable failure) {
-        if (ended || !lane.remove(this)) {
+        if (ended || !lane.remove(this, failure != null)) {
             return false;
         }
         ended = true;

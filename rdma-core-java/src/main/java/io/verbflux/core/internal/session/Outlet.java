@@ -12,6 +12,13 @@ public interface Outlet {
     /** Whether the turn should be cut short after one frame. */
     boolean othersWait();
 
+    boolean hasSubscriber();
+
+    /** Grows while the subscriber takes other lanes' messages, which brings this lane's turn nearer. */
+    default long turns() {
+        return 0;
+    }
+
     /** Ends the turn, or the wait for it. {@code more} asks for another. */
     void leave(boolean more);
 

@@ -62,7 +62,7 @@ public final class Session implements Protocol {
         ownLane = outLanes[0];
         ownPurse = credits.purse(0);
         signals = new Signals(host, credits, terms.payloadBytes(), this::onSignal);
-        ending = new Ending(host, inLanes, outLanes, signals, mailbox);
+        ending = new Ending(host, new InLanes(inLanes), new OutLanes(outLanes), signals, mailbox);
     }
 
     @Override
@@ -93,6 +93,7 @@ public final class Session implements Protocol {
             return false;
         }
         admitted = true;
+        ending.onAdmitted();
         signals.add(Signal.WELCOME, directory.encode());
         host.wake();
         return true;
@@ -130,9 +131,14 @@ public final class Session implements Protocol {
         } else if (signal == Signal.WELCOME && terms.client() && !admitted && !ending.peerHasEnded()) {
             Directory directory = Directory.decode(body, terms.peer().inboxes());
             admitted = true;
+            ending.onAdmitted();
             host.onWelcome(directory);
         } else if (signal == Signal.END && admitted) {
-            ending.onPeerEnd();
+            ending.onPeerEnd(body);
+        } else if (signal == Signal.SHUTDOWN && admitted && body.length == 1) {
+            ending.onPeerShutdown(body[0]);
+        } else if (signal == Signal.PROGRESS && admitted) {
+            ending.onPeerProgress();
         } else if (signal == Signal.CLOSE) {
             ending.onPeerClose(body);
         } else {
@@ -145,6 +151,7 @@ public final class Session implements Protocol {
         for (InLane lane : inLanes) {
             lane.drain();
         }
+        ending.dropUnwantedInput();
         if (ending.isFinished()) {
             for (int lane = 0; lane < inLanes.length; lane++) {
                 credits.inWindow(lane).close();

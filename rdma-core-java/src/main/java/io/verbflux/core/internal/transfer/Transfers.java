@@ -31,6 +31,10 @@ public final class Transfers {
     private final ArrayDeque<Transfer> queue = new ArrayDeque<>(1);
     private final Set<Transfer> paused = new ObjectHashSet<>();
     private @Nullable Supplier<RuntimeException> lost;
+    private @Nullable Supplier<RuntimeException> refusal;
+    private @Nullable Runnable onIdle;
+    private int running;
+    private long retiredRequests;
 
     public Transfers(Lease lease, SendQueue sendQueue, int depth, String peerName) {
         this.lease = lease;
@@ -69,8 +73,11 @@ public final class Transfers {
         } else if (!transfer.queued && !transfer.allPosted) {
             if (transfer.admitted) {
                 paused.remove(transfer);
+            } else if (refusal != null) {
+                transfer.fail(refusal.get());
             } else if (lost == null) {
                 transfer.admitted = true;
+                running++;
                 transfer.prepare();
             }
             transfer.queued = true;
@@ -90,6 +97,24 @@ public final class Transfers {
         }
     }
 
+    /** Fails the transfers that start from now on. The first reason stands. */
+    public void refuseNew(Supplier<RuntimeException> reason) {
+        if (refusal == null) {
+            refusal = reason;
+        }
+    }
+
+    /** Whether any has started and not ended. If so, {@code whenIdle} runs once none has. */
+    public boolean isBusy(Runnable whenIdle) {
+        onIdle = running > 0 ? whenIdle : null;
+        return running > 0;
+    }
+
+    /** Grows with each request that succeeds. */
+    public long progress() {
+        return retiredRequests;
+    }
+
     public void sample(Sample sample) {
         sample.add(Counter.READS_IN_FLIGHT, flight.depthInUse());
         if (!queue.isEmpty() && flight.depthInUse() > 0 && !flight.hasRoom(true)) {
@@ -99,6 +124,7 @@ public final class Transfers {
 
     private void pump() {
         while (flight.oldestHasSucceeded()) {
+            retiredRequests++;
             endIfDone(flight.retireOldest());
         }
         while (lost != null && flight.oldestIsFinished()) {
@@ -158,6 +184,9 @@ public final class Transfers {
             paused.remove(transfer);
         }
         transfer.release();
+        if (transfer.admitted && --running == 0 && onIdle != null) {
+            onIdle.run();
+        }
         if (!transfer.isStopped()) {
             try {
                 transfer.onSuccess();

@@ -22,7 +22,7 @@ import java.util.Arrays;
  * </pre>
  */
 public final class HandshakeDescriptor {
-    public static final int VERSION = 1;
+    public static final int VERSION = 2;
 
     private static final int MAGIC = 'V' | 'F' << 8 | 'L' << 16 | 'X' << 24;
     private static final int OFFER_BYTES = 34;

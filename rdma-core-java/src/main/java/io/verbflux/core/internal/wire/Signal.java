@@ -6,10 +6,20 @@ public enum Signal {
     HELLO(1),
     /** The server admits the client. The body is a {@link Directory}. */
     WELCOME(2),
-    /** No more messages follow. */
+    /** No more messages follow. A body says that the sender had not finished, and why. */
     END(3),
-    /** No more messages follow, and none are wanted. A body is the text of a failure, or of a refusal. */
-    CLOSE(4);
+    /** The sender is ready to disconnect. A body is the text of a failure, or of a refusal. */
+    CLOSE(4),
+    /** Asks the peer to finish sending, and each time for a {@link #PROGRESS}. The body is one byte of flags. */
+    SHUTDOWN(5),
+    /** Messages were taken or transfers have advanced, since the last one. */
+    PROGRESS(6);
+
+    /** In a {@link #SHUTDOWN}: publishers that are still running are to be cut. */
+    public static final int FLAG_GRACE_OVER = 1;
+
+    /** In a {@link #SHUTDOWN}: the sender has no subscriber, and drops the messages that it gets. */
+    public static final int FLAG_NOT_READING = 2;
 
     public static final int MAX_TOKEN_BYTES = 8192;
 
@@ -27,8 +37,9 @@ public enum Signal {
         return switch (this) {
             case HELLO -> MAX_TOKEN_BYTES;
             case WELCOME -> Directory.MAX_BYTES;
-            case END -> 0;
-            case CLOSE -> PeerText.MAX_BYTES;
+            case END, CLOSE -> PeerText.MAX_BYTES;
+            case SHUTDOWN -> 1;
+            case PROGRESS -> 0;
         };
     }
 

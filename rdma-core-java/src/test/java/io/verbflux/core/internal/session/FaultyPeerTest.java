@@ -105,7 +105,10 @@ class FaultyPeerTest {
                 fault("HELLO out of turn", signal(Signal.HELLO, 0)),
                 fault("WELCOME out of turn", signal(Signal.WELCOME, 0)),
                 fault("unknown code 9", frame(TYPE_SIGNAL, 9, NOTHING)),
-                fault("END of 1 bytes", signal(Signal.END, 1)),
+                fault("PROGRESS of 1 bytes", signal(Signal.PROGRESS, 1)),
+                fault("SHUTDOWN of 2 bytes", signal(Signal.SHUTDOWN, 2)),
+                fault("SHUTDOWN out of turn", signal(Signal.SHUTDOWN, 0)),
+                arguments("END of 1140 bytes", Collections.nCopies(5, continued(Signal.END))),
                 fault("inside another signal", continued(Signal.CLOSE), continued(Signal.HELLO)),
                 arguments("HELLO of 8208 bytes", Collections.nCopies(36, continued(Signal.HELLO))),
                 arguments("CLOSE of 1140 bytes", Collections.nCopies(5, continued(Signal.CLOSE))));
@@ -202,7 +205,7 @@ class FaultyPeerTest {
             case 0, 1 -> message();
             case 2 -> fragment(1 + random.nextInt(30), 10);
             case 3 -> fragment(0, 1 + random.nextInt(10));
-            case 4 -> frame(TYPE_SIGNAL, 1 + random.nextInt(4), NOTHING);
+            case 4 -> frame(TYPE_SIGNAL, 1 + random.nextInt(Signal.values().length), NOTHING);
             case 5 -> messages(new int[random.nextInt(PAYLOAD_BYTES + 1)]);
             default -> update(0, random.nextInt(2) << 16 | random.nextInt(2));
         };

@@ -119,6 +119,8 @@ final class FuzzedSession extends Rig {
             session.checkMidMessage();
         } else if (input.consumeBoolean()) {
             var unused = session.ending().completeSending();
+        } else if (input.consumeBoolean()) {
+            closeGracefully();
         } else {
             close();
         }
@@ -155,8 +157,20 @@ final class FuzzedSession extends Rig {
 
     private void close() {
         readers.get(0).mayDrop = true;
-        session.ending().seal(FuzzedSession::reason);
+        session.ending().stop(FuzzedSession::reason);
+        session.ending().close(FuzzedSession::reason, "failed");
+    }
+
+    /** Once it is admitted, a subscriber loses nothing by this. */
+    private void closeGracefully() {
+        readers.get(0).mayDrop |= !referee.admitted;
+        session.ending().prepareClose(FuzzedSession::reason);
         session.ending().close(FuzzedSession::reason, null);
+        if (input.consumeBoolean()) {
+            session.ending().endGrace(FuzzedSession::reason);
+        } else {
+            session.ending().askForProgress();
+        }
     }
 
     private void checkMemory() {
@@ -283,6 +297,10 @@ final class FuzzedSession extends Rig {
         public void onEnd(Throwable failure) {
             check(!hasEnded, "a subscriber is told of the end twice");
             check(failure == null || failure instanceof ConnectionLostException, "an undocumented error");
+            check(
+                    failure != null || violated || source instanceof Inbox || referee.hasFinished(),
+                    "a stream completes that was cut");
+            checkPrintable(String.valueOf(failure));
             hasEnded = true;
         }
     }

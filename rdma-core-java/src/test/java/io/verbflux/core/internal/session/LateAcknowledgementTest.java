@@ -82,7 +82,7 @@ class LateAcknowledgementTest {
 
     private static void close(Rig rig) {
         Ending ending = rig.session.ending();
-        ending.stop(() -> new ConnectionLostException("this end closed it"));
+        ending.prepareClose(() -> new ConnectionLostException("this end closed it"));
         ending.close(() -> new ConnectionLostException("this end closed it"), null);
     }
 

@@ -6,6 +6,7 @@ import io.verbflux.core.Codecs;
 import io.verbflux.core.internal.credit.Lender;
 import io.verbflux.core.internal.wire.Depths;
 import io.verbflux.core.internal.wire.Directory;
+import io.verbflux.core.internal.wire.FrameDescriptor;
 import io.verbflux.core.internal.wire.Offer;
 import io.verbflux.core.internal.wire.Terms;
 import java.nio.ByteBuffer;
@@ -15,7 +16,7 @@ import java.util.List;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.junit.jupiter.api.Test;
 
-/** A conversation in wire version 1. Changing its bytes breaks every deployed peer. */
+/** A conversation in wire version 2. Changing its bytes needs a new version. */
 class RecordedFramesTest {
     private static final String TO_SERVER = "5e00000000000000";
     private static final String TO_CLIENT = "c100000000000000";
@@ -88,6 +89,38 @@ class RecordedFramesTest {
                 .containsExactly("a", "", "x".repeat(230));
         assertThat(collector.ended).isTrue();
         assertThat(server.session.ending().closeFailure()).hasMessageEndingWith(": no");
+    }
+
+    @Test
+    void aGracefulEndThatCutsASendHasItsRecordedSignals() {
+        Rig.connect(client, server);
+        Collector collector = server.subscribe(new Collector(Long.MAX_VALUE));
+        client.session.outLane(0).trySend("a", Codecs.utf8());
+        Rig.exchange(client, server);
+
+        client.session.ending().markUnfinished();
+        client.session.ending().close(IllegalStateException::new, null);
+        client.session.ending().endGrace(IllegalStateException::new);
+        String why = HexFormat.of().formatHex("a send or its handler".getBytes(StandardCharsets.UTF_8));
+        assertThat(passSignals(client, server))
+                .satisfiesExactly(
+                        shutdown -> assertThat(shutdown).isEqualTo("05000000" + "03"),
+                        end -> assertThat(end).startsWith("03000000" + why));
+        assertThat(passSignals(server, client)).containsExactly("06000000", "03000000");
+        assertThat(passSignals(client, server)).containsExactly("04000000");
+        assertThat(collector.messages).hasSize(1);
+    }
+
+    /** Returns the code and the body of each. */
+    private static List<String> passSignals(Rig from, Rig to) {
+        from.settle();
+        List<byte[]> frames = List.copyOf(from.sent);
+        from.sent.clear();
+        frames.forEach(frame -> to.receive(ByteBuffer.wrap(frame)));
+        return frames.stream()
+                .filter(frame -> frame[FrameDescriptor.TYPE_OFFSET] == FrameDescriptor.TYPE_SIGNAL)
+                .map(frame -> HexFormat.of().formatHex(frame, FrameDescriptor.ARGUMENT_OFFSET, frame.length))
+                .toList();
     }
 
     @Test

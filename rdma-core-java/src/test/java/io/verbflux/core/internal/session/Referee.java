@@ -101,6 +101,7 @@ final class Referee {
     private final Terms terms;
     private final ByteArrayOutputStream signalBody = new ByteArrayOutputStream();
     private boolean ended;
+    private boolean finished;
     private boolean closed;
 
     Referee(Terms terms) {
@@ -113,6 +114,11 @@ final class Referee {
 
     boolean hasEnded() {
         return ended;
+    }
+
+    /** Whether the peer has said that it sent all that it meant to. */
+    boolean hasFinished() {
+        return finished;
     }
 
     boolean allowsFromSession(ByteBuffer frame, int link) {
@@ -220,9 +226,15 @@ final class Referee {
         boolean inTurn = switch (signal) {
             case HELLO -> !terms.client() && !greeted;
             case WELCOME -> terms.client() && !admitted && !ended && listsAllInboxes(signalBody.toByteArray());
-            case END -> admitted && !ended && Arrays.stream(lanes).allMatch(lane -> lane.missingBytes == 0);
+            case END ->
+                admitted
+                        && !ended
+                        && (signalBody.size() > 0 || Arrays.stream(lanes).allMatch(lane -> lane.missingBytes == 0));
+            case SHUTDOWN -> admitted && signalBody.size() == 1;
+            case PROGRESS -> admitted;
             case CLOSE -> !closed;
         };
+        finished |= signal == Signal.END && signalBody.size() == 0;
         signalBody.reset();
         greeted |= signal == Signal.HELLO;
         admitted |= signal == Signal.WELCOME;

@@ -45,6 +45,14 @@ final class End implements Host {
     boolean frozen;
 
     boolean closedByUser;
+
+    /** Whether a send that was running has failed, and whether its publisher did. */
+    boolean sendWasCut;
+
+    boolean publisherFailed;
+
+    private boolean closing;
+    private boolean cutsSends;
     private boolean broken;
     private CompletableFuture<Void> halfClose;
     private Stage stage = Stage.OPEN;
@@ -99,6 +107,7 @@ final class End implements Host {
     private void pump() {
         woken = false;
         session.pump();
+        in.ledgers[0].discarded |= closing && !session.messages().hasSubscriber();
         if (stage == Stage.OPEN && session.ending().isAgreed()) {
             disconnect();
         } else if (stage == Stage.DISPOSED && !session.holdsMessages()) {
@@ -176,17 +185,35 @@ final class End implements Host {
 
     void close(String failure) {
         closedByUser = true;
-        session.ending().seal(End::reason);
+        if (failure == null) {
+            session.ending().prepareClose(End::reason);
+        } else {
+            session.ending().stop(End::reason);
+        }
         execute(() -> {
-            in.ledgers[0].discarded = true;
+            closing = true;
+            in.ledgers[0].discarded |= failure != null;
             session.ending().close(End::reason, failure);
         });
+    }
+
+    /** A timer of the graceful end fires, if there is one. */
+    void checkGracefulEnd(boolean graceOver) {
+        if (closing) {
+            cutsSends |= graceOver;
+            execute(graceOver ? () -> session.ending().endGrace(End::reason) : session.ending()::askForProgress);
+        }
+    }
+
+    /** Whether its sends must run to their end: the connection holds, and any graceful end has a subscriber and grace. */
+    boolean isPatient() {
+        return !broken && !cutsSends && !peer.cutsSends && !peer.in.ledgers[0].discarded && !in.ledgers[0].discarded;
     }
 
     void dispose() {
         broken = true;
         peer.broken = true;
-        session.ending().seal(End::reason);
+        session.ending().stop(End::reason);
         execute(() -> {
             in.ledgers[0].discarded = true;
             session.ending().discardInput(End::reason);

@@ -98,8 +98,9 @@ final class Receiver {
             } else if (failure == null) {
                 Ledger ledger = owner.in.ledgers[0];
                 check(ledger.delivered == ledger.taken(), "a stream completes without its last messages");
+                check(!owner.peer.sendWasCut, "a stream completes although a send was cut");
             } else {
-                check(!owner.isUndisturbed(), "a stream fails for no reason");
+                check(!owner.isUndisturbed() || owner.peer.publisherFailed, "a stream fails for no reason");
             }
         }
     }

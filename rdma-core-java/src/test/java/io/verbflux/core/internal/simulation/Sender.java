@@ -22,6 +22,7 @@ final class Sender implements ValueSource {
     private final boolean tiny;
     private final boolean synchronous;
     private final int total;
+    private final boolean opened;
 
     /** Each value's place among the lane's messages. */
     private final List<Integer> places = new ArrayList<>();
@@ -43,6 +44,7 @@ final class Sender implements ValueSource {
         total = tiny ? Scenario.oneOf(random, 1, 100, 1500) : Scenario.oneOf(random, 0, 1, 5, 40);
         flow = end.session.outLane(lane).newFlow(this);
         publishing = flow.open();
+        opened = publishing;
         simulation.scheduler.add(this::canEmit, () -> emit(1 + random.nextInt(100)));
     }
 
@@ -94,6 +96,7 @@ final class Sender implements ValueSource {
     void abort() {
         if (publishing && random.nextBoolean()) {
             aborted = true;
+            end.publisherFailed = true;
             flow.fail(new IllegalStateException("the publisher failed"));
         } else if (!ended) {
             cancelled = true;
@@ -119,7 +122,9 @@ final class Sender implements ValueSource {
         if (failure == null) {
             check(places.size() == total && countUpTo(ledger.landed) == total, "a send succeeds too early");
         } else {
-            check(aborted || end.isHalfClosed() || !end.isUndisturbed(), "a send fails for no reason");
+            boolean refused = !opened && (end.isHalfClosed() || !end.isUndisturbed());
+            check(aborted || refused || (!end.isUndisturbed() && !end.isPatient()), "a send fails for no reason");
+            end.sendWasCut |= opened && !aborted && countUpTo(ledger.landed) < total;
         }
     }
 

@@ -121,6 +121,8 @@ final class Simulation {
             pick(senders).abort();
         } else if (dice == 71) {
             end.session.trimIfUnused();
+        } else if (dice == 72) {
+            end.checkGracefulEnd(random.nextInt(4) == 0);
         } else {
             end.checkIdle();
         }

@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The recorded bytes are wire version 1. Changing them breaks every deployed peer. */
+/** The recorded bytes are wire version 2. Changing them needs a new version. */
 class HandshakeTest {
     private static final Offer OFFER = new Offer(
             Offer.Kind.XRC,
@@ -25,7 +25,7 @@ class HandshakeTest {
             0xABCD,
             50000);
     private static final String RECORDED_OFFER =
-            "56464c58 01 01 05 c8 80100000 00000001 0102030405060708 02 01 02 82 cdab0000 50c3";
+            "56464c58 02 01 05 c8 80100000 00000001 0102030405060708 02 01 02 82 cdab0000 50c3";
 
     private static byte[] hex(String digits) {
         return HexFormat.of().parseHex(digits.replace(" ", ""));
@@ -52,7 +52,8 @@ class HandshakeTest {
     @ParameterizedTest
     @CsvSource({
         "0, 0, only one of the two ends speaks verbflux",
-        "4, 2, wire version 2 and the other only version 1",
+        "4, 1, wire version 1 and the other only version 2",
+        "4, 3, wire version 3 and the other only version 2",
         "5, 3, unknown transport 3",
         "9, 0, buffers of 128 bytes",
         "15, 0, messages of 0",
@@ -83,7 +84,7 @@ class HandshakeTest {
 
     @Test
     void aRefusalHasItsRecordedBytes() {
-        assertThat(HandshakeDescriptor.encodeRefusal(true, "full")).isEqualTo(hex("56464c58 01 01 04 66756c6c"));
+        assertThat(HandshakeDescriptor.encodeRefusal(true, "full")).isEqualTo(hex("56464c58 02 01 04 66756c6c"));
         assertThat(HandshakeDescriptor.decodeRefusal(hex("56464c58 01 01 04 66756c6c 0000"))
                         .reason())
                 .isEqualTo(Reason.OVERLOADED);

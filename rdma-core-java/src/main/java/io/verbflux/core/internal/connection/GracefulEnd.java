@@ -1,0 +1,160 @@
+package io.verbflux.core.internal.connection;
+
+import io.verbflux.core.internal.control.Control;
+import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.session.Closure;
+import io.verbflux.core.internal.session.Protocol;
+import io.verbflux.core.internal.session.Watchdog;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps the time of a connection's graceful end: the grace for what is still running, and the peer timeout for what
+ * drains. It can outlast the connection, while a subscriber takes the messages that arrived or a handler finishes. Only
+ * the loop calls, but for {@link #abort}.
+ */
+final class GracefulEnd implements Control.Activity {
+    private final Connection connection;
+    private final Protocol session;
+    private final Closure ending;
+    private final HandlerState handler;
+    private final Control control;
+    private final PeerTimeout timeout;
+    private final Timers.Timer graceTimer;
+    private final Timers.Timer checkTimer;
+    private final Watchdog stall = new Watchdog();
+    private final List<Runnable> afterwards = new ArrayList<>();
+
+    /** A handler has the grace anew after each message that it takes. */
+    private final Timers.Moment lastTaken;
+
+    private long inputProgress;
+    private @Nullable Duration grace;
+    private long graceEndNs;
+    private boolean abandoned;
+    private boolean over;
+    private @Nullable Supplier<RuntimeException> failure;
+
+    GracefulEnd(
+            Connection connection,
+            Protocol session,
+            HandlerState handler,
+            Control control,
+            Timers timers,
+            PeerTimeout timeout) {
+        this.connection = connection;
+        this.session = session;
+        this.ending = session.ending();
+        this.handler = handler;
+        this.control = control;
+        this.timeout = timeout;
+        graceTimer = timers.newTimer(this::endGrace);
+        checkTimer = timers.newTimer(this::check);
+        lastTaken = timers.newMoment();
+        checkTimer.startAligned(timeout.checkNs());
+        // A closed runtime's timers do not run.
+        control.executeUnlessClosed(() -> control.begin(this), this::abort);
+    }
+
+    boolean hasGrace() {
+        return grace != null;
+    }
+
+    /** Of several, the one that is over first holds. */
+    void startGrace(Duration given) {
+        long endNs = System.nanoTime() + given.toNanos();
+        if (!over && (grace == null || endNs - graceEndNs < 0)) {
+            grace = given;
+            graceEndNs = endNs;
+            graceTimer.start(given.toNanos());
+        }
+    }
+
+    private void endGrace() {
+        Duration given = grace != null ? grace : Duration.ZERO;
+        ending.endGrace(() -> connection.lost("its graceful end had only a grace of " + Options.text(given)
+                + " for what was still running. Let that finish first, or give disposeGracefully a longer grace"));
+        long leftNs = given.toNanos() - lastTaken.elapsedNs();
+        if (leftNs > 0 && handler.isWorking()) {
+            graceTimer.start(leftNs);
+        } else {
+            handler.ignore();
+        }
+        connection.wake();
+    }
+
+    private void check() {
+        checkTimer.startAligned(timeout.checkNs());
+        boolean waiting = connection.isEnded() ? ending.isDraining() : !ending.isInGrace();
+        if (stall.check(waiting, ending.closeProgress()) >= timeout.checks()) {
+            giveUp("the graceful end made no progress for " + timeout + ". " + ending.describeStall());
+        } else {
+            ending.askForProgress();
+            connection.wake();
+        }
+    }
+
+    private void giveUp(String why) {
+        if (!connection.isEnded()) {
+            failure = () -> connection.lost(why);
+        }
+        connection.dispose(why);
+    }
+
+    /** The runtime is closing. */
+    @Override
+    public void abort() {
+        connection.dispose("its runtime was closed");
+    }
+
+    /** The connection is being disposed. That drops the messages for its subscriber, but not those for an inbox. */
+    void abandon(Supplier<RuntimeException> reason) {
+        if (!over
+                && failure == null
+                && ending.isDraining()
+                && session.messages().hasSubscriber()) {
+            failure = reason;
+        }
+        abandoned = true;
+        checkTimer.cancel();
+        graceTimer.cancel();
+    }
+
+    /** {@code disposed} says that the connection's verbs objects are gone. */
+    void afterPump(boolean disposed) {
+        if (over) {
+            return;
+        }
+        long progress = ending.inputProgress();
+        if (progress != inputProgress) {
+            inputProgress = progress;
+            lastTaken.mark();
+        }
+        // Without a grace, this end has only answered its peer's, and leaves its subscriber and handler alone.
+        if (disposed && (abandoned || grace == null || !(ending.isDraining() || handler.isWorking()))) {
+            over = true;
+            checkTimer.cancel();
+            graceTimer.cancel();
+            control.execute(() -> control.end(this));
+            afterwards.forEach(Tasks::run);
+            afterwards.clear();
+        }
+    }
+
+    boolean isOver() {
+        return over;
+    }
+
+    void whenOver(Runnable task) {
+        afterwards.add(task);
+    }
+
+    @Nullable
+    RuntimeException failure() {
+        return failure != null ? failure.get() : null;
+    }
+}
