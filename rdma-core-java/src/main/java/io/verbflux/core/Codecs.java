@@ -1,5 +1,6 @@
 package io.verbflux.core;
 
+import io.verbflux.core.internal.buffer.Bounds;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import org.agrona.DirectBuffer;
@@ -36,12 +37,14 @@ public final class Codecs {
 
         @Override
         public int encode(byte[] value, MutableDirectBuffer out, int offset) {
+            Bounds.checkWrite(out, offset, value.length);
             out.putBytes(offset, value);
             return value.length;
         }
 
         @Override
         public byte[] decode(DirectBuffer in, int offset, int length) {
+            Bounds.checkRead(in, offset, length);
             byte[] value = new byte[length];
             in.getBytes(offset, value);
             return value;
@@ -85,6 +88,7 @@ public final class Codecs {
 
         @Override
         public int encode(Long value, MutableDirectBuffer out, int offset) {
+            Bounds.checkWrite(out, offset, Long.BYTES);
             out.putLong(offset, value, ByteOrder.LITTLE_ENDIAN);
             return Long.BYTES;
         }
@@ -95,6 +99,7 @@ public final class Codecs {
                 throw new IllegalArgumentException("Codecs.int64() needs a message of 8 bytes, but this one has "
                         + length + ". Decode with the codec that the sender used.");
             }
+            Bounds.checkRead(in, offset, Long.BYTES);
             return in.getLong(offset, ByteOrder.LITTLE_ENDIAN);
         }
     }

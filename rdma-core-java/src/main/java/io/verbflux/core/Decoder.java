@@ -13,7 +13,8 @@ import org.agrona.DirectBuffer;
 public interface Decoder<T> {
     /**
      * Reads the message at {@code offset}. {@code in} is valid until the value's {@code onNext} returns, so it may feed
-     * a flyweight; copy what must live longer.
+     * a flyweight; copy what must live longer. It checks bounds even with {@code -Dagrona.disable.bounds.checks=true}. A
+     * buffer of your own then does not, so call {@code in.boundsCheck} before you give one a length from the message.
      *
      * @return the value, never null
      */

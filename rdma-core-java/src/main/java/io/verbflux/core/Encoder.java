@@ -15,7 +15,8 @@ public interface Encoder<T> {
     int maxLength(T value);
 
     /**
-     * Writes the value at {@code offset}. {@code out} is valid during the call only.
+     * Writes the value at {@code offset}. {@code out} is valid during the call only. It checks bounds even with {@code
+     * -Dagrona.disable.bounds.checks=true}.
      *
      * @return the length written: at most {@link #maxLength}
      */

@@ -4,6 +4,7 @@ import static java.nio.ByteOrder.LITTLE_ENDIAN;
 
 import io.verbflux.core.Codec;
 import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.internal.buffer.Bounds;
 import org.agrona.DirectBuffer;
 import org.agrona.MutableDirectBuffer;
 
@@ -38,6 +39,7 @@ public final class RemoteRegionDescriptor implements Codec<RemoteRegion> {
     @Override
     public int encode(RemoteRegion value, MutableDirectBuffer out, int offset) {
         RemoteRange range = RemoteRange.of(value);
+        Bounds.checkWrite(out, offset, BYTES);
         out.putByte(offset, VERSION);
         out.putByte(offset + RIGHTS_OFFSET, (byte) range.rights());
         out.putShort(offset + RESERVED_OFFSET, (short) 0);
@@ -53,6 +55,7 @@ public final class RemoteRegionDescriptor implements Codec<RemoteRegion> {
             throw new IllegalArgumentException("a remote region takes " + BYTES + " bytes, and this message has "
                     + length + ". Send it with RemoteRegion.codec().");
         }
+        Bounds.checkRead(in, offset, BYTES);
         if (in.getByte(offset) != VERSION) {
             throw new IllegalArgumentException("this remote region has version " + (in.getByte(offset) & 0xFF)
                     + ", and only " + VERSION + " is known. Send it with RemoteRegion.codec(), or upgrade verbflux.");

@@ -2,6 +2,9 @@ package io.verbflux.core.internal.session;
 
 import io.verbflux.core.Encoder;
 import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.buffer.CodecBuffer;
+import org.agrona.DirectBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** Runs a user's encoder inside the bounds that it asked for. One thread uses an instance. */
 public class EncodeGuard extends MessageSlot {
@@ -12,6 +15,9 @@ public class EncodeGuard extends MessageSlot {
 
     private final Oversize oversize;
     private boolean busy;
+
+    /** What encoders get in place of this view, while Agrona checks no bounds. */
+    private @Nullable CodecBuffer checked;
 
     EncodeGuard() {
         this(EncodeGuard::oversize);
@@ -54,7 +60,7 @@ public class EncodeGuard extends MessageSlot {
         int length;
         busy = true;
         try {
-            length = encoder.encode(value, this, 0);
+            length = DirectBuffer.SHOULD_BOUNDS_CHECK ? encoder.encode(value, this, 0) : encodeChecked(value, encoder);
         } catch (IndexOutOfBoundsException e) {
             throw maxLength > limit ? oversize.of(maxLength, limit) : outOfBounds(encoder, maxLength, e);
         } finally {
@@ -66,6 +72,13 @@ public class EncodeGuard extends MessageSlot {
                     : badLength(encoder, maxLength, length);
         }
         return length;
+    }
+
+    private <T> int encodeChecked(T value, Encoder<? super T> encoder) {
+        if (checked == null) {
+            checked = new CodecBuffer();
+        }
+        return checked.encode(value, encoder, byteArray, wrapAdjustment(), capacity);
     }
 
     private static ResourceLimitException oversize(int length, int limit) {

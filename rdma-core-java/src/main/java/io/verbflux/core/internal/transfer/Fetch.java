@@ -1,6 +1,7 @@
 package io.verbflux.core.internal.transfer;
 
 import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.region.RemoteRange;
 import java.util.concurrent.atomic.AtomicLong;
@@ -82,7 +83,9 @@ public final class Fetch extends Transfer {
         assembledBytes += bytes.capacity();
         if (assembledBytes == length) {
             assembledBytes = 0;
-            deliver(new UnsafeBuffer(chunk, 0, length));
+            UnsafeBuffer view = CodecBuffer.forDecoder();
+            view.wrap(chunk, 0, length);
+            deliver(view);
         }
     }
 
@@ -108,7 +111,7 @@ public final class Fetch extends Transfer {
     @Override
     void onSuccess() {
         if (chunkBytes == 0) {
-            deliver(new UnsafeBuffer(new byte[0]));
+            deliver(CodecBuffer.forDecoder());
         }
     }
 

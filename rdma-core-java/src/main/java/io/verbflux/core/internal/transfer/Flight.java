@@ -4,6 +4,7 @@ import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_INLINE;
 import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_READ;
 import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_WRITE;
 
+import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.loop.WorkRequests;
 import io.verbflux.core.internal.memory.Slab;
 import io.verbflux.core.internal.queue.SendQueue;
@@ -41,7 +42,7 @@ final class Flight {
     private final WorkRequests requests;
     private final int depth;
     private final int maxRequestBytes;
-    private final UnsafeBuffer landed = new UnsafeBuffer(new byte[0]);
+    private final UnsafeBuffer landed = CodecBuffer.forDecoder();
 
     private Request[] ring = {};
     private @Nullable Landing landing;
