@@ -33,5 +33,41 @@
         <filtering>true</filtering>
       </resource>
     </resources>
+    <plugins>
+      <!-- AgronaVersionTest runs programs on these. They are on no class path of the build. -->
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>old-agrona</id>
+            <phase>process-test-resources</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <skip>${maven.test.skip}</skip>
+              <outputDirectory>${project.build.directory}/old-agrona</outputDirectory>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.agrona</groupId>
+                  <artifactId>agrona</artifactId>
+                  <version>1.15.2</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.agrona</groupId>
+                  <artifactId>agrona</artifactId>
+                  <version>1.23.1</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.agrona</groupId>
+                  <artifactId>agrona</artifactId>
+                  <version>2.0.0</version>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 </project>

@@ -14,6 +14,7 @@ final class Prerequisites {
     private Prerequisites() {}
 
     static void check() {
+        AgronaVersion.check();
         Module agrona = UnsafeBuffer.class.getModule();
         if (!Object.class.getModule().isExported(UNSAFE_PACKAGE, agrona)) {
             throw new RdmaException(
