@@ -49,7 +49,7 @@ class AgronaVersionTest {
         assertThat(run(Traffic.class, List.of(), jar(OLDEST))).doesNotContain("Error", "Exception");
     }
 
-    @ContractTest(Coverage.ONCE)
+    @Test
     void theOldestVersionWorksWithoutItsBoundsChecks() {
         assertThat(run(Traffic.class, List.of(BoundsChecksOffTest.FLAG), jar(OLDEST)))
                 .doesNotContain("Error", "Exception");
@@ -82,6 +82,7 @@ class AgronaVersionTest {
         }
         List<JavaAccess<?>> uses = new ClassFileImporter()
                 .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS).importPackages("io.verbflux").stream()
+                        .filter(type -> !type.getPackageName().startsWith("io.verbflux.perf")) // it bundles its Agrona
                         .filter(type -> !type.isEquivalentTo(CheckedAtomicBuffer.class))
                         .flatMap(type -> type.getAccessesFromSelf().stream())
                         .filter(use -> use.getTargetOwner().getPackageName().startsWith("org.agrona"))
