@@ -127,7 +127,7 @@ final class CountersFile implements AutoCloseable {
         file.putLong(PINNED_OFFSET, pinnedBytes);
         file.putLong(BUFFERED_OFFSET, bufferedBytes);
         file.putLong(UNLISTED_OFFSET, unlisted.size());
-        file.putLongRelease(SEQUENCE_OFFSET, ++sequence);
+        file.putLongOrdered(SEQUENCE_OFFSET, ++sequence);
     }
 
     @Override

@@ -4,6 +4,7 @@ import static io.verbflux.core.internal.jni.CompletionDescriptor.STATUS_SUCCESS;
 import static io.verbflux.core.internal.jni.SenderDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.wire.FrameDescriptor.BUFFER_BYTES;
 
+import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.jni.SenderDescriptor;
 import io.verbflux.core.internal.loop.Completions;
@@ -27,7 +28,7 @@ public final class DatagramReceiveQueue extends BufferPool implements Completion
     private final WorkRequests requests;
     private final long qp;
     private final Consumer<String> onFailure;
-    private final UnsafeBuffer view = new UnsafeBuffer(new byte[0]);
+    private final UnsafeBuffer view = CodecBuffer.forDecoder();
     private Listener listener = (buffer, length) -> post(buffer);
     private int slot;
     private boolean stopped;

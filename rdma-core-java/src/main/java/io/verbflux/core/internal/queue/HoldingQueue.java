@@ -2,6 +2,7 @@ package io.verbflux.core.internal.queue;
 
 import static io.verbflux.core.internal.jni.CompletionDescriptor.STATUS_SUCCESS;
 
+import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.loop.Completions;
 import io.verbflux.core.internal.loop.WorkRequests;
 import io.verbflux.core.internal.memory.Slab;
@@ -23,7 +24,7 @@ public final class HoldingQueue implements Completions {
     private final Slab slab;
     private final int bufferBytes;
     private final int[] lengths;
-    private final UnsafeBuffer view = new UnsafeBuffer(EMPTY);
+    private final UnsafeBuffer view = CodecBuffer.forDecoder();
 
     /** The messages that have outlived the buffers. */
     private final ArrayDeque<byte[]> saved = new ArrayDeque<>(0);

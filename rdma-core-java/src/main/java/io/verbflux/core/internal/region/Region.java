@@ -1,12 +1,12 @@
 package io.verbflux.core.internal.region;
 
 import io.verbflux.core.MemoryRegion;
+import io.verbflux.core.internal.buffer.CheckedAtomicBuffer;
 import io.verbflux.core.internal.control.Facilities;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BooleanSupplier;
 import org.agrona.concurrent.AtomicBuffer;
-import org.agrona.concurrent.UnsafeBuffer;
 
 /** The one implementation of {@link MemoryRegion}: all of some memory, or a slice of it. Any thread may call. */
 public final class Region implements MemoryRegion {
@@ -91,7 +91,7 @@ public final class Region implements MemoryRegion {
             throw new IllegalStateException("the " + this + " is over a read-only buffer, and a write through an"
                     + " AtomicBuffer would crash the JVM. Use byteBuffer().");
         }
-        return new UnsafeBuffer(byteBuffer());
+        return CheckedAtomicBuffer.over(byteBuffer());
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.session;
 
 import static io.verbflux.core.internal.wire.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
+import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.counters.Stall;
@@ -28,7 +29,7 @@ final class InLane {
     private final Reassembly reassembly;
     private final int maxMessageBytes;
     private final ChunkList parked = new ChunkList();
-    private final UnsafeBuffer view = new UnsafeBuffer(EMPTY);
+    private final UnsafeBuffer view = CodecBuffer.forDecoder();
     private final Watchdog midMessage = new Watchdog();
 
     /** What the peer still owes of the long message that it is sending. */
