@@ -24,6 +24,7 @@ final class HandlerRun extends BaseSubscriber<Void> {
 
     // Guarded by this.
     private int waitsForTheEnd;
+    private boolean sendsWhileWaiting;
     private boolean done;
 
     private HandlerRun(Connection connection) {
@@ -57,8 +58,24 @@ final class HandlerRun extends BaseSubscriber<Void> {
 
     private synchronized void countWaits(int change) {
         waitsForTheEnd += change;
+        sendsWhileWaiting &= change == 0;
         if (!done) {
-            connection.setHandlerWorking(waitsForTheEnd == 0);
+            connection.setHandlerWorking(waitsForTheEnd == 0 || sendsWhileWaiting);
+        }
+    }
+
+    /** A handler that starts a send is not merely waiting, as in {@code work.takeUntilOther(peer.onDispose())}. */
+    static void onSend(ContextView context, Connection connection) {
+        HandlerRun run = context.getOrDefault(HandlerRun.class, null);
+        if (run != null && run.connection.equals(connection)) {
+            run.noteSend();
+        }
+    }
+
+    private synchronized void noteSend() {
+        if (waitsForTheEnd > 0 && !sendsWhileWaiting) {
+            sendsWhileWaiting = true;
+            countWaits(0);
         }
     }
 

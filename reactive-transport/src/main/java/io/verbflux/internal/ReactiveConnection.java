@@ -66,7 +66,10 @@ public final class ReactiveConnection implements RdmaConnection {
     private <T> Mono<Void> sendOn(@Nullable String inbox, Publisher<? extends T> values, Encoder<? super T> encoder) {
         Objects.requireNonNull(values, "values");
         Objects.requireNonNull(encoder, "encoder");
-        return Mono.defer(() -> SendSubscriber.send(connection.outLane(inbox), values, encoder));
+        return Mono.deferContextual(context -> {
+            HandlerRun.onSend(context, connection);
+            return SendSubscriber.send(connection.outLane(inbox), values, encoder);
+        });
     }
 
     @Override

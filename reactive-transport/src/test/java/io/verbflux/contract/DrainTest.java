@@ -49,6 +49,25 @@ class DrainTest {
         assertThat(handled).hasValue(count);
     }
 
+    @ContractTest(Coverage.ONCE)
+    void aHandlerThatAnswersIsNotCutWhileItTakesMessages(Testbed bed) {
+        for (boolean serverEnds : List.of(true, false)) {
+            AtomicLong stored = new AtomicLong();
+            BoundServer server = bed.bind(bed.server()
+                    .handle(peer -> peer.send(
+                            peer.receive(int64())
+                                    .delayElements(TIMEOUT.dividedBy(10))
+                                    .doOnNext(number -> stored.incrementAndGet()),
+                            int64())));
+            RdmaConnection client = bed.connect(bed.client(server).peerTimeout(TIMEOUT.multipliedBy(2)));
+            Await.completion(client.send(numbers(20), int64()));
+
+            Await.completion(serverEnds ? server.disposeGracefully(TIMEOUT) : client.disposeGracefully(TIMEOUT));
+
+            assertThat(stored).hasValue(20);
+        }
+    }
+
     @ContractTest(Coverage.DEVICES)
     void aSubscriberGetsWhatWasAcknowledgedAlsoWithoutAnyGrace(Testbed bed) {
         Testbed.Pair pair = bed.pair();
@@ -168,6 +187,21 @@ class DrainTest {
         Await.result(written);
         assertNumbers(pair.server().receive(int64()), 1);
         assertThat(target.byteBuffer().mismatch(ByteBuffer.wrap(data))).isEqualTo(-1);
+    }
+
+    @ContractTest
+    void transfersThatFollowOneAnotherHaveTheGrace(Testbed bed) {
+        Testbed.Pair pair = bed.pair();
+        RemoteRegion remote = Regions.offer(bed, pair, new byte[8], Access.ATOMIC);
+        CompletableFuture<Long> last = pair.client()
+                .fetchAndAdd(remote, 0, 1)
+                .repeat(scaled(500, 50))
+                .last()
+                .toFuture();
+
+        Await.completion(pair.bound().disposeGracefully(LIMIT));
+
+        assertThat(Await.result(last)).isEqualTo(scaled(500, 50));
     }
 
     @ContractTest

@@ -1,5 +1,6 @@
 package io.verbflux.contract;
 
+import static io.verbflux.contract.Await.LIMIT;
 import static io.verbflux.contract.Failures.assertFails;
 import static io.verbflux.contract.Messages.assertNumbers;
 import static io.verbflux.contract.Messages.assertNumbersThenLoss;
@@ -178,6 +179,98 @@ class GraceTest {
             assertThat(assertNumbersThenLoss(acceptor.next().receive(int64()))).isEqualTo(3);
             assertThat(Await.failure(sent)).isInstanceOf(IllegalStateException.class);
             Await.result(ended);
+        }
+    }
+
+    @ContractTest
+    void aSendThatFailedOrTimedOutBeforeTheEndFailsThePeersReceive(Testbed bed) {
+        Testbed.Acceptor acceptor = bed.accept(bed.server());
+        List<Function<RdmaConnection, Mono<Void>>> uploads = List.of(
+                client -> client.send(numbers(3).concatWith(Mono.error(new IllegalStateException())), int64()),
+                client -> client.send(numbers(3).concatWith(Mono.never()), int64())
+                        .timeout(SHORT));
+        for (Function<RdmaConnection, Mono<Void>> upload : uploads) {
+            assertFails(
+                    Mono.usingWhen(bed.client(acceptor.bound()).connect(), upload, RdmaConnection::disposeGracefully),
+                    Exception.class);
+
+            assertNumbersThenLoss(acceptor.next().receive(int64()));
+        }
+    }
+
+    @ContractTest
+    void aSenderThatGoesOnAfterAFailedSendCanFinish(Testbed bed) {
+        Testbed.Pair pair = bed.pair();
+
+        Await.completion(pair.client()
+                .send(Mono.<Long>error(new IllegalStateException()), int64())
+                .onErrorResume(failure -> pair.client().send(numbers(3), int64()))
+                .then(pair.client().disposeGracefully()));
+
+        assertNumbers(pair.server().receive(int64()), 3);
+    }
+
+    @ContractTest
+    void aHandlerWithAHeartbeatStoresAllThatAClientWithoutASubscriberHasSent(Testbed bed) {
+        AtomicLong stored = new AtomicLong();
+        Sinks.Empty<Void> allStored = Sinks.empty();
+        BoundServer server = bed.bind(bed.server()
+                .handle(peer -> Mono.when(
+                        peer.send(numbers(100).concatWith(allStored.asMono().cast(Long.class)), int64()),
+                        peer.receive(int64())
+                                .publishOn(Schedulers.parallel())
+                                .delayElements(Duration.ofMillis(1))
+                                .doOnNext(number -> stored.incrementAndGet())
+                                .doOnComplete(allStored::tryEmitEmpty))));
+        RdmaConnection client = bed.connect(server);
+
+        Await.completion(client.send(numbers(50), int64()).then(client.disposeGracefully(ENDLESS)));
+
+        assertThat(stored).hasValue(50);
+    }
+
+    @ContractTest
+    void aHandlerThatSendsUntilTheEndIsAtWork(Testbed bed) {
+        BoundServer server = bed.bind(bed.server()
+                .handle(peer -> numbers(50)
+                        .delayElements(Duration.ofMillis(1))
+                        .concatMap(number -> peer.send(Mono.just(number), int64()))
+                        .takeUntilOther(peer.onDispose())));
+        RdmaConnection client = bed.connect(server);
+        Await.completion(client.receive(int64()).next().then());
+
+        CompletableFuture<Void> ended = server.disposeGracefully(ENDLESS).toFuture();
+
+        assertThat(client.receive(int64()).count().block(LIMIT)).isEqualTo(49);
+        Await.result(ended);
+    }
+
+    @ContractTest
+    void anInboxsSubscriberCanAnswerAllThatItGets(Testbed bed) {
+        for (boolean serverEnds : List.of(true, false)) {
+            BoundServer server = bed.bind(bed.server().inbox("in"));
+            RdmaConnection client = bed.connect(server);
+            Await.completion(client.sendTo("in", numbers(30), int64()));
+            CompletableFuture<Long> answers = client.receive(int64()).count().toFuture();
+            bed.own(server.receive("in", int64())
+                    .concatMap(request -> Mono.delay(Duration.ofMillis(2))
+                            .then(request.connection().send(Mono.just(request.value()), int64())))
+                    .subscribe());
+
+            Await.completion(serverEnds ? server.disposeGracefully(ENDLESS) : client.disposeGracefully(ENDLESS));
+
+            assertThat(Await.result(answers)).isEqualTo(30);
+        }
+    }
+
+    @ContractTest
+    void aClientThatLeavesDoesNotFailItsServersEnd(Testbed bed) {
+        for (int round = 0; round < scaled(10, 2); round++) {
+            BoundServer server = bed.bind(bed.echoServer());
+
+            bed.connect(server).dispose();
+
+            Await.completion(server.disposeGracefully());
         }
     }
 

@@ -105,7 +105,7 @@ public final class Connection implements Peer, Lease.Tenant {
             transfers.sample(sample);
         });
         timeout = PeerTimeout.of(plan.options().peerTimeout());
-        liveness = new Liveness(this, session, sendQueue, probe, loop.timers(), timeout);
+        liveness = new Liveness(this, session, sendQueue, domain.peers(), probe, loop.timers(), timeout);
         domain.peers().add(this, plan.receivingQpNumber(), token);
         liveness.start();
         if (raw != null) {
@@ -275,12 +275,10 @@ public final class Connection implements Peer, Lease.Tenant {
      */
     public void onHandlerDone(boolean cutShort) {
         loop.execute(() -> {
-            if (cutShort) {
-                session.ending().markUnfinished();
-            }
+            session.ending().onHandlerDone(!cutShort);
             if (cutShort && !session.messages().hasSubscriber() && session.holdsMessages()) {
                 log().log(
-                                PeerLog.Kind.DROPPED_INPUT,
+                                PeerLog.Kind.UNFINISHED_HANDLER,
                                 Level.WARNING,
                                 "the end of the connection with " + peerName()
                                         + " has failed its handler, which leaves messages unread",
@@ -372,8 +370,15 @@ public final class Connection implements Peer, Lease.Tenant {
 
     // Only the loop calls the methods from here on.
 
-    /** What a graceful end fails with, once it is over. */
+    /** What its own graceful end fails with, once that is over. */
     public @Nullable RuntimeException closeFailure() {
+        RuntimeException loss = lostMessages();
+        return loss != null ? loss : session.ending().interruptedWork();
+    }
+
+    /** What its server's graceful end fails with. A client that merely leaves is no failure of that. */
+    @Nullable
+    RuntimeException lostMessages() {
         RuntimeException stall = gracefulEnd == null ? null : gracefulEnd.failure();
         return stall != null ? stall : session.ending().closeFailure();
     }

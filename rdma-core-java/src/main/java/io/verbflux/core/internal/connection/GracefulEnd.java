@@ -6,9 +6,11 @@ import io.verbflux.core.internal.loop.Timers;
 import io.verbflux.core.internal.session.Closure;
 import io.verbflux.core.internal.session.Protocol;
 import io.verbflux.core.internal.session.Watchdog;
+import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -29,10 +31,13 @@ final class GracefulEnd implements Control.Activity {
     private final Watchdog stall = new Watchdog();
     private final List<Runnable> afterwards = new ArrayList<>();
 
-    /** A handler has the grace anew after each message that it takes. */
+    /** Cutting a send that answers messages would drop the rest of them. So each one taken renews that end's grace. */
     private final Timers.Moment lastTaken;
 
-    private long inputProgress;
+    private final Timers.Moment lastTakenByPeer;
+    private long takenMessages;
+    private long peerAnswers;
+    private boolean inGrace;
     private @Nullable Duration grace;
     private long graceEndNs;
     private boolean abandoned;
@@ -55,6 +60,7 @@ final class GracefulEnd implements Control.Activity {
         graceTimer = timers.newTimer(this::endGrace);
         checkTimer = timers.newTimer(this::check);
         lastTaken = timers.newMoment();
+        lastTakenByPeer = timers.newMoment();
         checkTimer.startAligned(timeout.checkNs());
         // A closed runtime's timers do not run.
         control.executeUnlessClosed(() -> control.begin(this), this::abort);
@@ -69,27 +75,50 @@ final class GracefulEnd implements Control.Activity {
         long endNs = System.nanoTime() + given.toNanos();
         if (!over && (grace == null || endNs - graceEndNs < 0)) {
             grace = given;
+            inGrace = true;
             graceEndNs = endNs;
             graceTimer.start(given.toNanos());
         }
     }
 
+    /** The peer's grace is renewed only once this end has stopped sending, or the two could keep each other going. */
     private void endGrace() {
-        Duration given = grace != null ? grace : Duration.ZERO;
+        Duration given = Objects.requireNonNull(grace);
+        long ownNs = given.toNanos() - lastTaken.elapsedNs();
+        long peersNs = ending.isSealed() ? given.toNanos() - lastTakenByPeer.elapsedNs() : 0;
+        long nextNs = peersNs > 0 ? peersNs : Long.MAX_VALUE;
+        inGrace = ownNs > 0 || peersNs > 0;
+        if (peersNs <= 0) {
+            ending.endPeersGrace();
+        }
+        if (ownNs > 0 || ending.isDraining()) {
+            nextNs = Math.min(nextNs, ownNs > 0 ? ownNs : timeout.checkNs());
+        } else {
+            cut(given);
+        }
+        if (nextNs != Long.MAX_VALUE) {
+            graceTimer.start(nextNs);
+        }
+    }
+
+    private void cut(Duration given) {
         ending.endGrace(() -> connection.lost("its graceful end had only a grace of " + Options.text(given)
                 + " for what was still running. Let that finish first, or give disposeGracefully a longer grace"));
-        long leftNs = given.toNanos() - lastTaken.elapsedNs();
-        if (leftNs > 0 && handler.isWorking()) {
-            graceTimer.start(leftNs);
-        } else {
-            handler.ignore();
+        if (handler.isWorking()) {
+            connection.log().log(
+                    PeerLog.Kind.UNFINISHED_HANDLER,
+                    Level.WARNING,
+                    "the handler for " + connection.peerName() + " is not done after the grace of "
+                            + Options.text(given) + ", and the graceful end goes on without it",
+                    null);
         }
+        handler.ignore();
         connection.wake();
     }
 
     private void check() {
         checkTimer.startAligned(timeout.checkNs());
-        boolean waiting = connection.isEnded() ? ending.isDraining() : !ending.isInGrace();
+        boolean waiting = connection.isEnded() ? ending.isDraining() : !(inGrace && ending.awaitsPublishers());
         if (stall.check(waiting, ending.closeProgress()) >= timeout.checks()) {
             giveUp("the graceful end made no progress for " + timeout + ". " + ending.describeStall());
         } else {
@@ -129,10 +158,13 @@ final class GracefulEnd implements Control.Activity {
         if (over) {
             return;
         }
-        long progress = ending.inputProgress();
-        if (progress != inputProgress) {
-            inputProgress = progress;
+        if (takenMessages != ending.takenMessages()) {
+            takenMessages = ending.takenMessages();
             lastTaken.mark();
+        }
+        if (peerAnswers != ending.peerAnswers()) {
+            peerAnswers = ending.peerAnswers();
+            lastTakenByPeer.mark();
         }
         // Without a grace, this end has only answered its peer's, and leaves its subscriber and handler alone.
         if (disposed && (abandoned || grace == null || !(ending.isDraining() || handler.isWorking()))) {

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.internal.counters.Probe;
 import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.queue.Peers;
 import io.verbflux.core.internal.queue.SendQueue;
 import io.verbflux.core.internal.session.Protocol;
 import io.verbflux.core.internal.session.Watchdog;
@@ -9,6 +10,9 @@ import java.util.concurrent.TimeUnit;
 
 /** Watches an open connection for a silent peer, and for credits and memory that it no longer needs. Only the loop calls. */
 final class Liveness {
+    /** A loop's connections are each probed less often the more they are, so that idling stays cheap. */
+    private static final long PROBE_SPACING_NS = TimeUnit.MILLISECONDS.toNanos(5);
+
     private static final long IDLE_RETURN_NS = TimeUnit.MILLISECONDS.toNanos(10);
 
     /** A sender that stays busy is looked at less often, since a thousand such timers would slow the loop. */
@@ -23,6 +27,7 @@ final class Liveness {
     private final Connection connection;
     private final Protocol session;
     private final SendQueue sendQueue;
+    private final Peers peers;
     private final Probe counters;
     private final PeerTimeout timeout;
     private final Timers.Timer checkTimer;
@@ -38,10 +43,11 @@ final class Liveness {
     private int trimsLeft;
     private long frames;
 
-    /** For how many checks the peer has owed an answer, and the time of the first of them. */
+    /** For how many checks the peer has owed an answer, and until when it may. */
     private int unansweredChecks;
 
-    private long unansweredSinceNs;
+    private long deadlineNs;
+    private long probedAt;
 
     private long checks;
     private int idleChecks;
@@ -51,12 +57,14 @@ final class Liveness {
             Connection connection,
             Protocol session,
             SendQueue sendQueue,
+            Peers peers,
             Probe counters,
             Timers timers,
             PeerTimeout timeout) {
         this.connection = connection;
         this.session = session;
         this.sendQueue = sendQueue;
+        this.peers = peers;
         this.counters = counters;
         judgesSilence = !connection.isRaw();
         this.timeout = timeout;
@@ -115,22 +123,23 @@ final class Liveness {
 
     /** The timeout runs from when the peer was asked something. Its silence before that may only have been idleness. */
     private void checkSilence() {
-        int silentChecks = silence.check(true, sendQueue.completed() + frames);
-        boolean probes = silentChecks >= timeout.checks() / 2;
-        if (probes) {
-            sendQueue.probe();
-        }
-        if (silentChecks == 0) {
+        if (silence.check(true, sendQueue.completed() + frames) == 0) {
             unansweredChecks = 0;
         }
-        if (!probes && sendQueue.completed() == sendQueue.posted()) {
+        long checksPerProbe = Math.min(timeout.checks() / 2, peers.count() * PROBE_SPACING_NS / timeout.checkNs());
+        if (checks - probedAt >= checksPerProbe) {
+            probedAt = checks;
+            sendQueue.probe();
+        }
+        if (sendQueue.isOpen() && sendQueue.completed() == sendQueue.posted()) {
             return;
         }
         long nowNs = System.nanoTime();
         if (unansweredChecks++ == 0) {
-            unansweredSinceNs = nowNs;
-        } else if (unansweredChecks > timeout.checks()
-                && nowNs - unansweredSinceNs >= timeout.duration().toNanos()) {
+            deadlineNs = nowNs + timeout.duration().toNanos();
+        } else if (unansweredChecks > timeout.checks() && deadlineNs - nowNs > 0) {
+            checkTimer.start(deadlineNs - nowNs);
+        } else if (unansweredChecks > timeout.checks()) {
             connection.lose("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
         }
     }

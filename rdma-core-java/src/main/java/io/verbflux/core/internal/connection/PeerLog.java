@@ -23,7 +23,7 @@ public final class PeerLog {
         REFUSAL,
         ADMIT_FAILURE,
         HANDLER_FAILURE,
-        DROPPED_INPUT,
+        UNFINISHED_HANDLER,
         BAD_INPUT
     }
 

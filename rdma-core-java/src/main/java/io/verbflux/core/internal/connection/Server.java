@@ -158,7 +158,7 @@ public final class Server implements Control.Activity, CmId.Owner {
         }
         connection.whenClosed(() -> {
             if (!connection.holdsStranger()) {
-                closeFailure.compareAndSet(null, connection.closeFailure());
+                closeFailure.compareAndSet(null, connection.lostMessages());
             }
             control.execute(() -> {
                 closing.remove(endpoint);

@@ -102,7 +102,7 @@ public final class Inbox implements MessageSource {
         @Override
         public @Nullable MessageSink enter() {
             synchronized (Inbox.this) {
-                if (holder == null && waiting.isEmpty() && hasDemand()) {
+                if (holder == null && waiting.isEmpty() && Inbox.this.hasDemand()) {
                     holder = this;
                 }
                 delivering = holder == this;
@@ -123,6 +123,13 @@ public final class Inbox implements MessageSource {
         public boolean hasSubscriber() {
             synchronized (Inbox.this) {
                 return sink != null;
+            }
+        }
+
+        @Override
+        public boolean hasDemand() {
+            synchronized (Inbox.this) {
+                return Inbox.this.hasDemand();
             }
         }
 

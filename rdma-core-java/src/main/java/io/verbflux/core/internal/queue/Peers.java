@@ -44,6 +44,10 @@ public final class Peers {
         return byToken.get(token);
     }
 
+    public int count() {
+        return byToken.size();
+    }
+
     List<Peer> all() {
         return List.copyOf(byToken.values());
     }

@@ -21,11 +21,14 @@ public interface Closure {
     /** Begins a graceful end. With a {@code failure}, there is no grace, and the peer sees an error with that text. */
     void close(Supplier<RuntimeException> reason, @Nullable String failure);
 
-    /** Fails the sends whose publishers are still running, at both ends. It follows {@link #close}. */
+    /** Fails this end's sends whose publishers are still running. It follows {@link #close}. */
     default void endGrace(Supplier<RuntimeException> reason) {}
 
-    /** This end leaves something unsent, so the peer's stream must not complete. */
-    default void markUnfinished() {}
+    /** Has the peer do the same. */
+    default void endPeersGrace() {}
+
+    /** The handler has the last word on whether this end has finished sending. */
+    default void onHandlerDone(boolean finished) {}
 
     /** Asks the peer whether it has made progress that this end cannot see. */
     default void askForProgress() {}
@@ -46,8 +49,18 @@ public interface Closure {
     /** Whether this end is on its way to disconnect, and must get there. */
     boolean isClosing();
 
+    /** What a graceful end has waited for in vain: sends or transfers that the loss of the connection has failed. */
+    default @Nullable RuntimeException interruptedWork() {
+        return null;
+    }
+
+    /** Whether this end takes no more messages to send. */
+    default boolean isSealed() {
+        return true;
+    }
+
     /** Whether a graceful end waits for publishers, which the grace bounds and which need make no progress. */
-    default boolean isInGrace() {
+    default boolean awaitsPublishers() {
         return false;
     }
 
@@ -56,14 +69,19 @@ public interface Closure {
         return false;
     }
 
-    /** Grows while subscribers take messages. */
-    default long inputProgress() {
+    /** How many messages subscribers have taken. */
+    default long takenMessages() {
+        return 0;
+    }
+
+    /** Grows while the peer takes messages that it may be answering. */
+    default long peerAnswers() {
         return 0;
     }
 
     /** What a graceful end that makes no progress is waiting for, as a sentence. */
     default String describeStall() {
-        return "The peer's subscriber is not taking messages";
+        return "The peer's subscriber is not taking messages. It must request them, a few at a time as with publishOn(scheduler, 1)";
     }
 
     /** Grows while a graceful end gets on. */

@@ -61,7 +61,9 @@ public final class Ending implements Closure {
     private @Nullable String peerFailure;
     private boolean progressDue;
     private long reportedProgress;
+    private long reportedMessages;
     private long peerReports;
+    private long peerAnswers;
 
     /** Why work in progress was cut short, if it was. */
     private @Nullable Supplier<RuntimeException> cut;
@@ -70,6 +72,7 @@ public final class Ending implements Closure {
     private @Nullable Supplier<RuntimeException> loss;
 
     private boolean sendWasTold;
+    private @Nullable Supplier<RuntimeException> interruption;
 
     Ending(Host host, InLanes input, OutLanes output, Signals signals, Mailbox mailbox) {
         this.host = host;
@@ -96,6 +99,7 @@ public final class Ending implements Closure {
     @Override
     public CompletableFuture<@Nullable Void> completeSending() {
         halfClosed = true;
+        output.markFinished();
         output.beginClosing(Ending::sendAfterEnd);
         host.execute(() -> {
             endWanted = true;
@@ -113,7 +117,7 @@ public final class Ending implements Closure {
 
     @Override
     public void prepareClose(Supplier<RuntimeException> reason) {
-        if (!host.isHandlerWorking()) {
+        if (!host.isHandlerWorking() && !input.hasInboxes()) {
             output.beginClosing(reason);
         }
     }
@@ -143,8 +147,13 @@ public final class Ending implements Closure {
 
     @Override
     public void endGrace(Supplier<RuntimeException> reason) {
-        tellPeer(Signal.FLAG_GRACE_OVER);
         cutWork(reason);
+        host.wake();
+    }
+
+    @Override
+    public void endPeersGrace() {
+        tellPeer(Signal.FLAG_GRACE_OVER);
     }
 
     private void tellPeer(int flag) {
@@ -161,17 +170,23 @@ public final class Ending implements Closure {
     }
 
     @Override
-    public void markUnfinished() {
-        if (cut == null && !endQueued) {
+    public void onHandlerDone(boolean finishedSending) {
+        if (finishedSending) {
+            output.markFinished();
+        } else if (cut == null && !endQueued) {
             cut = this::peerIsClosing;
         }
     }
 
     private void cutWork(Supplier<RuntimeException> reason) {
         host.refuseTransfers(reason);
+        cutSends(reason);
+    }
+
+    private void cutSends(Supplier<RuntimeException> reason) {
         if (!sealed) {
             sealed = true;
-            boolean handlerIsCut = !endWanted && host.isHandlerWorking();
+            boolean handlerIsCut = !endWanted && (host.isHandlerWorking() || input.isInboxDraining());
             output.beginClosing(reason);
             output.seal(reason);
             if (output.cutPublishers() || handlerIsCut) {
@@ -207,8 +222,9 @@ public final class Ending implements Closure {
         progressDue = true;
     }
 
-    void onPeerProgress() {
+    void onPeerProgress(int flags) {
         peerReports++;
+        peerAnswers += (flags & Signal.FLAG_ANSWERING) == 0 ? 0 : 1;
     }
 
     void onPeerEnd(byte[] body) {
@@ -254,6 +270,7 @@ public final class Ending implements Closure {
             queueShutdownAndProgress();
         }
         if (peerClosed) {
+            host.refuseTransfers(this::closedByPeer);
             abandon(this::closedByPeer, false);
         } else if ((peerFlags & Signal.FLAG_NOT_READING) != 0 && !sealed && !mayBeAnswering()) {
             cutUnwanted();
@@ -285,10 +302,13 @@ public final class Ending implements Closure {
         }
         if (progressDue) {
             progressDue = false;
-            long progress = inputProgress() + host.transferProgress();
+            long progress = input.subscriberProgress() + host.transferProgress();
             if (progress != reportedProgress) {
                 reportedProgress = progress;
-                signals.add(Signal.PROGRESS, Signals.NO_BODY);
+                boolean answering = takenMessages() != reportedMessages
+                        && (output.hasSends() || output.own().sentMessages() > 0);
+                reportedMessages = takenMessages();
+                signals.add(Signal.PROGRESS, new byte[] {(byte) (answering ? Signal.FLAG_ANSWERING : 0)});
             }
         }
     }
@@ -300,7 +320,10 @@ public final class Ending implements Closure {
     private boolean mayBeAnswering() {
         InLane lane = input.own();
         boolean reads = lane.hasSubscriber() || host.isHandlerWorking();
-        return (reads && !(peerEnded && lane.isEmpty())) || output.own().sentMessages() < lane.deliveredMessages();
+        boolean handlerHasAll = host.isHandlerWorking() && mailbox.toldOfEnd() && lane.deliveredMessages() > 0;
+        return (reads && !(peerEnded && lane.isEmpty()))
+                || handlerHasAll
+                || output.own().sentMessages() < lane.deliveredMessages();
     }
 
     /** An end that chose to close too sends what it has taken, as its graceful end would else fail by chance. */
@@ -309,7 +332,7 @@ public final class Ending implements Closure {
             cut = this::peerIsClosing;
             abandon(this::peerIsClosing, false);
         } else {
-            cutWork(this::peerIsClosing);
+            cutSends(this::peerIsClosing);
         }
     }
 
@@ -320,7 +343,7 @@ public final class Ending implements Closure {
 
     /** A send may follow a transfer, so those count as running too. */
     private void sealWhenIdle() {
-        if (!endWanted && host.isHandlerWorking()) {
+        if (!endWanted && (host.isHandlerWorking() || input.mayInboxAnswer(peerEnded))) {
             return;
         }
         output.beginClosing(reasonToRefuse());
@@ -345,7 +368,6 @@ public final class Ending implements Closure {
 
     private void abandon(Supplier<RuntimeException> reason, boolean postedToo) {
         sealed = true;
-        host.refuseTransfers(reason);
         output.seal(reason);
         if (loss == null && (postedToo ? !output.isDelivered() : output.hasBacklog())) {
             loss = reason;
@@ -357,9 +379,7 @@ public final class Ending implements Closure {
     public void finish(Supplier<RuntimeException> cause) {
         Supplier<RuntimeException> reason = peerClosed ? this::closedByPeer : cause;
         boolean working = (!sealed && output.hasSends()) || host.hasTransfers();
-        if (loss == null && closing != null && working) {
-            loss = reason;
-        }
+        interruption = closing != null && working ? reason : null;
         finished = true;
         input.end(reason);
         abandon(reason, true);
@@ -382,8 +402,18 @@ public final class Ending implements Closure {
     }
 
     @Override
-    public boolean isInGrace() {
-        return (shutdownFlags & Signal.FLAG_GRACE_OVER) == 0 && !finished && !skipsEnd() && (!sealed || !peerEnded);
+    public @Nullable RuntimeException interruptedWork() {
+        return interruption != null ? interruption.get() : null;
+    }
+
+    @Override
+    public boolean isSealed() {
+        return sealed;
+    }
+
+    @Override
+    public boolean awaitsPublishers() {
+        return !skipsEnd() && (!sealed || !peerEnded);
     }
 
     @Override
@@ -392,15 +422,20 @@ public final class Ending implements Closure {
     }
 
     @Override
-    public long inputProgress() {
-        return input.subscriberProgress();
+    public long takenMessages() {
+        return input.deliveredMessages();
+    }
+
+    @Override
+    public long peerAnswers() {
+        return peerAnswers;
     }
 
     @Override
     public long closeProgress() {
         return output.framedBytes()
                 + input.arrivalProgress()
-                + inputProgress()
+                + input.subscriberProgress()
                 + host.transferProgress()
                 + peerReports
                 + (endQueued ? 1 : 0)
@@ -410,7 +445,7 @@ public final class Ending implements Closure {
     @Override
     public String describeStall() {
         if (isDraining()) {
-            return "This end's subscriber is not taking messages. Have it request them, or cancel it";
+            return "This end's subscriber is not taking messages. Have it request them, a few at a time as with publishOn(scheduler, 1), or cancel it";
         } else if (host.hasTransfers()) {
             return "A transfer stands still. Request the rest of each readChunks, or cancel it";
         }

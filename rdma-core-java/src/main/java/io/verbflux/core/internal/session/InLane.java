@@ -271,6 +271,11 @@ final class InLane {
         return outlet.hasSubscriber();
     }
 
+    /** Whether its subscriber has messages to take, or has taken one and asks for no more yet. */
+    boolean isSubscriberBusy() {
+        return outlet.hasSubscriber() && (!isEmpty() || (deliveredMessages > 0 && !outlet.hasDemand()));
+    }
+
     long deliveredMessages() {
         return deliveredMessages;
     }

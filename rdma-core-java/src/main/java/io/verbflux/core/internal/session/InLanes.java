@@ -2,6 +2,7 @@ package io.verbflux.core.internal.session;
 
 import java.util.Arrays;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A session's receiving lanes together, as its ending sees them. Only the loop calls. */
@@ -22,7 +23,33 @@ final class InLanes {
     }
 
     boolean isDraining() {
-        return Arrays.stream(lanes).anyMatch(lane -> !lane.isEmpty() && lane.hasSubscriber());
+        return Arrays.stream(lanes).anyMatch(InLanes::holdsForSubscriber);
+    }
+
+    /** Any thread may call. */
+    boolean hasInboxes() {
+        return lanes.length > 1;
+    }
+
+    /** Whether an inbox's subscriber may yet answer one of the peer's messages, through the envelope's connection. */
+    boolean mayInboxAnswer(boolean peerEnded) {
+        return inboxes().anyMatch(lane -> peerEnded ? lane.isSubscriberBusy() : lane.hasSubscriber());
+    }
+
+    boolean isInboxDraining() {
+        return inboxes().anyMatch(InLanes::holdsForSubscriber);
+    }
+
+    private Stream<InLane> inboxes() {
+        return Arrays.stream(lanes).skip(1);
+    }
+
+    private static boolean holdsForSubscriber(InLane lane) {
+        return !lane.isEmpty() && lane.hasSubscriber();
+    }
+
+    long deliveredMessages() {
+        return Arrays.stream(lanes).mapToLong(InLane::deliveredMessages).sum();
     }
 
     boolean isMidMessage() {

@@ -6,6 +6,7 @@ import org.jspecify.annotations.Nullable;
 /** Connects a connection's own lane to its one subscriber. */
 public final class Mailbox extends SingleSinkSource implements Outlet {
     private final Host host;
+    private boolean toldOfEnd;
     private boolean toldOfFailure;
 
     public Mailbox(Host host) {
@@ -15,6 +16,11 @@ public final class Mailbox extends SingleSinkSource implements Outlet {
     @Override
     public boolean hasSubscriber() {
         return attached.get() != null;
+    }
+
+    @Override
+    public boolean hasDemand() {
+        return enter() != null;
     }
 
     @Override
@@ -44,9 +50,15 @@ public final class Mailbox extends SingleSinkSource implements Outlet {
     public void onDrained(@Nullable Throwable failure) {
         MessageSink sink = attached.get();
         if (sink != null && sink.isActive() && attached.compareAndSet(sink, null)) {
+            toldOfEnd = true;
             toldOfFailure |= failure != null;
             sink.onEnd(failure);
         }
+    }
+
+    /** Whether a subscriber has stayed to the last message. */
+    boolean toldOfEnd() {
+        return toldOfEnd;
     }
 
     public boolean toldOfFailure() {

@@ -35,8 +35,8 @@ public final class OutLane {
     /** Why it takes no new send from any thread but the loop, once it is waiting to be sealed. */
     private volatile @Nullable Supplier<RuntimeException> closing;
 
-    /** Whether a send has failed since then, or one that followed another has come too late. Guarded by this. */
-    private boolean unfinished;
+    /** Whether a send has failed, or was cancelled halfway, and the sender has not gone on since. */
+    private volatile boolean unfinished;
 
     /** Marks by position in the outbox, and then those of finished sends by position in the send queue. */
     private final ArrayDeque<Mark> awaitingRoom = new ArrayDeque<>();
@@ -79,14 +79,25 @@ public final class OutLane {
     /** Returns why the lane does not take the send, or null if it does. */
     synchronized @Nullable Supplier<RuntimeException> add(Outflow flow) {
         flows.add(flow);
-        unfinished |= refusal != null && host.inLoop();
+        if (refusal != null && host.inLoop()) {
+            unfinished = true; // it may have followed one that was running
+        }
         Supplier<RuntimeException> reason = refusal != null || host.inLoop() ? refusal : closing;
         flow.refused = reason != null;
+        goOn();
         return reason;
+    }
+
+    /** A sender that sends again has dealt with what became of its earlier sends. */
+    private void goOn() {
+        if (isUnfinished() && closing == null && refusal == null) {
+            markFinished();
+        }
     }
 
     /** Takes the message if there is room. Any thread may call. */
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
+        goOn();
         return outbox.hasRoom()
                 && (closing == null || host.inLoop())
                 && outbox.append(value, encoder, EncodeGuard.maxLength(value, encoder)) != Outbox.SEALED;
@@ -141,11 +152,13 @@ public final class OutLane {
     }
 
     /** Returns false if the send was not there. */
-    boolean remove(Outflow flow, boolean failed) {
+    boolean remove(Outflow flow, boolean halfway) {
         boolean removed;
         synchronized (this) {
             removed = flows.remove(flow);
-            unfinished |= removed && failed && !flow.refused && closing != null;
+            if (removed && halfway && !flow.refused) {
+                unfinished = true;
+            }
         }
         if (closing != null) {
             host.wake();
@@ -153,9 +166,14 @@ public final class OutLane {
         return removed;
     }
 
-    /** Whether a send has failed while the lane was closing. */
-    synchronized boolean isUnfinished() {
+    /** Whether its stream lacks values that the sender meant to send. */
+    boolean isUnfinished() {
         return unfinished;
+    }
+
+    /** The sender has said that it is done, whatever became of its sends so far. */
+    void markFinished() {
+        unfinished = false;
     }
 
     void execute(Runnable task) {

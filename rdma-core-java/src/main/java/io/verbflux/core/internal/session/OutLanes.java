@@ -69,6 +69,11 @@ final class OutLanes {
         return lanes.stream().anyMatch(OutLane::isUnfinished);
     }
 
+    /** Any thread may call. */
+    void markFinished() {
+        lanes.forEach(OutLane::markFinished);
+    }
+
     long framedBytes() {
         return lanes.stream().mapToLong(OutLane::framedBytes).sum();
     }

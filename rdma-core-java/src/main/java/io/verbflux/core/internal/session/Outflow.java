@@ -150,8 +150,9 @@ public final class Outflow implements ValueSink {
 
     @Override
     public void cancel() {
+        boolean halfway = !publisherDone;
         publisherDone = true;
-        lane.remove(this, false);
+        lane.remove(this, halfway);
     }
 
     boolean isPublisherDone() {

@@ -14,6 +14,8 @@ public interface Outlet {
 
     boolean hasSubscriber();
 
+    boolean hasDemand();
+
     /** Grows while the subscriber takes other lanes' messages, which brings this lane's turn nearer. */
     default long turns() {
         return 0;

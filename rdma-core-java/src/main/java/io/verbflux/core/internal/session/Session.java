@@ -137,8 +137,8 @@ public final class Session implements Protocol {
             ending.onPeerEnd(body);
         } else if (signal == Signal.SHUTDOWN && admitted && body.length == 1) {
             ending.onPeerShutdown(body[0]);
-        } else if (signal == Signal.PROGRESS && admitted) {
-            ending.onPeerProgress();
+        } else if (signal == Signal.PROGRESS && admitted && body.length == 1) {
+            ending.onPeerProgress(body[0]);
         } else if (signal == Signal.CLOSE) {
             ending.onPeerClose(body);
         } else {

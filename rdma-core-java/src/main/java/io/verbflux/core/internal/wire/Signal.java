@@ -12,7 +12,7 @@ public enum Signal {
     CLOSE(4),
     /** Asks the peer to finish sending, and each time for a {@link #PROGRESS}. The body is one byte of flags. */
     SHUTDOWN(5),
-    /** Messages were taken or transfers have advanced, since the last one. */
+    /** Messages were taken or transfers have advanced, since the last one. The body is one byte of flags. */
     PROGRESS(6);
 
     /** In a {@link #SHUTDOWN}: publishers that are still running are to be cut. */
@@ -20,6 +20,9 @@ public enum Signal {
 
     /** In a {@link #SHUTDOWN}: the sender has no subscriber, and drops the messages that it gets. */
     public static final int FLAG_NOT_READING = 2;
+
+    /** In a {@link #PROGRESS}: the sender has taken messages, and sends too, so it may be answering them. */
+    public static final int FLAG_ANSWERING = 1;
 
     public static final int MAX_TOKEN_BYTES = 8192;
 
@@ -38,8 +41,7 @@ public enum Signal {
             case HELLO -> MAX_TOKEN_BYTES;
             case WELCOME -> Directory.MAX_BYTES;
             case END, CLOSE -> PeerText.MAX_BYTES;
-            case SHUTDOWN -> 1;
-            case PROGRESS -> 0;
+            case SHUTDOWN, PROGRESS -> 1;
         };
     }
 

@@ -105,7 +105,7 @@ class FaultyPeerTest {
                 fault("HELLO out of turn", signal(Signal.HELLO, 0)),
                 fault("WELCOME out of turn", signal(Signal.WELCOME, 0)),
                 fault("unknown code 9", frame(TYPE_SIGNAL, 9, NOTHING)),
-                fault("PROGRESS of 1 bytes", signal(Signal.PROGRESS, 1)),
+                fault("PROGRESS of 2 bytes", signal(Signal.PROGRESS, 2)),
                 fault("SHUTDOWN of 2 bytes", signal(Signal.SHUTDOWN, 2)),
                 fault("SHUTDOWN out of turn", signal(Signal.SHUTDOWN, 0)),
                 arguments("END of 1140 bytes", Collections.nCopies(5, continued(Signal.END))),

@@ -151,8 +151,8 @@ final class FuzzedFrames {
         } else {
             signal = input.pickValue(new Signal[] {Signal.END, Signal.CLOSE, Signal.SHUTDOWN, Signal.PROGRESS});
         }
-        boolean hasBody = signal != Signal.END && signal != Signal.PROGRESS;
-        boolean continued = hasBody && signal != Signal.SHUTDOWN && input.consumeInt(0, 3) == 3;
+        boolean hasFlags = signal == Signal.SHUTDOWN || signal == Signal.PROGRESS;
+        boolean continued = signal != Signal.END && !hasFlags && input.consumeInt(0, 3) == 3;
         ByteBuffer frame = header(TYPE_SIGNAL, continued ? FLAG_CONTINUED : 0, 0, anyOutLane(), signal.code());
         if (input.consumeInt(0, 3) == 3) {
             frame.put(input.consumeBytes(input.consumeInt(0, 31)));
@@ -160,9 +160,9 @@ final class FuzzedFrames {
             Directory.Entry entry = new Directory.Entry("", 0);
             byte[] list = new Directory(Collections.nCopies(terms.peer().inboxes(), entry)).encode();
             frame.put(list, 0, Math.min(list.length, frame.remaining()));
-        } else if (signal == Signal.SHUTDOWN) {
+        } else if (hasFlags) {
             frame.put(input.consumeByte());
-        } else if (hasBody) {
+        } else if (signal != Signal.END) {
             fill(frame, length(frame.remaining()));
         }
         return frame.flip();

@@ -168,6 +168,7 @@ final class FuzzedSession extends Rig {
         session.ending().close(FuzzedSession::reason, null);
         if (input.consumeBoolean()) {
             session.ending().endGrace(FuzzedSession::reason);
+            session.ending().endPeersGrace();
         } else {
             session.ending().askForProgress();
         }

@@ -98,15 +98,15 @@ class RecordedFramesTest {
         client.session.outLane(0).trySend("a", Codecs.utf8());
         Rig.exchange(client, server);
 
-        client.session.ending().markUnfinished();
+        client.session.ending().onHandlerDone(false);
         client.session.ending().close(IllegalStateException::new, null);
-        client.session.ending().endGrace(IllegalStateException::new);
+        client.session.ending().endPeersGrace();
         String why = HexFormat.of().formatHex("a send or its handler".getBytes(StandardCharsets.UTF_8));
         assertThat(passSignals(client, server))
                 .satisfiesExactly(
                         shutdown -> assertThat(shutdown).isEqualTo("05000000" + "03"),
                         end -> assertThat(end).startsWith("03000000" + why));
-        assertThat(passSignals(server, client)).containsExactly("06000000", "03000000");
+        assertThat(passSignals(server, client)).containsExactly("06000000" + "00", "03000000");
         assertThat(passSignals(client, server)).containsExactly("04000000");
         assertThat(collector.messages).hasSize(1);
     }

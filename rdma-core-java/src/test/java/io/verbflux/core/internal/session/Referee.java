@@ -230,8 +230,7 @@ final class Referee {
                 admitted
                         && !ended
                         && (signalBody.size() > 0 || Arrays.stream(lanes).allMatch(lane -> lane.missingBytes == 0));
-            case SHUTDOWN -> admitted && signalBody.size() == 1;
-            case PROGRESS -> admitted;
+            case SHUTDOWN, PROGRESS -> admitted && signalBody.size() == 1;
             case CLOSE -> !closed;
         };
         finished |= signal == Signal.END && signalBody.size() == 0;

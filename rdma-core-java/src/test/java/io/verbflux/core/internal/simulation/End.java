@@ -46,10 +46,10 @@ final class End implements Host {
 
     boolean closedByUser;
 
-    /** Whether a send that was running has failed, and whether its publisher did. */
+    /** Whether a send that was running has failed, and whether one failed or was cancelled of its own accord. */
     boolean sendWasCut;
 
-    boolean publisherFailed;
+    boolean sendWasAborted;
 
     private boolean closing;
     private boolean cutsSends;
@@ -201,7 +201,11 @@ final class End implements Host {
     void checkGracefulEnd(boolean graceOver) {
         if (closing) {
             cutsSends |= graceOver;
-            execute(graceOver ? () -> session.ending().endGrace(End::reason) : session.ending()::askForProgress);
+            execute(session.ending()::askForProgress);
+            if (graceOver) {
+                execute(session.ending()::endPeersGrace);
+                execute(() -> session.ending().endGrace(End::reason));
+            }
         }
     }
 

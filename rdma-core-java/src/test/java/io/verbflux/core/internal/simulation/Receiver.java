@@ -100,7 +100,7 @@ final class Receiver {
                 check(ledger.delivered == ledger.taken(), "a stream completes without its last messages");
                 check(!owner.peer.sendWasCut, "a stream completes although a send was cut");
             } else {
-                check(!owner.isUndisturbed() || owner.peer.publisherFailed, "a stream fails for no reason");
+                check(!owner.isUndisturbed() || owner.peer.sendWasAborted, "a stream fails for no reason");
             }
         }
     }

@@ -96,10 +96,11 @@ final class Sender implements ValueSource {
     void abort() {
         if (publishing && random.nextBoolean()) {
             aborted = true;
-            end.publisherFailed = true;
+            end.sendWasAborted = true;
             flow.fail(new IllegalStateException("the publisher failed"));
         } else if (!ended) {
             cancelled = true;
+            end.sendWasAborted = true;
             flow.cancel();
         }
         publishing = false;

@@ -208,6 +208,8 @@ final class Simulation {
 
     /** Progress must not depend on the idle timer, so that fires only after every delivery. */
     private void rest() {
+        scheduler.runToRest();
+        ends.forEach(end -> end.checkGracefulEnd(false));
         for (int round = 0; round < 2; round++) {
             scheduler.runToRest();
             ends.forEach(End::timeOutMidMessage);
