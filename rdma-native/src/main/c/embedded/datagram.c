@@ -49,8 +49,8 @@ int emb_datagram_open(struct qp *qp, const struct sockaddr_storage *address, uin
 static enum ibv_wc_status transmit(struct qp *qp, const struct request *request,
                                    const struct ibv_send_wr *wr)
 {
-    uint8_t *bytes[MAX_SGE];
-    if (!request_reach(qp, request, 0, bytes))
+    struct place places[MAX_SGE];
+    if (!request_reach(qp, request, 0, places))
         return IBV_WC_LOC_PROT_ERR;
     if (wr->wr.ud.remote_qpn > UINT16_MAX)
         return IBV_WC_SUCCESS;
@@ -65,16 +65,18 @@ static enum ibv_wc_status transmit(struct qp *qp, const struct request *request,
     struct sockaddr_storage to = emb_address_from_gid(&((struct address_handle *)wr->wr.ud.ah)->gid,
                                                       (uint16_t)wr->wr.ud.remote_qpn);
     struct iovec parts[] = {{&header, sizeof header},
-                            {bytes[0], request->local.sge[0].length},
-                            {bytes[1], request->local.sge[1].length}};
+                            {places[0].bytes, request->local.sge[0].length},
+                            {places[1].bytes, request->local.sge[1].length}};
     struct msghdr message = {.msg_name = &to,
                              .msg_namelen = emb_address_bytes(&to),
                              .msg_iov = parts,
                              .msg_iovlen = 1 + MAX_SGE};
     /* A datagram that the network will not take is lost, as on a fabric. */
-    while (sendmsg(qp->source.fd, &message, MSG_NOSIGNAL) < 0 && errno == EINTR)
-        continue;
-    return IBV_WC_SUCCESS;
+    ssize_t sent;
+    do
+        sent = sendmsg(qp->source.fd, &message, MSG_NOSIGNAL);
+    while (sent < 0 && errno == EINTR);
+    return sent < 0 && errno == EFAULT ? IBV_WC_LOC_PROT_ERR : IBV_WC_SUCCESS;
 }
 
 void emb_datagram_send(struct qp *qp, const struct ibv_send_wr *wr)

@@ -12,16 +12,39 @@ enum {
     MAX_DRAIN_VISITS = 4096,
 };
 
-bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload)
+static inline void complete_header(const struct qp *qp, struct record *record)
 {
     record->executed = qp->responder.executed;
     if (record->length > MAX_SHORT_PAYLOAD_BYTES)
         record->flags |= RECORD_LONG;
+}
+
+bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload)
+{
+    complete_header(qp, record);
     if (!(qp->carrier == BY_RING ? emb_ring_put(&qp->ring, record, payload)
                                  : emb_stream_put(&qp->stream, record, payload)))
         return false;
     qp->owes_report = false;
     return true;
+}
+
+enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload)
+{
+    bool by_ring = qp->carrier == BY_RING;
+    complete_header(qp, record);
+    uint8_t *at =
+        by_ring ? emb_ring_claim(&qp->ring, record) : emb_stream_claim(&qp->stream, record);
+    if (!at)
+        return NO_ROOM;
+    if (!emb_on_demand_read(at, payload, record->length))
+        return PAGE_GONE;
+    if (by_ring)
+        emb_ring_commit(&qp->ring, record);
+    else
+        emb_stream_commit(&qp->stream, record);
+    qp->owes_report = false;
+    return PUT;
 }
 
 static void flush(struct qp *qp)

@@ -14,8 +14,8 @@
 enum {
     REMOTE_CHANGE = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC,
     REMOTE_ACCESS = REMOTE_CHANGE | IBV_ACCESS_REMOTE_READ,
-    REGION_ACCESS =
-        REMOTE_ACCESS | IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | IBV_ACCESS_OPTIONAL_RANGE,
+    REGION_ACCESS = REMOTE_ACCESS | IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND |
+                    IBV_ACCESS_ON_DEMAND | IBV_ACCESS_OPTIONAL_RANGE,
 };
 
 struct region {
@@ -29,8 +29,6 @@ struct window {
     struct grant grant;
     struct region *region;
 };
-
-struct numbers emb_keys;
 
 struct ibv_pd *emb_default_pd(void)
 {
@@ -57,22 +55,22 @@ int emb_dealloc_pd(struct ibv_pd *pd)
     return 0;
 }
 
-/* Enters a grant in the table. Returns its number, or 0 if the table is full. */
-static uint32_t publish(struct ibv_pd *pd, struct grant *grant)
+/* Enters a grant in the table. */
+static int publish(struct ibv_pd *pd, struct grant *grant)
 {
-    uint32_t number = emb_number_take(&emb_keys);
-    if (!number)
-        return 0;
-    grant->key = number << KEY_TAG_BITS | (uint8_t)emb_keys.laps;
+    int64_t key = emb_key_take(&grant->entry);
+    if (key < 0)
+        return (int)key;
+    grant->key = (uint32_t)key;
     grant->pd = pd;
-    emb_number_set(&emb_keys, number, grant);
+    emb_key_show(&grant->entry);
     pd_of(pd)->users++;
-    return number;
+    return 0;
 }
 
-static void hide(uint32_t number)
+static void hide(const struct grant *grant)
 {
-    emb_number_set(&emb_keys, number, NULL);
+    emb_key_hide(&grant->entry);
     emb_engines_quiesce();
 }
 
@@ -102,17 +100,17 @@ int emb_reg_mr(struct ibv_pd *pd, void *address, size_t length, unsigned access,
     region->grant.start = (uintptr_t)address;
     region->grant.bytes = address;
     region->grant.length = length;
-    uint32_t number = publish(pd, &region->grant);
-    if (!number) {
+    int status = publish(pd, &region->grant);
+    if (status) {
         emb_object_free(region);
-        return -ENOMEM;
+        return status;
     }
     region->verbs = (struct ibv_mr){
         .context = pd->context,
         .pd = pd,
         .addr = address,
         .length = length,
-        .handle = number,
+        .handle = region->grant.entry.number,
         .lkey = region->grant.key,
         .rkey = region->grant.key,
     };
@@ -125,13 +123,13 @@ int emb_dereg_mr(struct ibv_mr *mr)
     struct region *region = (struct region *)mr;
     if (region->windows)
         return -EBUSY;
-    hide(mr->handle);
+    hide(&region->grant);
     if (region->windows) {
         /* A bind was under way. */
-        emb_number_set(&emb_keys, mr->handle, &region->grant);
+        emb_key_show(&region->grant.entry);
         return -EBUSY;
     }
-    emb_number_release(&emb_keys, mr->handle);
+    emb_key_release();
     pd_of(mr->pd)->users--;
     emb_object_free(region);
     return 0;
@@ -145,16 +143,16 @@ int emb_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **mw)
     if (!window)
         return -ENOMEM;
     window->grant.is_window = true;
-    uint32_t number = publish(pd, &window->grant);
-    if (!number) {
+    int status = publish(pd, &window->grant);
+    if (status) {
         emb_object_free(window);
-        return -ENOMEM;
+        return status;
     }
     window->verbs = (struct ibv_mw){
         .context = pd->context,
         .pd = pd,
         .rkey = window->grant.key,
-        .handle = number,
+        .handle = window->grant.entry.number,
         .type = type,
     };
     *mw = &window->verbs;
@@ -164,8 +162,8 @@ int emb_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **mw)
 int emb_dealloc_mw(struct ibv_mw *mw)
 {
     struct window *window = (struct window *)mw;
-    hide(mw->handle);
-    emb_number_release(&emb_keys, mw->handle);
+    hide(&window->grant);
+    emb_key_release();
     if (window->grant.bound_to)
         window->region->windows--;
     pd_of(mw->pd)->users--;
@@ -175,7 +173,7 @@ int emb_dealloc_mw(struct ibv_mw *mw)
 
 static struct window *find_window(uint32_t key)
 {
-    struct grant *grant = emb_number_find(&emb_keys, key >> KEY_TAG_BITS);
+    struct grant *grant = grant_of(key);
     return grant && grant->is_window ? OWNER(grant, struct window, grant) : NULL;
 }
 
@@ -184,8 +182,8 @@ bool emb_window_bind(const struct ibv_pd *pd, uint64_t qp_serial, const struct b
     unsigned needed =
         IBV_ACCESS_MW_BIND | (binding->access & REMOTE_CHANGE ? IBV_ACCESS_LOCAL_WRITE : 0);
     struct window *window = find_window(binding->window_key);
-    struct grant *backing = emb_number_find(&emb_keys, binding->region.key >> KEY_TAG_BITS);
-    uint8_t *bytes = emb_reach(pd, 0, binding->region, needed);
+    struct grant *backing = grant_of(binding->region.key);
+    uint8_t *bytes = emb_reach(pd, 0, binding->region, needed).bytes;
     uint64_t unbound = 0;
     if (!window || !backing || !bytes || window->grant.pd != pd ||
         binding->region.length > (uint64_t)emb_setting(MAX_WINDOW_BYTES) ||
@@ -194,7 +192,8 @@ bool emb_window_bind(const struct ibv_pd *pd, uint64_t qp_serial, const struct b
     window->region = OWNER(backing, struct region, grant);
     window->region->windows++;
     window->grant.key = binding->window_key;
-    window->grant.access = binding->access & REMOTE_ACCESS;
+    window->grant.access =
+        (binding->access & REMOTE_ACCESS) | (backing->access & IBV_ACCESS_ON_DEMAND);
     window->grant.start = binding->access & IBV_ACCESS_ZERO_BASED ? 0 : binding->region.address;
     window->grant.bytes = bytes;
     window->grant.length = binding->region.length;

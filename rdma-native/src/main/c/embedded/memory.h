@@ -8,10 +8,10 @@
 #define EMB_MEMORY_H
 
 #include "device.h"
-#include "numbers.h"
+#include "keys.h"
+#include "on_demand.h"
 
-/* A key is its number in the table, then a tag of 8 bits. */
-enum { KEY_TAG_BITS = 8 };
+#include <string.h>
 
 struct pd {
     struct ibv_pd verbs;
@@ -20,6 +20,7 @@ struct pd {
 
 /* What a key allows. */
 struct grant {
+    struct key_entry entry;
     uint32_t key;
     unsigned access;
     const struct ibv_pd *pd;
@@ -39,34 +40,54 @@ struct span {
     uint64_t length;
 };
 
+/* Where a span is. Without `bytes`, its key does not allow the access. */
+struct place {
+    uint8_t *bytes;
+    /* Only the functions of on_demand.h may touch it. */
+    bool is_on_demand;
+};
+
 struct binding {
     uint32_t window_key;
     unsigned access;
     struct span region;
 };
 
-extern struct numbers emb_keys;
-
 static inline struct pd *pd_of(struct ibv_pd *pd)
 {
     return (struct pd *)pd;
 }
 
+static inline struct grant *grant_of(uint32_t key)
+{
+    return (struct grant *)emb_key_find(key);
+}
+
 /*
- * Finds the bytes of a span, or returns NULL if its key does not allow `access` to all of them.
+ * Finds the bytes of a span, if its key allows `access` to all of them.
  * `qp_serial` is the target queue pair's for remote access, and 0 for local access.
  */
-static inline uint8_t *emb_reach(const struct ibv_pd *pd, uint64_t qp_serial, struct span span,
-                                 unsigned access)
+static inline struct place emb_reach(const struct ibv_pd *pd, uint64_t qp_serial, struct span span,
+                                     unsigned access)
 {
-    const struct grant *grant = emb_number_find(&emb_keys, span.key >> KEY_TAG_BITS);
+    const struct grant *grant = grant_of(span.key);
     if (!grant || (grant->is_window && (!qp_serial || grant->bound_to != qp_serial)))
-        return NULL;
+        return (struct place){0};
     uint64_t offset = span.address - grant->start;
     if (grant->key != span.key || grant->pd != pd || (grant->access & access) != access ||
         offset > grant->length || span.length > grant->length - offset)
-        return NULL;
-    return grant->bytes + offset;
+        return (struct place){0};
+    return (struct place){grant->bytes + offset, grant->access & IBV_ACCESS_ON_DEMAND};
+}
+
+/* Returns false if a page has gone. */
+static inline bool place_write(struct place place, uint32_t offset, const uint8_t *from,
+                               uint32_t length)
+{
+    if (__builtin_expect(place.is_on_demand, 0))
+        return emb_on_demand_write(place.bytes + offset, from, length);
+    memcpy(place.bytes + offset, from, length);
+    return true;
 }
 
 /* These two run under the queue pair's engine, and return whether the request was valid. */

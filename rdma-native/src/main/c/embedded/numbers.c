@@ -9,10 +9,8 @@ uint32_t emb_number_take(struct numbers *numbers)
     if (numbers->used >= numbers->span / 2)
         numbers->span = numbers->span ? 2 * numbers->span : FIRST_SPAN;
     do {
-        if (++numbers->cursor == numbers->span) {
+        if (++numbers->cursor == numbers->span)
             numbers->cursor = 1;
-            numbers->laps++;
-        }
     } while (emb_number_find(numbers, numbers->cursor));
     numbers->used++;
     return numbers->cursor;

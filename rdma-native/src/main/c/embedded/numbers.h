@@ -15,8 +15,6 @@ struct numbers {
     uint32_t used;
     uint32_t span;
     uint32_t cursor;
-    /* How often the cursor has come round: tells one use of a number from the next. */
-    uint32_t laps;
     _Atomic(void *) slots[MAX_NUMBERS];
 };
 

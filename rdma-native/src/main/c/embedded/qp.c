@@ -1,6 +1,7 @@
 #include "qp.h"
 
 #include "datagram.h"
+#include "numbers.h"
 #include "settings.h"
 
 #include <stdlib.h>

@@ -163,6 +163,8 @@ struct qp_terms {
 
 enum rest { ASLEEP, BUSY, AWAITS_TIMER };
 
+enum put { NO_ROOM, PUT, PAGE_GONE };
+
 static inline struct qp *qp_of(struct ibv_qp *qp)
 {
     return (struct qp *)qp;
@@ -174,12 +176,12 @@ static inline struct request *request_at(struct qp *qp, uint32_t index)
 }
 
 static inline bool request_reach(const struct qp *qp, const struct request *request,
-                                 unsigned access, uint8_t *bytes[MAX_SGE])
+                                 unsigned access, struct place places[MAX_SGE])
 {
     if (!(request->flags & IBV_SEND_INLINE))
-        return pieces_reach(&request->local, qp->verbs.pd, access, bytes);
-    bytes[0] = (uint8_t *)(uintptr_t)request->local.sge[0].addr;
-    bytes[1] = NULL;
+        return pieces_reach(&request->local, qp->verbs.pd, access, places);
+    places[0] = (struct place){.bytes = (uint8_t *)(uintptr_t)request->local.sge[0].addr};
+    places[1] = (struct place){0};
     return true;
 }
 
@@ -206,10 +208,18 @@ void emb_qp_transmit(struct qp *qp);
 enum rest emb_qp_rest(struct qp *qp);
 void emb_qp_wake(struct qp *qp);
 bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload);
+enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload);
 void emb_qp_fail(struct qp *qp);
 /* Fails it, and tells the peer that its request `sequence` ended with `status`. */
 void emb_qp_fail_request(struct qp *qp, uint32_t sequence, enum ibv_wc_status status);
 void emb_qp_raise(struct qp *qp, enum ibv_event_type type);
+
+static inline enum put emb_qp_put_from(struct qp *qp, struct record *record, struct place payload)
+{
+    if (__builtin_expect(payload.is_on_demand, 0))
+        return emb_qp_put_on_demand(qp, record, payload.bytes);
+    return emb_qp_put(qp, record, payload.bytes) ? PUT : NO_ROOM;
+}
 
 static inline bool emb_qp_advance(struct qp *qp)
 {

@@ -1,5 +1,6 @@
 #include "receive_queue.h"
 
+#include "numbers.h"
 #include "settings.h"
 
 #include <fcntl.h>

@@ -119,8 +119,8 @@ static bool send_chunk(struct qp *qp, struct request *request)
     /* At depth 0 a card still sends one, for the peer to refuse. */
     if (is_read && queue->reads_in_flight >= MAX(qp->initiator_depth, 1u))
         return false;
-    uint8_t *bytes[MAX_SGE];
-    if (!request_reach(qp, request, is_read ? IBV_ACCESS_LOCAL_WRITE : 0, bytes))
+    struct place places[MAX_SGE];
+    if (!request_reach(qp, request, is_read ? IBV_ACCESS_LOCAL_WRITE : 0, places))
         return stop_at(qp, request, IBV_WC_LOC_PROT_ERR);
     /* A chunk comes from one scatter entry. */
     uint32_t first_length = request->local.sge[0].length;
@@ -128,10 +128,11 @@ static bool send_chunk(struct qp *qp, struct request *request)
     uint32_t left = request->length - queue->sent_bytes;
     uint32_t length =
         is_read ? 0 : MIN(is_in_first ? first_length - queue->sent_bytes : left, MAX_CHUNK_BYTES);
-    const uint8_t *payload = NULL;
-    if (length)
-        payload = is_in_first ? bytes[0] + queue->sent_bytes
-                              : bytes[1] + (queue->sent_bytes - first_length);
+    struct place payload = {0};
+    if (length) {
+        payload = is_in_first ? places[0] : places[1];
+        payload.bytes += queue->sent_bytes - (is_in_first ? 0 : first_length);
+    }
     bool is_last = is_read || length == left;
     struct record record = {
         .length = (uint16_t)length,
@@ -146,8 +147,9 @@ static bool send_chunk(struct qp *qp, struct request *request)
         .total = left,
         .immediate = request->immediate,
     };
-    if (!emb_qp_put(qp, &record, payload))
-        return false;
+    enum put put = emb_qp_put_from(qp, &record, payload);
+    if (put != PUT)
+        return put == PAGE_GONE && stop_at(qp, request, IBV_WC_LOC_PROT_ERR);
     queue->must_resume = false;
     queue->sent_bytes = is_last ? 0 : queue->sent_bytes + length;
     queue->reads_in_flight += is_read;

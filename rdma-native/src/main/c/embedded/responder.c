@@ -121,28 +121,35 @@ static void execute_write(struct qp *qp, struct target target, const struct reco
                           const uint8_t *payload)
 {
     struct span span = {record->key, record->address, MAX(record->total, record->length)};
-    uint8_t *bytes =
-        span.length ? emb_reach(target.pd, qp->serial, span, IBV_ACCESS_REMOTE_WRITE) : NULL;
-    if (span.length && !bytes) {
+    struct place place = span.length
+                             ? emb_reach(target.pd, qp->serial, span, IBV_ACCESS_REMOTE_WRITE)
+                             : (struct place){0};
+    if (span.length && !place.bytes) {
         refuse(qp, IBV_WC_REM_ACCESS_ERR);
         return;
     }
     if ((record->flags & RECORD_IMMEDIATE) && !secure_receive(qp, target))
         return;
-    if (record->length) {
-        memcpy(bytes, payload, record->length);
-        qp->engine->moved_bulk = true;
+    if (record->length && !place_write(place, 0, payload, record->length)) {
+        refuse(qp, IBV_WC_REM_ACCESS_ERR);
+        return;
     }
+    qp->engine->moved_bulk |= record->length > 0;
     end_chunk(qp, record, IBV_WC_RECV_RDMA_WITH_IMM);
 }
 
-static uint64_t apply_atomic(_Atomic uint64_t *word, const struct record *record)
+/* Returns false if the word's page has gone. */
+static bool apply_atomic(struct place place, const struct record *record, uint64_t *old)
 {
+    if (place.is_on_demand)
+        return emb_on_demand_atomic(place.bytes, record, old);
+    _Atomic uint64_t *word = (_Atomic uint64_t *)place.bytes;
+    *old = record->operand;
     if (record->kind == RECORD_FETCH_ADD)
-        return atomic_fetch_add(word, record->operand);
-    uint64_t seen = record->operand;
-    atomic_compare_exchange_strong(word, &seen, record->swap);
-    return seen;
+        *old = atomic_fetch_add(word, record->operand);
+    else
+        atomic_compare_exchange_strong(word, old, record->swap);
+    return true;
 }
 
 static void queue_reply(struct qp *qp, struct target target, const struct record *record)
@@ -161,12 +168,12 @@ static void queue_reply(struct qp *qp, struct target target, const struct record
         return;
     }
     if (is_atomic) {
-        uint8_t *bytes = emb_reach(target.pd, qp->serial, reply.span, IBV_ACCESS_REMOTE_ATOMIC);
-        if (!bytes || (uintptr_t)bytes % sizeof(uint64_t)) {
+        struct place word = emb_reach(target.pd, qp->serial, reply.span, IBV_ACCESS_REMOTE_ATOMIC);
+        if (!word.bytes || (uintptr_t)word.bytes % sizeof(uint64_t) ||
+            !apply_atomic(word, record, &reply.atomic_result)) {
             refuse(qp, IBV_WC_REM_ACCESS_ERR);
             return;
         }
-        reply.atomic_result = apply_atomic((_Atomic uint64_t *)bytes, record);
     }
     state->replies[(state->reply_head + state->reply_count++) % state->reply_capacity] = reply;
     state->executed++;
@@ -215,21 +222,21 @@ static bool send_reply_chunk(struct qp *qp)
 {
     struct responder *state = &qp->responder;
     struct reply *reply = &state->replies[state->reply_head];
-    const uint8_t *bytes = (const uint8_t *)&reply->atomic_result;
-    if (!reply->is_atomic && reply->span.length) {
-        bytes = emb_reach(find_target(qp, reply->srq_number).pd, qp->serial, reply->span,
-                          IBV_ACCESS_REMOTE_READ);
-        if (!bytes) {
-            fail_with(qp, reply->sequence, IBV_WC_REM_ACCESS_ERR, true);
-            return true;
-        }
-    }
+    struct place source = {.bytes = (uint8_t *)&reply->atomic_result};
+    if (!reply->is_atomic && reply->span.length)
+        source = emb_reach(find_target(qp, reply->srq_number).pd, qp->serial, reply->span,
+                           IBV_ACCESS_REMOTE_READ);
     uint16_t length = (uint16_t)MIN(reply->span.length, MAX_CHUNK_BYTES);
     bool is_last = length == reply->span.length;
     struct record record = {
         .length = length, .kind = RECORD_REPLY, .flags = is_last ? RECORD_LAST : 0};
-    if (!emb_qp_put(qp, &record, bytes))
+    enum put put = source.bytes ? emb_qp_put_from(qp, &record, source) : PAGE_GONE;
+    if (put == NO_ROOM)
         return false;
+    if (put == PAGE_GONE) {
+        fail_with(qp, reply->sequence, IBV_WC_REM_ACCESS_ERR, true);
+        return true;
+    }
     reply->span.address += length;
     reply->span.length -= length;
     if (is_last) {

@@ -151,22 +151,49 @@ static void write_bulk(struct ring *ring, uint8_t *at, struct record *record,
         end_bulk(ring);
 }
 
-bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *payload)
+static inline bool make_room_for(struct ring *ring, const struct record *record)
 {
-    uint32_t bytes = record_bytes(record, LINE_BYTES);
-    if (!make_room(ring, bytes + (record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES)))
-        return false;
+    uint32_t reserved = record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES;
+    return make_room(ring, record_bytes(record, LINE_BYTES) + reserved);
+}
+
+/* Gives the record its stamp and its place, and returns that place. */
+static inline uint8_t *append(struct ring *ring, struct record *record)
+{
     uint8_t *at = ring->out + ring->produced % RING_BYTES;
     record->consumed = ring->reported = ring->consumed;
     record->stamp = ring->out_stamp;
     ring->out_stamp = stamp_after(ring->out_stamp);
+    ring->produced += record_bytes(record, LINE_BYTES);
+    ring->news |= WAKE_FOR_RECORD;
+    return at;
+}
+
+bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *payload)
+{
+    if (!make_room_for(ring, record))
+        return false;
+    uint8_t *at = append(ring, record);
     if (record->length >= MIN_BULK_BYTES && (record->flags & RECORD_LONG))
         write_bulk(ring, at, record, payload);
     else
         write_cached(at, record, payload);
-    ring->produced += bytes;
-    ring->news |= WAKE_FOR_RECORD;
     return true;
+}
+
+uint8_t *emb_ring_claim(struct ring *ring, const struct record *record)
+{
+    if (!make_room_for(ring, record))
+        return NULL;
+    return ring->out + ring->produced % RING_BYTES + header_bytes(record);
+}
+
+void emb_ring_commit(struct ring *ring, struct record *record)
+{
+    uint8_t *at = append(ring, record);
+    memcpy(at + sizeof record->stamp, &record->executed,
+           header_bytes(record) - sizeof record->stamp);
+    atomic_store_explicit((_Atomic uint64_t *)at, record->stamp, memory_order_release);
 }
 
 void emb_ring_report(struct ring *ring, uint32_t executed)

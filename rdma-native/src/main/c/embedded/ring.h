@@ -67,6 +67,9 @@ void emb_ring_init(struct ring *ring, void *mapping, bool is_connector, uint64_t
 
 /* Returns false if there is no room. There is always room for one RECORD_CLOSED. */
 bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *payload);
+/* The same in two steps: the caller writes the payload where the claim says, or gives up. */
+uint8_t *emb_ring_claim(struct ring *ring, const struct record *record);
+void emb_ring_commit(struct ring *ring, struct record *record);
 void emb_ring_report(struct ring *ring, uint32_t executed);
 /* Publishes all that was put. Returns whether the peer sleeps and wants to hear the news. */
 bool emb_ring_flush(struct ring *ring);

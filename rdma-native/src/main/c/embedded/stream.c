@@ -32,20 +32,31 @@ void emb_stream_free(struct stream *stream)
     munmap(stream->in.bytes, 2 * BUFFER_BYTES);
 }
 
-bool emb_stream_put(struct stream *stream, struct record *record, const uint8_t *payload)
+uint8_t *emb_stream_claim(struct stream *stream, const struct record *record)
 {
     struct stream_buffer *out = &stream->out;
-    uint32_t bytes = record_bytes(record, STREAM_ALIGNMENT);
     uint32_t reserved = record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES;
-    stream->was_full = out->end + bytes + reserved > BUFFER_BYTES;
-    if (stream->was_full)
-        return false;
+    stream->was_full = out->end + record_bytes(record, STREAM_ALIGNMENT) + reserved > BUFFER_BYTES;
+    return stream->was_full ? NULL : out->bytes + out->end + header_bytes(record);
+}
+
+void emb_stream_commit(struct stream *stream, struct record *record)
+{
+    struct stream_buffer *out = &stream->out;
     record->stamp = stream->out_stamp;
     stream->out_stamp = stamp_after(stream->out_stamp);
     memcpy(out->bytes + out->end, record, header_bytes(record));
+    out->end += record_bytes(record, STREAM_ALIGNMENT);
+}
+
+bool emb_stream_put(struct stream *stream, struct record *record, const uint8_t *payload)
+{
+    uint8_t *at = emb_stream_claim(stream, record);
+    if (!at)
+        return false;
     if (record->length)
-        memcpy(out->bytes + out->end + header_bytes(record), payload, record->length);
-    out->end += bytes;
+        memcpy(at, payload, record->length);
+    emb_stream_commit(stream, record);
     return true;
 }
 

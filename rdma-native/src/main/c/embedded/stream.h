@@ -32,6 +32,9 @@ void emb_stream_free(struct stream *stream);
 
 /* Returns false if there is no room. There is always room for one RECORD_CLOSED. */
 bool emb_stream_put(struct stream *stream, struct record *record, const uint8_t *payload);
+/* The same in two steps: the caller writes the payload where the claim says, or gives up. */
+uint8_t *emb_stream_claim(struct stream *stream, const struct record *record);
+void emb_stream_commit(struct stream *stream, struct record *record);
 void emb_stream_flush(struct stream *stream);
 bool emb_stream_has_record(struct stream *stream);
 /* Copies the header that emb_stream_has_record found. Returns the payload, or NULL if it is bad. */

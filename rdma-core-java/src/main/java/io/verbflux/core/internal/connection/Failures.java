@@ -23,6 +23,8 @@ final class Failures {
                 "the peer's device stopped answering. The peer is gone, or the link is down";
             case CompletionDescriptor.STATUS_RNR_RETRIES_EXCEEDED -> "the peer had no buffer for a credit that it gave";
             case CompletionDescriptor.STATUS_LOCAL_LENGTH_ERROR -> "the peer sent a frame longer than a buffer";
+            case CompletionDescriptor.STATUS_LOCAL_PROTECTION_ERROR ->
+                "this end's memory for a transfer is gone, as when its mapped file was truncated. Map and register it again";
             case CompletionDescriptor.STATUS_LOCAL_ACCESS_ERROR ->
                 "the peer sent a WRITE with immediate data, which is no message. Have it WRITE and then SEND";
             case CompletionDescriptor.STATUS_REMOTE_INVALID_REQUEST -> "the peer's device rejected a request";

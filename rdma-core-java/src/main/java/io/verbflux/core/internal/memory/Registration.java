@@ -14,18 +14,23 @@ public final class Registration {
     private final PinnedBudget budget;
     private final PinnedBudget.Charged object;
     private final int lkey;
+    private final boolean fileBacked;
     private final Resources.Entry resource;
     private boolean gone;
 
     /** The memory must stay mapped until {@link #close} has returned true. */
-    public Registration(Pd pd, long address, long bytes, int access, PinnedBudget budget, Resources resources) {
+    public Registration(
+            Pd pd, long address, long bytes, int access, boolean fileBacked, PinnedBudget budget, Resources resources) {
+        // A card keeps the pages that it has pinned. A device that pins nothing must expect them to go.
+        int onDemand = fileBacked && !pd.device().pinsMemory() ? NativeVerbs.ACCESS_ON_DEMAND : 0;
+        this.fileBacked = fileBacked;
         long pages = (address + bytes + PAGE_BYTES - 1) / PAGE_BYTES - address / PAGE_BYTES;
         this.budget = budget;
         this.object = budget.create(
                 pd.device(),
                 pages * PAGE_BYTES,
                 "register " + Errors.size(bytes),
-                () -> NativeVerbs.createMr(pd.handle(), address, bytes, access));
+                () -> NativeVerbs.createMr(pd.handle(), address, bytes, access | onDemand));
         this.pd = pd.retain();
         this.lkey = (int) NativeVerbs.lkey(object.handle());
         this.resource = resources
@@ -36,6 +41,11 @@ public final class Registration {
 
     public int lkey() {
         return lkey;
+    }
+
+    /** Whether it maps a file, which can be truncated. Then no request may be inline, as the CPU copies that data. */
+    public boolean isFileBacked() {
+        return fileBacked;
     }
 
     public long handle() {

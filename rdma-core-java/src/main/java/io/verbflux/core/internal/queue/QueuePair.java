@@ -116,7 +116,7 @@ public final class QueuePair {
             case NativeVerbs.EVENT_QP_FATAL -> onFailure.accept("its queue pair failed");
             case NativeVerbs.EVENT_QP_REQUEST_ERROR -> onFailure.accept("the peer made an invalid request");
             case NativeVerbs.EVENT_QP_ACCESS_ERROR ->
-                onFailure.accept("the peer used a key or a range that it may not");
+                onFailure.accept("the peer used a key or a range that it may not, or a part of a mapped file that was truncated");
             default -> {}
         }
     }

@@ -4,6 +4,7 @@ import io.verbflux.core.Feature;
 import io.verbflux.core.internal.control.Facilities;
 import io.verbflux.core.internal.device.Pd;
 import io.verbflux.core.internal.jni.NativeVerbs;
+import io.verbflux.core.internal.memory.FileMappings;
 import io.verbflux.core.internal.memory.Registration;
 import java.util.HashMap;
 import java.util.Map;
@@ -34,6 +35,7 @@ final class Pins {
     private final Facilities facilities;
     private final Map<Pd, Registration> wholes = new ConcurrentHashMap<>();
     private final Map<Range, Shared> parts = new HashMap<>();
+    private @Nullable Boolean fileBacked;
 
     Pins(Backing backing, Facilities facilities) {
         this.backing = backing;
@@ -94,7 +96,14 @@ final class Pins {
     }
 
     private Registration register(Pd pd, long address, long bytes, int access) {
-        return new Registration(pd, address, bytes, access, facilities.pinned(), facilities.resources());
+        return new Registration(pd, address, bytes, access, isFileBacked(), facilities.pinned(), facilities.resources());
+    }
+
+    private boolean isFileBacked() {
+        if (fileBacked == null) {
+            fileBacked = backing instanceof UserBuffer && FileMappings.overlap(backing.address(), backing.size());
+        }
+        return fileBacked;
     }
 
     private void deregister(Registration registration) {

@@ -24,6 +24,8 @@ public final class CompletionDescriptor {
 
     public static final int STATUS_SUCCESS = 0;
     public static final int STATUS_LOCAL_LENGTH_ERROR = 1;
+    public static final int STATUS_LOCAL_OPERATION_ERROR = 2;
+    public static final int STATUS_LOCAL_PROTECTION_ERROR = 4;
     public static final int STATUS_FLUSHED = 5;
 
     /** A device gives it to a WRITE with immediate data that it refuses, and the polling core to all others. */

@@ -13,6 +13,7 @@ public final class NativeVerbs {
     public static final int ACCESS_REMOTE_READ = 4;
     public static final int ACCESS_REMOTE_ATOMIC = 8;
     public static final int ACCESS_WINDOW_BIND = 16;
+    public static final int ACCESS_ON_DEMAND = 64;
 
     public static final int EVENT_CQ_ERROR = 0;
     public static final int EVENT_QP_FATAL = 1;
