@@ -41,11 +41,10 @@ cross-%:
 
 include old-glibc.mk
 
-# -z defs proves that nothing refers to libibverbs or librdmacm. -z nodelete keeps the embedded
-# device's thread runnable after a class loader is collected.
+# -z defs proves that nothing refers to libibverbs or librdmacm.
 $(LIBRARY): $(PROVIDERS) $(CORE) $(JNI) $(OLD_GLIBC)
 	@mkdir -p $(@D)
-	$(CC) $(FLAGS) -shared -Wl,-z,defs,-z,nodelete,-z,relro,-z,now -o $@ $^ -ldl
+	$(CC) $(FLAGS) -shared -Wl,-z,defs,-z,relro,-z,now -o $@ $^ -ldl
 
 .SECONDEXPANSION:
 $(addprefix $(OUT)/,$(SUITES)): $$(call objects,src/test/c/$$(@F)/*.c) $(SUPPORT) $(PROVIDERS)

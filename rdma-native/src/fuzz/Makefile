@@ -22,7 +22,7 @@ $(DEVICE) $(call objects,src/fuzz/c/wire.c src/fuzz/c/handshake.c): FLAGS += -fs
 
 # driver.c stands in for the device's thread and clock, and turns a failed check into a finding.
 $(OUT)/src/main/c/embedded/progress.o: FLAGS += \
-	$(foreach name,pthread_create pthread_detach epoll_wait clock_gettime,-D$(name)=driver_$(name))
+	$(foreach name,pthread_create epoll_wait clock_gettime,-D$(name)=driver_$(name))
 $(OUT)/src/test/c/support/harness.o: FLAGS += -D_exit=driver_exit
 
 $(OUT)/%.o: %.c src/fuzz/Makefile

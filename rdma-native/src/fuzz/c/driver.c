@@ -22,12 +22,6 @@ int driver_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
     return 0;
 }
 
-int driver_pthread_detach(pthread_t thread)
-{
-    (void)thread;
-    return 0;
-}
-
 /* The loop holds no lock while it waits, so that is where to leave it. */
 int driver_epoll_wait(int fd, struct epoll_event *events, int max, int timeout_ms)
 {

@@ -9,7 +9,7 @@
 
 /*
  * librdmacm closes an unplugged device's context when the last list that holds it is freed. So a
- * list that brings a new context is kept for ever.
+ * list that brings a new context is kept for as long as this library is loaded.
  */
 struct kept_list {
     struct ibv_context **contexts;
@@ -95,6 +95,18 @@ void vf_system_adopt_device(struct ibv_context *context)
         /* Listing fails when any other device cannot be opened, and this one must still work. */
         vf_system_prepare_fd(context->async_fd);
         list_devices(NULL, 0);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void vf_system_forget_devices(void)
+{
+    pthread_mutex_lock(&lock);
+    while (kept != NULL) {
+        struct kept_list *list = kept;
+        kept = list->next;
+        vf_rdma_core.rdma_free_devices(list->contexts);
+        free(list);
     }
     pthread_mutex_unlock(&lock);
 }

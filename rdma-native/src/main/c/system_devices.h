@@ -17,4 +17,7 @@ int vf_system_get_devices(struct ibv_context **contexts, int max);
  */
 void vf_system_adopt_device(struct ibv_context *context);
 
+/* Lets librdmacm close the contexts of unplugged devices. No context may be used afterwards. */
+void vf_system_forget_devices(void);
+
 #endif

@@ -109,6 +109,14 @@ const struct vf_verbs *vf_system_verbs(const char **why);
 const struct vf_verbs *vf_embedded_verbs(void);
 
 /*
+ * Count the embedded device's users. The last release, which must follow the end of every object,
+ * stops its thread and closes its descriptors, async_fd among them. The next use opens them again.
+ * A release returns how many users are left.
+ */
+void vf_embedded_hold(void);
+int vf_embedded_release(void);
+
+/*
  * Changes how the embedded device behaves, for the whole process and for objects created from now
  * on. embedded/settings.c lists the names. Returns -ENOENT for an unknown one.
  */

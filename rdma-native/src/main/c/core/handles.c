@@ -6,7 +6,7 @@
 
 enum { PAGE_BITS = 10, INDEX_BITS = 22, PAGE_SLOTS = 1 << PAGE_BITS, MAX_SLOTS = 1 << INDEX_BITS };
 
-/* Pages are never freed or moved, which is what lets lookups go without the lock. */
+/* Pages stay where they are, which is what lets lookups go without the lock. */
 static struct vf_slot *_Atomic pages[MAX_SLOTS / PAGE_SLOTS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t first_free; /* slot 0 is never used, and ends the list */
@@ -84,6 +84,14 @@ int vf_handle_retire(vf_handle handle, int result)
     if (!result)
         free_slot(handle);
     return result;
+}
+
+void vf_handles_free(void)
+{
+    for (size_t i = 0; i < sizeof pages / sizeof *pages; i++)
+        free(atomic_exchange(&pages[i], NULL));
+    first_free = 0;
+    first_unused = 1;
 }
 
 const struct vf_slot *vf_lookup(vf_handle handle, enum vf_kind kind)

@@ -45,6 +45,9 @@ vf_handle vf_handle_settle(vf_handle handle, int result, void *object);
 /* Frees the handle if `result`, from destroying its object, is 0. Returns `result`. */
 int vf_handle_retire(vf_handle handle, int result);
 
+/* Frees the table. No thread may use a handle afterwards. */
+void vf_handles_free(void);
+
 /* NULL unless the handle is live and of that kind. */
 const struct vf_slot *vf_lookup(vf_handle handle, enum vf_kind kind);
 

@@ -40,6 +40,39 @@ int emb_device_open(void)
     return status;
 }
 
+/* Comes before the device lock, which the last release lets go of while the thread ends. */
+static pthread_mutex_t users_lock = PTHREAD_MUTEX_INITIALIZER;
+static int users;
+
+void vf_embedded_hold(void)
+{
+    pthread_mutex_lock(&users_lock);
+    users++;
+    pthread_mutex_unlock(&users_lock);
+}
+
+static void close_device(void)
+{
+    emb_lock(&emb_device_lock);
+    emb_progress_stop();
+    if (emb_context.async_fd >= 0) {
+        emb_event_cancel(&emb_async_events, &device_fatal.event);
+        emb_events_close(&emb_async_events);
+    }
+    emb_context.async_fd = -1;
+    emb_unlock(&emb_device_lock);
+}
+
+int vf_embedded_release(void)
+{
+    pthread_mutex_lock(&users_lock);
+    if (users > 0 && --users == 0)
+        close_device();
+    int left = users;
+    pthread_mutex_unlock(&users_lock);
+    return left;
+}
+
 void emb_device_show_transport(void)
 {
     bool is_iwarp = emb_setting(IS_IWARP);

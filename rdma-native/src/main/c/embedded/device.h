@@ -32,7 +32,7 @@ extern struct lock emb_device_lock;
 extern struct ibv_context emb_context;
 extern struct event_queue emb_async_events;
 
-/* Opens async_fd, once. */
+/* Opens async_fd, unless it is open. */
 int emb_device_open(void);
 void emb_device_show_transport(void);
 void emb_raise_device_fatal(void);

@@ -18,6 +18,7 @@ int emb_events_open(struct event_queue *queue)
 void emb_events_close(struct event_queue *queue)
 {
     close(queue->fd);
+    queue->fd = -1;
 }
 
 void emb_event_raise(struct event_queue *queue, struct event *event)

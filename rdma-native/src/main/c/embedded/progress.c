@@ -14,7 +14,9 @@
 enum { TICK_MS = 2, TIMER_SCAN_MS = 100, EVENT_BATCH = 64, SLICE_NS = 100000 };
 
 static int epoll_fd = -1;
-static struct source waker;
+static pthread_t thread;
+static bool is_stopping;
+static struct source waker = {.fd = -1};
 static struct numbers sources;
 static struct node timers = {&timers, &timers};
 
@@ -146,11 +148,13 @@ static void *run(void *unused)
             timeout_ms = list_is_empty(&timers) ? -1 : TIMER_SCAN_MS;
         else
             timeout_ms = need == NEEDS_TICKS ? TICK_MS : 0;
+        bool is_last_round = is_stopping;
         emb_unlock(&emb_device_lock);
+        if (is_last_round)
+            return unused;
         if (need == NEEDS_WATCHING)
             sched_yield();
     }
-    return unused;
 }
 
 static void on_wake(struct source *source)
@@ -168,14 +172,18 @@ void emb_progress_wake(void)
 static int spawn(void)
 {
     sigset_t all, before;
-    pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = pthread_create(&thread, NULL, run, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (!error)
-        pthread_detach(thread);
     return -error;
+}
+
+static void close_descriptors(void)
+{
+    emb_source_close(&waker);
+    close(epoll_fd);
+    epoll_fd = -1;
 }
 
 int emb_progress_start(void)
@@ -191,10 +199,20 @@ int emb_progress_start(void)
         emb_source_expect(&waker, EPOLLIN);
         status = spawn();
     }
-    if (status) {
-        emb_source_close(&waker);
-        close(epoll_fd);
-        epoll_fd = -1;
-    }
+    if (status)
+        close_descriptors();
     return status;
+}
+
+void emb_progress_stop(void)
+{
+    if (epoll_fd < 0)
+        return;
+    is_stopping = true;
+    emb_progress_wake();
+    emb_unlock(&emb_device_lock);
+    pthread_join(thread, NULL);
+    emb_lock(&emb_device_lock);
+    is_stopping = false;
+    close_descriptors();
 }

@@ -26,8 +26,10 @@ struct timer {
     void (*expired)(struct timer *timer);
 };
 
-/* Starts the thread, once. */
+/* Starts the thread, unless it runs. */
 int emb_progress_start(void);
+/* Waits for the thread's end, with the device lock let go meanwhile, and closes its descriptors. */
+void emb_progress_stop(void);
 
 /* Makes the thread look at the engines. Any thread may call. */
 void emb_progress_wake(void);

@@ -87,6 +87,16 @@ VF_NATIVE(jint, NativeVerbs, destroyDetachedQp, jlong qp)
     return vf_qp_destroy_detached(qp);
 }
 
+VF_NATIVE(void, NativeVerbs, holdEmbedded)
+{
+    vf_embedded_hold();
+}
+
+VF_NATIVE(void, NativeVerbs, releaseEmbedded)
+{
+    vf_embedded_release();
+}
+
 VF_NATIVE(jint, NativeVerbs, setEmbedded, jstring name, jlong value)
 {
     const char *chars = (*env)->GetStringUTFChars(env, name, NULL);

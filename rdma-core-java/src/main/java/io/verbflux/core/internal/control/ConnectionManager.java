@@ -81,8 +81,9 @@ public final class ConnectionManager {
         ids.remove(id.handle());
     }
 
-    /** Every id must be gone. */
+    /** Lets go of the devices too. Every id, and all else on them, must be gone. */
     public void close() {
         channels.values().forEach(NativeCm::destroyChannel);
+        devices.close();
     }
 }

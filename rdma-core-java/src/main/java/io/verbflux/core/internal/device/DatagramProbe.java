@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.device;
 
+import io.verbflux.core.Provider;
 import io.verbflux.core.internal.jni.NativeCm;
 import io.verbflux.core.internal.jni.NativeDatagram;
 import io.verbflux.core.internal.jni.NativeOs;
@@ -25,6 +26,11 @@ final class DatagramProbe {
     /** False for a device that has no address, since no endpoint can be bound to it. */
     static boolean works(VerbsDevice device, boolean withSourceQpn) {
         DatagramProbe probe = new DatagramProbe(device);
+        if (device.provider() == Provider.EMBEDDED) {
+            // The probe starts the device's thread, and its runtime may be closed.
+            NativeVerbs.holdEmbedded();
+            probe.undo.push(NativeVerbs::releaseEmbedded);
+        }
         try {
             return !device.isIwarp() && probe.createsQueuePair(withSourceQpn ? ANY_SOURCE_QPN : 0);
         } finally {

@@ -35,8 +35,19 @@ public final class Devices {
                         "Provider.VERBS was chosen, but " + whyNoVerbs + ", or choose Provider.AUTO or EMBEDDED.");
             }
         }
-        if (chosen != Provider.VERBS && !discover(Provider.EMBEDDED)) {
-            throw new RdmaException("the embedded device did not start. Check `ulimit -n` and `ulimit -u`.");
+        if (chosen != Provider.VERBS) {
+            NativeVerbs.holdEmbedded();
+            if (!discover(Provider.EMBEDDED)) {
+                close();
+                throw new RdmaException("the embedded device did not start. Check `ulimit -n` and `ulimit -u`.");
+            }
+        }
+    }
+
+    /** Call it once, when all that the runtime made on its devices is gone. */
+    public void close() {
+        if (chosen != Provider.VERBS) {
+            NativeVerbs.releaseEmbedded();
         }
     }
 

@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
  * and each root buffer, which the JDK keeps reachable from all its slices. The region's lock guards it.
  */
 final class Mapping implements Backing {
-    private static final Cleaner CLEANER = Cleaner.create(task -> new Thread(task, "verbflux-cleaner"));
+    /** With the JDK's own thread: one that is made here would keep this class's loader from being collected. */
+    private static final Cleaner CLEANER = Cleaner.create();
 
     /** Must not refer to a holder. */
     private record Pages(long address, long bytes, AtomicInteger holders) {

@@ -89,6 +89,12 @@ public final class NativeVerbs {
 
     public static native int destroyDetachedQp(long qp);
 
+    /** Keeps the embedded device's thread and descriptors, once they exist, until the matching release. */
+    public static native void holdEmbedded();
+
+    /** The last release waits for the device's thread to end. */
+    public static native void releaseEmbedded();
+
     public static native int setEmbedded(String name, long value);
 
     public static native int getEmbedded(String name, long[] value);
