@@ -77,7 +77,9 @@ struct vf_verbs {
     int (*join_multicast)(struct rdma_cm_id *id, struct sockaddr *group, void *context);
     int (*leave_multicast)(struct rdma_cm_id *id, struct sockaddr *group);
 
-    /* Connection manager. Addresses are read from id->route.addr. */
+    /* Connection manager. Addresses are read from id->route.addr. Unlike in librdmacm, a
+     * CONNECT_REQUEST may have a status: the -errno of a shortage, for which it must be rejected.
+     */
     int (*create_event_channel)(struct rdma_event_channel **channel);
     void (*destroy_event_channel)(struct rdma_event_channel *channel);
     int (*get_cm_event)(struct rdma_event_channel *channel, struct rdma_cm_event **event);

@@ -4,6 +4,7 @@
  *   cm_id.c       channels, ids and their events
  *   cm_address.c  options, binding and resolution
  *   cm_listen.c   listeners, and requests until the application sees them
+ *   cm_spare.c    the descriptors that are set aside, so that none runs out halfway
  *   cm_connect.c  the handshake from there on, and the end of a connection
  *   cm_service.c  the lookup of a datagram queue pair, over UDP
  */
@@ -82,6 +83,15 @@ struct id {
     /* The client's Unix listener, or -1. */
     int rendezvous;
     struct shared_rings rings;
+
+    /* A descriptor that is set aside, or -1: a listener's for a caller when there is no other, and
+     * a connection's for the TCP wire. */
+    int spare;
+    /* A listener, and the caller whose socket stands in the place of its spare. */
+    struct id *lender;
+    struct id *borrower;
+    /* The -errno for which its request can only be rejected, or 0. */
+    int shortage;
 };
 
 static inline struct id *id_of(struct rdma_cm_id *id)
@@ -119,6 +129,20 @@ struct id *emb_listener_spawn(struct id *listener, int fd);
 /* Shows the application an id whose request is in, or refuses and frees it. */
 void emb_listener_announce(struct id *listener, struct id *id);
 void emb_id_refuse(struct id *id, uint8_t reason, const void *private_data, uint8_t length);
+
+/* Sets a copy of the id's socket aside, unless it has one. */
+int emb_spare_reserve(struct id *id);
+/* Closes it, which makes room for one other descriptor. Returns whether there was one. */
+bool emb_spare_release(struct id *id);
+/* Has the listener take no more callers until the borrower, which may be NULL, hangs up. */
+void emb_spare_lend(struct id *listener, struct id *borrower);
+/* Tries for a listener's spare again, if another thread took its place as it was given up. */
+void emb_spare_renew(struct id *listener);
+/* For an id that hangs up, before its socket is closed. */
+void emb_spare_settle(struct id *id);
+/* Stops watching the socket for a moment. */
+void emb_listener_pause(struct id *listener);
+void emb_listener_resume(struct id *listener);
 
 int emb_service_listen(struct id *listener);
 int emb_service_look_up(struct id *id);

@@ -109,6 +109,8 @@ int emb_resolve_addr(struct rdma_cm_id *verbs, struct sockaddr *source, struct s
         return -EINVAL;
 
     status = find_source(&to, &routed);
+    if (emb_is_shortage(status))
+        return status;
     if (status)
         return emb_id_raise(id, RDMA_CM_EVENT_ADDR_ERROR, status, NULL);
     if (emb_address_is_wildcard(&to)) {
@@ -120,6 +122,8 @@ int emb_resolve_addr(struct rdma_cm_id *verbs, struct sockaddr *source, struct s
         status = bind_socket(id, routed);
     else if (emb_address_is_wildcard(source_of(id)))
         *source_of(id) = routed;
+    if (!status && verbs->ps == RDMA_PS_TCP)
+        status = emb_spare_reserve(id);
     if (status)
         return status;
     *target_of(id) = to;

@@ -3,7 +3,6 @@
 #include "qp.h"
 #include "settings.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -135,6 +134,8 @@ int emb_accept(struct rdma_cm_id *verbs, struct rdma_conn_param *param)
     bool is_lookup = verbs->ps == RDMA_PS_UDP;
     if (id->state != ID_AWAITS_ANSWER)
         return -EINVAL;
+    if (id->shortage)
+        return id->shortage;
     struct handshake reply = emb_handshake_new(HANDSHAKE_REPLY);
     reply.initiator_depth = id->request.responder_resources;
     reply.responder_resources = id->request.initiator_depth;
@@ -169,7 +170,7 @@ void emb_id_refuse(struct id *id, uint8_t reason, const void *private_data, uint
     if (id->verbs.ps == RDMA_PS_UDP)
         emb_service_answer(id, &refusal);
     else
-        emb_handshake_send(id->socket.fd, &refusal);
+        emb_handshake_send_last(id->socket.fd, &refusal);
     emb_id_hang_up(id);
     id->state = ID_FAILED;
 }
@@ -192,11 +193,13 @@ static void establish(struct id *id, const struct handshake *reply)
     id->wire = rings.mapping ? VF_WIRE_SHARED_MEMORY : VF_WIRE_TCP;
     if (id->verbs.qp) {
         id->rings.mapping = NULL;
-        int fd = rings.mapping ? rings.doorbell : fcntl(id->socket.fd, F_DUPFD_CLOEXEC, 0);
-        status = fd < 0 ? -errno
-                        : emb_qp_attach(qp_of(id->verbs.qp), fd, rings.mapping, reply != NULL,
-                                        id->request.first_stamp);
+        int fd = rings.mapping ? rings.doorbell : id->spare;
+        if (!rings.mapping)
+            id->spare = -1;
+        status = emb_qp_attach(qp_of(id->verbs.qp), fd, rings.mapping, reply != NULL,
+                               id->request.first_stamp);
     }
+    emb_spare_release(id);
     if (status) {
         fail_with_errno(id, status);
         return;
@@ -299,6 +302,8 @@ static bool has_hung_up(int fd)
 void emb_id_on_ready(struct source *socket)
 {
     struct id *id = OWNER(socket, struct id, socket);
+    if (id->state == ID_LISTENING)
+        emb_spare_renew(id);
     if (id->verbs.ps == RDMA_PS_UDP)
         emb_service_on_ready(id);
     else if (id->state == ID_LISTENING)

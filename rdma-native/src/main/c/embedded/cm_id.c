@@ -148,7 +148,7 @@ int emb_create_id(struct rdma_event_channel *channel, void *context, enum rdma_p
     created->verbs.ps = space;
     created->verbs.qp_type = space == RDMA_PS_UDP ? IBV_QPT_UD : IBV_QPT_RC;
     created->wire = VF_WIRE_TCP;
-    created->rendezvous = -1;
+    created->rendezvous = created->spare = -1;
     list_init(&created->silent.ids);
     list_init(&created->unanswered.ids);
     list_append(&ids, &created->node);
@@ -182,6 +182,7 @@ void emb_id_enter_brood(struct id *id, struct brood *brood)
 
 void emb_id_hang_up(struct id *id)
 {
+    emb_spare_settle(id);
     emb_source_close(&id->socket);
     emb_timer_stop(&id->timer);
     emb_id_enter_brood(id, NULL);

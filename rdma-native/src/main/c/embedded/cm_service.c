@@ -155,14 +155,22 @@ static bool read_lookup(struct id *listener)
         is_repeat(listener, &request))
         return true;
     int fd = fcntl(listener->socket.fd, F_DUPFD_CLOEXEC, 0);
+    /* An answer needs its descriptor only briefly, so the spare serves as well as any. */
+    bool borrows = fd < 0 && emb_spare_release(listener);
+    if (borrows)
+        fd = fcntl(listener->socket.fd, F_DUPFD_CLOEXEC, 0);
     struct id *id = fd < 0 ? NULL : emb_listener_spawn(listener, fd);
+    if (borrows)
+        emb_spare_lend(listener, id);
+    else if (fd < 0)
+        emb_listener_pause(listener);
     if (id) {
         id->request = request;
         *source_of(id) = local_address(listener, CMSG_FIRSTHDR(&datagram));
         emb_address_copy(target_of(id), &caller);
         emb_listener_announce(listener, id);
     }
-    return true;
+    return fd >= 0 && !borrows;
 }
 
 void emb_service_on_ready(struct id *id)

@@ -41,6 +41,16 @@ void emb_raise_device_fatal(void);
 void *emb_object_new(size_t bytes);
 void emb_object_free(void *object);
 
+static inline bool emb_lacks_descriptors(int status)
+{
+    return status == -EMFILE || status == -ENFILE;
+}
+
+static inline bool emb_is_shortage(int status)
+{
+    return emb_lacks_descriptors(status) || status == -ENOMEM || status == -ENOBUFS;
+}
+
 int emb_random(void *bytes, size_t length);
 
 int emb_get_devices(struct ibv_context **contexts, int max);

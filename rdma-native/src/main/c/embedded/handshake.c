@@ -35,6 +35,13 @@ int emb_handshake_send(int fd, const struct handshake *message)
     return sent == sizeof *message ? 0 : -ENOBUFS;
 }
 
+void emb_handshake_send_last(int fd, const struct handshake *message)
+{
+    struct handshake unread;
+    emb_handshake_send(fd, message);
+    recv(fd, &unread, sizeof unread, 0);
+}
+
 int emb_handshake_read(int fd, struct handshake *message, size_t *bytes)
 {
     ssize_t got = recv(fd, (char *)message + *bytes, sizeof *message - *bytes, 0);

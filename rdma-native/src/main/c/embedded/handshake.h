@@ -46,6 +46,8 @@ struct handshake emb_handshake_new(enum handshake_kind kind);
 /* Judges the first `bytes` of a message: 0, -EAGAIN, -EPROTO or -EPROTONOSUPPORT. */
 int emb_handshake_check(const struct handshake *message, size_t bytes);
 int emb_handshake_send(int fd, const struct handshake *message);
+/* The same before a close, which a request that is still unread would turn into a reset. */
+void emb_handshake_send_last(int fd, const struct handshake *message);
 /* Reads on from `*bytes`, and never past the message. Returns 0 once it is whole. */
 int emb_handshake_read(int fd, struct handshake *message, size_t *bytes);
 

@@ -55,14 +55,19 @@ void emb_source_expect(struct source *source, uint32_t events)
         control(source, EPOLL_CTL_MOD, events);
 }
 
-void emb_source_close(struct source *source)
+int emb_source_withdraw(struct source *source)
 {
-    if (!source->number)
-        return;
+    int fd = source->fd;
     control(source, EPOLL_CTL_DEL, 0);
-    close(source->fd);
     emb_number_release(&sources, source->number);
     *source = (struct source){.fd = -1};
+    return fd;
+}
+
+void emb_source_close(struct source *source)
+{
+    if (source->number)
+        close(emb_source_withdraw(source));
 }
 
 void emb_timer_start(struct timer *timer, long delay_ms, void (*expired)(struct timer *timer))

@@ -42,6 +42,8 @@ int emb_source_open(struct source *source, int fd, void (*ready)(struct source *
 /* Replaces the epoll events to report; 0 means none. Any thread may call. */
 void emb_source_expect(struct source *source, uint32_t events);
 void emb_source_close(struct source *source);
+/* Closes an open source but not its descriptor, which it returns. */
+int emb_source_withdraw(struct source *source);
 
 void emb_timer_start(struct timer *timer, long delay_ms, void (*expired)(struct timer *timer));
 void emb_timer_stop(struct timer *timer);

@@ -74,6 +74,14 @@ static bool may_lock_without_limit(void)
            user_namespace.st_ino == INITIAL_USER_NAMESPACE;
 }
 
+VF_NATIVE(jlong, NativeOs, openFilesLimit)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur > INT64_MAX)
+        return INT64_MAX;
+    return (jlong)limit.rlim_cur;
+}
+
 VF_NATIVE(jlong, NativeOs, memlockLimitBytes)
 {
     struct rlimit limit;

@@ -119,7 +119,8 @@ TEST_ON_BOTH_WIRES(a_connection_leaks_to_no_child_and_leaves_nothing_behind)
     verbs->destroy_qp(pair.server.id);
     test_release(pair.server.id);
     test_release(client);
-    CHECK_EQ(descriptors_with(0, 0), open - 1);
+    /* The client had its socket and its spare then. */
+    CHECK_EQ(descriptors_with(0, 0), open - 2);
     CHECK_EQ(setting("live_objects"), live - 1);
     CHECK_EQ(mapped_rings(), 0);
 }

@@ -21,7 +21,9 @@ class MemoryKeyTest {
         for (ByteBuffer buffer : List.of(memory, memory.asReadOnlyBuffer())) {
             MemoryRegion region = Regions.own(bed, bed.serverRuntime().register(buffer));
             int[] keys = IntStream.range(0, GRANTS)
-                    .map(i -> Regions.grant(pair.server(), region, Access.READ).remote().rkey())
+                    .map(i -> Regions.grant(pair.server(), region, Access.READ)
+                            .remote()
+                            .rkey())
                     .toArray();
 
             // Of 1,024 random bits, 512 change, give or take 16.

@@ -3,19 +3,14 @@ package io.verbflux.contract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import io.verbflux.RdmaClient;
+import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.RdmaException;
+import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.device.EmbeddedSettings;
 import io.verbflux.core.internal.runtime.Engine;
-import java.io.FileInputStream;
-import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.net.URISyntaxException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.logging.Logger;
 import java.util.stream.Stream;
@@ -44,10 +39,9 @@ class SetUpFailureTest {
 
     @ContractTest(Coverage.ONCE)
     void descriptorsRunOutAtEachStepInTurn(Testbed bed) {
-        List<String> limited = List.of("sh", "-c", "ulimit -n 256 && exec \"$@\"", "sh");
         ChildJvm child = bed.own(ChildJvm.start(
-                limited,
-                List.of(ChildJvm.ADD_OPENS),
+                Descriptors.LIMITED,
+                Descriptors.JVM_FLAGS,
                 Starved.class,
                 bed.variant().name()));
 
@@ -108,14 +102,11 @@ class SetUpFailureTest {
     /** Runs each errand with no descriptor to spare, then with one, and so on until it works. */
     static final class Starved {
         public static void main(String[] arguments) throws IOException, URISyntaxException, ClassNotFoundException {
-            loadAhead(Engine.class);
-            loadAhead(RdmaClient.class);
+            Descriptors.loadClassesAhead();
             Logger.getLogger("").info("the log has loaded what it needs");
             try (Testbed bed = new Testbed(Variant.valueOf(arguments[0]));
                     LogCapture log = LogCapture.silencing()) {
                 Footprint before = warmUp(bed);
-                // A listening socket cannot even refuse without a descriptor.
-                bed.setConnectTimeout(Testbed.onKernel() ? Await.LIMIT : Duration.ofMillis(300));
                 int failures = 0;
                 for (Errand errand : Errand.values()) {
                     Throwable failure;
@@ -125,6 +116,10 @@ class SetUpFailureTest {
                         assertThat(spare).as(step).isLessThan(MAX_STEPS);
                         failure = runWith(spare++, () -> errand.run(bed));
                         assertUndone(bed, before, step, failure);
+                        // A resource in a folder takes a descriptor to read, which one in a user's jar does not.
+                        if (failure != null && !failure.toString().contains("version.txt")) {
+                            assertNamesTheLimit(step, failure);
+                        }
                         failures += failure == null ? 0 : 1;
                     } while (failure != null);
                     System.out.println("survived " + errand);
@@ -134,36 +129,20 @@ class SetUpFailureTest {
             }
         }
 
-        private static Throwable runWith(int spareDescriptors, Runnable work) throws IOException {
-            Deque<FileInputStream> hoard = new ArrayDeque<>();
-            try {
-                while (hoard.size() < 256) {
-                    hoard.push(new FileInputStream("/dev/null"));
-                }
-                throw new AssertionError("the limit on descriptors does not hold");
-            } catch (FileNotFoundException exhausted) {
-                for (int i = 0; i < spareDescriptors; i++) {
-                    hoard.pop().close();
-                }
-                return catchThrowable(work::run);
-            } finally {
-                for (FileInputStream each : hoard) {
-                    each.close();
-                }
-            }
+        private static void assertNamesTheLimit(String step, Throwable failure) {
+            assertThat(failure)
+                    .as(step)
+                    .hasMessageContaining("limit of " + Descriptors.LIMIT + " open files")
+                    .hasMessageContaining("LimitNOFILE= (systemd)")
+                    .matches(error -> error instanceof ResourceLimitException
+                            || (error instanceof ConnectFailedException refusal
+                                    && refusal.reason() == Reason.OVERLOADED));
         }
 
-        /** A class in a folder takes a descriptor to load, which one in a user's jar does not. */
-        private static void loadAhead(Class<?> member) throws IOException, URISyntaxException, ClassNotFoundException {
-            Path root = Path.of(
-                    member.getProtectionDomain().getCodeSource().getLocation().toURI());
-            try (Stream<Path> files = Files.walk(root)) {
-                for (Path file : files.toList()) {
-                    String name = root.relativize(file).toString().replace('/', '.');
-                    if (name.matches("io\\.verbflux\\.(?!metrics|rsocket)[\\w.$]+\\.class")) {
-                        Class.forName(name.replaceFirst("\\.class$", ""), false, member.getClassLoader());
-                    }
-                }
+        private static Throwable runWith(int spareDescriptors, Runnable work) throws IOException {
+            Descriptors taken = Descriptors.takeAllBut(spareDescriptors);
+            try (taken) {
+                return catchThrowable(work::run);
             }
         }
     }

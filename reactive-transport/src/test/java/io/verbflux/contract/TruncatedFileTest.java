@@ -90,8 +90,8 @@ class TruncatedFileTest {
                     FileChannel served = newFile();
                     MemoryRegion local = register(bed.clientRuntime(), own);
                     MemoryRegion target = register(bed.serverRuntime(), served)) {
-                RemoteRegion remote =
-                        Regions.grant(server.next(), target, READ, WRITE, ATOMIC).remote();
+                RemoteRegion remote = Regions.grant(server.next(), target, READ, WRITE, ATOMIC)
+                        .remote();
                 Mono<?> transfer = operation.on(client, local, remote);
                 transfer.block(LIMIT);
 

@@ -91,6 +91,24 @@ class TwoGuestsTest {
 
     @Order(2)
     @TestbedTest(Coverage.ONCE)
+    void aPacketThatTheOwnInterfaceRefusesIsNotThePeersFault() {
+        RdmaConnection connection = connect("RXE0", true, DEFAULT_TIMEOUT);
+        other.meet("the connection is made");
+        if (!OtherGuest.isFirst()) {
+            ChildJvm.run("tc", "qdisc", "replace", "dev", "eth0", "root", "pfifo", "limit", "0");
+            try {
+                connection.trySend(1L, int64());
+                Failures.assertFails(
+                        connection.receive(int64()), ConnectionLostException.class, "this end's device", "transmit");
+            } finally {
+                ChildJvm.run("tc", "qdisc", "del", "dev", "eth0", "root");
+            }
+        }
+        other.meet("the interface takes packets again");
+    }
+
+    @Order(3)
+    @TestbedTest(Coverage.ONCE)
     void aDeletedDeviceFailsItsOwnConnectionsOnly() throws IOException {
         RdmaConnection bystander = connect("RXE0", true, DEFAULT_TIMEOUT);
         startIdleAndBusy("RXE1", true, DEFAULT_TIMEOUT);
@@ -111,7 +129,7 @@ class TwoGuestsTest {
         other.meet("the other device still works");
     }
 
-    @Order(3)
+    @Order(4)
     @TestbedTest(Coverage.ONCE)
     void aHostThatVanishesIsAnErrorWithinThePeerTimeout() {
         startIdleAndBusy("RXE0", false, DEFAULT_TIMEOUT);
@@ -132,6 +150,14 @@ class TwoGuestsTest {
                 SHORT_TIMEOUT,
                 late.connectTimeout(SHORT_TIMEOUT).connect().toFuture());
         assertFailsInTime(connect, startNs, ConnectFailedException.class);
+        if (!OtherGuest.isFirst()) {
+            pending.add(connect);
+        }
+        assertThat(pending)
+                .allSatisfy(operation -> assertThat(
+                                Await.result(operation.end()).error().getMessage())
+                        .as(operation.name())
+                        .matches(text -> text.contains("this host's link eth0 is down") != OtherGuest.isFirst()));
         other.meet("all has failed");
     }
 

@@ -3,10 +3,12 @@ package io.verbflux.core.internal.connection;
 import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.Provider;
+import io.verbflux.core.RdmaException;
 import io.verbflux.core.Transport;
 import io.verbflux.core.internal.control.CmEvent;
 import io.verbflux.core.internal.control.CmId;
 import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.device.LocalLinks;
 import io.verbflux.core.internal.queue.Domains;
 import io.verbflux.core.internal.queue.QueuePair;
 import io.verbflux.core.internal.raw.RawSettings;
@@ -16,6 +18,7 @@ import io.verbflux.core.internal.wire.HandshakeDescriptor;
 import io.verbflux.core.internal.wire.Offer;
 import io.verbflux.core.internal.wire.ProtocolViolation;
 import io.verbflux.core.internal.wire.Terms;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Objects;
@@ -47,6 +50,8 @@ final class Attempt implements CmId.Owner {
     /** An id that no queue pair has taken over yet. */
     private @Nullable CmId looseId;
 
+    private @Nullable InetAddress source;
+    private @Nullable InetAddress target;
     private @Nullable Endpoint endpoint;
     private @Nullable Request request;
     private @Nullable RawHandshake raw;
@@ -65,17 +70,18 @@ final class Attempt implements CmId.Owner {
         this.xrc = options.transport() == Transport.XRC;
     }
 
-    void start(Provider provider, InetSocketAddress target) {
+    void start(Provider provider, InetSocketAddress server) {
+        target = server.getAddress();
         guarded(() -> {
             looseId = domains.facilities().manager().newId(provider, this);
             looseId.setTrafficClass(options.common().trafficClass());
-            checkRoute(looseId.resolveAddress(options.localAddress(), target, timeoutMs));
+            checkRoute(looseId.resolveAddress(options.localAddress(), server, timeoutMs));
         });
     }
 
     private static void checkRoute(int result) {
         if (result < 0) {
-            throw Errors.isShortage(-result) ? Errors.of(-result, "connect") : Failures.ofErrno(-result);
+            throw Failures.ofErrno(-result);
         }
     }
 
@@ -89,7 +95,10 @@ final class Attempt implements CmId.Owner {
         }
         guarded(() -> {
             switch (event.type()) {
-                case ADDR_RESOLVED -> checkRoute(id.resolveRoute(timeoutMs));
+                case ADDR_RESOLVED -> {
+                    source = id.localAddress().getAddress();
+                    checkRoute(id.resolveRoute(timeoutMs));
+                }
                 case ROUTE_RESOLVED -> sendRequest(id);
                 case ESTABLISHED -> onEstablished(id, event);
                 default -> {
@@ -181,6 +190,11 @@ final class Attempt implements CmId.Owner {
         });
     }
 
+    @Override
+    public void onShortage(RdmaException shortage) {
+        fail(shortage);
+    }
+
     private void onEstablished(CmId id, CmEvent event) {
         if (raw != null) {
             onRawEstablished(raw, event);
@@ -238,8 +252,20 @@ final class Attempt implements CmId.Owner {
             if (endpoint != null) {
                 endpoint.fail("the handshake failed");
             }
-            outcome.onFailed(failure);
+            outcome.onFailed(orLinkDown(failure));
         }
+    }
+
+    /** A server that seems silent or out of reach is not to blame while this host's link to it is down. */
+    RuntimeException orLinkDown(RuntimeException failure) {
+        if (target == null
+                || !(failure instanceof ConnectFailedException failed)
+                || (failed.reason() != Reason.UNREACHABLE && failed.reason() != Reason.TIMED_OUT)) {
+            return failure;
+        }
+        return (source != null ? LocalLinks.faultAt(source) : LocalLinks.faultToward(target))
+                .<RuntimeException>map(fault -> new ConnectFailedException(Reason.UNREACHABLE, fault + "."))
+                .orElse(failure);
     }
 
     private void finish() {

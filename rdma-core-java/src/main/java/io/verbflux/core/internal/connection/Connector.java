@@ -3,10 +3,12 @@ package io.verbflux.core.internal.connection;
 import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.Provider;
+import io.verbflux.core.RdmaException;
 import io.verbflux.core.internal.control.Addresses;
 import io.verbflux.core.internal.control.Control;
 import io.verbflux.core.internal.control.Facilities;
 import io.verbflux.core.internal.control.UserPd;
+import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.device.Pd;
 import io.verbflux.core.internal.loop.Timers;
 import io.verbflux.core.internal.queue.Domains;
@@ -74,7 +76,7 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
         this.onConnected = onConnected;
         this.onFailed = onFailed;
         this.deadlineNs = System.nanoTime() + options.connectTimeout().toNanos();
-        this.deadline = control.timers().newTimer(() -> fail(timedOut()));
+        this.deadline = control.timers().newTimer(this::giveUp);
         this.attemptDeadline = control.timers().newTimer(this::giveUpAttempt);
         this.whyNotVerbs = facilities.devices().whyNoVerbs();
     }
@@ -123,12 +125,21 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
             }
         }
         if (addresses.isEmpty()) {
-            fail(new ConnectFailedException(Reason.UNKNOWN_HOST, "the host is unknown. Check its spelling, and DNS."));
+            fail(unknownHost());
         } else if (routes.isEmpty()) {
             fail(new ConnectFailedException(
                     Reason.UNREACHABLE, "it has no address of the same IP version as the localAddress " + local + "."));
         } else {
             tryNext();
+        }
+    }
+
+    private RuntimeException unknownHost() {
+        try {
+            Errors.checkDescriptors("look up " + options.common().host());
+            return new ConnectFailedException(Reason.UNKNOWN_HOST, "the host is unknown. Check its spelling, and DNS.");
+        } catch (RdmaException shortage) {
+            return shortage;
         }
     }
 
@@ -152,6 +163,10 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
         attempt.start(next.provider(), next.target());
     }
 
+    private void giveUp() {
+        fail(attempt == null ? timedOut() : attempt.orLinkDown(timedOut()));
+    }
+
     private void giveUpAttempt() {
         if (attempt != null) {
             attempt.fail(timedOut());
@@ -159,11 +174,22 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
     }
 
     private ConnectFailedException timedOut() {
+        String blockedLoop = "a callback blocks one of its event loops (its log has the stack)";
+        String causes;
+        if (endpoint != null) {
+            causes = "The server's admit is slow, or " + blockedLoop;
+        } else if (route == null) {
+            causes = "The name service has not answered";
+        } else if (route.target().getAddress().isLoopbackAddress()) {
+            causes = "The server is frozen, or " + blockedLoop;
+        } else {
+            causes = "The server is down or frozen, " + blockedLoop + ", or a firewall drops the packets";
+        }
         return new ConnectFailedException(
                 Reason.TIMED_OUT,
                 (endpoint == null ? "no answer" : "connected, but not admitted")
                         + " within the connectTimeout of " + Options.text(options.connectTimeout())
-                        + ". Check the server and firewalls, or raise it.");
+                        + ". " + causes + ". Check that, or raise the timeout.");
     }
 
     @Override

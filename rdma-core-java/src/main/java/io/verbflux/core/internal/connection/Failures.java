@@ -2,27 +2,38 @@ package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectFailedException.Reason;
+import io.verbflux.core.RdmaException;
+import io.verbflux.core.Wire;
 import io.verbflux.core.internal.control.CmEvent;
+import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.device.LocalLinks;
+import io.verbflux.core.internal.device.VerbsDevice;
 import io.verbflux.core.internal.jni.CompletionDescriptor;
 import io.verbflux.core.internal.jni.NativeOs;
+import io.verbflux.core.internal.queue.QueuePair;
 import io.verbflux.core.internal.wire.HandshakeDescriptor;
+import java.net.InetSocketAddress;
 
 /** The verbs stack's ways of failing, in words. */
 final class Failures {
     static final String PEER_GONE = "the peer disconnected without a graceful end, or died";
 
+    private static final String DEVICE_REMOVED = "its device was removed";
+    private static final int REJECT_NO_RESOURCES = 3;
     private static final int REJECT_NO_LISTENER = 8;
     private static final int REJECT_BY_APPLICATION = 28;
 
     private Failures() {}
 
-    static String ofCompletion(int status) {
+    static String ofCompletion(int status, VerbsDevice device) {
         return switch (status) {
-            case CompletionDescriptor.STATUS_FLUSHED -> PEER_GONE;
+            case CompletionDescriptor.STATUS_FLUSHED ->
+                device.flushesOnDisconnect() ? PEER_GONE : QueuePair.FAILED_HERE;
             case CompletionDescriptor.STATUS_RETRIES_EXCEEDED ->
                 "the peer's device stopped answering. The peer is gone, or the link is down";
             case CompletionDescriptor.STATUS_RNR_RETRIES_EXCEEDED -> "the peer had no buffer for a credit that it gave";
             case CompletionDescriptor.STATUS_LOCAL_LENGTH_ERROR -> "the peer sent a frame longer than a buffer";
+            case CompletionDescriptor.STATUS_LOCAL_OPERATION_ERROR -> QueuePair.FAILED_HERE;
             case CompletionDescriptor.STATUS_LOCAL_PROTECTION_ERROR ->
                 "this end's memory for a transfer is gone, as when its mapped file was truncated. Map and register it again";
             case CompletionDescriptor.STATUS_LOCAL_ACCESS_ERROR ->
@@ -34,7 +45,7 @@ final class Failures {
     }
 
     /** The same, with a peer that keeps to no credits and no agreed length. */
-    static String ofRawCompletion(int status) {
+    static String ofRawCompletion(int status, VerbsDevice device) {
         return switch (status) {
             case CompletionDescriptor.STATUS_RNR_RETRIES_EXCEEDED ->
                 "the peer had no receive buffer posted, and its rnr_retry_count allowed no more waiting."
@@ -44,7 +55,7 @@ final class Failures {
             case CompletionDescriptor.STATUS_REMOTE_INVALID_REQUEST ->
                 "a device rejected a request, as it does a message longer than a buffer of the receiver's."
                         + " Check receiveBuffers, and the peer's own sizes";
-            default -> ofCompletion(status);
+            default -> ofCompletion(status, device);
         };
     }
 
@@ -52,9 +63,19 @@ final class Failures {
     static String ofEvent(CmEvent event) {
         return switch (event.type()) {
             case DISCONNECTED -> PEER_GONE;
-            case DEVICE_REMOVAL -> "its device was removed";
-            default -> "the connection manager reported " + event.type() + " with status " + event.status();
+            case DEVICE_REMOVAL -> DEVICE_REMOVED;
+            default ->
+                Errors.isShortage(-event.status())
+                        ? "this end ran out of resources: " + NativeOs.describe(-event.status())
+                        : "the connection manager reported " + event.type() + " with status " + event.status();
         };
+    }
+
+    /** For a connection whose device gave up, or whose peer fell silent: that is all they know of a link that is down. */
+    static String ofLostContact(String why, InetSocketAddress local, Wire wire) {
+        return wire == Wire.SHARED_MEMORY || why.equals(DEVICE_REMOVED)
+                ? why
+                : LocalLinks.faultAt(local.getAddress()).orElse(why);
     }
 
     /** Whether the id can no longer carry, or become, a connection. */
@@ -66,8 +87,12 @@ final class Failures {
     }
 
     /** For a fatal event before the connection was established. */
-    static ConnectFailedException ofConnect(CmEvent event, boolean raw) {
+    static RdmaException ofConnect(CmEvent event, boolean raw) {
         int status = event.status();
+        if (event.type() == CmEvent.Type.REJECTED && status == REJECT_NO_RESOURCES) {
+            return new ConnectFailedException(
+                    Reason.OVERLOADED, "the server's device is out of memory, or has too many requests. Try later.");
+        }
         if (event.type() == CmEvent.Type.REJECTED) {
             // iWARP gives an errno for both kinds of reject; only an application's has private data.
             return status == REJECT_BY_APPLICATION || (status != REJECT_NO_LISTENER && hasData(event))
@@ -90,8 +115,18 @@ final class Failures {
         return data.length > 0 && data[0] != 0;
     }
 
-    static ConnectFailedException ofErrno(int errno) {
+    static RdmaException ofErrno(int errno) {
+        if (Errors.isShortage(errno)) {
+            return Errors.of(errno, "connect");
+        }
         return switch (errno) {
+            case NativeOs.ENETDOWN, NativeOs.ENETUNREACH ->
+                new ConnectFailedException(
+                        Reason.UNREACHABLE,
+                        "this host has no route there. Check the address, `ip route` and `ip link`.");
+            case NativeOs.EADDRINUSE ->
+                new ConnectFailedException(
+                        Reason.UNREACHABLE, "the port of the localAddress is in use. Choose another, or 0 for any.");
             case NativeOs.ECONNREFUSED ->
                 new ConnectFailedException(
                         Reason.NO_LISTENER,

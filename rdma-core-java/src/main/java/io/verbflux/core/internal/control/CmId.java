@@ -1,20 +1,23 @@
 package io.verbflux.core.internal.control;
 
 import io.verbflux.core.Provider;
+import io.verbflux.core.RdmaException;
 import io.verbflux.core.Resource;
 import io.verbflux.core.Wire;
 import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.device.Resources;
 import io.verbflux.core.internal.device.VerbsDevice;
 import io.verbflux.core.internal.jni.NativeCm;
+import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.jni.SocketAddressDescriptor;
 import io.verbflux.core.internal.wire.Depths;
+import io.verbflux.core.internal.wire.HandshakeDescriptor;
 import java.net.InetSocketAddress;
 import org.jspecify.annotations.Nullable;
 
 /**
  * An id of the connection manager. Only the control thread calls. Methods that return an int give 0 or {@code -errno},
- * for callers that treat some errors as normal.
+ * for callers that treat some errors as normal. They throw if any port would do and none is free.
  */
 public final class CmId {
     private static final int BACKLOG = 4096;
@@ -27,6 +30,9 @@ public final class CmId {
 
     private static final int RNR_RETRIES_FOR_EVER = 7;
 
+    /** The answer to a datagram look-up has 136 bytes, of which a refusal's header takes 7. */
+    private static final int MAX_LOOKUP_REFUSAL_CHARS = 129;
+
     /** Who hears of an id's events. */
     public interface Owner {
         void onEvent(CmId id, CmEvent event);
@@ -35,18 +41,29 @@ public final class CmId {
         default void onRequest(CmId id, CmEvent event) {
             id.refuse(new byte[0]);
         }
+
+        /** A listener's owner hears that a request was refused, because this process has run out of something. */
+        default void onShortage(RdmaException shortage) {}
     }
 
     private final ConnectionManager manager;
     private final Provider provider;
+    private final int portSpace;
     private final long handle;
     private final Resources.Entry resource;
     private Owner owner = (id, event) -> {};
     private boolean destroyed;
 
-    CmId(ConnectionManager manager, Provider provider, long handle, Resources resources, @Nullable CmId listener) {
+    CmId(
+            ConnectionManager manager,
+            Provider provider,
+            int portSpace,
+            long handle,
+            Resources resources,
+            @Nullable CmId listener) {
         this.manager = manager;
         this.provider = provider;
+        this.portSpace = portSpace;
         this.handle = handle;
         this.resource = resources
                 .describe(Resource.Kind.CM_ID, listener == null ? null : listener.resource)
@@ -60,6 +77,10 @@ public final class CmId {
 
     public Provider provider() {
         return provider;
+    }
+
+    int portSpace() {
+        return portSpace;
     }
 
     Owner owner() {
@@ -86,7 +107,7 @@ public final class CmId {
     }
 
     public int bind(InetSocketAddress address) {
-        int result = NativeCm.bind(handle, SocketAddressDescriptor.encode(address));
+        int result = checkPorts(NativeCm.bind(handle, SocketAddressDescriptor.encode(address)), address);
         if (result == 0) {
             resource.set("local", Addresses.text(localAddress()));
             noteEnds(null);
@@ -97,8 +118,9 @@ public final class CmId {
     /** Binds and listens. On {@code ::}, IPv4 clients are taken too. */
     public int listen(InetSocketAddress address) {
         NativeCm.setOption(handle, NativeCm.OPTION_ADDRESS_FAMILY_ONLY, 0);
-        int result = NativeCm.bind(handle, SocketAddressDescriptor.encode(address));
+        int result = checkPorts(NativeCm.bind(handle, SocketAddressDescriptor.encode(address)), address);
         if (result == 0 && (result = NativeCm.listen(handle, BACKLOG)) == 0) {
+            Shortages.prepareLog();
             resource.set("listening", Addresses.text(localAddress()));
             noteEnds(null);
         }
@@ -107,7 +129,19 @@ public final class CmId {
 
     public int resolveAddress(@Nullable InetSocketAddress source, InetSocketAddress target, int timeoutMs) {
         byte[] from = source == null ? null : SocketAddressDescriptor.encode(source);
-        return NativeCm.resolveAddress(handle, from, SocketAddressDescriptor.encode(target), timeoutMs);
+        return checkPorts(
+                NativeCm.resolveAddress(handle, from, SocketAddressDescriptor.encode(target), timeoutMs), source);
+    }
+
+    private int checkPorts(int result, @Nullable InetSocketAddress local) {
+        if ((local == null || local.getPort() == 0)
+                && (result == -NativeOs.EADDRINUSE
+                        || (result == -NativeOs.EADDRNOTAVAIL
+                                && provider == Provider.VERBS
+                                && !manager.hasFreePort(provider, portSpace)))) {
+            throw Errors.of(NativeOs.EADDRINUSE, "take a port");
+        }
+        return result;
     }
 
     public int resolveRoute(int timeoutMs) {
@@ -140,9 +174,12 @@ public final class CmId {
         String peer = Addresses.text(remoteAddress());
         resource.set("local", Addresses.text(localAddress())).set("peer", peer);
         noteEnds(remoteAddress());
-        Errors.check(
-                NativeCm.establish(handle, accept, depths.initiator(), depths.responder(), rnrRetries, privateData),
-                (accept ? "accept " : "connect to ") + peer);
+        int result =
+                NativeCm.establish(handle, accept, depths.initiator(), depths.responder(), rnrRetries, privateData);
+        if (accept && Errors.isShortage(-result)) {
+            rejectFor(Errors.of(-result, "take a connection"));
+        }
+        Errors.check(result, (accept ? "accept " : "connect to ") + peer);
     }
 
     private void noteEnds(@Nullable InetSocketAddress remote) {
@@ -153,6 +190,15 @@ public final class CmId {
 
     public void reject(byte[] privateData) {
         NativeCm.reject(handle, privateData);
+    }
+
+    /** Rejects a request as overloaded, with the words of this process's shortage, and logs them. */
+    public void rejectFor(RdmaException shortage) {
+        String client = Addresses.text(remoteAddress());
+        String text = String.valueOf(shortage.getMessage());
+        int room = portSpace == NativeCm.PORT_SPACE_TCP ? text.length() : MAX_LOOKUP_REFUSAL_CHARS;
+        reject(HandshakeDescriptor.encodeRefusal(true, text.substring(0, Math.min(room, text.length()))));
+        manager.shortages().log(client, shortage);
     }
 
     /** Rejects a request that has no queue pair yet, and destroys its id. */

@@ -28,6 +28,7 @@ final class Binding {
     void open(List<InetAddress> addresses, DatagramOptions options) {
         String what = "bind a datagram endpoint to " + Addresses.text(options.host(), options.port());
         if (addresses.isEmpty()) {
+            Errors.checkDescriptors(what);
             throw new RdmaException("cannot " + what + ": the host is unknown. Use a name or an address of this host.");
         }
         for (InetAddress host : addresses) {

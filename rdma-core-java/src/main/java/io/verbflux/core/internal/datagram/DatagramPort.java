@@ -219,7 +219,10 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
 
     @Override
     public void onRequest(CmId request, CmEvent event) {
-        if (ending || NativeDatagram.answer(request.handle(), qpNumber()) < 0) {
+        int result = ending ? 0 : NativeDatagram.answer(request.handle(), qpNumber());
+        if (Errors.isShortage(-result)) {
+            request.rejectFor(Errors.of(-result, "answer a look-up"));
+        } else if (ending || result < 0) {
             request.reject(new byte[0]);
         }
         request.destroy();

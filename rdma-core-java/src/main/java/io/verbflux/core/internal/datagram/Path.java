@@ -2,12 +2,14 @@ package io.verbflux.core.internal.datagram;
 
 import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectFailedException.Reason;
+import io.verbflux.core.RdmaException;
 import io.verbflux.core.Resource;
 import io.verbflux.core.internal.control.Addresses;
 import io.verbflux.core.internal.control.CmEvent;
 import io.verbflux.core.internal.control.CmId;
 import io.verbflux.core.internal.control.Facilities;
 import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.device.LocalLinks;
 import io.verbflux.core.internal.device.Resources;
 import io.verbflux.core.internal.jni.DestinationDescriptor;
 import io.verbflux.core.internal.jni.NativeCm;
@@ -15,6 +17,7 @@ import io.verbflux.core.internal.jni.NativeDatagram;
 import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.loop.Timers;
 import io.verbflux.core.internal.queue.Domain;
+import io.verbflux.core.internal.wire.HandshakeDescriptor;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -54,7 +57,8 @@ final class Path implements CmId.Owner {
         this.timeout = facilities
                 .control()
                 .timers()
-                .newTimer(() -> fail(failure(Reason.TIMED_OUT, "no answer came in " + TIMEOUT_MS / 1000 + " s")));
+                .newTimer(() ->
+                        fail(unlessLinkIsDown(Reason.TIMED_OUT, "no answer came in " + TIMEOUT_MS / 1000 + " s")));
     }
 
     void findSender(Sender sender) {
@@ -79,6 +83,7 @@ final class Path implements CmId.Owner {
 
     private void resolve(List<InetAddress> addresses, int port) {
         if (addresses.isEmpty()) {
+            Errors.checkDescriptors("look up " + name);
             throw failure(Reason.UNKNOWN_HOST, "the host is unknown. Check its name");
         }
         InetSocketAddress source = new InetSocketAddress(home.localAddress().getAddress(), 0);
@@ -122,7 +127,7 @@ final class Path implements CmId.Owner {
                         groups.onEvent(event);
                     }
                 }
-                case UNREACHABLE, REJECTED -> throw refusal(event.status());
+                case UNREACHABLE, REJECTED -> throw refusal(event);
                 case ADDR_ERROR, ROUTE_ERROR, CONNECT_ERROR -> throw unreachable(event.status());
                 default -> {}
             }
@@ -160,11 +165,17 @@ final class Path implements CmId.Owner {
 
     private void check(int status) {
         if (status < 0) {
-            throw Errors.isShortage(-status) ? Errors.of(-status, "look up " + name) : unreachable(status);
+            throw unreachable(status);
         }
     }
 
-    private ConnectFailedException refusal(int status) {
+    private RdmaException refusal(CmEvent event) {
+        int status = event.status();
+        if (HandshakeDescriptor.hasMagic(event.privateData())) {
+            ConnectFailedException refusal = HandshakeDescriptor.decodeRefusal(event.privateData());
+            return new ConnectFailedException(
+                    refusal.reason(), "cannot send datagrams to " + name + ": " + refusal.getMessage());
+        }
         return NOBODY_THERE.contains(status)
                 ? failure(
                         Reason.NO_LISTENER,
@@ -172,11 +183,20 @@ final class Path implements CmId.Owner {
                 : unreachable(status);
     }
 
-    private ConnectFailedException unreachable(int status) {
-        return failure(
+    private RdmaException unreachable(int status) {
+        if (Errors.isShortage(-status)) {
+            return Errors.of(-status, "look up " + name);
+        }
+        return unlessLinkIsDown(
                 status == -NativeOs.ETIMEDOUT ? Reason.TIMED_OUT : Reason.UNREACHABLE,
                 (status < 0 ? NativeOs.describe(-status) : "status " + status) + ". Check that it can be reached from "
                         + home.localAddress().getAddress().getHostAddress());
+    }
+
+    private ConnectFailedException unlessLinkIsDown(Reason reason, String why) {
+        return LocalLinks.faultAt(home.localAddress().getAddress())
+                .map(fault -> failure(Reason.UNREACHABLE, fault))
+                .orElseGet(() -> failure(reason, why));
     }
 
     private ConnectFailedException failure(Reason reason, String why) {

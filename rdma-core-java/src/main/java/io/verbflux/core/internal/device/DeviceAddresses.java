@@ -21,6 +21,7 @@ final class DeviceAddresses {
                     .flatMap(NetworkInterface::inetAddresses)
                     .toList();
         } catch (SocketException e) {
+            Errors.checkDescriptors("list this host's addresses");
             throw new RdmaException("cannot list this host's addresses: " + e.getMessage(), e);
         }
         if (device.provider() == Provider.EMBEDDED) {

@@ -24,7 +24,7 @@ public final class Devices {
     public Devices(Provider chosen, Function<VerbsDevice, ProtectionDomain> userPds) {
         this.userPds = userPds;
         this.chosen = chosen;
-        if (chosen != Provider.EMBEDDED && !discover(Provider.VERBS)) {
+        if (chosen != Provider.EMBEDDED && !discoverCards()) {
             String missing = NativeVerbs.whyMissing(NativeVerbs.PROVIDER_SYSTEM);
             whyNoVerbs = missing == null
                     ? "this host has no RDMA device. Check `rdma link` and /dev/infiniband"
@@ -39,6 +39,7 @@ public final class Devices {
             NativeVerbs.holdEmbedded();
             if (!discover(Provider.EMBEDDED)) {
                 close();
+                Errors.checkDescriptors("start the embedded device");
                 throw new RdmaException("the embedded device did not start. Check `ulimit -n` and `ulimit -u`.");
             }
         }
@@ -53,6 +54,17 @@ public final class Devices {
 
     public static int nativeCode(Provider provider) {
         return provider == Provider.EMBEDDED ? NativeVerbs.PROVIDER_EMBEDDED : NativeVerbs.PROVIDER_SYSTEM;
+    }
+
+    /** A lack of descriptors must not pass for a lack of cards. A failure to load the libraries would even last. */
+    private boolean discoverCards() {
+        String what = "look for RDMA devices";
+        Errors.checkDescriptors(what);
+        boolean found = discover(Provider.VERBS);
+        if (!found) {
+            Errors.checkDescriptors(what);
+        }
+        return found;
     }
 
     private boolean discover(Provider provider) {

@@ -59,6 +59,11 @@ public final class VerbsDevice implements Device {
         return fields[DeviceDescriptor.IWARP] != 0;
     }
 
+    /** On InfiniBand and RoCE, a peer's disconnect is only an event. A queue pair that fails there has a local cause. */
+    public boolean flushesOnDisconnect() {
+        return provider == Provider.EMBEDDED || isIwarp();
+    }
+
     public boolean pinsMemory() {
         return provider != Provider.EMBEDDED;
     }

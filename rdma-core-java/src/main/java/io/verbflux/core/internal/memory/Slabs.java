@@ -35,7 +35,13 @@ public final class Slabs {
             return new Slab(
                     memory,
                     new Registration(
-                            pd, memory.addressOffset(), bytes, NativeVerbs.ACCESS_LOCAL_WRITE, false, budget, resources));
+                            pd,
+                            memory.addressOffset(),
+                            bytes,
+                            NativeVerbs.ACCESS_LOCAL_WRITE,
+                            false,
+                            budget,
+                            resources));
         } catch (RuntimeException e) {
             keep(memory);
             throw e;

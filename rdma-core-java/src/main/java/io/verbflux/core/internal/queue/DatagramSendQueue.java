@@ -87,7 +87,7 @@ public final class DatagramSendQueue implements Completions {
     @Override
     public void onCompletion(int position, int status, int length, int qpNumber) {
         if (status != STATUS_SUCCESS) {
-            fail("a send completed with status " + status);
+            fail(QueuePair.FAILED_HERE + " (a send completed with status " + status + ")");
         }
         while (!stopped && position - completed > 0) {
             releaseOldest().onSent();

@@ -71,7 +71,7 @@ public final class Domain {
                 .create(
                         pd.device(),
                         Sizing.queueBytes(entries, Sizing.CQ_ENTRY_BYTES),
-                        "create a completion queue of " + entries + " entries",
+                        "create a completion queue",
                         () -> NativeVerbs.createCq(pd.device().handle(), entries, loopIndex));
         this.pd = pd.retain();
         cqResource = facilities

@@ -20,6 +20,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A queue pair and its connection manager id. Only the control thread calls, but for the plain getters. */
 public final class QueuePair {
+    /** Soft-RoCE reports a packet that its interface refuses by nothing but a flush. */
+    public static final String FAILED_HERE =
+            "this end's device failed the queue pair, as it does when it cannot transmit"
+                    + " or refuses a request. Check `ip -s link`, `tc -s qdisc` and `dmesg` on this host";
+
     /** No device reports its limit, so these are tried in turn. The first holds a frame with a 64-byte message. */
     private static final int[] INLINE_BYTES = {Sizing.MAX_INLINE_BYTES, 64, 48, 0};
 
@@ -110,13 +115,17 @@ public final class QueuePair {
                 becomeQuiet();
                 // A reject fails the queue pair too, and then only the connection manager's event has the reason.
                 if (connected) {
-                    onFailure.accept("the peer disconnected without a graceful end, or the queue pair failed");
+                    onFailure.accept(
+                            id.device().flushesOnDisconnect()
+                                    ? "the peer disconnected without a graceful end, or the queue pair failed"
+                                    : FAILED_HERE);
                 }
             }
             case NativeVerbs.EVENT_QP_FATAL -> onFailure.accept("its queue pair failed");
             case NativeVerbs.EVENT_QP_REQUEST_ERROR -> onFailure.accept("the peer made an invalid request");
             case NativeVerbs.EVENT_QP_ACCESS_ERROR ->
-                onFailure.accept("the peer used a key or a range that it may not, or a part of a mapped file that was truncated");
+                onFailure.accept(
+                        "the peer used a key or a range that it may not, or a part of a mapped file that was truncated");
             default -> {}
         }
     }

@@ -96,7 +96,8 @@ final class Pins {
     }
 
     private Registration register(Pd pd, long address, long bytes, int access) {
-        return new Registration(pd, address, bytes, access, isFileBacked(), facilities.pinned(), facilities.resources());
+        return new Registration(
+                pd, address, bytes, access, isFileBacked(), facilities.pinned(), facilities.resources());
     }
 
     private boolean isFileBacked() {

@@ -11,12 +11,16 @@ public final class NativeOs {
     public static final int EINVAL = 22;
     public static final int ENFILE = 23;
     public static final int EMFILE = 24;
+    public static final int ENOSPC = 28;
     public static final int EPROTO = 71;
     public static final int EPROTONOSUPPORT = 93;
     public static final int EOPNOTSUPP = 95;
     public static final int EAFNOSUPPORT = 97;
     public static final int EADDRINUSE = 98;
     public static final int EADDRNOTAVAIL = 99;
+    public static final int ENETDOWN = 100;
+    public static final int ENETUNREACH = 101;
+    public static final int ENOBUFS = 105;
     public static final int ETIMEDOUT = 110;
     public static final int ECONNREFUSED = 111;
 
@@ -38,6 +42,9 @@ public final class NativeOs {
 
     /** Waits until a descriptor is readable, or for the timeout (-1: without limit). */
     public static native int poll(int[] descriptors, boolean[] ready, int timeoutMs);
+
+    /** How many descriptors this process may have. */
+    public static native long openFilesLimit();
 
     /** How much this process may pin: {@link Long#MAX_VALUE} if no limit binds it. */
     public static native long memlockLimitBytes();
