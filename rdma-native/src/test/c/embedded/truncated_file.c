@@ -43,8 +43,12 @@ static void expect_failure_after_cut(enum ibv_wr_opcode opcode, bool cuts_local,
     struct ibv_mr *to = opcode == IBV_WR_RDMA_READ ? local.mr : remote.mr;
     struct ibv_sge part = part_of(local.mr, SKEW, FILE_BYTES - SKEW);
     fill_pattern(mr_bytes(from) + SKEW, part.length, 7);
+    /* The messages order this thread's use of the target's memory with the device's. */
+    expect_delivery(&pair.client, &pair.server);
     CHECK_OK(perform(&pair.client, new_transfer(opcode, part, remote.mr, SKEW)).status);
+    expect_delivery(&pair.client, &pair.server);
     CHECK(has_pattern(mr_bytes(to) + SKEW, part.length, 7));
+    expect_delivery(&pair.client, &pair.server);
 
     CHECK_OK(ftruncate(cuts_local ? local.fd : remote.fd, KEPT_BYTES));
     CHECK_EQ(perform(&pair.client, new_transfer(opcode, part, remote.mr, SKEW)).status, status);
@@ -94,7 +98,9 @@ TEST_ON_BOTH_WIRES(atomics_work_until_their_word_is_cut_off)
     for (int i = 0; i < 4; i++) {
         CHECK_OK(perform(client, i % 2 ? swap : add).status);
         CHECK_EQ(*old, values[i]);
+        expect_delivery(client, &pair.server);
         CHECK_EQ(*word, values[i + 1]);
+        expect_delivery(client, &pair.server);
     }
 
     CHECK_OK(ftruncate(file.fd, KEPT_BYTES));
