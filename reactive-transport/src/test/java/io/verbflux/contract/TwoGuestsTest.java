@@ -1,5 +1,6 @@
 package io.verbflux.contract;
 
+import static io.verbflux.core.Codecs.bytes;
 import static io.verbflux.core.Codecs.int64;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -95,9 +96,10 @@ class TwoGuestsTest {
         RdmaConnection connection = connect("RXE0", true, DEFAULT_TIMEOUT);
         other.meet("the connection is made");
         if (!OtherGuest.isFirst()) {
-            ChildJvm.run("tc", "qdisc", "replace", "dev", "eth0", "root", "pfifo", "limit", "0");
+            // Short packets must pass: Soft-RoCE makes no more connections once one of its manager's is refused.
+            ChildJvm.run("tc", "qdisc", "replace", "dev", "eth0", "root", "bfifo", "limit", "1500");
             try {
-                connection.trySend(1L, int64());
+                assertThat(connection.trySend(new byte[3000], bytes())).isTrue();
                 Failures.assertFails(
                         connection.receive(int64()), ConnectionLostException.class, "this end's device", "transmit");
             } finally {

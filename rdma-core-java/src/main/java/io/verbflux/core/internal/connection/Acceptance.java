@@ -34,6 +34,9 @@ final class Acceptance implements CmId.Owner {
 
     private @Nullable QueuePair returnHalf;
 
+    /** The route back and the first half's ESTABLISHED come in either order. */
+    private int eventsBeforeReturn = 2;
+
     Acceptance(Endpoint endpoint, CmId id, Offer request, Options options) {
         this.facilities = endpoint.domain().facilities();
         this.endpoint = endpoint;
@@ -49,6 +52,11 @@ final class Acceptance implements CmId.Owner {
         int[] numbers = xrc ? lease.joinXrcQueues(inboxes) : new int[1 + inboxes.size()];
         QueuePair receiving = xrc ? lease.addXrc(id, false) : lease.addRc(id);
         id.setOwner(this);
+        endpoint.whenGone(this::dropLooseId);
+        if (xrc) {
+            // This sends nothing, but takes a port and descriptors while a lack of them can still be told.
+            resolveReturn();
+        }
         Depths depths = Depths.reply(options.initiatorDepth(), id.device().maxDepths(), request.depths());
         Offer reply = endpoint.offer(request.kind(), depths, options, inboxes.size(), numbers[0], 0);
         terms = new Terms(false, depths, reply, request);
@@ -67,7 +75,6 @@ final class Acceptance implements CmId.Owner {
                 directory,
                 greeter,
                 null));
-        endpoint.whenGone(this::dropLooseId);
         endpoint.withConnection(connection -> {
             endpoint.domain().loop().requests().flush();
             facilities.control().execute(() -> endpoint.guardHandshake(() -> accept(receiving, reply)));
@@ -92,10 +99,10 @@ final class Acceptance implements CmId.Owner {
         endpoint.guardHandshake(() -> {
             switch (event.type()) {
                 case ADDR_RESOLVED -> Errors.check(from.resolveRoute(timeoutMs()), "find the route back");
-                case ROUTE_RESOLVED -> requestReturn(from);
+                case ROUTE_RESOLVED -> requestReturnWhenDue();
                 case ESTABLISHED -> {
                     if (from == id) {
-                        resolveReturn();
+                        requestReturnWhenDue();
                     } else {
                         onReturnEstablished(event);
                     }
@@ -118,7 +125,11 @@ final class Acceptance implements CmId.Owner {
         Errors.check(looseId.resolveAddress(source, target, timeoutMs()), "resolve the client's address");
     }
 
-    private void requestReturn(CmId back) {
+    private void requestReturnWhenDue() {
+        if (--eventsBeforeReturn > 0) {
+            return;
+        }
+        CmId back = Objects.requireNonNull(looseId);
         Terms settled = Objects.requireNonNull(terms);
         returnHalf = endpoint.lease().addXrc(back, true);
         looseId = null;

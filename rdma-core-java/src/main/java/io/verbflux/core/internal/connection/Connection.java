@@ -12,6 +12,7 @@ import io.verbflux.core.internal.counters.Probe;
 import io.verbflux.core.internal.credit.BufferBudget;
 import io.verbflux.core.internal.credit.Lender;
 import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.device.VerbsDevice;
 import io.verbflux.core.internal.loop.Actor;
 import io.verbflux.core.internal.loop.Loop;
 import io.verbflux.core.internal.loop.Tasks;
@@ -496,7 +497,8 @@ public final class Connection implements Peer, Lease.Tenant {
 
     @Override
     public void onCompletionError(int status) {
-        lose(isRaw() ? Failures.ofRawCompletion(status) : Failures.ofCompletion(status));
+        VerbsDevice device = domain.pd().device();
+        loseContact(isRaw() ? Failures.ofRawCompletion(status, device) : Failures.ofCompletion(status, device));
         transfers.onProgress();
     }
 
@@ -504,6 +506,15 @@ public final class Connection implements Peer, Lease.Tenant {
     public void onPostFailed(int errno) {
         loop.execute(
                 () -> lose(String.valueOf(Errors.of(errno, "post a request").getMessage())));
+    }
+
+    /** The device gave up, or the peer fell silent. If this host's own link is down, that is the reason. */
+    void loseContact(String why) {
+        if (cause == null) {
+            lose(Failures.ofLostContact(why, localAddress(), negotiated.wire()));
+        } else {
+            lose(why.equals(QueuePair.FAILED_HERE) ? Failures.PEER_GONE : why); // ending flushes the queue pair
+        }
     }
 
     void lose(String why) {

@@ -155,7 +155,7 @@ final class Endpoint implements Control.Activity {
         }
         closing = true;
         if (attached) {
-            withConnection(lost -> lost.lose(why));
+            withConnection(lost -> lost.loseContact(why));
         } else {
             lease.close(NOBODY, this::onGone);
             onEarlyFailure.accept(why);

@@ -140,7 +140,7 @@ final class Liveness {
         } else if (unansweredChecks > timeout.checks() && deadlineNs - nowNs > 0) {
             checkTimer.start(deadlineNs - nowNs);
         } else if (unansweredChecks > timeout.checks()) {
-            connection.lose("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
+            connection.loseContact("the peer has not answered for " + timeout + ". It is frozen, dead or unreachable");
         }
     }
 

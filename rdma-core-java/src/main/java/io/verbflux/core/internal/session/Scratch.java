@@ -1,18 +1,26 @@
 package io.verbflux.core.internal.session;
 
 import io.verbflux.core.internal.wire.FrameDescriptor;
+import java.lang.ref.WeakReference;
 import java.util.Arrays;
 
 /** Where a thread other than the loop encodes, so that no user code runs under a lock. */
 final class Scratch extends EncodeGuard {
-    private static final ThreadLocal<Scratch> OF_THREAD = ThreadLocal.withInitial(Scratch::new);
+    /** Weak, or a container's thread that once sent would keep this class's loader from being collected. */
+    private static final ThreadLocal<WeakReference<Scratch>> OF_THREAD = new ThreadLocal<>();
 
     private final byte[] bytes = new byte[FrameDescriptor.BUFFER_BYTES];
     private long ownerId;
     private int dirtyBytes;
 
     static Scratch ofThisThread() {
-        return OF_THREAD.get();
+        WeakReference<Scratch> kept = OF_THREAD.get();
+        Scratch scratch = kept == null ? null : kept.get();
+        if (scratch == null) {
+            scratch = new Scratch();
+            OF_THREAD.set(new WeakReference<>(scratch));
+        }
+        return scratch;
     }
 
     /** Room for one message. An encoder may skip padding, so what another connection left here is wiped first. */

@@ -78,7 +78,7 @@ final class Copy extends Transfer {
         }
         int length = (int) Math.min(blockBytes - doneInBlock, flight.maxRequestBytes());
         long address = local.address() + block * blockBytes + doneInBlock;
-        flight.postCopy(this, reading, address, registration.lkey(), blockAddress + doneInBlock, remote.rkey(), length);
+        flight.postCopy(this, reading, address, registration, blockAddress + doneInBlock, remote.rkey(), length);
         doneInBlock += length;
         if (doneInBlock == blockBytes) {
             doneInBlock = 0;

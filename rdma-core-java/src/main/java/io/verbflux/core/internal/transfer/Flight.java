@@ -6,6 +6,7 @@ import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_WRITE;
 
 import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.loop.WorkRequests;
+import io.verbflux.core.internal.memory.Registration;
 import io.verbflux.core.internal.memory.Slab;
 import io.verbflux.core.internal.queue.SendQueue;
 import io.verbflux.core.internal.region.RemoteRange;
@@ -94,9 +95,11 @@ final class Flight {
         return hasRoom(true) && landing != null && landing.hasRoom();
     }
 
-    void postCopy(Transfer transfer, boolean reading, long address, int lkey, long remote, int rkey, int length) {
-        add(transfer, reading ? OPCODE_READ : OPCODE_WRITE, NO_BUFFER, length);
-        requests.localRange(address, length, lkey);
+    void postCopy(
+            Transfer transfer, boolean reading, long address, Registration local, long remote, int rkey, int length) {
+        boolean inline = !reading && length <= sendQueue.inlineBytes() && !local.isFileBacked();
+        add(transfer, reading ? OPCODE_READ : OPCODE_WRITE, inline ? FLAG_INLINE : 0, NO_BUFFER, length);
+        requests.localRange(address, length, local.lkey());
         requests.remoteRange(remote, rkey);
     }
 
@@ -118,7 +121,7 @@ final class Flight {
         int buffer = buffers.take(wantedBytes);
         int length = Math.min(wantedBytes, buffers.bytesOf(buffer));
         Slab slab = buffers.slabOf(buffer);
-        add(transfer, opcode, buffer, length);
+        add(transfer, opcode, 0, buffer, length);
         requests.localRange(
                 slab.memory().addressOffset() + buffers.offsetOf(buffer),
                 length,
@@ -126,15 +129,14 @@ final class Flight {
         return length;
     }
 
-    private void add(Transfer transfer, int opcode, int buffer, int length) {
+    private void add(Transfer transfer, int opcode, int flags, int buffer, int length) {
         Request request = ring[wrap(oldest + count++)];
         boolean writing = opcode == OPCODE_WRITE;
         request.transfer = transfer;
         request.takesDepth = !writing;
         request.buffer = buffer;
         request.length = length;
-        request.position =
-                sendQueue.queueUnbuffered(opcode, writing && length <= sendQueue.inlineBytes() ? FLAG_INLINE : 0);
+        request.position = sendQueue.queueUnbuffered(opcode, flags);
         transfer.inFlight++;
         depthInUse += writing ? 0 : 1;
         unsignalledBytes += length;

@@ -233,7 +233,7 @@ public final class Transfers {
 
     private RemoteAccessException refusal(Transfer transfer) {
         return new RemoteAccessException(peerName + " refused " + transfer.describe()
-                + ": the grant has ended, is for another connection, or does not cover that. The connection has ended"
-                + " too. Connect again, and ask for a new grant.");
+                + ": the grant has ended, is for another connection, or does not cover that; or its file was truncated."
+                + " The connection has ended too. Connect again, and ask for a new grant.");
     }
 }
