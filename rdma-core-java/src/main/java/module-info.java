@@ -26,5 +26,5 @@ module io.verbflux.core {
     exports io.verbflux.core.internal.transfer to
             io.verbflux;
 
-    uses io.verbflux.core.internal.loop.RuntimeThread.Factory;
+    uses io.verbflux.core.internal.loop.LoopThread.Factory;
 }

@@ -9,6 +9,7 @@ import io.verbflux.core.internal.connection.ClientOptions;
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.internal.Blocking;
 import io.verbflux.internal.ReactiveConnection;
+import io.verbflux.internal.Runtimes;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;
@@ -135,8 +136,7 @@ public final class RdmaClient {
      */
     public Mono<RdmaConnection> connect() {
         return token.defaultIfEmpty(new byte[0])
-                .flatMap(bytes ->
-                        ReactiveConnection.connect(runtime != null ? runtime : RdmaRuntime.shared(), options, bytes));
+                .flatMap(bytes -> Runtimes.use(runtime, chosen -> ReactiveConnection.connect(chosen, options, bytes)));
     }
 
     /** Blocks for {@link #connect()} and throws its errors, so not on a non-blocking thread. */

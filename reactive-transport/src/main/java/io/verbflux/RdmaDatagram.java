@@ -8,6 +8,7 @@ import io.verbflux.core.internal.datagram.DatagramOptions;
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.internal.Blocking;
 import io.verbflux.internal.ReactiveDatagramEndpoint;
+import io.verbflux.internal.Runtimes;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -60,8 +61,7 @@ public final class RdmaDatagram {
      * if the device lacks what it needs. Cancelling disposes an endpoint that comes late.
      */
     public Mono<DatagramEndpoint> bind() {
-        return Mono.defer(
-                () -> ReactiveDatagramEndpoint.bind(runtime != null ? runtime : RdmaRuntime.shared(), options));
+        return Runtimes.use(runtime, chosen -> ReactiveDatagramEndpoint.bind(chosen, options));
     }
 
     /** Blocks for {@link #bind()} and throws its errors, so not on a non-blocking thread. */

@@ -10,11 +10,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The threads, queues and memory budgets that connections share. Any thread may call. It lives until it is closed, but
- * its threads are daemons. Only verbflux implements it.
+ * its threads are daemons. It closes itself, and fails all that runs on it, if a callback calls {@code System.exit} or
+ * the heap is too full for its own work. Only verbflux implements it.
  */
 public interface RdmaRuntime extends AutoCloseable {
     /**
      * The runtime of servers and clients that name none. It starts on first use, and again after it was closed.
+     * The call that starts it blocks briefly; {@code bind} and {@code connect} make that call on another thread.
      *
      * @throws RdmaException as {@link Builder#build()} does
      */
@@ -56,8 +58,8 @@ public interface RdmaRuntime extends AutoCloseable {
     Optional<Resource> resource(long id);
 
     /**
-     * Disposes every server and connection, closes every region, and stops the threads. It waits for that, for ten seconds at most, unless
-     * one of verbflux's own threads calls. A second call does no harm.
+     * Disposes every server and connection, closes every region, and stops the threads. It waits for that, for ten
+     * seconds at most, unless a non-blocking thread calls, such as a loop. A second call does no harm.
      */
     @Override
     void close();

@@ -1,30 +1,54 @@
 package io.verbflux.internal;
 
+import io.verbflux.core.internal.loop.Tasks;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.Sinks;
+import reactor.core.publisher.MonoSink;
 
 /**
- * What connections and servers do alike when they end. Each result is subscribed to on a loop, so that it signals there
- * even if the end has already come.
+ * What connections and servers do alike when they end. Each result signals on a loop, even if the end has already come.
+ * A subscriber that throws, or calls {@code System.exit}, keeps the signal from no other.
  */
 final class Endings {
-    private final Mono<Void> onLoop;
-    private final Mono<Void> disposed;
+    private final Executor loop;
+    private final Queue<MonoSink<Void>> waiting = new ConcurrentLinkedQueue<>();
+    private final Mono<Void> disposed = Mono.create(this::addWaiting);
+    private volatile boolean gone;
 
     /** {@code whenDisposed} takes the one callback that is to run when the owner is gone. */
     Endings(Executor loop, Consumer<Runnable> whenDisposed) {
-        Sinks.Empty<Void> sink = Sinks.empty();
-        whenDisposed.accept(sink::tryEmitEmpty);
-        // Not subscribeOn, which logs an error when it is cancelled as it starts.
-        this.onLoop = Mono.create(start -> loop.execute(start::success));
-        this.disposed = onLoop.then(sink.asMono());
+        this.loop = loop;
+        whenDisposed.accept(() -> {
+            gone = true;
+            completeWaiting();
+        });
+    }
+
+    private void addWaiting(MonoSink<Void> sink) {
+        waiting.add(sink);
+        sink.onCancel(() -> waiting.remove(sink));
+        if (gone) {
+            loop.execute(this::completeWaiting);
+        }
+    }
+
+    private void completeWaiting() {
+        if (waiting.size() > 1) {
+            loop.execute(this::completeWaiting); // in case that one of them never returns
+        }
+        // Those that subscribe meanwhile have a task of their own, so that a repeat() cannot keep the loop.
+        MonoSink<Void> sink;
+        for (int left = waiting.size(); left > 0 && (sink = waiting.poll()) != null; left--) {
+            Tasks.runCallback(sink::success);
+        }
     }
 
     Mono<Void> disposed() {
@@ -33,16 +57,18 @@ final class Endings {
 
     /** Watches a future that others share, so cancelling must not reach it, and a failure after that is nobody's. */
     Mono<Void> watch(CompletableFuture<?> future) {
-        return onLoop.then(Mono.create(sink -> {
-            CompletableFuture<?> unused = future.whenComplete((value, failure) -> {
-                if (failure == null) {
-                    sink.success();
-                } else {
-                    Throwable cause = failure instanceof CompletionException ? failure.getCause() : null;
-                    sink.error(cause != null ? cause : failure);
-                }
-            });
-        }));
+        return Mono.create(sink -> {
+            CompletableFuture<?> unused = future.whenCompleteAsync(
+                    (value, failure) -> Tasks.runCallback(() -> {
+                        if (failure == null) {
+                            sink.success();
+                        } else {
+                            Throwable cause = failure instanceof CompletionException ? failure.getCause() : null;
+                            sink.error(cause != null ? cause : failure);
+                        }
+                    }),
+                    loop);
+        });
     }
 
     /** Begins a graceful end on subscription, and disposes on cancellation. */

@@ -1,5 +1,6 @@
 package io.verbflux.internal;
 
+import io.verbflux.core.internal.loop.Tasks;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.publisher.MonoSink;
@@ -31,13 +32,13 @@ final class Handover<T extends Disposable> {
         if (cancelled) {
             made.dispose();
         } else {
-            sink.success(made);
+            Tasks.runCallback(() -> sink.success(made));
         }
     }
 
     void fail(Throwable failure) {
         if (!cancelled) {
-            sink.error(failure);
+            Tasks.runCallback(() -> sink.error(failure));
         }
     }
 }

@@ -1,21 +1,28 @@
 package io.verbflux.internal;
 
-import io.verbflux.core.internal.loop.RuntimeThread;
+import io.verbflux.core.internal.loop.LoopThread;
+import io.verbflux.core.internal.loop.RuntimeFailure;
 import reactor.core.scheduler.NonBlocking;
+import reactor.core.scheduler.Schedulers;
 
-/** Marks the runtime's threads, so that Reactor refuses to block on them. */
-public final class NonBlockingThreads implements RuntimeThread.Factory {
+/** Marks the loops, so that Reactor refuses to block on them, and tells the core which threads it must not block. */
+public final class NonBlockingThreads implements LoopThread.Factory {
     /** For the service loader. */
     public NonBlockingThreads() {}
 
     @Override
-    public RuntimeThread newThread(Runnable task, String name) {
-        return new Marked(task, name);
+    public LoopThread newThread(Runnable task, String name, RuntimeFailure failure) {
+        return new Marked(task, name, failure);
     }
 
-    private static final class Marked extends RuntimeThread implements NonBlocking {
-        Marked(Runnable task, String name) {
-            super(task, name);
+    @Override
+    public boolean isInNonBlockingThread() {
+        return Schedulers.isInNonBlockingThread();
+    }
+
+    private static final class Marked extends LoopThread implements NonBlocking {
+        Marked(Runnable task, String name, RuntimeFailure failure) {
+            super(task, name, failure);
         }
     }
 }

@@ -19,7 +19,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.Tag;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -81,11 +80,11 @@ class ShutdownTest {
         assertThat(child.awaitExit(128 + 15)).contains("closed").doesNotContain("has not stopped");
     }
 
-    /** The loop stays in {@code System.exit} for as long as the hook runs, so the hook cannot wait for it. */
-    @Tag("slow")
-    @TestbedTest(Coverage.ONCE)
+    @ContractTest(Coverage.ONCE)
     void aBusyJvmWhoseHookClosesEverythingExitsFromACallback(Testbed bed) {
-        assertThat(start(bed, Exit.FROM_A_CALLBACK).awaitExit(3)).contains("closed");
+        assertThat(start(bed, Exit.FROM_A_CALLBACK).awaitExit(3))
+                .contains("closed")
+                .doesNotContain("has not stopped");
     }
 
     private static ChildJvm start(Testbed bed, Exit exit) {

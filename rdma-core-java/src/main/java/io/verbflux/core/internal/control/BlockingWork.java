@@ -1,11 +1,18 @@
 package io.verbflux.core.internal.control;
 
+import io.verbflux.core.internal.loop.RuntimeFailure;
+import io.verbflux.core.internal.loop.RuntimeThread;
+import java.util.Objects;
 import java.util.concurrent.Executor;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
-/** Threads for calls that may wait for the network, which a control thread must never do. */
+/**
+ * Threads for calls that may wait for the network, which a control thread should not do. Only a control thread submits.
+ * It runs the task itself if no thread can be started, and its runtime fails if the task throws.
+ */
 public final class BlockingWork {
     private BlockingWork() {}
 
@@ -18,6 +25,25 @@ public final class BlockingWork {
                     return thread;
                 });
         executor.allowCoreThreadTimeOut(true);
-        return executor;
+        return task -> submit(executor, task);
+    }
+
+    private static void submit(Executor executor, Runnable task) {
+        RuntimeFailure failure = Objects.requireNonNull(RuntimeThread.currentFailure());
+        // An executor that throws may have queued the task all the same, and a FutureTask runs only once.
+        Runnable once = new FutureTask<>(
+                () -> {
+                    try {
+                        task.run();
+                    } catch (Throwable t) {
+                        failure.fail(t);
+                    }
+                },
+                true);
+        try {
+            executor.execute(once);
+        } catch (OutOfMemoryError noThread) {
+            once.run();
+        }
     }
 }

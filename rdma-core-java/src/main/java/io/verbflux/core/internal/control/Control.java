@@ -2,10 +2,11 @@ package io.verbflux.core.internal.control;
 
 import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.jni.NativeOs;
+import io.verbflux.core.internal.loop.Backoff;
+import io.verbflux.core.internal.loop.RuntimeFailure;
 import io.verbflux.core.internal.loop.RuntimeThread;
 import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.loop.Timers;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 
 /**
  * A runtime's control thread. It does what takes milliseconds on hardware, so that no loop does, and it runs no user
@@ -23,33 +25,63 @@ public final class Control implements Executor {
     public interface Activity {
         /** The runtime is closing: end soon, and then call {@link Control#end}. */
         void abort();
+
+        /**
+         * The runtime has failed, and this has not ended after {@link #abort}, as a step of that was lost. Tell whoever
+         * waits for it. Its verbs objects stay.
+         */
+        default void abandon() {}
     }
+
+    /** A failed runtime abandons its activities when none has ended for this long. */
+    private static final long ABANDON_NS = TimeUnit.SECONDS.toNanos(1);
+
+    private static final long FAULT_PAUSE_NS = TimeUnit.MILLISECONDS.toNanos(10);
 
     private final int wakeFd;
     private final Thread thread;
     private final Timers timers = new Timers();
+    private final RuntimeFailure failure;
+    private final Timers.Timer abandonTimer = timers.newTimer(this::abandonAll);
     private Runnable afterLastActivity = () -> {};
     private final Set<Activity> activities = new LinkedHashSet<>();
     private final List<Runnable> readers = new ArrayList<>();
     private int[] descriptors = {};
+    private boolean[] ready = {};
+    private List<Runnable> taken = new ArrayList<>();
     private boolean closing;
 
-    /** Guarded by this. */
-    private ArrayDeque<Runnable> tasks = new ArrayDeque<>();
+    /** Guarded by this. Not an ArrayDeque, which loses all its elements if the heap is full when it grows. */
+    private List<Runnable> tasks = new ArrayList<>();
 
     private boolean stopped;
 
     /** Any thread may call, and then {@link #start}. */
-    public Control(String name) {
+    public Control(String name, RuntimeFailure failure) {
+        this.failure = failure;
         this.wakeFd = (int) Errors.check(NativeOs.createEventFd(), "create the control thread's eventfd");
-        this.thread = RuntimeThread.create(this::run, name);
+        this.thread = new RuntimeThread(this::run, name, failure);
         watch(wakeFd, () -> NativeOs.clear(wakeFd));
+        failure.addListener(() -> execute(() -> {
+            abandonTimer.start(ABANDON_NS);
+            abortAll();
+        }));
     }
 
     /** {@code last} is the thread's last act. */
     public void start(Runnable last) {
         afterLastActivity = last;
-        thread.start();
+        try {
+            thread.start();
+        } catch (OutOfMemoryError e) {
+            NativeOs.close(wakeFd);
+            throw e;
+        }
+    }
+
+    /** Any thread may call. */
+    public RuntimeFailure failure() {
+        return failure;
     }
 
     /** Any thread may call. */
@@ -77,14 +109,14 @@ public final class Control implements Executor {
         return !stopped;
     }
 
-    /** As {@link #execute}, but a thread that is not a runtime's waits for it. This one never waits, so that is short. */
+    /** As {@link #execute}, but a thread that may wait does so. This one never waits, so that is short. */
     public void executeAndWait(Runnable task) {
         CompletableFuture<Boolean> done = new CompletableFuture<>();
-        boolean taken = tryExecute(() -> {
+        boolean accepted = tryExecute(() -> {
             Tasks.run(task);
             done.complete(true);
         });
-        if (taken && !(Thread.currentThread() instanceof RuntimeThread)) {
+        if (accepted && RuntimeThread.mayWait()) {
             done.join();
         }
     }
@@ -98,9 +130,10 @@ public final class Control implements Executor {
 
     /** Calls {@code reader} whenever the descriptor is readable, until the thread stops. */
     public void watch(int fd, Runnable reader) {
-        descriptors = Arrays.copyOf(descriptors, descriptors.length + 1);
-        descriptors[descriptors.length - 1] = fd;
+        int[] more = Arrays.copyOf(descriptors, descriptors.length + 1);
+        more[descriptors.length] = fd;
         readers.add(reader);
+        descriptors = more;
     }
 
     public void begin(Activity activity) {
@@ -112,37 +145,67 @@ public final class Control implements Executor {
 
     public void end(Activity activity) {
         activities.remove(activity);
+        if (abandonTimer.isRunning()) {
+            abandonTimer.start(ABANDON_NS);
+        }
     }
 
     /** Aborts every activity, and stops after them. Any thread may call. */
     public void close() {
-        execute(() -> {
-            if (!closing) {
-                closing = true;
-                List.copyOf(activities).forEach(activity -> Tasks.run(activity::abort));
-            }
-        });
+        execute(this::abortAll);
+    }
+
+    private void abortAll() {
+        if (!closing) {
+            closing = true;
+            List.copyOf(activities).forEach(activity -> Tasks.run(activity::abort));
+        }
+    }
+
+    private void abandonAll() {
+        for (Activity activity : List.copyOf(activities)) {
+            Tasks.run(activity::abandon);
+            activities.remove(activity);
+        }
     }
 
     private void run() {
         do {
-            boolean[] ready = new boolean[descriptors.length];
-            NativeOs.poll(descriptors, ready, timers.sleepMs());
-            for (int i = 0; i < ready.length; i++) {
-                if (ready[i]) {
-                    Tasks.run(readers.get(i));
-                }
+            try {
+                turn();
+            } catch (Throwable t) {
+                failure.fail(t);
+                Backoff.sleep(FAULT_PAUSE_NS);
             }
-            takeTasks().forEach(Tasks::run);
-            timers.runDue();
         } while (!tryStop());
-        afterLastActivity.run();
+        Tasks.run(afterLastActivity);
     }
 
-    private synchronized ArrayDeque<Runnable> takeTasks() {
-        ArrayDeque<Runnable> taken = tasks;
-        tasks = new ArrayDeque<>();
-        return taken;
+    /** With nothing to do it allocates nothing, so an idle runtime outlasts a full heap. */
+    private void turn() {
+        if (ready.length != descriptors.length) {
+            ready = new boolean[descriptors.length];
+        }
+        Arrays.fill(ready, false);
+        NativeOs.poll(descriptors, ready, timers.sleepMs());
+        for (int i = 0; i < ready.length; i++) {
+            if (ready[i]) {
+                Tasks.run(readers.get(i));
+            }
+        }
+        takeTasks();
+        for (int i = 0; i < taken.size(); i++) {
+            Tasks.run(taken.get(i));
+        }
+        taken.clear();
+        timers.runDue();
+    }
+
+    private synchronized void takeTasks() {
+        List<Runnable> empty = taken;
+        empty.clear();
+        taken = tasks;
+        tasks = empty;
     }
 
     private synchronized boolean tryStop() {

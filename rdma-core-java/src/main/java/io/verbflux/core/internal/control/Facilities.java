@@ -8,6 +8,7 @@ import io.verbflux.core.internal.loop.Loop;
 import io.verbflux.core.internal.memory.PinnedBudget;
 import io.verbflux.core.internal.memory.Slabs;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** What all servers and connections of one runtime share. */
 public record Facilities(
@@ -25,6 +26,12 @@ public record Facilities(
     /** Runs a user's callback that belongs to no connection. Any thread may call. */
     public void signal(Runnable callback) {
         loops.get(0).execute(callback);
+    }
+
+    /** Why the runtime has failed, as a clause about one of its servers or connections. Null if it has not. */
+    public @Nullable String whyFailed() {
+        String why = control.failure().why();
+        return why == null ? null : "its runtime was closed, as " + why;
     }
 
     public static IllegalStateException closed() {

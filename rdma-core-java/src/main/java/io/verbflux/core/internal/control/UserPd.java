@@ -32,7 +32,7 @@ public final class UserPd implements ProtectionDomain, Control.Activity {
                         UserPd created = new UserPd(control, new Pd(device, resources));
                         control.begin(created);
                         result.complete(created);
-                    } catch (RuntimeException e) {
+                    } catch (RuntimeException | Error e) {
                         result.completeExceptionally(e);
                     }
                 },

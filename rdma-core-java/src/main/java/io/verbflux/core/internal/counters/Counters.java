@@ -1,6 +1,9 @@
 package io.verbflux.core.internal.counters;
 
 import io.verbflux.core.internal.device.Resources;
+import io.verbflux.core.internal.loop.Blockage;
+import io.verbflux.core.internal.loop.RuntimeFailure;
+import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.loop.Timers;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
@@ -20,6 +23,7 @@ public final class Counters {
     private final Map<Timers, Sampler> samplers = new ConcurrentHashMap<>();
     private final AtomicLongArray totals = new AtomicLongArray(Counter.SLOTS);
     private final AtomicInteger connections = new AtomicInteger();
+    private volatile Blockage blockage = Blockage.NONE;
     private volatile @Nullable Scribe scribe;
 
     public Counters(LongSupplier pinnedBytes, LongSupplier bufferedBytes) {
@@ -28,13 +32,13 @@ public final class Counters {
     }
 
     /** Starts to keep the file of this process's runtime with that number. If it cannot, it only logs why. */
-    public void publish(String threadName, int runtime, Resources resources) {
+    public void publish(String threadName, int runtime, Resources resources, RuntimeFailure failure) {
         CountersFile file = null;
         try {
             CountersFolder folder = CountersFolder.open(CountersFolder.defaultParent());
             folder.sweep();
             file = CountersFile.create(folder.unusedFile(runtime), CountersDescriptor.MAX_RECORDS);
-            Scribe started = new Scribe(threadName, file, resources, pinnedBytes, bufferedBytes);
+            Scribe started = new Scribe(threadName, file, resources, this, failure);
             started.thread().start();
             resources.watch(started::onResourceChanged);
             scribe = started;
@@ -42,11 +46,10 @@ public final class Counters {
             if (file != null) {
                 file.close();
             }
-            System.getLogger("io.verbflux")
-                    .log(
-                            Level.WARNING,
-                            "`verbflux stat` will not see this runtime, as its counters file cannot be made (" + e
-                                    + "). Choose another place with -D" + CountersFolder.PARENT_PROPERTY + "=FOLDER.");
+            Tasks.LOG.log(
+                    Level.WARNING,
+                    "`verbflux stat` will not see this runtime, as its counters file cannot be made (" + e
+                            + "). Choose another place with -D" + CountersFolder.PARENT_PROPERTY + "=FOLDER.");
         }
     }
 
@@ -78,6 +81,19 @@ public final class Counters {
 
     public long bufferedBytes() {
         return bufferedBytes.getAsLong();
+    }
+
+    public Blockage blockage() {
+        return blockage;
+    }
+
+    public void setBlockage(Blockage now) {
+        boolean changed = now.loops() != 0 || blockage.loops() != 0;
+        blockage = now;
+        Scribe current = scribe;
+        if (changed && current != null) {
+            current.wake();
+        }
     }
 
     /** The thread that keeps the file, and removes it before it ends. */

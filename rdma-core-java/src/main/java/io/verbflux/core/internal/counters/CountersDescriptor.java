@@ -1,7 +1,7 @@
 package io.verbflux.core.internal.counters;
 
 /**
- * The counters file, version 1: a header, and then a table of records. Little-endian. A later release may use what is
+ * The counters file, version 2: a header, and then a table of records. Little-endian. A later release may use what is
  * reserved, and add types of record, within the version.
  *
  * <pre>
@@ -12,7 +12,10 @@ package io.verbflux.core.internal.counters;
  *    24 | pinned bytes                                                |
  *    32 | buffered bytes                                              |
  *    40 | connections and resources that found no room in the table   |
- *    48 | reserved, up to 512
+ *    48 | loops that are blocked now                                  |
+ *    56 | for how long the first of them has been, in ns              |
+ *    64 | the time that loops have been blocked in all, in ns         |
+ *    72 | reserved, up to 512
  *
  * record                connection                resource
  *     0 | type: 0 for a free record, 1            | 2                 |
@@ -29,7 +32,7 @@ package io.verbflux.core.internal.counters;
  */
 final class CountersDescriptor {
     static final long MAGIC = 0x78756c6662726576L;
-    static final int VERSION = 1;
+    static final int VERSION = 2;
 
     static final int MAGIC_OFFSET = 0;
     static final int VERSION_OFFSET = 8;
@@ -38,6 +41,9 @@ final class CountersDescriptor {
     static final int PINNED_OFFSET = 24;
     static final int BUFFERED_OFFSET = 32;
     static final int UNLISTED_OFFSET = 40;
+    static final int BLOCKED_LOOPS_OFFSET = 48;
+    static final int BLOCKED_LONGEST_OFFSET = 56;
+    static final int BLOCKED_TOTAL_OFFSET = 64;
     static final int HEADER_BYTES = 512;
 
     static final int TYPE_OFFSET = 0;

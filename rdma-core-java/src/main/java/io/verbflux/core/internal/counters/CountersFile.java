@@ -1,5 +1,8 @@
 package io.verbflux.core.internal.counters;
 
+import static io.verbflux.core.internal.counters.CountersDescriptor.BLOCKED_LONGEST_OFFSET;
+import static io.verbflux.core.internal.counters.CountersDescriptor.BLOCKED_LOOPS_OFFSET;
+import static io.verbflux.core.internal.counters.CountersDescriptor.BLOCKED_TOTAL_OFFSET;
 import static io.verbflux.core.internal.counters.CountersDescriptor.BUFFERED_OFFSET;
 import static io.verbflux.core.internal.counters.CountersDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.counters.CountersDescriptor.MAGIC;
@@ -18,6 +21,8 @@ import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import io.verbflux.core.internal.loop.Blockage;
+import io.verbflux.core.internal.loop.Tasks;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
@@ -87,12 +92,13 @@ final class CountersFile implements AutoCloseable {
         }
     }
 
-    /** Changes come between this and {@link #end}. */
+    /** Changes come between this and {@link #end}. After a change that threw, it may be called again. */
     void begin() throws IOException {
         if (channel.size() < file.capacity()) {
             throw new IOException(path + " was truncated");
         }
-        file.putLong(SEQUENCE_OFFSET, ++sequence);
+        sequence |= 1;
+        file.putLong(SEQUENCE_OFFSET, sequence);
         VarHandle.storeStoreFence();
     }
 
@@ -122,11 +128,14 @@ final class CountersFile implements AutoCloseable {
         }
     }
 
-    void end(long pinnedBytes, long bufferedBytes) {
+    void end(long pinnedBytes, long bufferedBytes, Blockage blockage) {
         file.putInt(RECORDS_OFFSET, records);
         file.putLong(PINNED_OFFSET, pinnedBytes);
         file.putLong(BUFFERED_OFFSET, bufferedBytes);
         file.putLong(UNLISTED_OFFSET, unlisted.size());
+        file.putLong(BLOCKED_LOOPS_OFFSET, blockage.loops());
+        file.putLong(BLOCKED_LONGEST_OFFSET, blockage.longestNs());
+        file.putLong(BLOCKED_TOTAL_OFFSET, blockage.totalNs());
         file.putLongOrdered(SEQUENCE_OFFSET, ++sequence);
     }
 
@@ -147,7 +156,7 @@ final class CountersFile implements AutoCloseable {
         try {
             Files.deleteIfExists(path);
         } catch (IOException e) {
-            System.getLogger("io.verbflux").log(System.Logger.Level.WARNING, "cannot delete " + path + ": " + e);
+            Tasks.LOG.log(System.Logger.Level.WARNING, "cannot delete " + path + ": " + e);
         }
     }
 }

@@ -1,5 +1,8 @@
 package io.verbflux.core.internal.counters;
 
+import static io.verbflux.core.internal.counters.CountersDescriptor.BLOCKED_LONGEST_OFFSET;
+import static io.verbflux.core.internal.counters.CountersDescriptor.BLOCKED_LOOPS_OFFSET;
+import static io.verbflux.core.internal.counters.CountersDescriptor.BLOCKED_TOTAL_OFFSET;
 import static io.verbflux.core.internal.counters.CountersDescriptor.BUFFERED_OFFSET;
 import static io.verbflux.core.internal.counters.CountersDescriptor.CONNECTION_TEXTS_OFFSET;
 import static io.verbflux.core.internal.counters.CountersDescriptor.HEADER_BYTES;
@@ -25,6 +28,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardOpenOption.READ;
 
+import io.verbflux.core.internal.loop.Blockage;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -130,6 +134,10 @@ public final class CountersReader {
                 header.getLong(PINNED_OFFSET),
                 header.getLong(BUFFERED_OFFSET),
                 header.getLong(UNLISTED_OFFSET),
+                new Blockage(
+                        header.getLong(BLOCKED_LOOPS_OFFSET),
+                        header.getLong(BLOCKED_LONGEST_OFFSET),
+                        header.getLong(BLOCKED_TOTAL_OFFSET)),
                 List.copyOf(connections.values()),
                 List.copyOf(resources.values()));
     }

@@ -1,13 +1,15 @@
 package io.verbflux.core.internal.counters;
 
 import io.verbflux.core.internal.device.Resources;
+import io.verbflux.core.internal.loop.RuntimeFailure;
 import io.verbflux.core.internal.loop.RuntimeThread;
+import io.verbflux.core.internal.loop.Tasks;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.LongSupplier;
 import org.agrona.collections.LongHashSet;
 import org.jspecify.annotations.Nullable;
 
@@ -21,10 +23,14 @@ final class Scribe {
 
     private final CountersFile file;
     private final Resources resources;
-    private final LongSupplier pinnedBytes;
-    private final LongSupplier bufferedBytes;
+    private final Counters counters;
     private final Thread thread;
     private final RecordImage copy = new RecordImage();
+
+    /** What was taken but is not yet written, which a full heap only delays. */
+    private @Nullable Probe unwrittenProbe;
+
+    private @Nullable LongHashSet unwrittenResources;
 
     /** Guarded by this, as are the next two. */
     private final ArrayDeque<Probe> changedProbes = new ArrayDeque<>();
@@ -34,12 +40,11 @@ final class Scribe {
 
     private volatile boolean stopped;
 
-    Scribe(String name, CountersFile file, Resources resources, LongSupplier pinnedBytes, LongSupplier bufferedBytes) {
+    Scribe(String name, CountersFile file, Resources resources, Counters counters, RuntimeFailure failure) {
         this.file = file;
         this.resources = resources;
-        this.pinnedBytes = pinnedBytes;
-        this.bufferedBytes = bufferedBytes;
-        this.thread = RuntimeThread.create(this::run, name);
+        this.counters = counters;
+        this.thread = new RuntimeThread(this::run, name, failure);
     }
 
     Thread thread() {
@@ -61,7 +66,7 @@ final class Scribe {
         }
     }
 
-    private void wake() {
+    synchronized void wake() {
         if (idle) {
             idle = false;
             LockSupport.unpark(thread);
@@ -75,37 +80,52 @@ final class Scribe {
 
     private void run() {
         try (file) {
-            while (!stopped && !thread.isInterrupted()) {
-                LockSupport.parkNanos(write() || !becomeIdle() ? BUSY_PERIOD_NS : IDLE_PERIOD_NS);
+            while (!stopped) {
+                Thread.interrupted(); // it would close the file's channel
+                LockSupport.parkNanos(tryWrite() || !becomeIdle() ? BUSY_PERIOD_NS : IDLE_PERIOD_NS);
             }
-        } catch (IOException | InternalError e) {
-            String why = e instanceof IOException ? e.getMessage() : "its file was truncated, or the disk is full";
-            System.getLogger("io.verbflux").log(Level.WARNING, "`verbflux stat` no longer sees this runtime: " + why);
+        } catch (Throwable t) {
+            String why = t instanceof InternalError
+                    ? "its file was truncated, or the disk is full"
+                    : Objects.requireNonNullElse(t.getMessage(), t.toString());
+            Tasks.LOG.log(Level.WARNING, "`verbflux stat` no longer sees this runtime: " + why);
         } finally {
             forget();
         }
     }
 
-    /** Returns whether any record has changed. */
+    /** Returns whether any record has changed, or may have. */
+    private boolean tryWrite() throws IOException {
+        try {
+            return write();
+        } catch (OutOfMemoryError e) {
+            return true;
+        }
+    }
+
     private boolean write() throws IOException {
         file.begin();
-        int probes = countChangedProbes();
+        int probes = countChangedProbes() + (unwrittenProbe == null ? 0 : 1);
         for (int i = 0; i < probes; i++) {
-            Probe probe = takeChangedProbe();
+            Probe probe = unwrittenProbe != null ? unwrittenProbe : takeChangedProbe();
+            unwrittenProbe = probe;
             if (probe.isClosed()) {
                 file.remove(probe.id());
             } else {
                 probe.copyTo(copy);
                 file.put(probe.id(), copy);
             }
+            unwrittenProbe = null;
         }
-        LongHashSet ids = takeChangedResources();
+        LongHashSet ids = unwrittenResources != null ? unwrittenResources : takeChangedResources();
+        unwrittenResources = ids;
         if (ids != null) {
             ids.forEachLong(id -> resources
                     .find(id)
                     .ifPresentOrElse(found -> file.put(id, RecordImage.ofResource(found)), () -> file.remove(id)));
         }
-        file.end(pinnedBytes.getAsLong(), bufferedBytes.getAsLong());
+        unwrittenResources = null;
+        file.end(counters.pinnedBytes(), counters.bufferedBytes(), counters.blockage());
         return probes > 0 || ids != null;
     }
 

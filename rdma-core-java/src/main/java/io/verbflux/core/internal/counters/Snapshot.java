@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.counters;
 
+import io.verbflux.core.internal.loop.Blockage;
 import java.util.List;
 import java.util.Map;
 
@@ -9,7 +10,12 @@ import java.util.Map;
  * @param unlisted how many connections and resources the file had no room for
  */
 public record Snapshot(
-        long pinnedBytes, long bufferedBytes, long unlisted, List<Connection> connections, List<Node> resources) {
+        long pinnedBytes,
+        long bufferedBytes,
+        long unlisted,
+        Blockage blockage,
+        List<Connection> connections,
+        List<Node> resources) {
     /** A connection, as it was at {@code sampledNs} on its process's monotonic clock. */
     public record Connection(long id, long sampledNs, List<Long> slots, Map<String, String> attributes) {
         public long get(Counter counter) {

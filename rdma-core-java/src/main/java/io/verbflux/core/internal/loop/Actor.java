@@ -1,6 +1,7 @@
 package io.verbflux.core.internal.loop;
 
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /** Work that a loop runs at most once a turn, however often it was asked for. Asking allocates nothing. */
 public final class Actor {
@@ -8,6 +9,9 @@ public final class Actor {
 
     /** Whether it is on its way from another thread. */
     final AtomicBoolean signalled = new AtomicBoolean();
+
+    @Nullable
+    Actor next;
 
     boolean scheduled;
     long lastTurn = -1;

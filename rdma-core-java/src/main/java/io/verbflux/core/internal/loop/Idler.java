@@ -51,9 +51,8 @@ final class Idler {
     }
 
     /** The peer may be waiting for this very core, and would else get it once in a time slice. */
-    @SuppressWarnings("ThreadPriorityCheck")
     private static void letOthersRun() {
-        Thread.yield();
+        Backoff.yieldCore();
     }
 
     private int yieldThenSleep() {

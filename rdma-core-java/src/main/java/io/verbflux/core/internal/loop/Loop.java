@@ -15,7 +15,8 @@ import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import org.agrona.BufferUtil;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
 import org.agrona.concurrent.ManyToOneConcurrentLinkedQueue;
@@ -28,6 +29,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Once it has stopped, whoever hands it work runs that work, one thread at a time. So messages that outlive their
  * runtime can still be taken, and no late subscriber hangs.
+ *
+ * <p>A turn that throws, or never returns from {@code System.exit}, fails the runtime. The loop then neither posts nor
+ * polls, but goes on running tasks, which is all that ending its connections needs.
  */
 public final class Loop implements Executor {
     private static final int MAIL_PER_TURN = 256;
@@ -39,6 +43,8 @@ public final class Loop implements Executor {
     /** After this many the loop polls again, so that a crowd's buffers and credits come back while it still sends. */
     private static final int SENDS_PER_TURN = 16;
 
+    private static final long BROKEN_PAUSE_NS = TimeUnit.MILLISECONDS.toNanos(1);
+
     private record DrainWaiter(long lastTurn, Runnable task) {}
 
     private final long handle;
@@ -46,41 +52,64 @@ public final class Loop implements Executor {
     private final WorkRequests requests;
     private final Timers timers = new Timers();
     private final Idler idler;
-    private final Thread thread;
+    private final String name;
+    private final RuntimeFailure failure;
+    private volatile LoopThread thread;
 
     private final ManyToOneConcurrentLinkedQueue<Runnable> tasks = new ManyToOneConcurrentLinkedQueue<>();
     private final ManyToOneConcurrentArrayQueue<Actor> signals = new ManyToOneConcurrentArrayQueue<>(8192);
-    private final ReentrantLock afterStop = new ReentrantLock();
+    private final AtomicReference<@Nullable Thread> runnerAfterStop = new AtomicReference<>();
     private volatile boolean stopped;
 
     /** Read without synchronization: a thread can only find itself here if it wrote that itself. */
     private @Nullable Thread owner;
 
-    private final ArrayDeque<Actor> ready = new ArrayDeque<>();
-    private final ArrayDeque<Actor> deferred = new ArrayDeque<>();
+    private final ActorQueue ready = new ActorQueue();
+    private final ActorQueue deferred = new ActorQueue();
     private final ArrayDeque<DrainWaiter> drainWaiters = new ArrayDeque<>();
     private boolean running = true;
+    private boolean broken;
     private boolean hasMail;
     private int queues;
     private long turn;
 
     /** Any thread may call, and then {@link #start}. */
-    public Loop(String name, Idle idle) {
+    public Loop(String name, Idle idle, RuntimeFailure failure) {
+        this.name = name;
+        this.failure = failure;
         ByteBuffer memory =
                 BufferUtil.allocateDirectAligned(TurnDescriptor.AREA_BYTES, 128).slice();
         area = new UnsafeBuffer(memory);
         handle = Errors.check(NativeLoop.create(memory), "create a polling loop");
         requests = new WorkRequests(handle, area);
         idler = new Idler(idle, requests, timers, this::isSignalled);
-        thread = RuntimeThread.create(this::run, name);
+        thread = LoopThread.FACTORY.newThread(this::run, name, failure);
     }
 
     public void start() {
-        thread.start();
+        try {
+            thread.start();
+        } catch (OutOfMemoryError e) {
+            NativeLoop.destroy(handle);
+            throw e;
+        }
+    }
+
+    /** Goes on without the present thread, which must never run again. Any thread may call. */
+    void replaceThread() {
+        broken = true;
+        LoopThread next = LoopThread.FACTORY.newThread(this::run, name, failure);
+        next.start();
+        thread = next;
     }
 
     /** Any thread may call. */
-    public Thread thread() {
+    String name() {
+        return name;
+    }
+
+    /** Any thread may call. */
+    public LoopThread thread() {
         return thread;
     }
 
@@ -175,27 +204,51 @@ public final class Loop implements Executor {
     }
 
     private void run() {
-        owner = thread;
-        try {
-            boolean worked = false;
-            while (running) {
-                worked = turn(worked);
+        LoopThread self = (LoopThread) Thread.currentThread();
+        owner = self;
+        boolean worked = false;
+        while (running) {
+            try {
+                worked = broken ? turnWithoutPolling(worked) : turn(self, worked);
+            } catch (Throwable t) {
+                broken = true;
+                worked = false;
+                self.afterPoll();
+                failure.fail(t);
             }
-        } finally {
-            owner = null;
-            synchronized (this) {
-                NativeLoop.destroy(handle);
-            }
-            stopped = true;
-            runAfterStop();
         }
+        owner = null;
+        requests.discardRequests();
+        synchronized (this) {
+            NativeLoop.destroy(handle);
+        }
+        stopped = true;
+        runAfterStop();
+    }
+
+    /** No completion will be dispatched any more, so the queues count as drained. */
+    private boolean turnWithoutPolling(boolean justWorked) {
+        if (!justWorked) {
+            Backoff.sleep(BROKEN_PAUSE_NS);
+        }
+        turn++;
+        requests.discardRequests();
+        requests.flush();
+        runDrainWaiters(true);
+        timers.runDue();
+        hasMail = true;
+        runMailAndActors();
+        Tasks.afterTask();
+        return hasMail || !ready.isEmpty() || !deferred.isEmpty() || !drainWaiters.isEmpty();
     }
 
     /** Returns whether there was work. */
-    private boolean turn(boolean justWorked) {
+    private boolean turn(LoopThread self, boolean justWorked) {
         turn++;
         boolean busy = hasMail || !ready.isEmpty() || !deferred.isEmpty() || !drainWaiters.isEmpty();
+        self.beforePoll();
         int result = busy ? requests.turn(0, 0) : idler.turn(queues > 0, justWorked);
+        self.afterPoll();
         boolean worked = busy;
         if ((result & RESULT_COMPLETIONS) != 0) {
             requests.dispatchCompletions();
@@ -226,8 +279,8 @@ public final class Loop implements Executor {
         if (hasMail) {
             readMail();
         }
-        for (int waiting = deferred.size(); waiting > 0; waiting--) {
-            ready.add(deferred.remove());
+        for (Actor actor; (actor = deferred.poll()) != null; ) {
+            ready.add(actor);
         }
         runReadyActors();
     }
@@ -263,9 +316,12 @@ public final class Loop implements Executor {
     }
 
     private void runAfterStop() {
-        // Whoever holds the lock looks for mail again after letting go, so nobody has to wait for it.
+        // The runner looks for mail again after letting go, so nobody has to wait for it. One that exits is replaced.
         do {
-            if (!afterStop.tryLock()) {
+            Thread runner = runnerAfterStop.compareAndExchange(null, Thread.currentThread());
+            if (runner != null
+                    && !(LoopThread.isExiting(runner)
+                            && runnerAfterStop.compareAndSet(runner, Thread.currentThread()))) {
                 return;
             }
             owner = Thread.currentThread();
@@ -277,7 +333,7 @@ public final class Loop implements Executor {
                 } while (hasMail || !ready.isEmpty() || !deferred.isEmpty());
             } finally {
                 owner = null;
-                afterStop.unlock();
+                runnerAfterStop.set(null);
             }
         } while (!tasks.isEmpty() || !signals.isEmpty());
     }

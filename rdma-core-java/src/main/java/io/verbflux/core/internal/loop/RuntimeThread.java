@@ -1,25 +1,24 @@
 package io.verbflux.core.internal.loop;
 
-import java.util.ServiceLoader;
+import org.jspecify.annotations.Nullable;
 
 /** A daemon thread of a runtime. It must never block on user code's behalf. */
 public class RuntimeThread extends Thread {
-    private static final Factory FACTORY = ServiceLoader.load(Factory.class, RuntimeThread.class.getClassLoader())
-            .findFirst()
-            .orElse(RuntimeThread::new);
+    private final RuntimeFailure failure;
 
-    /** Lets the reactive layer mark these threads as non-blocking, without this module knowing Reactor. */
-    public interface Factory {
-        RuntimeThread newThread(Runnable task, String name);
-    }
-
-    protected RuntimeThread(Runnable task, String name) {
+    public RuntimeThread(Runnable task, String name, RuntimeFailure failure) {
         super(null, task, name, 0, false);
+        this.failure = failure;
+        super.setDaemon(true);
     }
 
-    public static Thread create(Runnable task, String name) {
-        Thread thread = FACTORY.newThread(task, name);
-        thread.setDaemon(true);
-        return thread;
+    /** Whether the calling thread may wait for a runtime: it is neither a runtime's own, nor non-blocking. */
+    public static boolean mayWait() {
+        return !(currentThread() instanceof RuntimeThread) && !LoopThread.FACTORY.isInNonBlockingThread();
+    }
+
+    /** That of the calling thread's runtime, if it has one. */
+    public static @Nullable RuntimeFailure currentFailure() {
+        return currentThread() instanceof RuntimeThread own ? own.failure : null;
     }
 }

@@ -63,6 +63,7 @@ public final class WorkRequests {
     private int sends;
     private int batch;
     private int completionAt;
+    private boolean discarding;
 
     WorkRequests(long loop, UnsafeBuffer area) {
         this.loop = loop;
@@ -156,7 +157,12 @@ public final class WorkRequests {
 
     /** Posts what is queued now, and not with the next turn. */
     public void flush() {
-        afterPosting(NativeLoop.post(loop, receives, sends));
+        afterPosting(discarding ? 0 : NativeLoop.post(loop, receives, sends));
+    }
+
+    /** From now on, requests are dropped instead of posted. */
+    void discardRequests() {
+        discarding = true;
     }
 
     int turn(int spins, int timeoutMs) {
@@ -214,8 +220,9 @@ public final class WorkRequests {
                         UnsafeApi.getInt(address + CompletionDescriptor.LENGTH_OFFSET),
                         UnsafeApi.getInt(address + CompletionDescriptor.QP_NUMBER_OFFSET));
             } catch (Throwable t) {
-                Tasks.report(t);
+                Tasks.onFault(t);
             }
+            Tasks.afterTask();
         }
     }
 

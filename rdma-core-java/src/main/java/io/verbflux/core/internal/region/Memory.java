@@ -154,7 +154,7 @@ final class Memory implements Control.Activity {
     void close() {
         abort();
         // The control thread runs no user code and waits for no peer, so this is short.
-        if (!(Thread.currentThread() instanceof RuntimeThread)) {
+        if (RuntimeThread.mayWait()) {
             grantsEnded.join();
         }
     }
@@ -163,6 +163,12 @@ final class Memory implements Control.Activity {
     public void abort() {
         closed = true;
         advanceClose();
+    }
+
+    @Override
+    public void abandon() {
+        grantsEnded.complete(null);
+        facilities.signal(() -> released.complete(null));
     }
 
     private void advanceClose() {

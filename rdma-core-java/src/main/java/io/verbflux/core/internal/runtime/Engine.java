@@ -17,6 +17,8 @@ import io.verbflux.core.internal.device.Devices;
 import io.verbflux.core.internal.device.EmbeddedSettings;
 import io.verbflux.core.internal.device.Resources;
 import io.verbflux.core.internal.loop.Loop;
+import io.verbflux.core.internal.loop.LoopWatchdog;
+import io.verbflux.core.internal.loop.RuntimeFailure;
 import io.verbflux.core.internal.loop.RuntimeThread;
 import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.memory.PinnedBudget;
@@ -31,28 +33,48 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The one implementation of {@link RdmaRuntime}. Any thread may call. */
 public final class Engine implements RdmaRuntime {
     private static final long CLOSE_WAIT_NS = TimeUnit.SECONDS.toNanos(10);
+    private static final long JOIN_NS = TimeUnit.MILLISECONDS.toNanos(50);
     private static final AtomicInteger STARTED = new AtomicInteger();
-    private static @Nullable Engine shared;
+    private static volatile @Nullable Engine shared;
 
     private final Facilities facilities;
     private final Domains domains;
+    private final Thread watchdog;
     private volatile boolean closed;
 
-    private Engine(Facilities facilities) {
+    private Engine(Facilities facilities, Thread watchdog) {
+        this.watchdog = watchdog;
         this.facilities = facilities;
         this.domains = new Domains(facilities);
     }
 
-    public static synchronized RdmaRuntime shared() {
-        if (shared == null || shared.closed) {
-            shared = of(RdmaRuntime.builder().build());
+    /** Starting it blocks: it loads the native library, and opens devices and files. */
+    public static RdmaRuntime shared() {
+        Engine running = sharedIfRunning();
+        return running != null ? running : startShared();
+    }
+
+    /** It never blocks. */
+    public static @Nullable Engine sharedIfRunning() {
+        Engine current = shared;
+        return current == null || current.isClosed() ? null : current;
+    }
+
+    private static synchronized Engine startShared() {
+        Engine current = sharedIfRunning();
+        if (current == null) {
+            current = of(RdmaRuntime.builder().build());
+            shared = current;
         }
-        return shared;
+        return current;
     }
 
     public static Engine of(RdmaRuntime runtime) {
@@ -71,7 +93,8 @@ public final class Engine implements RdmaRuntime {
         EmbeddedSettings.applySystemProperties();
         int number = STARTED.incrementAndGet();
         String name = "verbflux-" + number;
-        Control control = new Control(name + "-control");
+        RuntimeFailure failure = new RuntimeFailure();
+        Control control = new Control(name + "-control", failure);
         Resources resources = new Resources();
         Devices devices;
         try {
@@ -87,40 +110,65 @@ public final class Engine implements RdmaRuntime {
         Counters counters = new Counters(pinned::usedBytes, buffered::reservedBytes);
         List<Loop> loops = new ArrayList<>();
         control.start(() -> {
-            manager.close();
+            Tasks.run(manager::close);
             loops.forEach(Loop::stop);
             counters.close();
         });
+        Thread watchdog;
         try {
             while (loops.size() < (loopCount > 0 ? loopCount : RuntimeSettings.defaultLoops())) {
-                Loop loop = new Loop(name + "-loop-" + loops.size(), idle);
+                Loop loop = new Loop(name + "-loop-" + loops.size(), idle, failure);
                 loop.start();
                 loops.add(loop);
             }
+            watchdog = new LoopWatchdog(name + "-watchdog", loops, failure, counters::setBlockage).thread();
+            watchdog.start();
         } catch (RuntimeException | OutOfMemoryError e) {
             control.close();
             throw e;
         }
-        counters.publish(name + "-counters", number, resources);
-        return new Engine(new Facilities(
-                control,
-                List.copyOf(loops),
-                devices,
-                resources,
-                manager,
-                new AsyncEvents(control),
-                pinned,
-                new Slabs(pinned, resources),
-                buffered,
-                counters));
+        counters.publish(name + "-counters", number, resources, failure);
+        return new Engine(
+                new Facilities(
+                        control,
+                        List.copyOf(loops),
+                        devices,
+                        resources,
+                        manager,
+                        new AsyncEvents(control),
+                        pinned,
+                        new Slabs(pinned, resources),
+                        buffered,
+                        counters),
+                watchdog);
     }
 
     /** Throws at once if closed. The caller may be standing in for a stopped loop, and would wait for itself. */
     public Domains domains() {
-        if (closed) {
-            throw Facilities.closed();
+        if (isClosed()) {
+            throw closedError();
         }
         return domains;
+    }
+
+    private boolean isClosed() {
+        return closed || facilities.control().failure().why() != null;
+    }
+
+    private IllegalStateException closedError() {
+        String why = facilities.control().failure().why();
+        return why == null
+                ? Facilities.closed()
+                : new IllegalStateException(
+                        "this RdmaRuntime is closed, as " + why + ". Build another, and pass it to runOn.");
+    }
+
+    /** Tells the listener on a loop if the runtime fails, perhaps more than once. The result removes it. */
+    public Runnable whenFailed(Consumer<RuntimeException> listener) {
+        RuntimeFailure failure = facilities.control().failure();
+        Runnable tell = () -> facilities.signal(() -> Tasks.runCallback(() -> listener.accept(closedError())));
+        failure.addListener(tell);
+        return () -> failure.removeListener(tell);
     }
 
     public Counters counters() {
@@ -139,12 +187,12 @@ public final class Engine implements RdmaRuntime {
 
     @Override
     public MemoryRegion allocate(long bytes) {
-        return Region.allocate(bytes, facilities, () -> closed);
+        return Region.allocate(bytes, facilities, this::isClosed);
     }
 
     @Override
     public MemoryRegion register(ByteBuffer buffer) {
-        return Region.register(Objects.requireNonNull(buffer, "buffer"), facilities, () -> closed);
+        return Region.register(Objects.requireNonNull(buffer, "buffer"), facilities, this::isClosed);
     }
 
     @Override
@@ -161,21 +209,30 @@ public final class Engine implements RdmaRuntime {
     public void close() {
         closed = true;
         facilities.control().close();
-        if (Thread.currentThread() instanceof RuntimeThread) {
+        if (!RuntimeThread.mayWait()) {
             return;
         }
         long deadlineNs = System.nanoTime() + CLOSE_WAIT_NS;
-        await(facilities.control().thread(), deadlineNs);
-        facilities.loops().forEach(loop -> await(loop.thread(), deadlineNs));
-        facilities.counters().thread().ifPresent(thread -> await(thread, deadlineNs));
+        await(facilities.control()::thread, deadlineNs);
+        facilities.loops().forEach(loop -> await(loop::thread, deadlineNs));
+        facilities.counters().thread().ifPresent(thread -> await(() -> thread, deadlineNs));
+        if (facilities.loops().stream().noneMatch(loop -> loop.thread().isAlive())) {
+            LockSupport.unpark(watchdog);
+            await(() -> watchdog, deadlineNs);
+        }
     }
 
-    private static void await(Thread thread, long deadlineNs) {
+    /** A loop's thread may be replaced meanwhile. */
+    private static void await(Supplier<Thread> thread, long deadlineNs) {
         try {
-            TimeUnit.NANOSECONDS.timedJoin(thread, deadlineNs - System.nanoTime());
-            if (thread.isAlive()) {
-                Tasks.LOG.log(
-                        Level.WARNING, thread.getName() + " has not stopped yet. A callback may be blocking a loop.");
+            while (thread.get().isAlive()) {
+                if (deadlineNs - System.nanoTime() <= 0) {
+                    Tasks.LOG.log(
+                            Level.WARNING,
+                            thread.get().getName() + " has not stopped yet. A callback may be blocking a loop.");
+                    return;
+                }
+                TimeUnit.NANOSECONDS.timedJoin(thread.get(), JOIN_NS);
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();

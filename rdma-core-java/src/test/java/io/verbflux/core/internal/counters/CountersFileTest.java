@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.verbflux.core.Resource;
+import io.verbflux.core.internal.loop.Blockage;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.RandomAccessFile;
@@ -29,11 +30,12 @@ class CountersFileTest {
     Path folder;
 
     @Test
-    void readsTheRecordedFileOfVersionOne() throws IOException {
+    void readsTheRecordedFileOfVersionTwo() throws IOException {
         Snapshot snapshot = read(recorded());
 
         assertThat(snapshot.pinnedBytes()).isEqualTo(4096);
         assertThat(snapshot.bufferedBytes()).isEqualTo(8448);
+        assertThat(snapshot.blockage()).isEqualTo(new Blockage(2, 1500, 4000));
         assertThat(snapshot.resources())
                 .containsExactly(new Snapshot.Node(7, 3, "queue_pair", "größe", Map.of("qp_num", "17")));
         assertThat(snapshot.connections()).singleElement().satisfies(connection -> {
@@ -47,7 +49,7 @@ class CountersFileTest {
     }
 
     @Test
-    void writesTheRecordedFileOfVersionOne() throws IOException {
+    void writesTheRecordedFileOfVersionTwo() throws IOException {
         Path path = folder.resolve("written");
         try (CountersFile file = CountersFile.create(path, 2)) {
             RecordImage connection = RecordImage.ofConnection(5, ENDS);
@@ -55,7 +57,7 @@ class CountersFileTest {
             file.begin();
             file.put(5, connection);
             file.put(7, queuePair(7, "größe", Map.of("qp_num", "17")));
-            file.end(4096, 8448);
+            file.end(4096, 8448, new Blockage(2, 1500, 4000));
 
             assertThat(path).hasBinaryContent(recorded());
             assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(path)))
@@ -72,7 +74,7 @@ class CountersFileTest {
             LongStream.rangeClosed(1, 4).forEach(id -> file.put(id, queuePair(id, "", Map.of())));
             file.remove(1);
             file.put(4, queuePair(4, "", Map.of()));
-            file.end(0, 0);
+            file.end(0, 0, Blockage.NONE);
 
             Snapshot snapshot = CountersReader.read(path);
             assertThat(snapshot.resources()).extracting(Snapshot.Node::id).containsExactly(2L, 4L);
@@ -87,7 +89,7 @@ class CountersFileTest {
         try (CountersFile file = CountersFile.create(path, 1)) {
             file.begin();
             file.put(1, queuePair(1, wide, new TreeMap<>(Map.of("a", wide, "b", wide, "c", wide, "d", "short"))));
-            file.end(0, 0);
+            file.end(0, 0, Blockage.NONE);
 
             Snapshot.Node node = CountersReader.read(path).resources().get(0);
             assertThat(node.label()).isEqualTo("€".repeat(42));
@@ -117,7 +119,8 @@ class CountersFileTest {
     @ParameterizedTest
     @CsvSource({
         "0, 1, not a counters file",
-        "8, 2, has format version 2",
+        "8, 1, has format version 1",
+        "8, 3, has format version 3",
         "15, -1, damaged: it claims",
         "14, 100, damaged: it claims",
         "16, 3, half written",
@@ -151,7 +154,7 @@ class CountersFileTest {
     }
 
     private static byte[] recorded() throws IOException {
-        try (InputStream in = CountersFileTest.class.getResourceAsStream("version-1.counters")) {
+        try (InputStream in = CountersFileTest.class.getResourceAsStream("version-2.counters")) {
             return in.readAllBytes();
         }
     }
