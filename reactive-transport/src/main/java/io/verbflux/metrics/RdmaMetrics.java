@@ -53,6 +53,20 @@ public final class RdmaMetrics implements MeterBinder {
                     .tags(tags.and("reason", tagValue(reason)))
                     .register(registry);
         }
+        FunctionCounter.builder(
+                        "verbflux.blocked",
+                        runtime.counters(),
+                        all -> all.blockage().totalNs() / 1e9)
+                .description("The time that callbacks have blocked loops")
+                .baseUnit("seconds")
+                .tags(tags)
+                .register(registry);
+        level(
+                registry,
+                "loops.blocked",
+                null,
+                "The loops that are blocked now",
+                all -> all.blockage().loops());
         level(registry, "connections", null, "The open connections", Counters::connections);
         level(registry, "link.credits", null, "The link credits in hand", all -> all.total(Counter.LINK_CREDITS));
         level(registry, "window", null, "The buffers of window in hand", all -> all.total(Counter.WINDOW));

@@ -3,6 +3,7 @@ package io.verbflux.perf.internal.stat;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Snapshot;
 import io.verbflux.core.internal.counters.Stall;
+import io.verbflux.core.internal.loop.Blockage;
 import io.verbflux.perf.internal.text.Report;
 import io.verbflux.perf.internal.text.Sizes;
 import io.verbflux.perf.internal.text.Table;
@@ -43,6 +44,13 @@ public final class StatOutput {
                 + snapshot.connections().size() + ", pinned " + Sizes.format(snapshot.pinnedBytes()) + ", buffered "
                 + Sizes.format(snapshot.bufferedBytes())
                 + (snapshot.unlisted() == 0 ? "" : ", not listed for lack of room " + snapshot.unlisted()));
+        Blockage blockage = snapshot.blockage();
+        if (blockage.loops() != 0) {
+            out.println("BLOCKED LOOPS: " + blockage.loops() + ", for " + seconds(blockage.longestNs())
+                    + ". Their connections wait. The process's log has the stack.");
+        } else if (blockage.totalNs() != 0) {
+            out.println("loops were blocked earlier, for " + seconds(blockage.totalNs()) + " in all");
+        }
         if (!view.connections().isEmpty()) {
             out.println();
             connectionTable(view.connections()).print(out);
@@ -51,6 +59,10 @@ public final class StatOutput {
             out.println();
             resourceTable(view.resources()).print(out);
         }
+    }
+
+    private static String seconds(long timeNs) {
+        return String.format(Locale.ROOT, "%.1f s", timeNs / 1e9);
     }
 
     private static Table connectionTable(List<ConnectionView> connections) {
@@ -108,6 +120,9 @@ public final class StatOutput {
                 .value("pinned_bytes", view.snapshot().pinnedBytes())
                 .value("buffered_bytes", view.snapshot().bufferedBytes())
                 .value("unlisted", view.snapshot().unlisted())
+                .value("blocked_loops", view.snapshot().blockage().loops())
+                .value("blocked_longest_ns", view.snapshot().blockage().longestNs())
+                .value("blocked_total_ns", view.snapshot().blockage().totalNs())
                 .value("connections", each(view.connections(), StatOutput::connectionJson))
                 .value("resources", each(view.resources(), StatOutput::resourceJson));
     }

@@ -21,6 +21,7 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -76,6 +77,21 @@ class StatTest {
         assertThat(items(narrowed, "resources"))
                 .extracting(resource -> resource.get("kind").getAsString())
                 .containsExactly("queue_pair");
+    }
+
+    @Test
+    void showsABlockedLoopWhileItIsBlockedAndAfterwards() {
+        CompletableFuture<Void> release = new CompletableFuture<>();
+        try {
+            RdmaServer.create().runOn(runtime).inbox("in").bind().subscribe(server -> release.join());
+
+            until(STAT + PID, run -> run.output().contains("BLOCKED LOOPS: 1, for "));
+            assertThat(Run.of(STAT + "--json " + PID).output()).contains("\"blocked_loops\":1");
+        } finally {
+            release.complete(null);
+        }
+
+        until(STAT + PID, run -> run.output().contains("loops were blocked earlier"));
     }
 
     @Test
