@@ -46,6 +46,17 @@ class LayersTest {
     }
 
     @Test
+    void onlyItsIntegrationNeedsBlockHound() {
+        noClasses()
+                .that()
+                .doNotHaveSimpleName("VerbfluxBlockHoundIntegration")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("reactor.blockhound..")
+                .check(LIBRARY);
+    }
+
+    @Test
     void onlyTheTransportsNeedRSocketAndNetty() {
         noClasses()
                 .that()

@@ -1,0 +1,5 @@
+/** What BlockHound's service loader finds. */
+@NullMarked
+package io.verbflux.blockhound.internal;
+
+import org.jspecify.annotations.NullMarked;
