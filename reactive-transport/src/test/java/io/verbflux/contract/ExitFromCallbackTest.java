@@ -40,7 +40,7 @@ class ExitFromCallbackTest {
             String outcome = place == Place.SERVERS_END ? "ended gracefully" : "failed: .*called System.exit.*";
             assertThat(output)
                     .containsPattern(place + ": the server " + outcome)
-                    .contains(place + ": the other client was told", place + ": the runtime has stopped");
+                    .contains(place + ": the other client was told", place + ": closing did not time out");
         }
         assertThat(output).containsPattern("MESSAGE: the connection failed: .*called System.exit");
     }
@@ -60,7 +60,7 @@ class ExitFromCallbackTest {
     }
 
     private static final class Scene {
-        private final CompletableFuture<Thread> exiting = new CompletableFuture<>();
+        private final CompletableFuture<Void> exiting = new CompletableFuture<>();
         private final List<RdmaConnection> peers = new CopyOnWriteArrayList<>();
         private final Testbed bed;
         private final Place place;
@@ -84,7 +84,7 @@ class ExitFromCallbackTest {
         }
 
         private void exit() {
-            exiting.complete(Thread.currentThread());
+            exiting.complete(null);
             System.exit(3);
         }
 
@@ -134,17 +134,15 @@ class ExitFromCallbackTest {
         }
 
         void end() {
-            String loop = Await.result(exiting).getName();
+            Await.result(exiting);
             say("the server " + outcome(server.disposeGracefully()));
             say("the connection " + outcome(peers.get(0).disposeGracefully()));
             server.stopAccepting().block(LIMIT);
             other.onDispose().block(LIMIT);
             say("the other client was told");
-            runtime.close();
-            String control = loop.replace("loop-0", "control");
-            if (Thread.getAllStackTraces().keySet().stream()
-                    .noneMatch(thread -> thread.getName().equals(control))) {
-                say("the runtime has stopped");
+            try (LogCapture log = new LogCapture()) {
+                runtime.close();
+                say(log.hasWarningWith("has not stopped") ? "closing timed out" : "closing did not time out");
             }
         }
 

@@ -27,14 +27,17 @@ public final class Control implements Executor {
         void abort();
 
         /**
-         * The runtime has failed, and this has not ended after {@link #abort}, as a step of that was lost. Tell whoever
-         * waits for it. Its verbs objects stay.
+         * The runtime has failed, and this has not ended after {@link #abort}: a step of that was lost, or is slow. Tell
+         * whoever waits for it. It may still end later.
          */
         default void abandon() {}
     }
 
     /** A failed runtime abandons its activities when none has ended for this long. */
     private static final long ABANDON_NS = TimeUnit.SECONDS.toNanos(1);
+
+    /** Then it stops without them, and their verbs objects stay. Destroying a queue pair can take 50 s. */
+    private static final long GIVE_UP_NS = TimeUnit.SECONDS.toNanos(60);
 
     private static final long FAULT_PAUSE_NS = TimeUnit.MILLISECONDS.toNanos(10);
 
@@ -50,6 +53,7 @@ public final class Control implements Executor {
     private boolean[] ready = {};
     private List<Runnable> taken = new ArrayList<>();
     private boolean closing;
+    private volatile boolean abandoned;
 
     /** Guarded by this. Not an ArrayDeque, which loses all its elements if the heap is full when it grows. */
     private List<Runnable> tasks = new ArrayList<>();
@@ -163,10 +167,14 @@ public final class Control implements Executor {
     }
 
     private void abandonAll() {
-        for (Activity activity : List.copyOf(activities)) {
-            Tasks.run(activity::abandon);
-            activities.remove(activity);
-        }
+        List.copyOf(activities).forEach(activity -> Tasks.run(activity::abandon));
+        timers.schedule(GIVE_UP_NS, activities::clear);
+        abandoned = true;
+    }
+
+    /** Whether the runtime has failed and its end is stuck, so that nobody should wait for it. Any thread may call. */
+    public boolean hasAbandoned() {
+        return abandoned;
     }
 
     private void run() {

@@ -223,9 +223,9 @@ public final class Engine implements RdmaRuntime {
     }
 
     /** A loop's thread may be replaced meanwhile. */
-    private static void await(Supplier<Thread> thread, long deadlineNs) {
+    private void await(Supplier<Thread> thread, long deadlineNs) {
         try {
-            while (thread.get().isAlive()) {
+            while (thread.get().isAlive() && !facilities.control().hasAbandoned()) {
                 if (deadlineNs - System.nanoTime() <= 0) {
                     Tasks.LOG.log(
                             Level.WARNING,
