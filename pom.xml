@@ -19,6 +19,7 @@
   <modules>
     <module>rdma-native</module>
     <module>rdma-core-java</module>
+    <module>blockhound-integration</module>
     <module>reactive-transport</module>
     <module>samples</module>
     <module>samples-spring</module>
@@ -32,6 +33,7 @@
 
     <agrona.version>2.6.0</agrona.version>
     <reactor.version>3.8.9</reactor.version>
+    <blockhound.version>1.0.13.RELEASE</blockhound.version>
     <junit.version>5.14.5</junit.version>
     <!-- The newest that run on JDK 17. -->
     <errorprone.version>2.42.0</errorprone.version>

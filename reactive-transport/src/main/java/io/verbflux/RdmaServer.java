@@ -10,6 +10,7 @@ import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.internal.Blocking;
 import io.verbflux.internal.ReactiveServer;
 import io.verbflux.internal.Reception;
+import io.verbflux.internal.Runtimes;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.function.Function;
@@ -184,8 +185,7 @@ public final class RdmaServer {
      * is neither a handler nor an inbox. Cancelling disposes a server that comes late.
      */
     public Mono<BoundServer> bind() {
-        return Mono.defer(
-                () -> ReactiveServer.bind(runtime != null ? runtime : RdmaRuntime.shared(), options, reception));
+        return Runtimes.use(runtime, chosen -> ReactiveServer.bind(chosen, options, reception));
     }
 
     /** Blocks for {@link #bind()} and throws its errors, so not on a non-blocking thread. */

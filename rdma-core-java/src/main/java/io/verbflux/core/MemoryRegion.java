@@ -48,8 +48,9 @@ public interface MemoryRegion extends AutoCloseable {
 
     /**
      * Ends the region's grants, fails its transfers that are not fully posted, and unpins it after the posted ones. The
-     * contents of an allocated region are unspecified from then on. It waits until the grants have ended, unless one of
-     * verbflux's own threads calls: there, use {@link #whenIdle()}. Closing a slice, or a second time, does nothing.
+     * contents of an allocated region are unspecified from then on. It waits until the grants have ended, unless a
+     * non-blocking thread calls, such as a loop or one of Reactor's parallel scheduler: there, use {@link #whenIdle()}.
+     * Closing a slice, or a second time, does nothing.
      */
     @Override
     void close();

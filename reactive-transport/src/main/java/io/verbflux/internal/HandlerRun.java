@@ -1,5 +1,6 @@
 package io.verbflux.internal;
 
+import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.internal.connection.Connection;
@@ -106,6 +107,7 @@ final class HandlerRun extends BaseSubscriber<Void> {
         if (!finish()) {
             return;
         }
+        Tasks.awaitRoomAfter(failure);
         // A peer that leaves is routine, and no fault of the handler's.
         boolean cutShort = failure instanceof ConnectionLostException && connection.isEnding();
         if (cutShort) {

@@ -5,6 +5,7 @@ import io.verbflux.Envelope;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.Decoder;
 import io.verbflux.core.internal.datagram.Sender;
+import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.session.MessageSink;
 import io.verbflux.core.internal.session.MessageSource;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -93,6 +94,7 @@ abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
         try {
             subscriber.onNext(value);
         } catch (Throwable t) {
+            Tasks.awaitRoomAfter(t);
             stop();
             FatalErrors.report(t, subscriber);
         }
@@ -107,6 +109,7 @@ abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
             if (failure == null) {
                 subscriber.onComplete();
             } else {
+                Tasks.awaitRoomAfter(failure);
                 subscriber.onError(failure);
             }
         } catch (Throwable t) {

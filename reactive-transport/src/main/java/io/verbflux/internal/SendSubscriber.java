@@ -1,6 +1,7 @@
 package io.verbflux.internal;
 
 import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.core.internal.session.OutLane;
 import io.verbflux.core.internal.session.ValueSink;
 import io.verbflux.core.internal.session.ValueSource;
@@ -144,6 +145,7 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
                 return;
             }
             try {
+                Tasks.awaitRoomAfter(failure);
                 cancelUpstream();
             } catch (Throwable t) {
                 Operators.onErrorDropped(t, context);

@@ -1,6 +1,7 @@
 package io.verbflux.contract;
 
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.logging.Handler;
 import java.util.logging.Level;
@@ -35,6 +36,13 @@ public final class LogCapture extends Handler implements AutoCloseable {
         return records.stream()
                 .filter(entry -> String.valueOf(entry.getMessage()).startsWith("a task failed"))
                 .map(LogRecord::getThrown)
+                .toList();
+    }
+
+    public List<Throwable> causes() {
+        return records.stream()
+                .map(LogRecord::getThrown)
+                .filter(Objects::nonNull)
                 .toList();
     }
 

@@ -19,7 +19,7 @@ class WithoutRSocketTest {
     private static final String JAVA =
             Path.of(System.getProperty("java.home"), "bin", "java").toString();
     private static final String PROGRAM = locations(Program.class.getName());
-    private static final String LIBRARY = locations(
+    static final String LIBRARY = locations(
             "io.verbflux.RdmaClient",
             "io.verbflux.core.RdmaRuntime",
             "io.verbflux.core.internal.jni.NativeLibrary",
@@ -51,7 +51,7 @@ class WithoutRSocketTest {
                 .contains("hello from module io.verbflux, without RSocket");
     }
 
-    private static String locations(String... classNames) {
+    static String locations(String... classNames) {
         return Stream.of(classNames).map(WithoutRSocketTest::location).collect(joining(File.pathSeparator));
     }
 

@@ -306,6 +306,11 @@ public final class Connection implements Peer, Lease.Tenant {
         }
     }
 
+    /** Its runtime is closing, or has failed. */
+    void abort() {
+        dispose(Objects.requireNonNullElse(domain.facilities().whyFailed(), "its runtime was closed"));
+    }
+
     /** Ends the connection at once, and drops its unread messages. */
     public void dispose(String why) {
         Supplier<RuntimeException> reason = () -> lost(why);
@@ -314,7 +319,7 @@ public final class Connection implements Peer, Lease.Tenant {
         handler.ignore();
         loop.execute(() -> {
             if (gracefulEnd != null) {
-                gracefulEnd.abandon(reason);
+                gracefulEnd.onDispose(reason);
             }
             session.ending().discardInput(reason);
             end(reason);
@@ -380,6 +385,10 @@ public final class Connection implements Peer, Lease.Tenant {
     /** What its server's graceful end fails with. A client that merely leaves is no failure of that. */
     @Nullable
     RuntimeException lostMessages() {
+        String runtimeFailure = domain.facilities().whyFailed();
+        if (runtimeFailure != null && !session.ending().isAgreed()) {
+            return lost(runtimeFailure);
+        }
         RuntimeException stall = gracefulEnd == null ? null : gracefulEnd.failure();
         return stall != null ? stall : session.ending().closeFailure();
     }
@@ -464,6 +473,7 @@ public final class Connection implements Peer, Lease.Tenant {
     /** The session's state is in doubt, so it is given no more frames. What it already holds can still be taken. */
     private void onFault(Throwable fault) {
         deaf = true;
+        Tasks.awaitRoomAfter(fault);
         boolean peersFault = fault instanceof ProtocolViolation;
         String why = peersFault ? "the peer broke the protocol with " + fault.getMessage() : "it failed with " + fault;
         log().log(
@@ -555,7 +565,19 @@ public final class Connection implements Peer, Lease.Tenant {
         transfers.dispose(this::endReason);
     }
 
+    /** The runtime has failed, and the orderly end is stuck. Tells all who wait. */
+    void abandon() {
+        sendQueue.close();
+        session.ending().finish(this::endReason);
+        transfers.dispose(this::endReason);
+        wake();
+        onDisposed();
+    }
+
     void onDisposed() {
+        if (disposed) {
+            return;
+        }
         disposed = true;
         probe.close();
         advanceEnd();

@@ -165,9 +165,17 @@ final class Endpoint implements Control.Activity {
     @Override
     public void abort() {
         if (attached) {
-            withConnection(open -> open.dispose("its runtime was closed"));
+            withConnection(Connection::abort);
         }
-        fail("its runtime was closed");
+        fail(Objects.requireNonNullElse(facilities.whyFailed(), "its runtime was closed"));
+    }
+
+    @Override
+    public void abandon() {
+        lease.disconnect();
+        if (attached) {
+            withConnection(Connection::abandon);
+        }
     }
 
     /** The loop calls, once, when the connection has stopped sending. */

@@ -40,7 +40,7 @@ final class GracefulEnd implements Control.Activity {
     private boolean inGrace;
     private @Nullable Duration grace;
     private long graceEndNs;
-    private boolean abandoned;
+    private boolean disposing;
     private boolean over;
     private @Nullable Supplier<RuntimeException> failure;
 
@@ -137,18 +137,18 @@ final class GracefulEnd implements Control.Activity {
     /** The runtime is closing. */
     @Override
     public void abort() {
-        connection.dispose("its runtime was closed");
+        connection.abort();
     }
 
     /** The connection is being disposed. That drops the messages for its subscriber, but not those for an inbox. */
-    void abandon(Supplier<RuntimeException> reason) {
+    void onDispose(Supplier<RuntimeException> reason) {
         if (!over
                 && failure == null
                 && ending.isDraining()
                 && session.messages().hasSubscriber()) {
             failure = reason;
         }
-        abandoned = true;
+        disposing = true;
         checkTimer.cancel();
         graceTimer.cancel();
     }
@@ -167,7 +167,7 @@ final class GracefulEnd implements Control.Activity {
             lastTakenByPeer.mark();
         }
         // Without a grace, this end has only answered its peer's, and leaves its subscriber and handler alone.
-        if (disposed && (abandoned || grace == null || !(ending.isDraining() || handler.isWorking()))) {
+        if (disposed && (disposing || grace == null || !(ending.isDraining() || handler.isWorking()))) {
             over = true;
             checkTimer.cancel();
             graceTimer.cancel();

@@ -1,6 +1,7 @@
 package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.control.Addresses;
@@ -133,7 +134,7 @@ public final class Server implements Control.Activity, CmId.Owner {
                         + "\". Its inboxes are " + options.inboxes() + "; declare them with RdmaServer.inbox."));
     }
 
-    /** Waits until the port is free, unless a runtime's thread calls. The result completes then, on a loop. */
+    /** Waits until the port is free, unless a non-blocking thread calls. The result completes then, on a loop. */
     public CompletableFuture<@Nullable Void> stopAccepting() {
         accepting = false;
         control.executeAndWait(this::closePort);
@@ -197,7 +198,19 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     @Override
     public void abort() {
+        String why = facilities.whyFailed();
+        if (why != null) {
+            closeFailure.set(new ConnectionLostException("the server did not end gracefully: " + why + "."));
+        }
         dispose();
+    }
+
+    @Override
+    public void abandon() {
+        binding = false;
+        live.clear();
+        closing.clear();
+        finishIfEmpty();
     }
 
     private void end(Runnable endConnections) {

@@ -272,6 +272,11 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
         dispose();
     }
 
+    @Override
+    public void abandon() {
+        facilities.signal(() -> disposed.complete(null));
+    }
+
     public void dispose() {
         ending = true;
         control.execute(() -> {

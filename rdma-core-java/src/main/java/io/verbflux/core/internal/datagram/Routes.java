@@ -24,7 +24,7 @@ final class Routes {
     private static final int MAX_IDLE = 256;
 
     /** A peer that restarts gets another queue pair, and nothing tells its senders. So answers are not kept long. */
-    private static final long LIFETIME_NS = TimeUnit.SECONDS.toNanos(2);
+    static final long LIFETIME_NS = TimeUnit.SECONDS.toNanos(2);
 
     /** A path as the loop knows it: with neither {@code found} nor {@code failure}, it is still being looked for. */
     static final class Route {
@@ -44,8 +44,12 @@ final class Routes {
             this.expires = expires;
         }
 
+        boolean expires() {
+            return expires;
+        }
+
         private boolean isStale() {
-            return failure != null || (expires && found != null && System.nanoTime() - foundAtNs > LIFETIME_NS);
+            return failure != null || (expires && found != null && System.nanoTime() - foundAtNs >= LIFETIME_NS);
         }
     }
 

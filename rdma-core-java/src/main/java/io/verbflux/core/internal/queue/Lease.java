@@ -225,6 +225,13 @@ public final class Lease {
         forEachQueuePair(QueuePair::quiesce, () -> onDrained(tenant, done));
     }
 
+    /** Fails the queue pairs, unless {@link #close} has, and gives nothing back. */
+    public void disconnect() {
+        if (!closing) {
+            queuePairs.forEach(queuePair -> queuePair.quiesce(() -> {}));
+        }
+    }
+
     /** Starts the step on each. When all have finished it, drains their completions and runs {@code then} on the loop. */
     private void forEachQueuePair(BiConsumer<QueuePair, Runnable> step, Runnable then) {
         unfinished = queuePairs.size() + 1;

@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.session;
 
+import io.verbflux.core.internal.loop.Backoff;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 
@@ -18,13 +19,12 @@ class SpinLock {
 
     private volatile int held;
 
-    @SuppressWarnings("ThreadPriorityCheck") // the holder may be waiting for this very core
     final void lock() {
         for (int spins = 0; held != 0 || !HELD.compareAndSet(this, 0, 1); spins++) {
             if (spins < SPINS_BEFORE_YIELD) {
-                Thread.onSpinWait();
+                Backoff.spin();
             } else {
-                Thread.yield();
+                Backoff.yieldCore(); // the holder may be waiting for this very core
             }
         }
     }
