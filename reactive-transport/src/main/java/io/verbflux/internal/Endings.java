@@ -20,7 +20,7 @@ import reactor.core.publisher.MonoSink;
 final class Endings {
     private final Executor loop;
     private final Queue<MonoSink<Void>> waiting = new ConcurrentLinkedQueue<>();
-    private final Mono<Void> disposed = Mono.create(this::addWaiting);
+    private final Mono<Void> disposed = FatalErrors.guard(Mono.create(this::addWaiting));
     private volatile boolean gone;
 
     /** {@code whenDisposed} takes the one callback that is to run when the owner is gone. */
@@ -57,7 +57,7 @@ final class Endings {
 
     /** Watches a future that others share, so cancelling must not reach it, and a failure after that is nobody's. */
     Mono<Void> watch(CompletableFuture<?> future) {
-        return Mono.create(sink -> {
+        return FatalErrors.guard(Mono.create(sink -> {
             CompletableFuture<?> unused = future.whenCompleteAsync(
                     (value, failure) -> Tasks.runCallback(() -> {
                         if (failure == null) {
@@ -68,18 +68,15 @@ final class Endings {
                         }
                     }),
                     loop);
-        });
+        }));
     }
 
-    /** Begins a graceful end on subscription, and disposes on cancellation. */
-    Mono<Void> graceful(Runnable begin, Supplier<@Nullable RuntimeException> failure, Disposable owner) {
-        return Mono.defer(() -> {
-            begin.run();
-            return disposed.then(Mono.<Void>defer(() -> {
-                        RuntimeException loss = failure.get();
-                        return loss == null ? Mono.empty() : Mono.error(loss);
-                    }))
-                    .doOnCancel(owner::dispose);
-        });
+    /** The result of a graceful end that has begun, and that ends with this. Cancelling it disposes. */
+    Mono<Void> outcome(Supplier<@Nullable RuntimeException> failure, Disposable owner) {
+        return disposed.then(Mono.<Void>defer(() -> {
+                    RuntimeException loss = failure.get();
+                    return loss == null ? Mono.empty() : Mono.error(loss);
+                }))
+                .doOnCancel(owner::dispose);
     }
 }

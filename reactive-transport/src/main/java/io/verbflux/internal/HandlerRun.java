@@ -1,10 +1,10 @@
 package io.verbflux.internal;
 
-import io.verbflux.core.internal.loop.Tasks;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.internal.connection.Connection;
 import io.verbflux.core.internal.connection.PeerLog;
+import io.verbflux.core.internal.loop.Tasks;
 import java.lang.System.Logger.Level;
 import java.util.function.Function;
 import java.util.function.Predicate;

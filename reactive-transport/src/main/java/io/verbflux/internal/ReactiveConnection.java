@@ -85,7 +85,7 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public Mono<Void> completeSending() {
-        return FatalErrors.guard(Mono.defer(() -> endings.watch(connection.completeSending())));
+        return Mono.defer(() -> endings.watch(connection.completeSending()));
     }
 
     @Override
@@ -98,8 +98,7 @@ public final class ReactiveConnection implements RdmaConnection {
         Duration checked = Options.checkGrace(grace);
         return FatalErrors.guard(Mono.defer(() -> {
             connection.close(checked);
-            return new Endings(connection::execute, connection::whenClosed)
-                    .graceful(() -> {}, connection::closeFailure, this);
+            return new Endings(connection::execute, connection::whenClosed).outcome(connection::closeFailure, this);
         }));
     }
 
@@ -115,7 +114,7 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public Mono<Void> onDispose() {
-        return FatalErrors.guard(HandlerRun.awaiting(endings.disposed(), connection::equals));
+        return HandlerRun.awaiting(endings.disposed(), connection::equals);
     }
 
     @Override

@@ -28,12 +28,12 @@ public final class ReactiveDatagramEndpoint implements DatagramEndpoint {
     }
 
     public static Mono<DatagramEndpoint> bind(RdmaRuntime runtime, DatagramOptions options) {
-        return Mono.create(sink -> {
+        return FatalErrors.guard(Mono.create(sink -> {
             Handover<DatagramEndpoint> handover = new Handover<>(sink);
             DatagramPort port = new DatagramPort(Engine.of(runtime).domains(), options);
             port.bind(() -> handover.succeed(new ReactiveDatagramEndpoint(port)), handover::fail);
             handover.onCancel(port::dispose);
-        });
+        }));
     }
 
     @Override

@@ -72,7 +72,10 @@ public final class ReactiveServer implements BoundServer {
     @Override
     public Mono<Void> disposeGracefully(Duration grace) {
         Duration checked = Options.checkGrace(grace);
-        return awaited(endings.graceful(() -> server.disposeGracefully(checked), server::closeFailure, this));
+        return awaited(FatalErrors.guard(Mono.defer(() -> {
+            server.disposeGracefully(checked);
+            return endings.outcome(server::closeFailure, this);
+        })));
     }
 
     private Mono<Void> awaited(Mono<Void> end) {

@@ -5,6 +5,7 @@ import io.verbflux.core.ConnectRequest;
 import io.verbflux.core.internal.connection.Connection;
 import io.verbflux.core.internal.connection.Options;
 import io.verbflux.core.internal.connection.PeerLog;
+import io.verbflux.core.internal.loop.Tasks;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.util.function.Function;
@@ -35,7 +36,7 @@ public record Reception(
                     .subscribe(
                             admitted -> connection.execute(() -> decide(connection, admitted)),
                             failure -> onAdmitFailed(connection, failure));
-            connection.whenDisposed(decision::dispose);
+            connection.whenDisposed(() -> Tasks.runCallback(decision::dispose));
         } catch (Throwable fatal) {
             onAdmitFailed(connection, fatal);
         }

@@ -242,6 +242,23 @@ class DatagramTest {
         assertThat(received).extracting(Datagram::value).containsOnly(3L);
     }
 
+    @ContractTest(Coverage.ONCE)
+    void aRunningSendFindsARestartedPeer(Testbed bed) {
+        DatagramEndpoint first = server(bed);
+        List<Datagram<Long>> before = collect(first, int64());
+        Flux<Long> ticks =
+                Flux.interval(Duration.ofMillis(100)).onBackpressureDrop().take(3000);
+        bed.own(client(bed).send(first.address(), ticks, int64()).subscribe());
+        awaitValues(before, 1);
+
+        first.dispose();
+        Await.completion(first.onDispose());
+        DatagramEndpoint second =
+                Datagrams.bind(bed, Datagrams.on(bed.serverRuntime()).port(first.port()));
+
+        assertThat(awaitValues(collect(second, int64()), 1).get(0)).isPositive();
+    }
+
     @ContractTest(ONCE)
     void endpointsAndConnectionsShareADomain(Testbed bed) {
         RdmaConnection connection = bed.connect(bed.bind(bed.echoServer()));

@@ -48,7 +48,7 @@ final class Routes {
             return expires;
         }
 
-        private boolean isStale() {
+        boolean isStale() {
             return failure != null || (expires && found != null && System.nanoTime() - foundAtNs >= LIFETIME_NS);
         }
     }

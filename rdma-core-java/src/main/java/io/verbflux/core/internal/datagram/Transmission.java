@@ -37,9 +37,8 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
     private volatile boolean ended;
     private volatile boolean inFirstRequest;
 
-    private Routes.@Nullable Route route;
+    private @Nullable RenewedRoute route;
     private long requested = Outflow.FIRST_BATCH;
-    private int inFlight;
 
     /** Whether it is in the transmitter's line. */
     boolean queued;
@@ -126,13 +125,13 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
             return;
         }
         if (route == null) {
-            transmitter.add(this);
-            route = findRoute.apply(this::wake);
+            route = transmitter.add(this, findRoute, this::wake);
         }
         boolean done = publisherDone;
-        if (route.failure != null || (done && !hasWaiting() && inFlight == 0)) {
+        Throwable noRoute = route.current().failure;
+        if (noRoute != null || (done && !hasWaiting() && route.isIdle())) {
             transmitter.remove(this, route);
-            end(publisherFailure != null ? publisherFailure : route.failure);
+            end(publisherFailure != null ? publisherFailure : noRoute);
             return;
         }
         long wanted = posted.getPlain() + WINDOW - requested;
@@ -140,7 +139,7 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
             requested += wanted;
             source.request(wanted);
         }
-        if (route.found != null && hasWaiting()) {
+        if (route.current().found != null && hasWaiting()) {
             transmitter.enqueue(this);
         }
     }
@@ -154,7 +153,7 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
         long position = posted.getPlain();
         int at = (int) position & (WINDOW - 1);
         queue.post(this, slots[at], lengths[at]);
-        inFlight++;
+        route().onPosted();
         posted.setRelease(position + 1);
         wake();
     }
@@ -162,14 +161,21 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
     void end(@Nullable Throwable failure) {
         if (!ended) {
             ended = true;
+            if (route != null) {
+                route.stop();
+            }
             if (!cancelled) {
                 source.onEnd(failure);
             }
         }
     }
 
+    private RenewedRoute route() {
+        return Objects.requireNonNull(route);
+    }
+
     private Path.Found found() {
-        return Objects.requireNonNull(Objects.requireNonNull(route).found);
+        return Objects.requireNonNull(route().current().found);
     }
 
     @Override
@@ -189,7 +195,8 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
 
     @Override
     public void onSent() {
-        if (--inFlight == 0) {
+        route().onSent();
+        if (route().isIdle()) {
             wake();
         }
         transmitter.onRoom();

@@ -12,6 +12,7 @@ import java.util.ArrayDeque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -73,14 +74,16 @@ final class Transmitter implements EncodeGuard.Oversize {
                 + " bytes. Keep to maxDatagramBytes(), or use a connection, which splits long messages.");
     }
 
-    void add(Transmission transmission) {
+    /** Returns its route. */
+    RenewedRoute add(Transmission transmission, Function<Runnable, Routes.Route> findRoute, Runnable onSettled) {
         live.add(transmission);
+        return new RenewedRoute(routes, loop.timers(), findRoute, onSettled);
     }
 
     /** None of its datagrams is in flight. */
-    void remove(Transmission transmission, Routes.Route route) {
+    void remove(Transmission transmission, RenewedRoute route) {
         live.remove(transmission);
-        routes.release(route);
+        route.release();
     }
 
     void enqueue(Transmission transmission) {
