@@ -20,6 +20,8 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Errors that Reactor's operators throw at their caller, and do not pass to their subscriber. */
+@SuppressWarnings({"StaticAssignmentOfThrowable", "TypeParameterUnusedInFormals"
+}) // one error, thrown from any function
 class FatalErrorTest {
     private static final Error FATAL = new NoClassDefFoundError("thrown on purpose");
 
