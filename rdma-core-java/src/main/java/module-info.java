@@ -11,20 +11,16 @@ module io.verbflux.core {
             io.verbflux;
     exports io.verbflux.core.internal.datagram to
             io.verbflux;
-    exports io.verbflux.core.internal.inbox to
+    exports io.verbflux.core.internal.eventloop to
             io.verbflux;
-    exports io.verbflux.core.internal.loop to
-            io.verbflux;
-    exports io.verbflux.core.internal.queue to
-            io.verbflux;
-    exports io.verbflux.core.internal.region to
+    exports io.verbflux.core.internal.rma to
             io.verbflux;
     exports io.verbflux.core.internal.runtime to
             io.verbflux;
-    exports io.verbflux.core.internal.session to
+    exports io.verbflux.core.internal.stream to
             io.verbflux;
-    exports io.verbflux.core.internal.transfer to
+    exports io.verbflux.core.internal.verbs.queue to
             io.verbflux;
 
-    uses io.verbflux.core.internal.loop.LoopThread.Factory;
+    uses io.verbflux.core.internal.eventloop.LoopThread.Factory;
 }

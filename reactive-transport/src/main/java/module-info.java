@@ -12,6 +12,6 @@ module io.verbflux {
     exports io.verbflux.metrics;
     exports io.verbflux.rsocket;
 
-    provides io.verbflux.core.internal.loop.LoopThread.Factory with
+    provides io.verbflux.core.internal.eventloop.LoopThread.Factory with
             io.verbflux.internal.NonBlockingThreads;
 }

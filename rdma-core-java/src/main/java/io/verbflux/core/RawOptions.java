@@ -1,6 +1,6 @@
 package io.verbflux.core;
 
-import io.verbflux.core.internal.raw.RawSettings;
+import io.verbflux.core.internal.connection.raw.RawSettings;
 
 /**
  * How to talk to a plain librdmacm program: with no framing and no credits, so that one message is one SEND. It is

@@ -1,7 +1,7 @@
 package io.verbflux.core;
 
-import io.verbflux.core.internal.region.RemoteRange;
-import io.verbflux.core.internal.region.RemoteRegionDescriptor;
+import io.verbflux.core.internal.rma.RemoteRange;
+import io.verbflux.core.internal.rma.RemoteRegionDescriptor;
 
 /**
  * A range of a peer's memory, and the key to it. Immutable, and equal to another with the same range, key and rights.

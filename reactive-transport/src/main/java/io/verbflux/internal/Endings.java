@@ -1,6 +1,6 @@
 package io.verbflux.internal;
 
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.eventloop.Tasks;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;

@@ -4,7 +4,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.internal.connection.Connection;
 import io.verbflux.core.internal.connection.PeerLog;
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.eventloop.Tasks;
 import java.lang.System.Logger.Level;
 import java.util.function.Function;
 import java.util.function.Predicate;

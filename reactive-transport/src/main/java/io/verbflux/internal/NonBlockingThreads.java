@@ -1,7 +1,7 @@
 package io.verbflux.internal;
 
-import io.verbflux.core.internal.loop.LoopThread;
-import io.verbflux.core.internal.loop.RuntimeFailure;
+import io.verbflux.core.internal.eventloop.LoopThread;
+import io.verbflux.core.internal.eventloop.RuntimeFailure;
 import reactor.core.scheduler.NonBlocking;
 import reactor.core.scheduler.Schedulers;
 

@@ -9,7 +9,7 @@ import io.verbflux.core.internal.datagram.DatagramOptions;
 import io.verbflux.core.internal.datagram.DatagramPort;
 import io.verbflux.core.internal.datagram.Sender;
 import io.verbflux.core.internal.runtime.Engine;
-import io.verbflux.core.internal.session.MessageSource;
+import io.verbflux.core.internal.stream.MessageSource;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Objects;

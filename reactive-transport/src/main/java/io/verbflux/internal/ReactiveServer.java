@@ -8,7 +8,7 @@ import io.verbflux.core.internal.connection.Options;
 import io.verbflux.core.internal.connection.Server;
 import io.verbflux.core.internal.connection.ServerOptions;
 import io.verbflux.core.internal.runtime.Engine;
-import io.verbflux.core.internal.session.MessageSource;
+import io.verbflux.core.internal.stream.MessageSource;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Objects;

@@ -1,8 +1,8 @@
 package io.verbflux.internal;
 
 import io.verbflux.core.Decoder;
-import io.verbflux.core.internal.transfer.Fetch;
-import io.verbflux.core.internal.transfer.Transfer;
+import io.verbflux.core.internal.rma.Fetch;
+import io.verbflux.core.internal.rma.Transfer;
 import java.util.Objects;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;

@@ -1,7 +1,7 @@
 package io.verbflux.internal;
 
 import io.verbflux.core.Decoder;
-import io.verbflux.core.internal.session.MessageSource;
+import io.verbflux.core.internal.stream.MessageSource;
 import java.util.function.Function;
 import reactor.core.CoreSubscriber;
 import reactor.core.publisher.Flux;

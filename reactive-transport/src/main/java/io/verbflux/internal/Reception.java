@@ -5,7 +5,7 @@ import io.verbflux.core.ConnectRequest;
 import io.verbflux.core.internal.connection.Connection;
 import io.verbflux.core.internal.connection.Options;
 import io.verbflux.core.internal.connection.PeerLog;
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.eventloop.Tasks;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.util.function.Function;

@@ -1,10 +1,10 @@
 package io.verbflux.internal;
 
 import io.verbflux.core.Encoder;
-import io.verbflux.core.internal.loop.Tasks;
-import io.verbflux.core.internal.session.OutLane;
-import io.verbflux.core.internal.session.ValueSink;
-import io.verbflux.core.internal.session.ValueSource;
+import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.stream.OutLane;
+import io.verbflux.core.internal.stream.ValueSink;
+import io.verbflux.core.internal.stream.ValueSource;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import java.util.function.Function;

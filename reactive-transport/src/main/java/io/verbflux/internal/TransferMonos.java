@@ -1,6 +1,6 @@
 package io.verbflux.internal;
 
-import io.verbflux.core.internal.transfer.Transfer;
+import io.verbflux.core.internal.rma.Transfer;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.LongConsumer;

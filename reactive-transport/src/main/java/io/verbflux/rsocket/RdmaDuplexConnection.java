@@ -10,7 +10,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.internal.connection.PeerLog;
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.internal.ReactiveConnection;
 import java.lang.System.Logger.Level;
 import java.net.SocketAddress;

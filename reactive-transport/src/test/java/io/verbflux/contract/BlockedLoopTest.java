@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
-import io.verbflux.core.internal.loop.Loop;
+import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.metrics.RdmaMetrics;
 import java.time.Duration;

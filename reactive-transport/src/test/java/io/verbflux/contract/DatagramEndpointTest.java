@@ -22,7 +22,7 @@ import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.UnsupportedFeatureException;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.net.InetSocketAddress;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;

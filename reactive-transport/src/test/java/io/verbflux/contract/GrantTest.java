@@ -27,7 +27,7 @@ import io.verbflux.core.RemoteAccessException;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.Resource;
 import io.verbflux.core.Transport;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.util.List;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Flux;

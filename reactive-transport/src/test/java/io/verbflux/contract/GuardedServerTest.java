@@ -21,7 +21,7 @@ import io.verbflux.core.RawOptions;
 import io.verbflux.core.Resource;
 import io.verbflux.core.Transport;
 import io.verbflux.core.UnsupportedFeatureException;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;

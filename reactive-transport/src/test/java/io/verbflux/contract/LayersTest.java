@@ -1,7 +1,12 @@
 package io.verbflux.contract;
 
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackage;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideOutsideOfPackages;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noMethods;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
@@ -9,6 +14,7 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -19,9 +25,54 @@ class LayersTest {
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
             .importPackages("io.verbflux");
     private static final String JNI = "io.verbflux.core.internal.jni..";
-    private static final String[] STATE_MACHINES = {
-        "io.verbflux.core.internal.wire..", "io.verbflux.core.internal.credit.."
-    };
+    private static final String STATE_MACHINES = "io.verbflux.core.internal.protocol..";
+
+    /** The core's packages, lowest first. Each may use those of earlier rows only. */
+    private static final List<List<String>> LAYERS = List.of(
+            List.of("jni", "protocol"),
+            List.of("os", "buffer"),
+            List.of("eventloop"),
+            List.of("counters"),
+            List.of("stream", "verbs"),
+            List.of("rma"),
+            List.of("runtime"),
+            List.of("connection", "datagram"));
+
+    @Test
+    void eachPackageOfTheCoreUsesOnlyThoseBelowIt() {
+        List<String> below = new ArrayList<>();
+        for (List<String> layer : LAYERS) {
+            for (String name : layer) {
+                noClasses()
+                        .that()
+                        .resideInAPackage(core(name))
+                        .should()
+                        .dependOnClassesThat(resideInAPackage(core(""))
+                                .and(resideOutsideOfPackage(core(name)))
+                                .and(resideOutsideOfPackages(below.toArray(String[]::new))))
+                        .check(LIBRARY);
+            }
+            layer.forEach(name -> below.add(core(name)));
+        }
+        classes()
+                .that()
+                .resideInAPackage(core(""))
+                .should()
+                .resideInAnyPackage(below.toArray(String[]::new))
+                .check(LIBRARY);
+    }
+
+    @Test
+    void noPackagesOfTheCoreFormACycle() {
+        slices().matching("io.verbflux.core.internal.(**)")
+                .should()
+                .beFreeOfCycles()
+                .check(LIBRARY);
+    }
+
+    private static String core(String name) {
+        return "io.verbflux.core.internal" + (name.isEmpty() ? "" : "." + name) + "..";
+    }
 
     @Test
     void theCoreKnowsNothingOfReactorOrOfTheLayerAbove() {

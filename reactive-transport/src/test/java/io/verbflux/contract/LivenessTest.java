@@ -15,7 +15,7 @@ import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.RdmaException;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.io.IOException;
 import java.net.DatagramSocket;
 import java.net.InetAddress;

@@ -14,7 +14,7 @@ import io.verbflux.core.Codec;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.Transport;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -17,7 +17,7 @@ import io.verbflux.core.Feature;
 import io.verbflux.core.Resource;
 import io.verbflux.core.Transport;
 import io.verbflux.core.UnsupportedFeatureException;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Tag;

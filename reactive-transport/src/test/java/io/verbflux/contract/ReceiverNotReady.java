@@ -2,7 +2,7 @@ package io.verbflux.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

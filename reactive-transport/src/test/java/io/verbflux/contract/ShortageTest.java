@@ -13,7 +13,7 @@ import io.verbflux.DatagramEndpoint;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.ResourceLimitException;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;

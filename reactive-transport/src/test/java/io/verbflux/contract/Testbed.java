@@ -12,7 +12,7 @@ import io.verbflux.core.Idle;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.time.Duration;
 import java.util.Deque;
 import java.util.List;

@@ -22,7 +22,7 @@ import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.UnsupportedFeatureException;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.util.List;
 import org.reactivestreams.Publisher;
 

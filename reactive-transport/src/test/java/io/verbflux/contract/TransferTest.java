@@ -24,7 +24,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Testbed.Pair;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.io.ByteArrayOutputStream;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;

@@ -15,7 +15,7 @@ import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteAccessException;
 import io.verbflux.core.RemoteRegion;
-import io.verbflux.core.internal.memory.FileMappings;
+import io.verbflux.core.internal.os.FileMappings;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

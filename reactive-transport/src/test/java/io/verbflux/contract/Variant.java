@@ -3,7 +3,7 @@ package io.verbflux.contract;
 import io.verbflux.core.Feature;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
-import io.verbflux.core.internal.device.EmbeddedSettings;
+import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;

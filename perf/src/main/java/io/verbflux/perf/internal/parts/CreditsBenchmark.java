@@ -1,7 +1,7 @@
 package io.verbflux.perf.internal.parts;
 
-import io.verbflux.core.internal.credit.Credits;
-import io.verbflux.core.internal.wire.FrameDescriptor;
+import io.verbflux.core.internal.protocol.Credits;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
 import org.agrona.BufferUtil;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.openjdk.jmh.annotations.Benchmark;

@@ -1,13 +1,13 @@
 package io.verbflux.perf.internal.parts;
 
-import io.verbflux.core.internal.credit.BufferBudget;
-import io.verbflux.core.internal.credit.Credits;
-import io.verbflux.core.internal.credit.Lender;
-import io.verbflux.core.internal.wire.Depths;
-import io.verbflux.core.internal.wire.Floors;
-import io.verbflux.core.internal.wire.FrameDescriptor;
-import io.verbflux.core.internal.wire.Offer;
-import io.verbflux.core.internal.wire.Terms;
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.protocol.Credits;
+import io.verbflux.core.internal.protocol.Depths;
+import io.verbflux.core.internal.protocol.Floors;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.protocol.Lender;
+import io.verbflux.core.internal.protocol.Offer;
+import io.verbflux.core.internal.protocol.Terms;
 
 /** What a lone RC connection with default settings would get from its handshake and its runtime. */
 final class Defaults {

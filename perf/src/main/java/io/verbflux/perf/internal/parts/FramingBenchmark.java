@@ -1,7 +1,7 @@
 package io.verbflux.perf.internal.parts;
 
-import io.verbflux.core.internal.session.MessageSink;
-import io.verbflux.core.internal.session.OutLane;
+import io.verbflux.core.internal.stream.MessageSink;
+import io.verbflux.core.internal.stream.OutLane;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
 import org.agrona.DirectBuffer;

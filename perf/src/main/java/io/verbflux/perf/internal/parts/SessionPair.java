@@ -1,14 +1,14 @@
 package io.verbflux.perf.internal.parts;
 
-import io.verbflux.core.internal.session.ChunkPool;
-import io.verbflux.core.internal.session.Host;
-import io.verbflux.core.internal.session.MessageSource;
-import io.verbflux.core.internal.session.OutLane;
-import io.verbflux.core.internal.session.Protocol;
-import io.verbflux.core.internal.session.Session;
-import io.verbflux.core.internal.wire.Directory;
-import io.verbflux.core.internal.wire.FrameDescriptor;
-import io.verbflux.core.internal.wire.Terms;
+import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.stream.Host;
+import io.verbflux.core.internal.stream.MessageSource;
+import io.verbflux.core.internal.stream.OutLane;
+import io.verbflux.core.internal.stream.Protocol;
+import io.verbflux.core.internal.stream.Session;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.List;

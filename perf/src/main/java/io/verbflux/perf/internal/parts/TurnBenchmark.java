@@ -1,9 +1,9 @@
 package io.verbflux.perf.internal.parts;
 
-import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.jni.NativeLoop;
 import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.jni.TurnDescriptor;
+import io.verbflux.core.internal.os.Errors;
 import java.nio.ByteBuffer;
 import org.agrona.BufferUtil;
 import org.openjdk.jmh.annotations.Benchmark;

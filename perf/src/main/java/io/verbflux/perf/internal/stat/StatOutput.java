@@ -3,7 +3,7 @@ package io.verbflux.perf.internal.stat;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Snapshot;
 import io.verbflux.core.internal.counters.Stall;
-import io.verbflux.core.internal.loop.Blockage;
+import io.verbflux.core.internal.eventloop.Blockage;
 import io.verbflux.perf.internal.text.Report;
 import io.verbflux.perf.internal.text.Sizes;
 import io.verbflux.perf.internal.text.Table;

@@ -1,4 +1,4 @@
-/** The buffers that user code is handed, which keep their bounds even when Agrona's own checks are switched off. */
+/** Unregistered buffers, their budgets, and the views that codecs get. */
 @NullMarked
 package io.verbflux.core.internal.buffer;
 

@@ -4,7 +4,7 @@ import io.verbflux.core.Negotiated;
 import io.verbflux.core.Provider;
 import io.verbflux.core.Transport;
 import io.verbflux.core.Wire;
-import io.verbflux.core.internal.wire.Terms;
+import io.verbflux.core.internal.protocol.Terms;
 
 /** The part of the terms that users see. */
 record Agreement(

@@ -4,14 +4,14 @@ import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.Wire;
-import io.verbflux.core.internal.control.CmEvent;
-import io.verbflux.core.internal.device.Errors;
-import io.verbflux.core.internal.device.LocalLinks;
-import io.verbflux.core.internal.device.VerbsDevice;
 import io.verbflux.core.internal.jni.CompletionDescriptor;
 import io.verbflux.core.internal.jni.NativeOs;
-import io.verbflux.core.internal.queue.QueuePair;
-import io.verbflux.core.internal.wire.HandshakeDescriptor;
+import io.verbflux.core.internal.os.Errors;
+import io.verbflux.core.internal.os.LocalLinks;
+import io.verbflux.core.internal.protocol.HandshakeDescriptor;
+import io.verbflux.core.internal.verbs.VerbsDevice;
+import io.verbflux.core.internal.verbs.cm.CmEvent;
+import io.verbflux.core.internal.verbs.queue.QueuePair;
 import java.net.InetSocketAddress;
 
 /** The verbs stack's ways of failing, in words. */

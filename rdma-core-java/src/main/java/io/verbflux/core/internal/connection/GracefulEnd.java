@@ -1,11 +1,11 @@
 package io.verbflux.core.internal.connection;
 
-import io.verbflux.core.internal.control.Control;
-import io.verbflux.core.internal.loop.Tasks;
-import io.verbflux.core.internal.loop.Timers;
-import io.verbflux.core.internal.session.Closure;
-import io.verbflux.core.internal.session.Protocol;
-import io.verbflux.core.internal.session.Watchdog;
+import io.verbflux.core.internal.eventloop.Control;
+import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.eventloop.Timers;
+import io.verbflux.core.internal.stream.Closure;
+import io.verbflux.core.internal.stream.Protocol;
+import io.verbflux.core.internal.stream.Watchdog;
 import java.lang.System.Logger.Level;
 import java.time.Duration;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.connection;
 
-import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.eventloop.Timers;
 import org.jspecify.annotations.Nullable;
 
 /** Whether a graceful end has a server's handler to wait for. The loop calls, unless a method says otherwise. */

@@ -1,11 +1,11 @@
 package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.internal.counters.Probe;
-import io.verbflux.core.internal.loop.Timers;
-import io.verbflux.core.internal.queue.Peers;
-import io.verbflux.core.internal.queue.SendQueue;
-import io.verbflux.core.internal.session.Protocol;
-import io.verbflux.core.internal.session.Watchdog;
+import io.verbflux.core.internal.eventloop.Timers;
+import io.verbflux.core.internal.stream.Protocol;
+import io.verbflux.core.internal.stream.Watchdog;
+import io.verbflux.core.internal.verbs.queue.Peers;
+import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.util.concurrent.TimeUnit;
 
 /** Watches an open connection for a silent peer, and for credits and memory that it no longer needs. Only the loop calls. */

@@ -3,10 +3,10 @@ package io.verbflux.core.internal.connection;
 import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RawOptions;
-import io.verbflux.core.internal.control.UserPd;
-import io.verbflux.core.internal.device.Devices;
-import io.verbflux.core.internal.raw.RawSettings;
+import io.verbflux.core.internal.connection.raw.RawSettings;
 import io.verbflux.core.internal.runtime.RuntimeSettings;
+import io.verbflux.core.internal.verbs.Devices;
+import io.verbflux.core.internal.verbs.cm.UserPd;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -23,7 +23,7 @@ public record Options(
         @Nullable UserPd pd,
         @Nullable RawSettings raw) {
     public static final Options DEFAULT =
-            new Options("localhost", 0, 16, 16 << 20, Duration.ofSeconds(10), -1, null, null);
+            new Options(RuntimeSettings.DEFAULT_HOST, 0, 16, 16 << 20, Duration.ofSeconds(10), -1, null, null);
 
     public static final Duration DEFAULT_GRACE = Duration.ofSeconds(5);
 
@@ -31,14 +31,19 @@ public record Options(
     private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
 
     public Options withHost(String value) {
-        if (Objects.requireNonNull(value, "host").isBlank()) {
-            throw new IllegalArgumentException("host is empty. Give a name or an address, such as localhost or ::1.");
-        }
-        return new Options(value.strip(), port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd, raw);
+        return new Options(
+                RuntimeSettings.checkHost(value),
+                port,
+                initiatorDepth,
+                maxMessageBytes,
+                peerTimeout,
+                trafficClass,
+                pd,
+                raw);
     }
 
     public Options withPort(int value, int min) {
-        RuntimeSettings.checkRange("port", value, min, 65_535);
+        RuntimeSettings.checkPort(value, min);
         return new Options(host, value, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd, raw);
     }
 

@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.connection;
 
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.eventloop.Tasks;
 import java.lang.System.Logger.Level;
 import java.util.EnumMap;
 import java.util.Map;

@@ -2,7 +2,7 @@ package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.Device;
 import io.verbflux.core.Provider;
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.eventloop.Tasks;
 import java.lang.System.Logger.Level;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;

@@ -1,9 +1,9 @@
 package io.verbflux.core.internal.connection;
 
-import io.verbflux.core.internal.control.CmEvent;
-import io.verbflux.core.internal.control.CmId;
-import io.verbflux.core.internal.control.Control;
-import io.verbflux.core.internal.raw.RawSettings;
+import io.verbflux.core.internal.connection.raw.RawSettings;
+import io.verbflux.core.internal.eventloop.Control;
+import io.verbflux.core.internal.verbs.cm.CmEvent;
+import io.verbflux.core.internal.verbs.cm.CmId;
 import java.nio.charset.StandardCharsets;
 
 /**

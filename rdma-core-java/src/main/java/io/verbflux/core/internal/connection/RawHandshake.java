@@ -1,14 +1,14 @@
 package io.verbflux.core.internal.connection;
 
-import io.verbflux.core.internal.control.CmEvent;
-import io.verbflux.core.internal.control.CmId;
-import io.verbflux.core.internal.queue.HoldingQueue;
-import io.verbflux.core.internal.queue.QueuePair;
-import io.verbflux.core.internal.raw.RawSettings;
-import io.verbflux.core.internal.wire.Depths;
-import io.verbflux.core.internal.wire.Directory;
-import io.verbflux.core.internal.wire.Offer;
-import io.verbflux.core.internal.wire.Terms;
+import io.verbflux.core.internal.connection.raw.RawSettings;
+import io.verbflux.core.internal.protocol.Depths;
+import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.Offer;
+import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.verbs.cm.CmEvent;
+import io.verbflux.core.internal.verbs.cm.CmId;
+import io.verbflux.core.internal.verbs.queue.HoldingQueue;
+import io.verbflux.core.internal.verbs.queue.QueuePair;
 import java.util.List;
 
 /**

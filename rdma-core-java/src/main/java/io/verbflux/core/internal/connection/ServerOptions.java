@@ -1,8 +1,8 @@
 package io.verbflux.core.internal.connection;
 
+import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.runtime.RuntimeSettings;
-import io.verbflux.core.internal.wire.Directory;
-import io.verbflux.core.internal.wire.FrameDescriptor;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,12 +1,12 @@
 package io.verbflux.core.internal.connection;
 
-import io.verbflux.core.internal.loop.Actor;
-import io.verbflux.core.internal.loop.Loop;
-import io.verbflux.core.internal.queue.SendQueue;
-import io.verbflux.core.internal.session.Host;
-import io.verbflux.core.internal.transfer.Transfers;
-import io.verbflux.core.internal.wire.Directory;
-import io.verbflux.core.internal.wire.PeerText;
+import io.verbflux.core.internal.eventloop.Actor;
+import io.verbflux.core.internal.eventloop.Loop;
+import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.PeerText;
+import io.verbflux.core.internal.rma.Transfers;
+import io.verbflux.core.internal.stream.Host;
+import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.lang.System.Logger.Level;
 import java.util.List;
 import java.util.function.Supplier;

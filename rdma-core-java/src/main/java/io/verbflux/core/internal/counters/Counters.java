@@ -1,10 +1,9 @@
 package io.verbflux.core.internal.counters;
 
-import io.verbflux.core.internal.device.Resources;
-import io.verbflux.core.internal.loop.Blockage;
-import io.verbflux.core.internal.loop.RuntimeFailure;
-import io.verbflux.core.internal.loop.Tasks;
-import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.eventloop.Blockage;
+import io.verbflux.core.internal.eventloop.RuntimeFailure;
+import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.eventloop.Timers;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.Map;

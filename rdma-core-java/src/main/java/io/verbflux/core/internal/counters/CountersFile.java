@@ -21,8 +21,8 @@ import static java.nio.file.StandardOpenOption.CREATE_NEW;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
-import io.verbflux.core.internal.loop.Blockage;
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.eventloop.Blockage;
+import io.verbflux.core.internal.eventloop.Tasks;
 import java.io.IOException;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;

@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.counters;
 
-import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.eventloop.Timers;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.concurrent.TimeUnit;

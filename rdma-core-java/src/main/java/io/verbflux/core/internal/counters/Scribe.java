@@ -1,9 +1,8 @@
 package io.verbflux.core.internal.counters;
 
-import io.verbflux.core.internal.device.Resources;
-import io.verbflux.core.internal.loop.RuntimeFailure;
-import io.verbflux.core.internal.loop.RuntimeThread;
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.eventloop.RuntimeFailure;
+import io.verbflux.core.internal.eventloop.RuntimeThread;
+import io.verbflux.core.internal.eventloop.Tasks;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;

@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.counters;
 
-import io.verbflux.core.internal.loop.Blockage;
+import io.verbflux.core.internal.eventloop.Blockage;
 import java.util.List;
 import java.util.Map;
 

@@ -1,4 +1,4 @@
-/** What a runtime shows to operators: sampled counters, and the file that another process reads them from. */
+/** Counters, the list of verbs resources, and the file that shows both to other processes. */
 @NullMarked
 package io.verbflux.core.internal.counters;
 

@@ -2,12 +2,12 @@ package io.verbflux.core.internal.datagram;
 
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaException;
-import io.verbflux.core.internal.control.Addresses;
-import io.verbflux.core.internal.control.CmId;
-import io.verbflux.core.internal.control.Facilities;
-import io.verbflux.core.internal.device.Errors;
 import io.verbflux.core.internal.jni.NativeDatagram;
 import io.verbflux.core.internal.jni.NativeOs;
+import io.verbflux.core.internal.os.Errors;
+import io.verbflux.core.internal.verbs.cm.Addresses;
+import io.verbflux.core.internal.verbs.cm.CmId;
+import io.verbflux.core.internal.verbs.cm.Facilities;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;

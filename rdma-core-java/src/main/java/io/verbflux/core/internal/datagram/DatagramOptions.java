@@ -1,11 +1,10 @@
 package io.verbflux.core.internal.datagram;
 
-import io.verbflux.core.internal.connection.Options;
 import io.verbflux.core.internal.runtime.RuntimeSettings;
 
 /** The settings of an endpoint. Each {@code with} checks its argument. A {@code sourceQpn} of 0 means none. */
 public record DatagramOptions(String host, int port, int sourceQpn) {
-    public static final DatagramOptions DEFAULT = new DatagramOptions(Options.DEFAULT.host(), 0, 0);
+    public static final DatagramOptions DEFAULT = new DatagramOptions(RuntimeSettings.DEFAULT_HOST, 0, 0);
 
     /** 0 and 1 are the fabric's management queue pairs, and the last number means multicast. */
     private static final int MIN_QPN = 2;
@@ -13,11 +12,12 @@ public record DatagramOptions(String host, int port, int sourceQpn) {
     private static final int MAX_QPN = 0xFFFFFE;
 
     public DatagramOptions withHost(String value) {
-        return new DatagramOptions(Options.DEFAULT.withHost(value).host(), port, sourceQpn);
+        return new DatagramOptions(RuntimeSettings.checkHost(value), port, sourceQpn);
     }
 
     public DatagramOptions withPort(int value) {
-        return new DatagramOptions(host, Options.DEFAULT.withPort(value, 0).port(), sourceQpn);
+        RuntimeSettings.checkPort(value, 0);
+        return new DatagramOptions(host, value, sourceQpn);
     }
 
     public DatagramOptions withSourceQpn(int value) {

@@ -2,13 +2,13 @@ package io.verbflux.core.internal.datagram;
 
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.UnsupportedFeatureException;
-import io.verbflux.core.internal.control.CmEvent;
-import io.verbflux.core.internal.control.CmId;
-import io.verbflux.core.internal.device.Errors;
+import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.jni.DestinationDescriptor;
 import io.verbflux.core.internal.jni.NativeDatagram;
 import io.verbflux.core.internal.jni.SocketAddressDescriptor;
-import io.verbflux.core.internal.loop.Tasks;
+import io.verbflux.core.internal.os.Errors;
+import io.verbflux.core.internal.verbs.cm.CmEvent;
+import io.verbflux.core.internal.verbs.cm.CmId;
 import java.lang.System.Logger.Level;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

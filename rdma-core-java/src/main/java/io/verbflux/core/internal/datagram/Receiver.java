@@ -1,12 +1,12 @@
 package io.verbflux.core.internal.datagram;
 
-import io.verbflux.core.internal.device.VerbsDevice;
-import io.verbflux.core.internal.loop.Actor;
-import io.verbflux.core.internal.loop.Loop;
-import io.verbflux.core.internal.loop.Tasks;
-import io.verbflux.core.internal.queue.DatagramReceiveQueue;
-import io.verbflux.core.internal.session.MessageSink;
-import io.verbflux.core.internal.session.SingleSinkSource;
+import io.verbflux.core.internal.eventloop.Actor;
+import io.verbflux.core.internal.eventloop.Loop;
+import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.stream.MessageSink;
+import io.verbflux.core.internal.stream.SingleSinkSource;
+import io.verbflux.core.internal.verbs.VerbsDevice;
+import io.verbflux.core.internal.verbs.queue.DatagramReceiveQueue;
 import java.lang.System.Logger.Level;
 import java.util.ArrayDeque;
 import java.util.concurrent.atomic.AtomicLong;

@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.datagram;
 
-import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.eventloop.Timers;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 

@@ -1,9 +1,9 @@
 package io.verbflux.core.internal.datagram;
 
-import io.verbflux.core.internal.control.CmId;
-import io.verbflux.core.internal.control.Control;
-import io.verbflux.core.internal.loop.Loop;
-import io.verbflux.core.internal.queue.Domain;
+import io.verbflux.core.internal.eventloop.Control;
+import io.verbflux.core.internal.eventloop.Loop;
+import io.verbflux.core.internal.verbs.cm.CmId;
+import io.verbflux.core.internal.verbs.queue.Domain;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.HashMap;

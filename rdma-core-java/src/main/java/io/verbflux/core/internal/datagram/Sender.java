@@ -10,7 +10,7 @@ import static io.verbflux.core.internal.jni.SenderDescriptor.IPV4_OFFSET;
 import static io.verbflux.core.internal.jni.SenderDescriptor.LID_OFFSET;
 import static io.verbflux.core.internal.jni.SenderDescriptor.QP_NUMBER_OFFSET;
 
-import io.verbflux.core.internal.device.VerbsDevice;
+import io.verbflux.core.internal.verbs.VerbsDevice;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteBuffer;

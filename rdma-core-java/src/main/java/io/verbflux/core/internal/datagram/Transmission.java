@@ -1,12 +1,12 @@
 package io.verbflux.core.internal.datagram;
 
 import io.verbflux.core.Encoder;
-import io.verbflux.core.internal.loop.Actor;
-import io.verbflux.core.internal.queue.DatagramSendQueue;
-import io.verbflux.core.internal.session.EncodeGuard;
-import io.verbflux.core.internal.session.Outflow;
-import io.verbflux.core.internal.session.ValueSink;
-import io.verbflux.core.internal.session.ValueSource;
+import io.verbflux.core.internal.eventloop.Actor;
+import io.verbflux.core.internal.stream.EncodeGuard;
+import io.verbflux.core.internal.stream.Outflow;
+import io.verbflux.core.internal.stream.ValueSink;
+import io.verbflux.core.internal.stream.ValueSource;
+import io.verbflux.core.internal.verbs.queue.DatagramSendQueue;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;

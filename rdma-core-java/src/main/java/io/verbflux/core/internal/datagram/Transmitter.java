@@ -1,12 +1,12 @@
 package io.verbflux.core.internal.datagram;
 
 import io.verbflux.core.ResourceLimitException;
-import io.verbflux.core.internal.loop.Actor;
-import io.verbflux.core.internal.loop.Loop;
-import io.verbflux.core.internal.queue.DatagramSendQueue;
-import io.verbflux.core.internal.session.EncodeGuard;
-import io.verbflux.core.internal.session.ValueSink;
-import io.verbflux.core.internal.session.ValueSource;
+import io.verbflux.core.internal.eventloop.Actor;
+import io.verbflux.core.internal.eventloop.Loop;
+import io.verbflux.core.internal.stream.EncodeGuard;
+import io.verbflux.core.internal.stream.ValueSink;
+import io.verbflux.core.internal.stream.ValueSource;
+import io.verbflux.core.internal.verbs.queue.DatagramSendQueue;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.HashSet;

@@ -2,9 +2,11 @@ package io.verbflux.core.internal.runtime;
 
 import io.verbflux.core.Provider;
 import java.util.Locale;
+import java.util.Objects;
 
 /** The defaults and limits of settings. */
 public final class RuntimeSettings {
+    public static final String DEFAULT_HOST = "localhost";
     public static final long DEFAULT_BUFFERED_BYTES = 256L << 20;
     public static final long MIN_BUFFERED_BYTES = 64L << 10;
     public static final int MAX_LOOPS = 256;
@@ -19,6 +21,18 @@ public final class RuntimeSettings {
             throw new IllegalArgumentException(name + " is " + value + ", but must be "
                     + (open ? "at least " + min : "from " + min + " to " + max));
         }
+    }
+
+    /** Returns it without the white space around it. */
+    public static String checkHost(String host) {
+        if (Objects.requireNonNull(host, "host").isBlank()) {
+            throw new IllegalArgumentException("host is empty. Give a name or an address, such as localhost or ::1.");
+        }
+        return host.strip();
+    }
+
+    public static void checkPort(int port, int min) {
+        checkRange("port", port, min, 65_535);
     }
 
     static int defaultLoops() {

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.verbflux.core.Resource;
-import io.verbflux.core.internal.loop.Blockage;
+import io.verbflux.core.internal.eventloop.Blockage;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.RandomAccessFile;

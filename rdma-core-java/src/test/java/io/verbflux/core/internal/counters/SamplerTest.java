@@ -2,7 +2,7 @@ package io.verbflux.core.internal.counters;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.verbflux.core.internal.loop.Timers;
+import io.verbflux.core.internal.eventloop.Timers;
 import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;

@@ -3,11 +3,11 @@ package io.verbflux.core.internal.simulation;
 import static io.verbflux.core.internal.simulation.Simulation.check;
 
 import io.verbflux.core.ConnectionLostException;
-import io.verbflux.core.internal.credit.Lender;
-import io.verbflux.core.internal.session.Host;
-import io.verbflux.core.internal.session.Session;
-import io.verbflux.core.internal.wire.Directory;
-import io.verbflux.core.internal.wire.Terms;
+import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.Lender;
+import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.stream.Host;
+import io.verbflux.core.internal.stream.Session;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Random;

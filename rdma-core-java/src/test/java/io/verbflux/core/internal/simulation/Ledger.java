@@ -1,10 +1,10 @@
 package io.verbflux.core.internal.simulation;
 
+import static io.verbflux.core.internal.protocol.FrameDescriptor.ARGUMENT_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.BUFFER_BYTES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 import static io.verbflux.core.internal.simulation.Simulation.check;
-import static io.verbflux.core.internal.wire.FrameDescriptor.ARGUMENT_OFFSET;
-import static io.verbflux.core.internal.wire.FrameDescriptor.BUFFER_BYTES;
-import static io.verbflux.core.internal.wire.FrameDescriptor.HEADER_BYTES;
-import static io.verbflux.core.internal.wire.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;

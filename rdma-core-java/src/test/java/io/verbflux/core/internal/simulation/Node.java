@@ -1,9 +1,9 @@
 package io.verbflux.core.internal.simulation;
 
-import io.verbflux.core.internal.credit.BufferBudget;
-import io.verbflux.core.internal.inbox.Inbox;
-import io.verbflux.core.internal.session.ChunkPool;
-import io.verbflux.core.internal.wire.Terms;
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.stream.Inbox;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.simulation;
 
-import io.verbflux.core.internal.credit.Lender;
+import io.verbflux.core.internal.protocol.Lender;
 
 /**
  * A shared receive queue. It is stricter than a device: a frame needs its buffer from the moment that it is posted, and

@@ -2,8 +2,8 @@ package io.verbflux.core.internal.simulation;
 
 import static io.verbflux.core.internal.simulation.Simulation.check;
 
-import io.verbflux.core.internal.session.MessageSink;
-import io.verbflux.core.internal.session.MessageSource;
+import io.verbflux.core.internal.stream.MessageSink;
+import io.verbflux.core.internal.stream.MessageSource;
 import java.util.Random;
 import org.agrona.DirectBuffer;
 

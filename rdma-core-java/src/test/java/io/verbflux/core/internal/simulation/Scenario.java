@@ -1,10 +1,10 @@
 package io.verbflux.core.internal.simulation;
 
-import io.verbflux.core.internal.wire.Depths;
-import io.verbflux.core.internal.wire.Floors;
-import io.verbflux.core.internal.wire.FrameDescriptor;
-import io.verbflux.core.internal.wire.Offer;
-import io.verbflux.core.internal.wire.Terms;
+import io.verbflux.core.internal.protocol.Depths;
+import io.verbflux.core.internal.protocol.Floors;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.protocol.Offer;
+import io.verbflux.core.internal.protocol.Terms;
 import java.util.Random;
 
 /**

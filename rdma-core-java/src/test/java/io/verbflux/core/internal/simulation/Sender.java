@@ -1,11 +1,11 @@
 package io.verbflux.core.internal.simulation;
 
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 import static io.verbflux.core.internal.simulation.Simulation.check;
-import static io.verbflux.core.internal.wire.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import io.verbflux.core.Codecs;
-import io.verbflux.core.internal.session.Outflow;
-import io.verbflux.core.internal.session.ValueSource;
+import io.verbflux.core.internal.stream.Outflow;
+import io.verbflux.core.internal.stream.ValueSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;

@@ -1,8 +1,8 @@
 package io.verbflux.core.internal.simulation;
 
-import io.verbflux.core.internal.inbox.Inbox;
-import io.verbflux.core.internal.wire.Directory;
-import io.verbflux.core.internal.wire.Terms;
+import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.stream.Inbox;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;

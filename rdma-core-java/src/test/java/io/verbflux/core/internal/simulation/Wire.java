@@ -1,11 +1,11 @@
 package io.verbflux.core.internal.simulation;
 
-import static io.verbflux.core.internal.wire.FrameDescriptor.LANE_OFFSET;
-import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_FRAGMENT;
-import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_MESSAGES;
-import static io.verbflux.core.internal.wire.FrameDescriptor.TYPE_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LANE_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
 
-import io.verbflux.core.internal.wire.Terms;
+import io.verbflux.core.internal.protocol.Terms;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.List;

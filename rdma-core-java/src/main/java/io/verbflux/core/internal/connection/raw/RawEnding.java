@@ -1,0 +1,139 @@
+package io.verbflux.core.internal.connection.raw;
+
+import io.verbflux.core.internal.stream.Closure;
+import io.verbflux.core.internal.stream.Host;
+import io.verbflux.core.internal.stream.Mailbox;
+import io.verbflux.core.internal.stream.OutLane;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a raw connection ends. A plain verbs program has no word for it but the disconnect, so this end disconnects once
+ * the peer's device holds all its messages, and takes the peer's disconnect for the end of the stream.
+ */
+final class RawEnding implements Closure {
+    private final Host host;
+    private final RawInput input;
+    private final OutLane output;
+    private final Mailbox mailbox;
+
+    private volatile boolean closing;
+    private volatile boolean finished;
+    private boolean admitted;
+    private boolean sendWasTold;
+
+    /** What went wrong, other than a disconnect. */
+    private @Nullable Supplier<RuntimeException> failure;
+
+    /** Why messages that were taken did not reach the peer. */
+    private @Nullable Supplier<RuntimeException> loss;
+
+    RawEnding(Host host, RawInput input, OutLane output, Mailbox mailbox) {
+        this.host = host;
+        this.input = input;
+        this.output = output;
+        this.mailbox = mailbox;
+    }
+
+    void onAdmitted() {
+        admitted = true;
+    }
+
+    boolean isAdmitted() {
+        return admitted;
+    }
+
+    @Override
+    public boolean isHalfClosed() {
+        return false;
+    }
+
+    @Override
+    public CompletableFuture<@Nullable Void> completeSending() {
+        throw new IllegalStateException("a raw connection cannot end in one direction alone. Use disposeGracefully(),"
+                + " or send a last message that the peer knows.");
+    }
+
+    @Override
+    public void stop(Supplier<RuntimeException> reason) {
+        output.seal(reason);
+        input.mute();
+    }
+
+    /** A plain verbs program cannot be asked to finish, or told that a stream was cut, so there is no grace. */
+    @Override
+    public void prepareClose(Supplier<RuntimeException> reason) {
+        stop(reason);
+    }
+
+    /** There is no way to give the peer {@code text}. */
+    @Override
+    public void close(Supplier<RuntimeException> reason, @Nullable String text) {
+        discardInput(reason);
+        if (!closing && !finished) {
+            closing = true;
+            output.seal(reason);
+            output.cutPublishers();
+        }
+    }
+
+    @Override
+    public void discardInput(Supplier<RuntimeException> reason) {
+        input.discard(reason.get());
+    }
+
+    @Override
+    public void onFailure(Supplier<RuntimeException> reason) {
+        if (failure == null) {
+            failure = reason;
+        }
+    }
+
+    @Override
+    public void finish(Supplier<RuntimeException> cause) {
+        Supplier<RuntimeException> reason = failure != null ? failure : cause;
+        finished = true;
+        input.end(failure != null ? failure.get() : null);
+        output.seal(reason);
+        if (loss == null && !output.isDelivered()) {
+            loss = reason;
+        }
+        sendWasTold = output.abandon(reason, true);
+    }
+
+    @Override
+    public @Nullable RuntimeException closeFailure() {
+        boolean told = sendWasTold || mailbox.toldOfFailure();
+        return loss != null && (closing || !told) ? loss.get() : null;
+    }
+
+    @Override
+    public boolean isClosing() {
+        return closing;
+    }
+
+    @Override
+    public long closeProgress() {
+        return host.completed();
+    }
+
+    /**
+     * An idle send queue has room from when the connection is established. To disconnect earlier would look like a
+     * refusal to a client that was admitted.
+     */
+    @Override
+    public boolean isAgreed() {
+        return closing && output.isDelivered() && (!admitted || host.hasRoom());
+    }
+
+    @Override
+    public boolean isFinished() {
+        return finished;
+    }
+
+    @Override
+    public boolean hasBegun() {
+        return closing || finished;
+    }
+}

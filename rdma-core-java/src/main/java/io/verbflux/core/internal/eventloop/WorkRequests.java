@@ -1,0 +1,237 @@
+package io.verbflux.core.internal.eventloop;
+
+import static io.verbflux.core.internal.jni.CommandDescriptor.ACCESS_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.ADDRESS_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.BYTES;
+import static io.verbflux.core.internal.jni.CommandDescriptor.ERRNO_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.FIRST_OPERAND_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.FLAGS_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_SIGNALLED;
+import static io.verbflux.core.internal.jni.CommandDescriptor.ID_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.LENGTH_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.LKEY_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.QUEUE_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.REMOTE_ADDRESS_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.REMOTE_QUEUE_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.RKEY_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.SECOND_OPERAND_OFFSET;
+import static io.verbflux.core.internal.jni.TurnDescriptor.MAX_COMMANDS;
+import static io.verbflux.core.internal.jni.TurnDescriptor.RECEIVES_OFFSET;
+import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_POST_FAILED;
+import static io.verbflux.core.internal.jni.TurnDescriptor.RING_BYTES;
+import static io.verbflux.core.internal.jni.TurnDescriptor.RING_OFFSET;
+import static io.verbflux.core.internal.jni.TurnDescriptor.SENDS_OFFSET;
+
+import io.verbflux.core.internal.jni.CompletionDescriptor;
+import io.verbflux.core.internal.jni.NativeLoop;
+import java.util.Arrays;
+import org.agrona.MutableDirectBuffer;
+import org.agrona.UnsafeApi;
+import org.agrona.collections.IntArrayList;
+import org.agrona.concurrent.MessageHandler;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.agrona.concurrent.ringbuffer.OneToOneRingBuffer;
+import org.agrona.concurrent.ringbuffer.RingBufferDescriptor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Queues work requests for the next turn, and routes their completions back. A request's id is its owner's slot and
+ * the owner's cookie. Only the loop calls.
+ */
+public final class WorkRequests {
+    /** A request, and the completion of the answer to the one before it. */
+    private static final int LIGHT_BATCH = 2;
+
+    /** The ring's positions, which only this thread moves. */
+    private static final int TRAILER_OFFSET = RING_OFFSET + RING_BYTES - RingBufferDescriptor.TRAILER_LENGTH;
+
+    private static final int TAIL_OFFSET = TRAILER_OFFSET + RingBufferDescriptor.TAIL_POSITION_OFFSET;
+    private static final int HEAD_OFFSET = TRAILER_OFFSET + RingBufferDescriptor.HEAD_POSITION_OFFSET;
+
+    private final long loop;
+
+    /** The shared area, which the ring keeps reachable. Offsets in it follow from counts that are bounded here. */
+    private final long base;
+
+    private final OneToOneRingBuffer ring;
+    private final MessageHandler dispatcher = this::dispatch;
+    private final IntArrayList freeSlots = new IntArrayList();
+    private @Nullable Completions[] owners = new Completions[16];
+    private int usedSlots;
+    private int receives;
+    private int sends;
+    private int batch;
+    private int completionAt;
+    private boolean discarding;
+
+    WorkRequests(long loop, UnsafeBuffer area) {
+        this.loop = loop;
+        this.base = area.addressOffset();
+        this.ring = new OneToOneRingBuffer(new UnsafeBuffer(area, RING_OFFSET, RING_BYTES));
+    }
+
+    /** Returns the slot that the owner names in its requests. */
+    public int register(Completions owner) {
+        int slot = freeSlots.isEmpty() ? usedSlots++ : freeSlots.removeAt(freeSlots.size() - 1);
+        if (slot == owners.length) {
+            owners = Arrays.copyOf(owners, 2 * slot);
+        }
+        owners[slot] = owner;
+        return slot;
+    }
+
+    /** Call it only when no completion for the slot can come any more. */
+    public void unregister(int slot) {
+        owners[slot] = null;
+        freeSlots.addInt(slot);
+    }
+
+    public void receive(long queue, int slot, int cookie, long address, int length, int lkey) {
+        if (receives == MAX_COMMANDS) {
+            flush();
+        }
+        long at = base + RECEIVES_OFFSET + (long) BYTES * receives++;
+        describe(at, queue, slot, cookie, 0);
+        setRange(at, address, length, lkey);
+    }
+
+    /** Queues a request for a send queue. The methods that follow fill in the rest of it. */
+    public void send(long qp, int slot, int cookie, int opcode, int flags, int remoteQueue) {
+        if (sends == MAX_COMMANDS) {
+            flush();
+        }
+        long at = base + SENDS_OFFSET + (long) BYTES * sends++;
+        describe(at, qp, slot, cookie, opcode | flags << 8);
+        UnsafeApi.putInt(at + REMOTE_QUEUE_OFFSET, remoteQueue);
+    }
+
+    public void localRange(long address, int length, int lkey) {
+        setRange(lastSend(), address, length, lkey);
+    }
+
+    public void remoteRange(long address, int rkey) {
+        UnsafeApi.putLong(lastSend() + REMOTE_ADDRESS_OFFSET, address);
+        UnsafeApi.putInt(lastSend() + RKEY_OFFSET, rkey);
+    }
+
+    /** An atomic's values, or the handles of a window and of its registration. */
+    public void operands(long first, long second) {
+        UnsafeApi.putLong(lastSend() + FIRST_OPERAND_OFFSET, first);
+        UnsafeApi.putLong(lastSend() + SECOND_OPERAND_OFFSET, second);
+    }
+
+    public void windowAccess(int access) {
+        UnsafeApi.putInt(lastSend() + ACCESS_OFFSET, access);
+    }
+
+    public void immediate(int data) {
+        UnsafeApi.putInt(lastSend() + ACCESS_OFFSET, data);
+    }
+
+    /** Asks for a completion of the request that was queued last. */
+    public void signal() {
+        long at = lastSend() + FLAGS_OFFSET;
+        UnsafeApi.putByte(at, (byte) (UnsafeApi.getByte(at) | FLAG_SIGNALLED));
+    }
+
+    private long lastSend() {
+        return base + SENDS_OFFSET + BYTES * (sends - 1L);
+    }
+
+    private void describe(long at, long queue, int slot, int cookie, int opcodeAndFlags) {
+        UnsafeApi.putLong(at + QUEUE_OFFSET, queue);
+        UnsafeApi.putLong(at + ID_OFFSET, (long) slot << 32 | Integer.toUnsignedLong(cookie));
+        UnsafeApi.putInt(at + OPCODE_OFFSET, opcodeAndFlags);
+    }
+
+    private void setRange(long at, long address, int length, int lkey) {
+        UnsafeApi.putLong(at + ADDRESS_OFFSET, address);
+        UnsafeApi.putInt(at + LENGTH_OFFSET, length);
+        UnsafeApi.putInt(at + LKEY_OFFSET, lkey);
+    }
+
+    int queuedSends() {
+        return sends;
+    }
+
+    /** Posts what is queued now, and not with the next turn. */
+    public void flush() {
+        afterPosting(discarding ? 0 : NativeLoop.post(loop, receives, sends));
+    }
+
+    /** From now on, requests are dropped instead of posted. */
+    void discardRequests() {
+        discarding = true;
+    }
+
+    int turn(int spins, int timeoutMs) {
+        return afterPosting(NativeLoop.turn(loop, receives, sends, spins, timeoutMs));
+    }
+
+    private int afterPosting(int result) {
+        if (result < 0) {
+            throw new IllegalStateException("the polling core refused a turn with errno " + -result);
+        }
+        if ((result & RESULT_POST_FAILED) != 0) {
+            reportFailures(RECEIVES_OFFSET, receives);
+            reportFailures(SENDS_OFFSET, sends);
+        }
+        receives = 0;
+        sends = 0;
+        return result;
+    }
+
+    private void reportFailures(int offset, int count) {
+        for (long at = base + offset; at < base + offset + (long) BYTES * count; at += BYTES) {
+            int errno = UnsafeApi.getShort(at + ERRNO_OFFSET);
+            Completions owner = ownerOf(UnsafeApi.getLong(at + ID_OFFSET));
+            if (errno != 0 && owner != null) {
+                owner.onPostFailed(errno);
+            }
+        }
+    }
+
+    /** One read stops at the ring's end. */
+    void dispatchCompletions() {
+        batch = (int) (UnsafeApi.getLong(base + TAIL_OFFSET) - UnsafeApi.getLong(base + HEAD_OFFSET))
+                / CompletionDescriptor.RECORD_BYTES;
+        for (int left = batch; left > 0; ) {
+            left -= ring.read(dispatcher);
+        }
+    }
+
+    /** Whether this turn brought so little that a quick answer is worth more than a long chain. */
+    public boolean isLightTurn() {
+        return batch <= LIGHT_BATCH;
+    }
+
+    @SuppressWarnings("UnusedVariable") // the signature is Agrona's
+    private void dispatch(int type, MutableDirectBuffer record, int at, int length) {
+        long address = base + RING_OFFSET + at;
+        long id = UnsafeApi.getLong(address + CompletionDescriptor.ID_OFFSET);
+        Completions owner = ownerOf(id);
+        if (owner != null) {
+            completionAt = at;
+            try {
+                owner.onCompletion(
+                        (int) id,
+                        UnsafeApi.getInt(address + CompletionDescriptor.STATUS_OFFSET),
+                        UnsafeApi.getInt(address + CompletionDescriptor.LENGTH_OFFSET),
+                        UnsafeApi.getInt(address + CompletionDescriptor.QP_NUMBER_OFFSET));
+            } catch (Throwable t) {
+                Tasks.onFault(t);
+            }
+            Tasks.afterTask();
+        }
+    }
+
+    /** Copies what the completion that is being dispatched says about a datagram's sender. */
+    public void copySender(byte[] to, int offset, int length) {
+        ring.buffer().getBytes(completionAt + CompletionDescriptor.SENDER_OFFSET, to, offset, length);
+    }
+
+    private @Nullable Completions ownerOf(long id) {
+        return owners[(int) (id >>> 32)];
+    }
+}

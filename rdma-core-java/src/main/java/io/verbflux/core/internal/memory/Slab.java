@@ -1,6 +1,0 @@
-package io.verbflux.core.internal.memory;
-
-import org.agrona.concurrent.UnsafeBuffer;
-
-/** Registered memory that is cut into send or receive buffers. */
-public record Slab(UnsafeBuffer memory, Registration registration) {}

@@ -1,0 +1,50 @@
+package io.verbflux.core.internal.rma;
+
+import io.verbflux.core.internal.eventloop.WorkRequests;
+import io.verbflux.core.internal.jni.CommandDescriptor;
+import io.verbflux.core.internal.verbs.queue.SendQueue;
+import java.util.ArrayDeque;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/** Binds a connection's windows, one at a time, through a send-queue slot of its own. Only the loop calls. */
+final class Binder {
+    /** {@code onBound} runs on the control thread. It never does if the connection ends first. */
+    record Bind(long window, long registration, RemoteRange range, Runnable onBound) {}
+
+    private final SendQueue sendQueue;
+    private final WorkRequests requests;
+    private final Executor control;
+    private final ArrayDeque<Bind> waiting = new ArrayDeque<>(1);
+    private @Nullable Bind posted;
+    private long position;
+
+    Binder(SendQueue sendQueue, WorkRequests requests, Executor control) {
+        this.sendQueue = sendQueue;
+        this.requests = requests;
+        this.control = control;
+    }
+
+    void add(Bind bind) {
+        waiting.add(bind);
+        pump();
+    }
+
+    void pump() {
+        if (posted != null && position <= sendQueue.completed()) {
+            control.execute(posted.onBound());
+            posted = null;
+        }
+        if (posted == null && !waiting.isEmpty() && sendQueue.isOpen()) {
+            Bind bind = waiting.remove();
+            RemoteRange range = bind.range();
+            posted = bind;
+            position = sendQueue.queueUnbuffered(CommandDescriptor.OPCODE_BIND_WINDOW, 0);
+            requests.localRange(range.address(), 0, 0);
+            requests.remoteRange(range.size(), range.rkey());
+            requests.windowAccess(Rights.toVerbs(range.rights()));
+            requests.operands(bind.window(), bind.registration());
+            sendQueue.endChain();
+        }
+    }
+}

@@ -1,0 +1,129 @@
+package io.verbflux.core.internal.rma;
+
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_COMPARE_AND_SWAP;
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_FETCH_AND_ADD;
+
+import io.verbflux.core.Access;
+import io.verbflux.core.Feature;
+import io.verbflux.core.MemoryRegion;
+import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.UnsupportedFeatureException;
+import io.verbflux.core.internal.rma.Transfer.Listener;
+import io.verbflux.core.internal.verbs.cm.Facilities;
+import java.util.function.Consumer;
+import java.util.function.LongConsumer;
+import org.agrona.DirectBuffer;
+
+/**
+ * Turns a call into a transfer, which the caller must start or cancel. It throws for all that can be checked on this
+ * side, because what the peer refuses ends the connection. Any thread may call.
+ */
+public final class Operations {
+    private static final int MAX_CHUNK_BYTES = Integer.MAX_VALUE - 8;
+    private static final long[] ONE_BLOCK = {0};
+
+    private final Transfers transfers;
+    private final Facilities facilities;
+    private final int depth;
+
+    public Operations(Transfers transfers, Facilities facilities, int depth) {
+        this.transfers = transfers;
+        this.facilities = facilities;
+        this.depth = depth;
+    }
+
+    /** The whole range as one chunk. {@code onChunk}'s buffer is valid during the call; an exception fails the read. */
+    public Fetch read(RemoteRegion source, Consumer<DirectBuffer> onChunk, Listener listener) {
+        RemoteRange remote = respondingTo(Access.READ, source);
+        if (remote.size() > MAX_CHUNK_BYTES) {
+            throw new IllegalArgumentException("cannot read " + remote.size() + " bytes as one value: the limit is "
+                    + MAX_CHUNK_BYTES + ". Use readChunks or readInto.");
+        }
+        return new Fetch(transfers, remote, (int) remote.size(), onChunk, listener);
+    }
+
+    public Fetch readChunks(RemoteRegion source, int chunkBytes, Consumer<DirectBuffer> onChunk, Listener listener) {
+        requirePositive("chunkBytes", chunkBytes);
+        return new Fetch(transfers, respondingTo(Access.READ, source), chunkBytes, onChunk, listener);
+    }
+
+    public Transfer readInto(RemoteRegion source, MemoryRegion target, Listener listener) {
+        RemoteRange remote = respondingTo(Access.READ, source);
+        return readBlocks(remote, ONE_BLOCK, remote.size(), target, listener);
+    }
+
+    public Transfer readInto(
+            RemoteRegion source, long[] offsets, int blockBytes, MemoryRegion target, Listener listener) {
+        requirePositive("blockBytes", blockBytes);
+        RemoteRange remote = respondingTo(Access.READ, source);
+        for (int block = 0; block < offsets.length; block++) {
+            Copy.checkedOffset(offsets, block, blockBytes, remote);
+        }
+        return readBlocks(remote, offsets, blockBytes, target, listener);
+    }
+
+    private Transfer readBlocks(
+            RemoteRange remote, long[] offsets, long blockBytes, MemoryRegion target, Listener listener) {
+        Region local = Region.of(target, facilities).requireWritable("read into");
+        long bytes = offsets.length * blockBytes;
+        requireRoom(bytes, local.size());
+        return new Copy(transfers, true, remote, offsets, blockBytes, local.beginUse(bytes), listener);
+    }
+
+    public Transfer write(MemoryRegion source, RemoteRegion target, Listener listener) {
+        RemoteRange remote = RemoteRange.of(target).require(Access.WRITE);
+        Region local = Region.of(source, facilities);
+        requireRoom(local.size(), remote.size());
+        return new Copy(transfers, false, remote, ONE_BLOCK, local.size(), local.beginUse(local.size()), listener);
+    }
+
+    public Transfer fetchAndAdd(
+            RemoteRegion target, long offset, long delta, LongConsumer onOldValue, Listener listener) {
+        Atomic.Request request = new Atomic.Request(OPCODE_FETCH_AND_ADD, delta, 0);
+        return new Atomic(transfers, word(target, offset), request, onOldValue, listener);
+    }
+
+    public Transfer compareAndSwap(
+            RemoteRegion target, long offset, long expected, long update, LongConsumer onOldValue, Listener listener) {
+        Atomic.Request request = new Atomic.Request(OPCODE_COMPARE_AND_SWAP, expected, update);
+        return new Atomic(transfers, word(target, offset), request, onOldValue, listener);
+    }
+
+    private RemoteRange word(RemoteRegion target, long offset) {
+        RemoteRange remote = respondingTo(Access.ATOMIC, target);
+        Ranges.check("an atomic", offset, Long.BYTES, remote.size());
+        RemoteRange word = remote.slice(offset, Long.BYTES);
+        long excess = word.address() & (Long.BYTES - 1);
+        if (excess != 0) {
+            throw new IllegalArgumentException("an atomic at offset " + offset + " is misaligned: its address, 0x"
+                    + Long.toHexString(word.address()) + ", is " + excess + " past a multiple of 8.");
+        }
+        if (!transfers.pd().device().supports(Feature.ATOMICS)) {
+            throw new UnsupportedFeatureException("the device " + transfers.pd().device()
+                    + " has no atomics. Send a message, and have the peer make the change.");
+        }
+        return word;
+    }
+
+    /** For the operations that the peer's device answers with data, which a depth of 0 would leave hanging. */
+    private RemoteRange respondingTo(Access access, RemoteRegion region) {
+        if (depth == 0) {
+            throw new IllegalStateException("this connection's initiator depth is 0, so it can have no READ or atomic"
+                    + " in flight. Set initiatorDepth to 1 or more on this end.");
+        }
+        return RemoteRange.of(region).require(access);
+    }
+
+    private static void requireRoom(long sourceBytes, long targetBytes) {
+        if (sourceBytes > targetBytes) {
+            throw new IllegalArgumentException("the target is too small: it has " + targetBytes
+                    + " bytes, and the source has " + sourceBytes + ". Use a larger target, or slice the source.");
+        }
+    }
+
+    private static void requirePositive(String name, int value) {
+        if (value < 1) {
+            throw new IllegalArgumentException(name + " is " + value + ", and must be at least 1.");
+        }
+    }
+}

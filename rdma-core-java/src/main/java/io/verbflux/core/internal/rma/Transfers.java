@@ -1,0 +1,239 @@
+package io.verbflux.core.internal.rma;
+
+import io.verbflux.core.RemoteAccessException;
+import io.verbflux.core.internal.counters.Counter;
+import io.verbflux.core.internal.counters.Sample;
+import io.verbflux.core.internal.counters.Stall;
+import io.verbflux.core.internal.eventloop.Actor;
+import io.verbflux.core.internal.eventloop.Loop;
+import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.verbs.Pd;
+import io.verbflux.core.internal.verbs.queue.Lease;
+import io.verbflux.core.internal.verbs.queue.SendQueue;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.agrona.collections.ObjectHashSet;
+import org.jspecify.annotations.Nullable;
+
+/** Runs one connection's transfers in the order in which they came. The loop calls, unless a method says otherwise. */
+public final class Transfers {
+    /** Transfers that end without a request could otherwise follow one another for ever. */
+    private static final int MAX_STEPS_PER_TURN = 512;
+
+    private final Lease lease;
+    private final Loop loop;
+    private final String peerName;
+    private final Flight flight;
+    private final Supplies supplies;
+    private final Actor actor = new Actor(this::pump);
+    private final ArrayDeque<Transfer> queue = new ArrayDeque<>(1);
+    private final Set<Transfer> paused = new ObjectHashSet<>();
+    private @Nullable Supplier<RuntimeException> lost;
+    private @Nullable Supplier<RuntimeException> refusal;
+    private @Nullable Runnable onIdle;
+    private int running;
+    private long retiredRequests;
+
+    public Transfers(Lease lease, SendQueue sendQueue, int depth, String peerName) {
+        this.lease = lease;
+        this.loop = lease.domain().loop();
+        this.peerName = peerName;
+        flight = new Flight(
+                sendQueue, loop.requests(), depth, pd().device().limits().maxTransferBytes());
+        supplies = new Supplies(lease, flight, this::wake);
+    }
+
+    /** Any thread may call. */
+    Pd pd() {
+        return lease.domain().pd();
+    }
+
+    Supplies supplies() {
+        return supplies;
+    }
+
+    /** Has it look at the transfer, which is new or has changed. Any thread may call. It never signals the caller. */
+    void submit(Transfer transfer) {
+        if (loop.inLoop()) {
+            enqueue(transfer);
+        } else {
+            loop.execute(() -> enqueue(transfer));
+        }
+    }
+
+    private void enqueue(Transfer transfer) {
+        if (transfer.ended) {
+            return;
+        }
+        if (transfer.cancelled) {
+            // Wherever it is in the queue, its memory is wanted back.
+            loop.execute(() -> endIfDone(transfer));
+        } else if (!transfer.queued && !transfer.allPosted) {
+            if (transfer.admitted) {
+                paused.remove(transfer);
+            } else if (refusal != null) {
+                transfer.fail(refusal.get());
+            } else if (lost == null) {
+                transfer.admitted = true;
+                running++;
+                transfer.prepare();
+            }
+            transfer.queued = true;
+            queue.add(transfer);
+        }
+        wake();
+    }
+
+    private void wake() {
+        loop.schedule(actor);
+    }
+
+    /** The send queue has opened, or requests in it have completed. */
+    public void onProgress() {
+        if (!flight.isEmpty() || !queue.isEmpty()) {
+            wake();
+        }
+    }
+
+    /** Fails the transfers that start from now on. The first reason stands. */
+    public void refuseNew(Supplier<RuntimeException> reason) {
+        if (refusal == null) {
+            refusal = reason;
+        }
+    }
+
+    /** Whether any has started and not ended. If so, {@code whenIdle} runs once none has. */
+    public boolean isBusy(Runnable whenIdle) {
+        onIdle = running > 0 ? whenIdle : null;
+        return running > 0;
+    }
+
+    /** Grows with each request that succeeds. */
+    public long progress() {
+        return retiredRequests;
+    }
+
+    public void sample(Sample sample) {
+        sample.add(Counter.READS_IN_FLIGHT, flight.depthInUse());
+        if (!queue.isEmpty() && flight.depthInUse() > 0 && !flight.hasRoom(true)) {
+            sample.stalledBy(Stall.READ_DEPTH);
+        }
+    }
+
+    private void pump() {
+        while (flight.oldestHasSucceeded()) {
+            retiredRequests++;
+            endIfDone(flight.retireOldest());
+        }
+        while (lost != null && flight.oldestIsFinished()) {
+            retireOldest(lost);
+        }
+        int steps = 0;
+        while (!queue.isEmpty() && step(queue.element())) {
+            if (++steps == MAX_STEPS_PER_TURN) {
+                wake();
+                break;
+            }
+        }
+        flight.endChain();
+    }
+
+    /** Returns false if the queue has to wait. */
+    private boolean step(Transfer first) {
+        Transfer.Step step = tryPost(first);
+        if (step == Transfer.Step.POSTED || step == Transfer.Step.BLOCKED) {
+            return step == Transfer.Step.POSTED;
+        }
+        queue.remove();
+        if (step == Transfer.Step.YIELDED) {
+            queue.add(first);
+            return true;
+        }
+        first.queued = false;
+        if (step == Transfer.Step.PAUSED) {
+            paused.add(first);
+        } else {
+            first.allPosted = true;
+            endIfDone(first);
+        }
+        return true;
+    }
+
+    private Transfer.Step tryPost(Transfer transfer) {
+        if (lost != null) {
+            transfer.fail(lost.get());
+        } else if (!transfer.isStopped()) {
+            try {
+                return transfer.postNext(flight);
+            } catch (RuntimeException e) {
+                transfer.fail(e);
+            }
+        }
+        return Transfer.Step.FINISHED;
+    }
+
+    private void endIfDone(Transfer transfer) {
+        if (transfer.ended || transfer.inFlight > 0 || !(transfer.allPosted || transfer.isStopped())) {
+            return;
+        }
+        transfer.ended = true;
+        flight.endChain();
+        if (!paused.isEmpty()) {
+            paused.remove(transfer);
+        }
+        transfer.release();
+        if (transfer.admitted && --running == 0 && onIdle != null) {
+            onIdle.run();
+        }
+        if (!transfer.isStopped()) {
+            try {
+                transfer.onSuccess();
+            } catch (Throwable t) {
+                transfer.fail(t);
+            }
+        }
+        if (!transfer.cancelled) {
+            try {
+                transfer.listener.onEnd(transfer.failure);
+            } catch (Throwable t) {
+                Tasks.report(t);
+            }
+        }
+    }
+
+    /**
+     * The connection has ended. Each transfer fails as soon as the device has flushed its requests, since destroying the
+     * queue pair can take long.
+     */
+    public void fail(Supplier<RuntimeException> reason) {
+        lost = reason;
+        List.copyOf(paused).forEach(this::enqueue);
+        wake();
+    }
+
+    /** The queue pair is gone and its completions are drained, so the device touches no memory any more. */
+    public void dispose(Supplier<RuntimeException> reason) {
+        fail(reason);
+        while (!flight.isEmpty()) {
+            retireOldest(reason);
+        }
+    }
+
+    private void retireOldest(Supplier<RuntimeException> reason) {
+        boolean succeeded = flight.oldestHasSucceeded();
+        boolean refused = flight.oldestWasRefused();
+        Transfer transfer = flight.retireOldest();
+        if (!succeeded) {
+            transfer.fail(refused ? refusal(transfer) : reason.get());
+        }
+        endIfDone(transfer);
+    }
+
+    private RemoteAccessException refusal(Transfer transfer) {
+        return new RemoteAccessException(peerName + " refused " + transfer.describe()
+                + ": the grant has ended, is for another connection, or does not cover that; or its file was truncated."
+                + " The connection has ended too. Connect again, and ask for a new grant.");
+    }
+}

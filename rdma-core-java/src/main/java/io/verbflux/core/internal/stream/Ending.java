@@ -1,0 +1,475 @@
+package io.verbflux.core.internal.stream;
+
+import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.protocol.PeerText;
+import io.verbflux.core.internal.protocol.ProtocolViolation;
+import io.verbflux.core.internal.protocol.Signal;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a session ends: by halves, gracefully, or by losing its connection. Only the loop calls, unless a method says
+ * otherwise.
+ *
+ * <pre>
+ *   the end that closes                          its peer
+ *   SHUTDOWN ----------------------------------> finishes its sends
+ *   END, once its own sends have finished -----> receive completes, or fails if a send was cut
+ *   receive completes or fails <---------------- END
+ *   CLOSE, once its transfers have finished --->
+ *   disconnects <------------------------------- CLOSE, once its transfers have finished
+ * </pre>
+ *
+ * The end that closes keeps the time, and repeats SHUTDOWN to say that the grace is over and to ask for progress. After
+ * a failure, it sends what it has taken and says CLOSE at once. Its peer then drops what it has not sent.
+ */
+public final class Ending implements Closure {
+    private static final byte[] UNFINISHED =
+            PeerText.encode("a send or its handler was cut short, or failed, as it ended", PeerText.MAX_BYTES);
+
+    private final Host host;
+    private final InLanes input;
+    private final OutLanes output;
+    private final Signals signals;
+    private final Mailbox mailbox;
+    private final CompletableFuture<@Nullable Void> sendingCompleted = new CompletableFuture<>();
+
+    private boolean admitted;
+    private volatile boolean halfClosed;
+    private boolean endWanted;
+    private boolean sealed;
+    private boolean endQueued;
+    private boolean closeQueued;
+    private volatile boolean stopped;
+    private volatile boolean finished;
+
+    /** Set once this end closes: what its later sends and its dropped input fail with. */
+    private volatile @Nullable Supplier<RuntimeException> closing;
+
+    private boolean closedByChoice;
+    private boolean closesAtOnce;
+    private byte[] closeBody = Signals.NO_BODY;
+    private int shutdownFlags;
+    private boolean shutdownDue;
+    private boolean droppedInput;
+
+    private volatile boolean peerClosing;
+    private int peerFlags;
+    private boolean peerEnded;
+    private volatile boolean peerClosed;
+    private @Nullable String peerFailure;
+    private boolean progressDue;
+    private long reportedProgress;
+    private long reportedMessages;
+    private long peerReports;
+    private long peerAnswers;
+
+    /** Why work in progress was cut short, if it was. */
+    private @Nullable Supplier<RuntimeException> cut;
+
+    /** Why messages that were taken did not reach the peer's subscriber, and whether a send has heard of it. */
+    private @Nullable Supplier<RuntimeException> loss;
+
+    private boolean sendWasTold;
+    private @Nullable Supplier<RuntimeException> interruption;
+
+    Ending(Host host, InLanes input, OutLanes output, Signals signals, Mailbox mailbox) {
+        this.host = host;
+        this.input = input;
+        this.output = output;
+        this.signals = signals;
+        this.mailbox = mailbox;
+    }
+
+    /** The mistake of sending after {@link #completeSending}. */
+    public static IllegalStateException sendAfterEnd() {
+        return new IllegalStateException("cannot send after completeSending(). Start every send before calling it.");
+    }
+
+    void onAdmitted() {
+        admitted = true;
+    }
+
+    @Override
+    public boolean isHalfClosed() {
+        return halfClosed;
+    }
+
+    @Override
+    public CompletableFuture<@Nullable Void> completeSending() {
+        halfClosed = true;
+        output.markFinished();
+        output.beginClosing(Ending::sendAfterEnd);
+        host.execute(() -> {
+            endWanted = true;
+            host.wake();
+        });
+        return sendingCompleted;
+    }
+
+    @Override
+    public void stop(Supplier<RuntimeException> reason) {
+        stopped = true;
+        output.seal(reason);
+        input.own().mute();
+    }
+
+    @Override
+    public void prepareClose(Supplier<RuntimeException> reason) {
+        if (!host.isHandlerWorking() && !input.hasInboxes()) {
+            output.beginClosing(reason);
+        }
+    }
+
+    @Override
+    public void close(Supplier<RuntimeException> reason, @Nullable String failure) {
+        if (closing == null) {
+            closing = reason;
+            closedByChoice = !peerClosing && !peerClosed && !finished;
+            shutdownDue = failure == null;
+        }
+        if (failure != null) {
+            closeBody = PeerText.encode(failure, PeerText.MAX_BYTES);
+        }
+        if (failure != null || !admitted) {
+            closesAtOnce = true;
+            discardInput(reason);
+            cutWork(reason);
+        }
+        host.wake();
+    }
+
+    /** Whether it goes straight to CLOSE, which fails the stream of a peer that has had no END. */
+    private boolean skipsEnd() {
+        return closesAtOnce || peerClosed;
+    }
+
+    @Override
+    public void endGrace(Supplier<RuntimeException> reason) {
+        cutWork(reason);
+        host.wake();
+    }
+
+    @Override
+    public void endPeersGrace() {
+        tellPeer(Signal.FLAG_GRACE_OVER);
+    }
+
+    private void tellPeer(int flag) {
+        if ((shutdownFlags & flag) == 0) {
+            shutdownFlags |= flag;
+            askForProgress();
+        }
+    }
+
+    @Override
+    public void askForProgress() {
+        shutdownDue = closing != null;
+        host.wake();
+    }
+
+    @Override
+    public void onHandlerDone(boolean finishedSending) {
+        if (finishedSending) {
+            output.markFinished();
+        } else if (cut == null && !endQueued) {
+            cut = this::peerIsClosing;
+        }
+    }
+
+    private void cutWork(Supplier<RuntimeException> reason) {
+        host.refuseTransfers(reason);
+        cutSends(reason);
+    }
+
+    private void cutSends(Supplier<RuntimeException> reason) {
+        if (!sealed) {
+            sealed = true;
+            boolean handlerIsCut = !endWanted && (host.isHandlerWorking() || input.isInboxDraining());
+            output.beginClosing(reason);
+            output.seal(reason);
+            if (output.cutPublishers() || handlerIsCut) {
+                cut = reason;
+            }
+        }
+    }
+
+    @Override
+    public void discardInput(Supplier<RuntimeException> reason) {
+        droppedInput = true;
+        input.own().discard(reason.get());
+        host.wake();
+    }
+
+    /** An end that closes keeps its input only for a subscriber, or for a handler that may yet subscribe. */
+    void dropUnwantedInput() {
+        Supplier<RuntimeException> reason = closing;
+        if (reason == null || host.isHandlerWorking()) {
+            return;
+        }
+        if (!droppedInput && !mailbox.hasSubscriber()) {
+            discardInput(reason);
+        }
+        if (!skipsEnd() && !peerEnded && !input.hasSubscriber()) {
+            tellPeer(Signal.FLAG_NOT_READING);
+        }
+    }
+
+    void onPeerShutdown(int flags) {
+        peerClosing = true;
+        peerFlags |= flags;
+        progressDue = true;
+    }
+
+    void onPeerProgress(int flags) {
+        peerReports++;
+        peerAnswers += (flags & Signal.FLAG_ANSWERING) == 0 ? 0 : 1;
+    }
+
+    void onPeerEnd(byte[] body) {
+        if (peerEnded || (body.length == 0 && input.isMidMessage())) {
+            throw new ProtocolViolation("an END after another, or in the middle of a message");
+        }
+        peerEnded = true;
+        input.end(body.length == 0 ? null : () -> fromPeer("did not finish sending: " + PeerText.decode(body) + "."));
+    }
+
+    void onPeerClose(byte[] body) {
+        if (peerClosed) {
+            throw new ProtocolViolation("a second CLOSE");
+        }
+        peerEnded = true;
+        peerClosed = true;
+        if (body.length > 0) {
+            peerFailure = PeerText.decode(body);
+            loss = this::closedByPeer;
+        }
+        input.end(this::closedByPeer);
+        host.onPeerClose(peerFailure);
+    }
+
+    private RuntimeException fromPeer(String what) {
+        return new ConnectionLostException(host.peerName() + " " + what);
+    }
+
+    private RuntimeException closedByPeer() {
+        return fromPeer("closed the connection" + (peerFailure == null ? "" : ": " + peerFailure));
+    }
+
+    private RuntimeException peerIsClosing() {
+        return fromPeer("is closing the connection, and takes nothing more. Connect again to go on.");
+    }
+
+    /** Says whatever has become due. */
+    void advance() {
+        if (!endWanted && !hasBegun()) {
+            return;
+        }
+        if (signals.isEmpty() && admitted && !(peerClosed && closeQueued)) {
+            queueShutdownAndProgress();
+        }
+        if (peerClosed) {
+            host.refuseTransfers(this::closedByPeer);
+            abandon(this::closedByPeer, false);
+        } else if ((peerFlags & Signal.FLAG_NOT_READING) != 0 && !sealed && !mayBeAnswering()) {
+            cutUnwanted();
+        } else if ((peerFlags & Signal.FLAG_GRACE_OVER) != 0) {
+            cutWork(this::peerIsClosing);
+        }
+        if (!sealed) {
+            sealWhenIdle();
+        }
+        if (sealed && !endQueued && isEndDue()) {
+            endQueued = true;
+            signals.add(Signal.END, cut != null || output.isUnfinished() ? UNFINISHED : Signals.NO_BODY);
+        }
+        if (!closeQueued && isCloseDue()) {
+            closeQueued = true;
+            host.refuseTransfers(reasonToRefuse());
+            signals.add(Signal.CLOSE, closeBody);
+        }
+        signals.send();
+        if (endQueued && cut == null && signals.isDelivered()) {
+            sendingCompleted.complete(null);
+        }
+    }
+
+    private void queueShutdownAndProgress() {
+        if (shutdownDue) {
+            shutdownDue = false;
+            signals.add(Signal.SHUTDOWN, new byte[] {(byte) shutdownFlags});
+        }
+        if (progressDue) {
+            progressDue = false;
+            long progress = input.subscriberProgress() + host.transferProgress();
+            if (progress != reportedProgress) {
+                reportedProgress = progress;
+                boolean answering = takenMessages() != reportedMessages
+                        && (output.hasSends() || output.own().sentMessages() > 0);
+                reportedMessages = takenMessages();
+                signals.add(Signal.PROGRESS, new byte[] {(byte) (answering ? Signal.FLAG_ANSWERING : 0)});
+            }
+        }
+    }
+
+    /**
+     * Whether the sends may be what processes the peer's messages, as in {@code send(receive().concatMap(store))}.
+     * Cutting them would lose those messages, though the peer does not read the answers.
+     */
+    private boolean mayBeAnswering() {
+        InLane lane = input.own();
+        boolean reads = lane.hasSubscriber() || host.isHandlerWorking();
+        boolean handlerHasAll = host.isHandlerWorking() && mailbox.toldOfEnd() && lane.deliveredMessages() > 0;
+        return (reads && !(peerEnded && lane.isEmpty()))
+                || handlerHasAll
+                || output.own().sentMessages() < lane.deliveredMessages();
+    }
+
+    /** An end that chose to close too sends what it has taken, as its graceful end would else fail by chance. */
+    private void cutUnwanted() {
+        if (!closedByChoice && output.hasBacklog()) {
+            cut = this::peerIsClosing;
+            abandon(this::peerIsClosing, false);
+        } else {
+            cutSends(this::peerIsClosing);
+        }
+    }
+
+    private Supplier<RuntimeException> reasonToRefuse() {
+        Supplier<RuntimeException> own = closing;
+        return own != null ? own : this::peerIsClosing;
+    }
+
+    /** A send may follow a transfer, so those count as running too. */
+    private void sealWhenIdle() {
+        if (!endWanted && (host.isHandlerWorking() || input.mayInboxAnswer(peerEnded))) {
+            return;
+        }
+        output.beginClosing(reasonToRefuse());
+        if ((endWanted || !host.hasTransfers()) && output.trySeal()) {
+            sealed = true;
+        }
+    }
+
+    private boolean isEndDue() {
+        return !stopped
+                && !skipsEnd()
+                && !output.hasSends()
+                && !output.hasBacklog()
+                && (endWanted || !host.hasTransfers());
+    }
+
+    /** Once the peer has the CLOSE it may disconnect, and an acknowledgement that is still due would never come. */
+    private boolean isCloseDue() {
+        boolean streamsEnded = skipsEnd() || (endQueued && peerEnded);
+        return isClosing() && streamsEnded && output.isDelivered() && !host.hasTransfers();
+    }
+
+    private void abandon(Supplier<RuntimeException> reason, boolean postedToo) {
+        sealed = true;
+        output.seal(reason);
+        if (loss == null && (postedToo ? !output.isDelivered() : output.hasBacklog())) {
+            loss = reason;
+        }
+        sendWasTold |= output.abandon(reason, postedToo);
+    }
+
+    @Override
+    public void finish(Supplier<RuntimeException> cause) {
+        Supplier<RuntimeException> reason = peerClosed ? this::closedByPeer : cause;
+        boolean working = (!sealed && output.hasSends()) || host.hasTransfers();
+        interruption = closing != null && working ? reason : null;
+        finished = true;
+        input.end(reason);
+        abandon(reason, true);
+        if (loss == null && cut == null && (peerClosed || (endQueued && signals.isDelivered()))) {
+            sendingCompleted.complete(null);
+        } else {
+            sendingCompleted.completeExceptionally(reason.get());
+        }
+    }
+
+    @Override
+    public @Nullable RuntimeException closeFailure() {
+        boolean told = sendWasTold || mailbox.toldOfFailure();
+        return loss != null && (closedByChoice || !told) ? loss.get() : null;
+    }
+
+    @Override
+    public boolean isClosing() {
+        return closing != null || peerClosed;
+    }
+
+    @Override
+    public @Nullable RuntimeException interruptedWork() {
+        return interruption != null ? interruption.get() : null;
+    }
+
+    @Override
+    public boolean isSealed() {
+        return sealed;
+    }
+
+    @Override
+    public boolean awaitsPublishers() {
+        return !skipsEnd() && (!sealed || !peerEnded);
+    }
+
+    @Override
+    public boolean isDraining() {
+        return input.isDraining();
+    }
+
+    @Override
+    public long takenMessages() {
+        return input.deliveredMessages();
+    }
+
+    @Override
+    public long peerAnswers() {
+        return peerAnswers;
+    }
+
+    @Override
+    public long closeProgress() {
+        return output.framedBytes()
+                + input.arrivalProgress()
+                + input.subscriberProgress()
+                + host.transferProgress()
+                + peerReports
+                + (endQueued ? 1 : 0)
+                + (peerEnded ? 1 : 0);
+    }
+
+    @Override
+    public String describeStall() {
+        if (isDraining()) {
+            return "This end's subscriber is not taking messages. Have it request them, a few at a time as with publishOn(scheduler, 1), or cancel it";
+        } else if (host.hasTransfers()) {
+            return "A transfer stands still. Request the rest of each readChunks, or cancel it";
+        }
+        return output.hasBacklog()
+                ? Closure.super.describeStall()
+                : "The peer has not finished its own work, or its loop is blocked. See its log";
+    }
+
+    @Override
+    public boolean isAgreed() {
+        return peerClosed && closeQueued && signals.isDelivered();
+    }
+
+    @Override
+    public boolean isFinished() {
+        return finished;
+    }
+
+    @Override
+    public boolean hasBegun() {
+        return closing != null || peerClosing || peerClosed || finished;
+    }
+
+    boolean peerHasEnded() {
+        return peerEnded;
+    }
+}

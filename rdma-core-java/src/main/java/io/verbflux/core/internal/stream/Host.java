@@ -1,0 +1,69 @@
+package io.verbflux.core.internal.stream;
+
+import io.verbflux.core.internal.protocol.Directory;
+import java.util.function.Supplier;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** What a session needs from the connection, or the simulation, that drives it. The session's one thread is its loop. */
+public interface Host {
+    /** Any thread may call. */
+    boolean inLoop();
+
+    /** Has {@link Session#pump} called soon. Any thread may call; it neither blocks nor runs user code. */
+    void wake();
+
+    /** Runs the task on the loop, later. Any thread may call. */
+    void execute(Runnable task);
+
+    /** Whether a send buffer and a send-queue slot are free. If not, a completion will call for a pump. */
+    boolean hasRoom();
+
+    /** Takes a send buffer: a view of just that buffer, valid until {@link #post}. */
+    UnsafeBuffer claim();
+
+    /** Sends the claimed buffer to one of the peer's receive queues. */
+    void post(int link, int lengthBytes);
+
+    /** How many requests were posted so far. */
+    long posted();
+
+    /** How many of them the peer's device holds. The next completion will call for a pump. */
+    long completed();
+
+    /** On a server: the client asks to be admitted. */
+    void onHello(byte[] token);
+
+    /** On a client: it was admitted. */
+    void onWelcome(Directory directory);
+
+    /** The peer has said CLOSE, perhaps with the text of a failure or a refusal. */
+    void onPeerClose(@Nullable String failure);
+
+    /** Whether a server's handler is at work, and may yet send or subscribe. Any thread may call. A change calls for a pump. */
+    default boolean isHandlerWorking() {
+        return false;
+    }
+
+    /** Whether one-sided operations are in progress. If so, the end of the last will call for a pump. */
+    default boolean hasTransfers() {
+        return false;
+    }
+
+    /** Grows while one-sided operations advance. */
+    default long transferProgress() {
+        return 0;
+    }
+
+    /** Fails the one-sided operations that start from now on. */
+    default void refuseTransfers(Supplier<RuntimeException> reason) {}
+
+    /** An inbox's decoder threw on one of this peer's messages. */
+    void onUndecodable(Throwable cause);
+
+    /** What subscribers are told a message came from. */
+    Object origin();
+
+    /** The peer, for messages to people. */
+    String peerName();
+}

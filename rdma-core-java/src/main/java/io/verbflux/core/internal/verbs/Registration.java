@@ -1,0 +1,72 @@
+package io.verbflux.core.internal.verbs;
+
+import io.verbflux.core.Resource;
+import io.verbflux.core.internal.counters.Resources;
+import io.verbflux.core.internal.jni.NativeVerbs;
+import io.verbflux.core.internal.os.Errors;
+
+/** A range of memory that a protection domain's queue pairs can use. The control thread creates and closes it. */
+public final class Registration {
+    static final int PAGE_BYTES = 4096;
+
+    private final Pd pd;
+    private final PinnedBudget budget;
+    private final PinnedBudget.Charged object;
+    private final int lkey;
+    private final boolean fileBacked;
+    private final Resources.Entry resource;
+    private boolean gone;
+
+    /** The memory must stay mapped until {@link #close} has returned true. */
+    public Registration(
+            Pd pd, long address, long bytes, int access, boolean fileBacked, PinnedBudget budget, Resources resources) {
+        // A card keeps the pages that it has pinned. A device that pins nothing must expect them to go.
+        int onDemand = fileBacked && !pd.device().pinsMemory() ? NativeVerbs.ACCESS_ON_DEMAND : 0;
+        this.fileBacked = fileBacked;
+        long pages = (address + bytes + PAGE_BYTES - 1) / PAGE_BYTES - address / PAGE_BYTES;
+        this.budget = budget;
+        this.object = budget.create(
+                pd.device(),
+                pages * PAGE_BYTES,
+                "register " + Errors.size(bytes),
+                () -> NativeVerbs.createMr(pd.handle(), address, bytes, access | onDemand));
+        this.pd = pd.retain();
+        this.lkey = (int) NativeVerbs.lkey(object.handle());
+        this.resource = resources
+                .describe(Resource.Kind.REGISTRATION, pd.resource())
+                .set("bytes", bytes)
+                .publish();
+    }
+
+    public int lkey() {
+        return lkey;
+    }
+
+    /** Whether it maps a file, which can be truncated. Then no request may be inline, as the CPU copies that data. */
+    public boolean isFileBacked() {
+        return fileBacked;
+    }
+
+    public long handle() {
+        return object.handle();
+    }
+
+    public int rkey() {
+        return (int) NativeVerbs.rkey(object.handle());
+    }
+
+    /** Whether it was closed, and the device has let go of the memory. */
+    public boolean isGone() {
+        return gone;
+    }
+
+    /** Returns whether the device has let go of the memory. */
+    public boolean close() {
+        int result = NativeVerbs.destroyMr(object.handle());
+        resource.retire(result);
+        budget.refund(object.bytes());
+        pd.release();
+        gone = result == 0;
+        return gone;
+    }
+}

@@ -1,0 +1,135 @@
+package io.verbflux.core.internal.verbs.queue;
+
+import io.verbflux.core.Resource;
+import io.verbflux.core.UnsupportedFeatureException;
+import io.verbflux.core.internal.counters.Resources;
+import io.verbflux.core.internal.jni.NativeDatagram;
+import io.verbflux.core.internal.jni.NativeOs;
+import io.verbflux.core.internal.jni.NativeVerbs;
+import io.verbflux.core.internal.jni.QueuePairDescriptor;
+import io.verbflux.core.internal.os.Errors;
+import io.verbflux.core.internal.verbs.PinnedBudget;
+import io.verbflux.core.internal.verbs.VerbsDevice;
+import io.verbflux.core.internal.verbs.cm.AsyncEvents;
+import io.verbflux.core.internal.verbs.cm.CmId;
+import io.verbflux.core.internal.verbs.cm.Facilities;
+import java.util.function.Consumer;
+
+/** A UD queue pair with its buffers, in a domain. Only the control thread calls, but for the plain getters. */
+public final class DatagramQueuePair {
+    private final Domain domain;
+    private final Facilities facilities;
+    private final CmId id;
+    private final int receiveSlots;
+    private final PinnedBudget.Charged object;
+    private final int number;
+    private final Resources.Entry resource;
+    private final AsyncEvents.Subscription events;
+    private final DatagramSendQueue sends;
+    private final DatagramReceiveQueue receives;
+    private boolean hasSendBuffer;
+
+    /**
+     * With a {@code sourceQpn} other than 0, it sends under that number and has no receive buffers. {@code onFailure}
+     * hears why it can no longer work, on any thread.
+     */
+    public DatagramQueuePair(Domain domain, CmId id, int sourceQpn, Consumer<String> onFailure) {
+        this.domain = domain;
+        this.facilities = domain.facilities();
+        this.id = id;
+        VerbsDevice device = domain.pd().device();
+        receiveSlots = sourceQpn == 0 ? DatagramReceiveQueue.buffersFor(domain.sizing()) : 0;
+        long bytes = Sizing.queueBytes(DatagramSendQueue.SLOTS + 1, Sizing.SEND_SLOT_BYTES)
+                + Sizing.queueBytes(receiveSlots + 1, Sizing.RECEIVE_ENTRY_BYTES);
+        long charged = facilities.pinned().charge(device, bytes);
+        long handle = NativeDatagram.createQp(
+                id.handle(), domain.pd().handle(), domain.cq(), DatagramSendQueue.SLOTS, receiveSlots, sourceQpn);
+        if (handle < 0) {
+            facilities.pinned().refund(charged);
+            throw failure((int) -handle, device, sourceQpn);
+        }
+        object = new PinnedBudget.Charged(handle, charged);
+        long[] fields = new long[QueuePairDescriptor.FIELDS];
+        NativeVerbs.queryQp(handle, fields); // the number is filled in even if the query fails
+        number = sourceQpn != 0 ? sourceQpn : (int) fields[QueuePairDescriptor.NUMBER];
+        resource = facilities
+                .resources()
+                .describe(Resource.Kind.QUEUE_PAIR, domain.pd().resource())
+                .set("type", "ud")
+                .set("qp_num", fields[QueuePairDescriptor.NUMBER])
+                .set("source_qpn", number)
+                .publish();
+        events = facilities.asyncEvents().listen(device, handle, event -> {
+            if (event == NativeVerbs.EVENT_QP_FATAL) {
+                onFailure.accept("its queue pair failed");
+            }
+        });
+        sends = new DatagramSendQueue(domain, handle, number, onFailure);
+        receives = new DatagramReceiveQueue(domain, handle, onFailure);
+    }
+
+    private static RuntimeException failure(int errno, VerbsDevice device, int sourceQpn) {
+        if (sourceQpn != 0 && !Errors.isShortage(errno)) {
+            return new UnsupportedFeatureException("the device " + device
+                    + " cannot send under another queue pair's number (" + NativeOs.describe(errno)
+                    + "). Leave sourceQpn out, or use a device that has Feature.SOURCE_QPN.");
+        }
+        return errno == NativeOs.EOPNOTSUPP
+                ? noDatagrams(device.name())
+                : Errors.of(errno, "create a datagram queue pair on " + device);
+    }
+
+    public static UnsupportedFeatureException noDatagrams(String device) {
+        return new UnsupportedFeatureException("the device " + device
+                + " has no datagrams. Use a connection, or a device that has Feature.DATAGRAMS.");
+    }
+
+    /** Sets buffers and completion entries aside. {@link #close} undoes as much as succeeded. */
+    public void reserve() {
+        domain.sendBuffers().addSender();
+        hasSendBuffer = true;
+        receives.reserve(receiveSlots);
+        resource.set("buffer_bytes", receives.bytes());
+    }
+
+    /** The number that receivers see. */
+    public int number() {
+        return number;
+    }
+
+    public DatagramSendQueue sends() {
+        return sends;
+    }
+
+    public DatagramReceiveQueue receives() {
+        return receives;
+    }
+
+    /** Stops posting, destroys it, drains, and gives the buffers back. It must have left its groups. */
+    public void close(Runnable done) {
+        events.cancel();
+        domain.loop().execute(() -> {
+            sends.stop();
+            receives.stop();
+            domain.loop().requests().flush();
+            facilities.control().execute(() -> {
+                resource.retire(NativeVerbs.destroyQp(id.handle(), object.handle()));
+                facilities.pinned().refund(object.bytes());
+                domain.afterDrain(() -> giveBack(done));
+            });
+        });
+    }
+
+    /** On the loop. */
+    private void giveBack(Runnable done) {
+        sends.dispose();
+        receives.dispose();
+        facilities.control().execute(() -> {
+            receives.closeSlabs();
+            if (hasSendBuffer) {
+                domain.sendBuffers().removeSender();
+            }
+            done.run();
+        });
+    }
+}

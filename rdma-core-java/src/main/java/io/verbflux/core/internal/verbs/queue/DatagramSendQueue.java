@@ -1,0 +1,129 @@
+package io.verbflux.core.internal.verbs.queue;
+
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_DATAGRAM;
+import static io.verbflux.core.internal.jni.CompletionDescriptor.STATUS_SUCCESS;
+
+import io.verbflux.core.internal.eventloop.Completions;
+import io.verbflux.core.internal.eventloop.WorkRequests;
+import io.verbflux.core.internal.jni.NativeOs;
+import io.verbflux.core.internal.verbs.Slab;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The datagrams that one queue pair has in flight, in its domain's send buffers. Only the loop calls. */
+public final class DatagramSendQueue implements Completions {
+    static final int SLOTS = 32;
+
+    /** Where datagrams go, and who hears that they have left. */
+    public interface Target {
+        long addressHandle();
+
+        int qpNumber();
+
+        int queueKey();
+
+        /** The device is done with one datagram, and has room for another. */
+        void onSent();
+    }
+
+    private final WorkRequests requests;
+    private final SendBuffers buffers;
+    private final long qp;
+    private final int ownNumber;
+    private final Consumer<String> onFailure;
+    private final int[] held = new int[SLOTS];
+    private final @Nullable Target[] targets = new Target[SLOTS];
+
+    private int slot;
+    private boolean stopped;
+    private int posted;
+    private int signalled;
+    private int completed;
+
+    /** The control thread calls. */
+    DatagramSendQueue(Domain domain, long qp, int ownNumber, Consumer<String> onFailure) {
+        this.requests = domain.loop().requests();
+        this.buffers = domain.sendBuffers();
+        this.qp = qp;
+        this.ownNumber = ownNumber;
+        this.onFailure = onFailure;
+        domain.loop().execute(() -> slot = requests.register(this));
+    }
+
+    public boolean hasRoom() {
+        return !stopped && inFlight() < SLOTS && buffers.mayTake(inFlight());
+    }
+
+    private int inFlight() {
+        return posted - completed;
+    }
+
+    /** There must be room. The immediate data is this end's number, where librdmacm's programs look for it. */
+    public void post(Target target, byte[] datagram, int length) {
+        int buffer = buffers.take(inFlight());
+        held[posted & (SLOTS - 1)] = buffer;
+        targets[posted & (SLOTS - 1)] = target;
+        Slab slab = buffers.slabOf(buffer);
+        int offset = buffers.offsetOf(buffer);
+        slab.memory().putBytes(offset, datagram, 0, length);
+        requests.send(qp, slot, ++posted, OPCODE_DATAGRAM, 0, target.qpNumber());
+        requests.localRange(
+                slab.memory().addressOffset() + offset,
+                length,
+                slab.registration().lkey());
+        requests.remoteRange(target.addressHandle(), target.queueKey());
+        requests.immediate(ownNumber);
+    }
+
+    /** Asks for the completion that stands for all datagrams so far. Call it before anything else is queued. */
+    public void endChain() {
+        if (signalled != posted) {
+            signalled = posted;
+            requests.signal();
+        }
+    }
+
+    @Override
+    public void onCompletion(int position, int status, int length, int qpNumber) {
+        if (status != STATUS_SUCCESS) {
+            fail(QueuePair.FAILED_HERE + " (a send completed with status " + status + ")");
+        }
+        while (!stopped && position - completed > 0) {
+            releaseOldest().onSent();
+        }
+    }
+
+    @Override
+    public void onPostFailed(int errno) {
+        fail("the device refused a send: " + NativeOs.describe(errno));
+    }
+
+    private void fail(String why) {
+        if (!stopped) {
+            stopped = true;
+            onFailure.accept(why);
+        }
+    }
+
+    private Target releaseOldest() {
+        int at = completed & (SLOTS - 1);
+        buffers.give(held[at], inFlight());
+        completed++;
+        Target target = Objects.requireNonNull(targets[at]);
+        targets[at] = null;
+        return target;
+    }
+
+    void stop() {
+        stopped = true;
+    }
+
+    /** The queue pair is gone and its completions are drained. */
+    void dispose() {
+        while (inFlight() > 0) {
+            releaseOldest();
+        }
+        requests.unregister(slot);
+    }
+}

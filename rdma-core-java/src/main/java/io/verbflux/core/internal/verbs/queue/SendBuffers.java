@@ -1,0 +1,96 @@
+package io.verbflux.core.internal.verbs.queue;
+
+import io.verbflux.core.internal.protocol.FrameDescriptor;
+import java.util.Arrays;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/**
+ * The send buffers of one domain, or of one raw connection. Each connection has its own reserved, so it can always get on, and those with frames in
+ * flight share the rest equally. Only the loop takes and gives.
+ */
+public final class SendBuffers extends BufferPool {
+    private static final int PRIVATE_BYTES = 64 * 1024;
+
+    private final int own;
+    private final int shared;
+
+    /** A stack, so that the buffer used last, which is in the cache, is used next. */
+    private int[] free = new int[Sizing.MAX_SLAB_BUFFERS];
+
+    private UnsafeBuffer[] views = {};
+    private int total;
+    private int freeCount;
+    private int sharedInUse;
+    private int senders;
+
+    SendBuffers(Domain domain, Sizing sizing) {
+        this(
+                domain,
+                sizing.ownSendBuffers(),
+                sizing.spareBuffers(),
+                sizing.slabBuffers(),
+                FrameDescriptor.BUFFER_BYTES);
+    }
+
+    private SendBuffers(Domain domain, int own, int shared, int slabBuffers, int bufferBytes) {
+        super(domain, shared, slabBuffers, bufferBytes);
+        this.own = own;
+        this.shared = shared;
+    }
+
+    /** For one connection, whose peer may leave its SENDs waiting for ever. */
+    static SendBuffers ofOneConnection(Domain domain, int bufferBytes) {
+        int buffers = Math.max(2, Math.min(PRIVATE_BYTES / bufferBytes, SendQueue.MAX_FRAMES));
+        return new SendBuffers(domain, 1, buffers - 1, buffers, bufferBytes);
+    }
+
+    /** The control thread calls. */
+    void addSender() {
+        reserve(own);
+    }
+
+    /** The control thread calls. */
+    void removeSender() {
+        unreserve(own);
+    }
+
+    @Override
+    void onAdded(int buffer) {
+        if (total++ == free.length) {
+            free = Arrays.copyOf(free, 2 * free.length);
+        }
+        free[freeCount++] = buffer;
+        if (buffer >= views.length) {
+            views = Arrays.copyOf(views, 2 * buffer + 1);
+        }
+        views[buffer] = new UnsafeBuffer(slabOf(buffer).memory(), offsetOf(buffer), bufferBytes);
+    }
+
+    /** Just that buffer. */
+    UnsafeBuffer view(int buffer) {
+        return views[buffer];
+    }
+
+    /** {@code held} is how many the connection has before the call. */
+    boolean mayTake(int held) {
+        return held < own || (sharedInUse < shared && (held - own + 1) * senders <= shared);
+    }
+
+    int take(int held) {
+        count(held, 1);
+        return free[--freeCount];
+    }
+
+    void give(int buffer, int held) {
+        count(held - 1, -1);
+        free[freeCount++] = buffer;
+    }
+
+    private void count(int others, int change) {
+        if (others == 0) {
+            senders += change;
+        } else if (others >= own) {
+            sharedInUse += change;
+        }
+    }
+}

@@ -1,0 +1,221 @@
+package io.verbflux.core.internal.verbs.queue;
+
+import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_INLINE;
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_SEND;
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_WRITE;
+import static io.verbflux.core.internal.jni.CompletionDescriptor.STATUS_SUCCESS;
+
+import io.verbflux.core.internal.eventloop.Completions;
+import io.verbflux.core.internal.eventloop.WorkRequests;
+import io.verbflux.core.internal.jni.CompletionDescriptor;
+import org.agrona.BitUtil;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/**
+ * A connection's requests in flight. Slots are counted apart from credits: a credit can come back before the
+ * completion that frees the slot. Only the loop calls.
+ */
+public final class SendQueue implements Completions {
+    static final int MAX_FRAMES = 32;
+    private static final int PROBES = 1;
+    private static final int BINDS = 1;
+
+    /** WRITEs take no depth, so even a connection of depth 0 has slots for transfers. */
+    private static final int MIN_TRANSFER_SLOTS = 16;
+
+    /** The requests without a send buffer, whose completions need entries of their own. Transfers reserve theirs later. */
+    static final int UNBUFFERED_SLOTS = PROBES + BINDS;
+
+    private static final int NO_BUFFER = -1;
+
+    private final Peer peer;
+    private final WorkRequests requests;
+    private final SendBuffers buffers;
+    private final int slot;
+
+    /** The buffer of each request in flight, by its position. */
+    private int[] held = {};
+
+    private int[] remoteQueues = {0};
+    private long qp;
+    private int inlineBytes;
+    private boolean open;
+    private boolean closed;
+    private boolean failed;
+    private int claimed = NO_BUFFER;
+    private int frames;
+    private long posted;
+    private long signalled;
+    private long completed;
+    private long refused = -1;
+    private long lastFailed;
+
+    public SendQueue(Domain domain, SendBuffers buffers, Peer peer) {
+        this.peer = peer;
+        this.requests = domain.loop().requests();
+        this.buffers = buffers;
+        this.slot = requests.register(this);
+    }
+
+    /** The slots for one-sided requests, apart from those for frames, so that neither waits for the other. */
+    static int transferSlots(int initiatorDepth) {
+        return Math.max(MIN_TRANSFER_SLOTS, initiatorDepth);
+    }
+
+    static int slots(int transferSlots) {
+        return MAX_FRAMES + UNBUFFERED_SLOTS + transferSlots;
+    }
+
+    /** Starts to take requests, unless it was closed first. */
+    public void open(QueuePair queuePair) {
+        qp = queuePair.handle();
+        inlineBytes = queuePair.inlineBytes();
+        held = new int[BitUtil.findNextPositivePowerOfTwo(queuePair.sendSlots())];
+        open = !closed;
+    }
+
+    /** On XRC, the numbers of the peer's receive queues, by link. */
+    public void setRemoteQueues(int[] numbers) {
+        remoteQueues = numbers;
+    }
+
+    /** Takes no more requests. Those in flight may still complete. */
+    public void close() {
+        closed = true;
+        open = false;
+    }
+
+    public boolean isOpen() {
+        return open;
+    }
+
+    public int inlineBytes() {
+        return inlineBytes;
+    }
+
+    public boolean hasRoom() {
+        return open && frames < MAX_FRAMES && buffers.mayTake(frames);
+    }
+
+    /** Takes a send buffer, for {@link #post}. There must be room. */
+    public UnsafeBuffer claim() {
+        if (claimed == NO_BUFFER) {
+            claimed = buffers.take(frames++);
+        }
+        return buffers.view(claimed);
+    }
+
+    public void post(int link, int length) {
+        queue(OPCODE_SEND, length <= inlineBytes ? FLAG_INLINE : 0, link, claimed);
+        requests.localRange(
+                buffers.view(claimed).addressOffset(),
+                length,
+                buffers.slabOf(claimed).registration().lkey());
+        claimed = NO_BUFFER;
+    }
+
+    /** Has the peer's device show that it is there, unless something in flight will. It needs no key and no credit. */
+    public void probe() {
+        if (open && posted == completed) {
+            queue(OPCODE_WRITE, 0, 0, NO_BUFFER);
+            requests.localRange(0, 0, 0);
+            requests.remoteRange(0, 0);
+            endChain();
+        }
+    }
+
+    /**
+     * Queues a one-sided request, which the caller fills in, in a slot that the caller has counted. It has succeeded once
+     * {@link #completed} reaches the position that this returns.
+     */
+    public long queueUnbuffered(int opcode, int flags) {
+        queue(opcode, flags, 0, NO_BUFFER);
+        return posted;
+    }
+
+    /** Whether the peer's device refused the request at that position. */
+    public boolean wasRefused(long position) {
+        return position == refused;
+    }
+
+    private void queue(int opcode, int flags, int link, int buffer) {
+        held[(int) posted++ & (held.length - 1)] = buffer;
+        requests.send(qp, slot, (int) posted, opcode, flags, remoteQueues[link]);
+    }
+
+    /** Asks for the completion that stands for all requests so far. Call it before another connection queues any. */
+    public void endChain() {
+        if (signalled != posted) {
+            signalled = posted;
+            requests.signal();
+        }
+    }
+
+    public long posted() {
+        return posted;
+    }
+
+    /** How many requests are known to have succeeded. */
+    public long completed() {
+        return completed;
+    }
+
+    /** Whether the device has reported that it is done with the request at that position, which may have failed. */
+    public boolean isFinished(long position) {
+        return position <= Math.max(completed, lastFailed);
+    }
+
+    @Override
+    public void onCompletion(int position, int status, int length, int qpNumber) {
+        if (status != STATUS_SUCCESS) {
+            if (!failed && isRefusal(status)) {
+                // Requests complete in order, so the unsignalled ones before it have succeeded.
+                completeUpTo(position - 1);
+                refused = completed + 1;
+            }
+            failed = true;
+            lastFailed = Math.max(lastFailed, completed + (position - (int) completed));
+            close();
+            peer.onCompletionError(status);
+        } else if (!failed) {
+            completeUpTo(position);
+            peer.onSendProgress();
+        }
+    }
+
+    private static boolean isRefusal(int status) {
+        return status == CompletionDescriptor.STATUS_REMOTE_ACCESS_ERROR
+                || status == CompletionDescriptor.STATUS_REMOTE_INVALID_REQUEST
+                || status == CompletionDescriptor.STATUS_REMOTE_OPERATION_ERROR;
+    }
+
+    private void completeUpTo(int position) {
+        while (position - (int) completed > 0) {
+            release(completed++);
+        }
+    }
+
+    @Override
+    public void onPostFailed(int errno) {
+        close();
+        peer.onPostFailed(errno);
+    }
+
+    private void release(long position) {
+        int buffer = held[(int) position & (held.length - 1)];
+        if (buffer != NO_BUFFER) {
+            buffers.give(buffer, frames--);
+        }
+    }
+
+    /** The queue pair is gone and its completions are drained, so the device reads no buffer any more. */
+    public void dispose() {
+        for (long position = completed; position < posted; position++) {
+            release(position);
+        }
+        if (claimed != NO_BUFFER) {
+            buffers.give(claimed, frames--);
+        }
+        requests.unregister(slot);
+    }
+}

@@ -1,0 +1,131 @@
+package io.verbflux.core.internal.protocol;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.verbflux.core.ConnectFailedException;
+import io.verbflux.core.ConnectFailedException.Reason;
+import java.util.Arrays;
+import java.util.HexFormat;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The recorded bytes are wire version 2. Changing them needs a new version. */
+class HandshakeTest {
+    private static final Offer OFFER = new Offer(
+            Offer.Kind.XRC,
+            new Depths(5, 200),
+            4224,
+            16 << 20,
+            0x0807060504030201L,
+            new Floors(2, 1, 2),
+            130,
+            0xABCD,
+            50000);
+    private static final String RECORDED_OFFER =
+            "56464c58 02 01 05 c8 80100000 00000001 0102030405060708 02 01 02 82 cdab0000 50c3";
+
+    private static byte[] hex(String digits) {
+        return HexFormat.of().parseHex(digits.replace(" ", ""));
+    }
+
+    @Test
+    void anOfferHasItsRecordedBytesAndSurvivesPadding() {
+        assertThat(HandshakeDescriptor.encode(OFFER)).isEqualTo(hex(RECORDED_OFFER));
+        assertThat(HandshakeDescriptor.decodeOffer(Arrays.copyOf(hex(RECORDED_OFFER), 196)))
+                .isEqualTo(OFFER);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"RC, 0", "XRC, 1", "XRC_RETURN, 2"})
+    void eachKindOfOfferHasItsRecordedCode(Offer.Kind kind, byte code) {
+        byte[] recorded = hex(RECORDED_OFFER);
+        recorded[5] = code;
+        Offer offer = HandshakeDescriptor.decodeOffer(recorded);
+
+        assertThat(offer.kind()).isEqualTo(kind);
+        assertThat(HandshakeDescriptor.encode(offer)).isEqualTo(recorded);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "0, 0, only one of the two ends speaks verbflux",
+        "4, 1, wire version 1 and the other only version 2",
+        "4, 3, wire version 3 and the other only version 2",
+        "5, 3, unknown transport 3",
+        "9, 0, buffers of 128 bytes",
+        "15, 0, messages of 0",
+        "15, 128, messages of -2147483648",
+        "24, 0, no first credits",
+        "25, 0, no first credits",
+        "26, 0, no first credits"
+    })
+    void aForeignNewerOrMalformedOfferIsRefusedWithItsReason(int offset, int value, String why) {
+        byte[] bytes = hex(RECORDED_OFFER);
+        bytes[offset] = (byte) value;
+        assertIncompatible(bytes, why);
+    }
+
+    @Test
+    void aMissingOrTruncatedOfferIsRefused() {
+        assertIncompatible(new byte[0], "speaks verbflux");
+        assertIncompatible(Arrays.copyOf(hex(RECORDED_OFFER), 20), "malformed");
+    }
+
+    private static void assertIncompatible(byte[] offer, String why) {
+        assertThatThrownBy(() -> HandshakeDescriptor.decodeOffer(offer))
+                .hasMessageContaining(why)
+                .isInstanceOfSatisfying(
+                        ConnectFailedException.class,
+                        e -> assertThat(e.reason()).isEqualTo(Reason.INCOMPATIBLE));
+    }
+
+    @Test
+    void aRefusalHasItsRecordedBytes() {
+        assertThat(HandshakeDescriptor.encodeRefusal(true, "full")).isEqualTo(hex("56464c58 02 01 04 66756c6c"));
+        assertThat(HandshakeDescriptor.decodeRefusal(hex("56464c58 01 01 04 66756c6c 0000"))
+                        .reason())
+                .isEqualTo(Reason.OVERLOADED);
+    }
+
+    @Test
+    void aNewerServersRefusalIsReadableAndCannotForgeALogLine() {
+        ConnectFailedException refusal = HandshakeDescriptor.decodeRefusal(hex("56464c58 09 00 04 6e6f0a21"));
+        assertThat(refusal.reason()).isEqualTo(Reason.INCOMPATIBLE);
+        assertThat(refusal).hasMessage("the server refused: no\\u000a!");
+    }
+
+    @Test
+    void aForeignRefusalSaysSo() {
+        ConnectFailedException refusal = HandshakeDescriptor.decodeRefusal(hex("6e6f"));
+        assertThat(refusal.reason()).isEqualTo(Reason.INCOMPATIBLE);
+        assertThat(refusal).hasMessageContaining("does not speak verbflux");
+    }
+
+    @Test
+    void theEmptyRefusalOfAListenerThatClosesMayBeRetried() {
+        for (int length : new int[] {0, 148}) {
+            ConnectFailedException refusal = HandshakeDescriptor.decodeRefusal(new byte[length]);
+            assertThat(refusal.reason()).isEqualTo(Reason.UNREACHABLE);
+            assertThat(refusal).hasMessageContainingAll("shutting down", "does not speak verbflux");
+        }
+    }
+
+    @Test
+    void aLongRefusalIsCutToWhatARejectCarries() {
+        assertThat(HandshakeDescriptor.encodeRefusal(false, "x".repeat(1000))).hasSize(148);
+    }
+
+    @Test
+    void aDirectoryHasItsRecordedBytes() {
+        Directory directory = new Directory(List.of(new Directory.Entry("a", 0x0102), new Directory.Entry("é", 7)));
+        byte[] recorded = hex("02010000 01 61 07000000 02 c3a9");
+        assertThat(directory.encode()).isEqualTo(recorded);
+        assertThat(Directory.decode(recorded, 2)).isEqualTo(directory);
+        assertThat(List.of(directory.laneOf("a"), directory.laneOf("é"), directory.laneOf("b")))
+                .containsExactly(1, 2, 0);
+        assertThatThrownBy(() -> Directory.decode(recorded, 3)).isInstanceOf(ProtocolViolation.class);
+    }
+}

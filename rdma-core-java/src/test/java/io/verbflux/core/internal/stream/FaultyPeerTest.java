@@ -1,0 +1,223 @@
+package io.verbflux.core.internal.stream;
+
+import static io.verbflux.core.internal.protocol.FrameDescriptor.ECHO_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAGS_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_CONTINUED;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_LINK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_WINDOW;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.GRANT_LANE_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LANE_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LINK_LIMIT_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ACK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_SIGNAL;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_UPDATE;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.WINDOW_LIMIT_OFFSET;
+import static io.verbflux.core.internal.stream.Rig.PAYLOAD_BYTES;
+import static io.verbflux.core.internal.stream.Rig.frame;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.params.provider.Arguments.arguments;
+
+import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.protocol.ProtocolViolation;
+import io.verbflux.core.internal.protocol.Signal;
+import java.nio.ByteBuffer;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class FaultyPeerTest {
+    private static final byte[] NOTHING = {};
+
+    private final Rig rig = Rig.admittingServer();
+
+    private static ByteBuffer message() {
+        return messages(1, 0, 0, 0, 42);
+    }
+
+    private static ByteBuffer messages(int... payload) {
+        ByteBuffer frame = frame(TYPE_MESSAGES, 0, new byte[payload.length]);
+        for (int i = 0; i < payload.length; i++) {
+            frame.put(frame.capacity() - payload.length + i, (byte) payload[i]);
+        }
+        return frame;
+    }
+
+    private static ByteBuffer fragment(int messageBytes, int length) {
+        return frame(TYPE_FRAGMENT, messageBytes, new byte[length]);
+    }
+
+    private static ByteBuffer signal(Signal signal, int length) {
+        return frame(TYPE_SIGNAL, signal.code(), new byte[length]);
+    }
+
+    private static ByteBuffer continued(Signal signal) {
+        return signal(signal, PAYLOAD_BYTES).put(FLAGS_OFFSET, (byte) FLAG_CONTINUED);
+    }
+
+    private static ByteBuffer update(int flags, int counts) {
+        return frame(TYPE_UPDATE, counts, NOTHING).put(FLAGS_OFFSET, (byte) flags);
+    }
+
+    private static ByteBuffer ack(int linkLimit) {
+        return frame(TYPE_ACK, 0, NOTHING).putInt(LINK_LIMIT_OFFSET, linkLimit);
+    }
+
+    private static Arguments fault(String why, ByteBuffer... frames) {
+        return arguments(why, List.of(frames));
+    }
+
+    static Stream<Arguments> faults() {
+        return Stream.of(
+                fault("beyond its window", message(), message(), message()),
+                fault("beyond its window: it spent 3", update(FLAG_RETURNS_WINDOW, 3 << 16)),
+                fault("beyond its link credits: it spent 2", update(FLAG_RETURNS_LINK, 2)),
+                fault("an ACK beyond", ack(2)),
+                fault("an ACK beyond", ack(3), ack(4)),
+                fault("changes its link credits by -1", message().putInt(LINK_LIMIT_OFFSET, 1)),
+                fault("changes its window by 99998", message().putInt(WINDOW_LIMIT_OFFSET, 100_000)),
+                fault("a frame for lane 255", message().put(LANE_OFFSET, (byte) -1)),
+                fault("a grant for lane 1", message().put(GRANT_LANE_OFFSET, (byte) 1)),
+                fault("unknown type 6", frame(6, 0, NOTHING)),
+                fault("a message of 2 bytes", messages(2, 0, 0, 0, 42)),
+                fault("a message of -2 bytes", messages(-2, -1, -1, -1)),
+                fault("with 3 left in its frame", messages(0, 0, 0, 0, 0, 0, 0)),
+                fault("announces 0 bytes", fragment(0, 10)),
+                fault("announces -1 bytes", fragment(-1, 10)),
+                fault("announces 1048577 bytes", fragment(Rig.MAX_MESSAGE_BYTES + 1, 10)),
+                fault("while 10 are missing", fragment(20, 10), fragment(20, 10)),
+                fault("a fragment of 0 bytes", fragment(20, 0)),
+                fault("a fragment of 11 bytes", fragment(20, 10), fragment(0, 11)),
+                fault("in the middle of another", fragment(20, 10), message()),
+                fault("in the middle of a message", fragment(20, 10), signal(Signal.END, 0)),
+                fault("an END after another", signal(Signal.END, 0), signal(Signal.END, 0)),
+                fault("a message after its last", signal(Signal.END, 0), message()),
+                fault("a message after its last", signal(Signal.CLOSE, 0), message()),
+                fault("a second CLOSE", signal(Signal.CLOSE, 0), signal(Signal.CLOSE, 0)),
+                fault("HELLO out of turn", signal(Signal.HELLO, 0)),
+                fault("WELCOME out of turn", signal(Signal.WELCOME, 0)),
+                fault("unknown code 9", frame(TYPE_SIGNAL, 9, NOTHING)),
+                fault("PROGRESS of 2 bytes", signal(Signal.PROGRESS, 2)),
+                fault("SHUTDOWN of 2 bytes", signal(Signal.SHUTDOWN, 2)),
+                fault("SHUTDOWN out of turn", signal(Signal.SHUTDOWN, 0)),
+                arguments("END of 1140 bytes", Collections.nCopies(5, continued(Signal.END))),
+                fault("inside another signal", continued(Signal.CLOSE), continued(Signal.HELLO)),
+                arguments("HELLO of 8208 bytes", Collections.nCopies(36, continued(Signal.HELLO))),
+                arguments("CLOSE of 1140 bytes", Collections.nCopies(5, continued(Signal.CLOSE))));
+    }
+
+    /** Hands over the frame with an echo of all that the session has granted, and lets it answer. */
+    private static void play(Rig rig, ByteBuffer frame) {
+        for (byte[] answer : rig.sent) {
+            frame.put(ECHO_OFFSET, answer, LINK_LIMIT_OFFSET, Integer.BYTES);
+        }
+        rig.receive(frame);
+        rig.settle();
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("faults")
+    void theFirstFaultyFrameIsAViolation(String why, List<ByteBuffer> frames) {
+        frames.subList(0, frames.size() - 1).forEach(frame -> play(rig, frame));
+        assertThatThrownBy(() -> play(rig, frames.get(frames.size() - 1)))
+                .isInstanceOf(ProtocolViolation.class)
+                .hasMessageContaining(why);
+    }
+
+    @Test
+    void aFrameWithoutALinkCreditIsAViolation() {
+        rig.receive(update(0, 0));
+        rig.receive(update(0, 0));
+        assertThatThrownBy(() -> rig.receive(update(0, 0))).hasMessageContaining("beyond its link credits");
+    }
+
+    @Test
+    void nothingButAGreetingOrACloseComesBeforeAdmission() {
+        assertThatThrownBy(() -> new Rig(false).receive(message())).hasMessageContaining("before admission");
+        assertThatThrownBy(() -> new Rig(true).receive(signal(Signal.END, 0))).hasMessageContaining("out of turn");
+        assertThatThrownBy(() -> new Rig(true).receive(signal(Signal.HELLO, 0))).hasMessageContaining("out of turn");
+    }
+
+    @Test
+    void aPeerThatWithholdsItsEchoCannotKeepAReservationForEver() {
+        rig.subscribe(new Collector(1));
+        for (int messageBytes : new int[] {Rig.MAX_MESSAGE_BYTES, 0, 0, 0}) {
+            rig.receive(fragment(messageBytes, 10));
+            rig.settle();
+        }
+        assertThat(rig.budget.reassembly().usedBytes()).isEqualTo(Rig.MAX_MESSAGE_BYTES);
+        assertThat(Stream.generate(rig.session::checkMidMessage).limit(3)).containsExactly(0, 1, 2);
+    }
+
+    @Test
+    void aMessageThatWaitsForItsSubscriberIsNotBlamedOnThePeer() {
+        play(rig, fragment(1000, 10));
+        assertThat(Stream.generate(rig.session::checkMidMessage).limit(3)).containsOnly(0);
+    }
+
+    @Test
+    void halfAMessageFromALostPeerNeedsNoDemandToBeDropped() {
+        play(rig, message());
+        play(rig, fragment(1000, 10));
+        rig.session.ending().finish(() -> new ConnectionLostException("gone"));
+        Collector collector = rig.subscribe(new Collector(1));
+        rig.settle();
+        assertThat(collector.messages).containsExactly(new byte[] {42});
+        assertThat(collector.failure).hasMessage("gone");
+        assertThat(rig.session.holdsMessages()).isFalse();
+    }
+
+    @Test
+    void garbageEndsInAViolationAndLeaksNothing() {
+        Random random = new Random(1);
+        int accepted = 0;
+        for (int round = 0; round < 20_000; round++) {
+            Rig target = Rig.admittingServer();
+            target.subscribe(new Collector(random.nextInt(4)));
+            try {
+                for (int i = 0; i < 50; i++, accepted++) {
+                    play(target, garbage(random));
+                    assertThat(target.budget.reassembly().usedBytes()).isLessThanOrEqualTo(Rig.MAX_MESSAGE_BYTES);
+                }
+            } catch (ProtocolViolation expected) {
+                assertThat(expected.getMessage()).isNotBlank();
+            }
+            target.session.ending().finish(() -> new ConnectionLostException("gone"));
+            target.session.ending().discardInput(() -> new ConnectionLostException("gone"));
+            target.settle();
+            target.session.closeLinks();
+            assertThat(target.budget.reservedBytes() + target.lender.lent()).isZero();
+        }
+        assertThat(accepted).as("frames that got past the checks").isGreaterThan(10_000);
+    }
+
+    /** Purely random bytes fail the first check, so most frames are sound ones with a few bytes changed. */
+    private static ByteBuffer garbage(Random random) {
+        ByteBuffer frame = switch (random.nextInt(8)) {
+            case 0, 1 -> message();
+            case 2 -> fragment(1 + random.nextInt(30), 10);
+            case 3 -> fragment(0, 1 + random.nextInt(10));
+            case 4 -> frame(TYPE_SIGNAL, 1 + random.nextInt(Signal.values().length), NOTHING);
+            case 5 -> messages(new int[random.nextInt(PAYLOAD_BYTES + 1)]);
+            default -> update(0, random.nextInt(2) << 16 | random.nextInt(2));
+        };
+        frame.put(FLAGS_OFFSET, (byte) random.nextInt());
+        if (random.nextInt(50) == 0) {
+            byte[] noise = new byte[frame.capacity()];
+            random.nextBytes(noise);
+            frame.put(0, noise);
+        }
+        while (random.nextInt(4) == 0) {
+            frame.put(TYPE_OFFSET + random.nextInt(frame.capacity() - TYPE_OFFSET), (byte) random.nextInt());
+        }
+        return frame;
+    }
+}

@@ -1,0 +1,48 @@
+package io.verbflux.core.internal.stream;
+
+import com.code_intelligence.jazzer.api.FuzzedDataProvider;
+import io.verbflux.core.internal.protocol.Depths;
+import io.verbflux.core.internal.protocol.Floors;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.protocol.Offer;
+import io.verbflux.core.internal.protocol.Terms;
+
+/** The target "frames" of scripts/fuzz: a client's or a server's session, on RC or XRC, with up to two inboxes. */
+public final class FramesFuzzer {
+    private static final int MAX_ACTIONS = 400;
+
+    private FramesFuzzer() {}
+
+    public static void fuzzerTestOneInput(FuzzedDataProvider input) {
+        boolean client = input.consumeBoolean();
+        Offer.Kind kind = input.consumeBoolean() ? Offer.Kind.XRC : Offer.Kind.RC;
+        int inboxes = input.consumeInt(0, 2);
+        Depths depths = new Depths(1, 1);
+        Offer own = offer(kind, depths, client ? 0 : inboxes);
+        Offer peer = new Offer(
+                kind,
+                depths,
+                input.consumeBoolean() ? FrameDescriptor.BUFFER_BYTES : Rig.BUFFER_BYTES,
+                input.pickValue(new int[] {FuzzedSession.MAX_MESSAGE_BYTES, 1000, 100}),
+                ~own.token(),
+                Floors.of(kind, client ? inboxes : 0),
+                client ? inboxes : 0,
+                0,
+                0);
+        FuzzedSession.run(input, new Terms(client, depths, own, peer), MAX_ACTIONS);
+    }
+
+    /** What the end under test offers. */
+    static Offer offer(Offer.Kind kind, Depths depths, int inboxes) {
+        return new Offer(
+                kind,
+                depths,
+                FrameDescriptor.BUFFER_BYTES,
+                FuzzedSession.MAX_MESSAGE_BYTES,
+                0x5E,
+                Floors.of(kind, inboxes),
+                inboxes,
+                0,
+                0);
+    }
+}

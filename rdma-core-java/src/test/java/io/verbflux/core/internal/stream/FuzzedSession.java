@@ -1,0 +1,308 @@
+package io.verbflux.core.internal.stream;
+
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LANE_OFFSET;
+import static io.verbflux.core.internal.stream.FuzzedFrames.isRare;
+
+import com.code_intelligence.jazzer.api.FuzzedDataProvider;
+import io.verbflux.core.Codecs;
+import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.protocol.ProtocolViolation;
+import io.verbflux.core.internal.protocol.Terms;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.agrona.DirectBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/**
+ * A real session between a peer and an application that both follow a fuzzer's input.
+ *
+ * <p>It must take just the frames that the {@link Referee} allows and send no others, deliver their messages whole and
+ * in order, hold no more than it has reserved, come to rest, and give everything back.
+ */
+final class FuzzedSession extends Rig {
+    static final int MAX_MESSAGE_BYTES = 1 << 16;
+
+    private static final int MAX_WAKES_PER_ACTION = 20_000;
+    private static final int FRAME_OFFSET = 64;
+    private static final Pattern STEERING = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
+
+    private final FuzzedDataProvider input;
+    private final Terms terms;
+    private final long budgetBytes;
+    private final List<Inbox> inboxes;
+    private final Referee referee;
+    private final FuzzedFrames frames;
+    private final List<Reader> readers;
+    private final UnsafeBuffer memory;
+    private boolean hasRoom = true;
+    private boolean violated;
+    private int wakes;
+
+    private FuzzedSession(FuzzedDataProvider input, Terms terms, long budgetBytes, List<Inbox> inboxes) {
+        super(
+                terms,
+                new BufferBudget(budgetBytes),
+                new ChunkPool(FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES, 8),
+                inboxes);
+        this.input = input;
+        this.terms = terms;
+        this.budgetBytes = budgetBytes;
+        this.inboxes = inboxes;
+        referee = new Referee(terms);
+        frames = new FuzzedFrames(input, terms, referee);
+        readers = IntStream.range(0, terms.inLanes()).mapToObj(Reader::new).toList();
+        memory = new UnsafeBuffer(new byte[2 * FRAME_OFFSET + terms.bufferBytes()]);
+    }
+
+    /** The smaller budget has room for one longest message, so lanes wait for each other. */
+    static void run(FuzzedDataProvider input, Terms terms, int maxActions) {
+        List<Inbox> inboxes = IntStream.range(1, terms.inLanes())
+                .mapToObj(lane -> new Inbox("inbox", MAX_MESSAGE_BYTES, Runnable::run))
+                .toList();
+        new FuzzedSession(input, terms, input.consumeBoolean() ? 2 * MAX_MESSAGE_BYTES : 16 << 20, inboxes)
+                .run(maxActions);
+    }
+
+    static void check(boolean holds, String otherwise) {
+        if (!holds) {
+            throw new AssertionError(otherwise);
+        }
+    }
+
+    static void checkPrintable(String text) {
+        check(!STEERING.matcher(text).find(), "a peer's text could forge a log line");
+    }
+
+    private static RuntimeException reason() {
+        return new ConnectionLostException("ended by the fuzzer");
+    }
+
+    private void run(int maxActions) {
+        check(budget.tryReserveLanes(terms.inLanes()), "the budget lacks the floors");
+        readers.forEach(reader -> reader.source.attach(reader));
+        if (terms.client()) {
+            session.hello(new byte[input.consumeInt(0, 3) * 200]);
+        }
+        for (int i = 0; i < maxActions && input.remainingBytes() > 0 && !violated; i++) {
+            wakes = 0;
+            act();
+            checkMemory();
+        }
+        finish();
+    }
+
+    private void act() {
+        int choice = input.consumeInt(0, 31);
+        if (choice < 20) {
+            receiveNext();
+        } else if (choice < 24) {
+            input.pickValue(readers).request(1 + input.consumeInt(0, 3) * input.consumeInt(0, 15));
+        } else if (choice < 27) {
+            int length = Math.min(terms.maxMessageBytes(), input.consumeInt(0, 255) << (2 * input.consumeInt(0, 3)));
+            if (referee.admitted) {
+                session.outLane(input.consumeInt(0, terms.outLanes() - 1)).trySend(new byte[length], Codecs.bytes());
+            }
+        } else if (choice == 27) {
+            session.sendShortAnswer();
+        } else if (choice == 28) {
+            hasRoom = input.consumeInt(0, 3) != 3;
+        } else if (choice < 31) {
+            session.checkIdle();
+            session.checkMidMessage();
+        } else if (input.consumeBoolean()) {
+            var unused = session.ending().completeSending();
+        } else if (input.consumeBoolean()) {
+            closeGracefully();
+        } else {
+            close();
+        }
+        wake();
+        if (input.consumeInt(0, 3) != 3) {
+            settle();
+        }
+    }
+
+    private void receiveNext() {
+        ByteBuffer frame = frames.next(input.consumeInt(0, terms.inLanes() - 1));
+        if (frame == null) {
+            return;
+        }
+        int lane = Math.min(Byte.toUnsignedInt(frame.get(LANE_OFFSET)), terms.inLanes() - 1);
+        int link = isRare(input) ? input.consumeInt(0, terms.inLinks() - 1) : referee.in.linkIndex(lane);
+        memory.putBytes(FRAME_OFFSET, frame, 0, frame.limit());
+        int earlierMessages = referee.lanes[lane].messages.size();
+        boolean allowed = referee.allowsToSession(frame, link);
+        readers.get(lane).optionalMessages = allowed ? 0 : referee.lanes[lane].messages.size() - earlierMessages;
+        try {
+            session.onFrame(memory, FRAME_OFFSET, frame.limit(), link);
+            check(allowed, "a frame is taken that breaks the rules");
+        } catch (ProtocolViolation violation) {
+            if (allowed) {
+                throw new AssertionError("a sound frame is refused", violation);
+            }
+            checkPrintable(violation.getMessage());
+            violated = true;
+        }
+        // The buffer is posted again, so whatever still points into it reads rubbish.
+        Arrays.fill(memory.byteArray(), (byte) 0xEE);
+    }
+
+    private void close() {
+        readers.get(0).mayDrop = true;
+        session.ending().stop(FuzzedSession::reason);
+        session.ending().close(FuzzedSession::reason, "failed");
+    }
+
+    /** Once it is admitted, a subscriber loses nothing by this. */
+    private void closeGracefully() {
+        readers.get(0).mayDrop |= !referee.admitted;
+        session.ending().prepareClose(FuzzedSession::reason);
+        session.ending().close(FuzzedSession::reason, null);
+        if (input.consumeBoolean()) {
+            session.ending().endGrace(FuzzedSession::reason);
+            session.ending().endPeersGrace();
+        } else {
+            session.ending().askForProgress();
+        }
+    }
+
+    private void checkMemory() {
+        long heldBytes = 0;
+        for (Reader reader : readers) {
+            heldBytes += reader.mayDrop ? 0 : reader.lane.heldBytes;
+        }
+        check(
+                violated || referee.hasEnded() || heldBytes <= budget.reservedBytes(),
+                "more bytes wait than are reserved");
+        check(budget.reservedBytes() <= budgetBytes, "more bytes are reserved than the budget has");
+    }
+
+    private void finish() {
+        wakes = 0;
+        hasRoom = false;
+        session.ending().finish(FuzzedSession::reason);
+        session.closeLinks();
+        inboxes.forEach(Inbox::close);
+        readers.forEach(reader -> reader.request(Integer.MAX_VALUE));
+        settle();
+        for (Reader reader : readers) {
+            check(reader.hasEnded, "a subscriber is never told of the end");
+            check(reader.mayDrop || reader.lane.messages.size() <= reader.optionalMessages, "a message is lost");
+        }
+        check(!session.holdsMessages(), "messages stay behind");
+        session.leaveBudget();
+        budget.releaseLanes(terms.inLanes());
+        check(budget.reservedBytes() == 0 && lender.lent() == 0, "memory or credits stay lent");
+        for (Inbox inbox : inboxes) {
+            check(inbox.newOutlet(() -> {}).reassemblyShare().usedBytes() == 0, "an inbox's share stays reserved");
+        }
+    }
+
+    @Override
+    public void wake() {
+        check(++wakes < MAX_WAKES_PER_ACTION, "the session never comes to rest");
+        super.wake();
+    }
+
+    @Override
+    public boolean hasRoom() {
+        return hasRoom;
+    }
+
+    @Override
+    public void post(int link, int lengthBytes) {
+        check(
+                hasRoom && lengthBytes >= FrameDescriptor.HEADER_BYTES && lengthBytes <= terms.bufferBytes(),
+                "a frame is sent without room, or has a wrong length");
+        super.post(link, lengthBytes);
+        ByteBuffer frame = ByteBuffer.wrap(sent.remove()).order(ByteOrder.LITTLE_ENDIAN);
+        check(violated || referee.allowsFromSession(frame, link), "a frame is sent that breaks the rules");
+    }
+
+    @Override
+    public void onHello(byte[] token) {
+        execute(() -> referee.admitted = session.welcome(new Directory(List.of())));
+    }
+
+    @Override
+    public void onWelcome(Directory directory) {
+        check(directory.entries().size() == terms.peer().inboxes(), "the inboxes are not those announced");
+    }
+
+    @Override
+    public void onPeerClose(String failure) {
+        checkPrintable(String.valueOf(failure));
+    }
+
+    @Override
+    public void onUndecodable(Throwable cause) {
+        execute(this::close);
+    }
+
+    /** A lane's subscriber. On an inbox, its decoder rejects one length. */
+    private final class Reader implements MessageSink {
+        private static final int UNDECODABLE_BYTES = 77;
+
+        private final Referee.Lane lane;
+        private final MessageSource source;
+        private long demand;
+        private boolean mayDrop;
+        private boolean hasEnded;
+
+        /** Those that came before the fault in a faulty frame. */
+        private int optionalMessages;
+
+        Reader(int index) {
+            lane = referee.lanes[index];
+            source = index == 0 ? session.messages() : inboxes.get(index - 1);
+        }
+
+        void request(int count) {
+            demand += count;
+            source.onDemand();
+        }
+
+        @Override
+        public boolean isActive() {
+            return !hasEnded;
+        }
+
+        @Override
+        public boolean hasDemand() {
+            return demand > 0;
+        }
+
+        @Override
+        public Throwable onMessage(Object origin, DirectBuffer in, int offset, int length) {
+            check(demand-- > 0 && !hasEnded, "a message comes without demand, or after the end");
+            check(
+                    Arrays.equals(Codecs.bytes().decode(in, offset, length), lane.messages.poll()),
+                    "a message is not the next one sent");
+            lane.heldBytes -= length;
+            if (length == UNDECODABLE_BYTES && source instanceof Inbox) {
+                mayDrop = true;
+                return new IllegalArgumentException("undecodable");
+            }
+            return null;
+        }
+
+        @Override
+        public void onEnd(Throwable failure) {
+            check(!hasEnded, "a subscriber is told of the end twice");
+            check(failure == null || failure instanceof ConnectionLostException, "an undocumented error");
+            check(
+                    failure != null || violated || source instanceof Inbox || referee.hasFinished(),
+                    "a stream completes that was cut");
+            checkPrintable(String.valueOf(failure));
+            hasEnded = true;
+        }
+    }
+}
