@@ -14,8 +14,8 @@ import java.util.function.Supplier;
  * The second network namespace of {@code scripts/test-wires}, in which a {@link Testbed}'s client runtime lives. A
  * namespace belongs to a thread and passes to those that it starts, so one JVM can be at both ends of a veth pair.
  */
-final class ClientNamespace {
-    static final String PROPERTY = "verbflux.test.clientNamespace";
+public final class ClientNamespace {
+    public static final String PROPERTY = "verbflux.test.clientNamespace";
 
     private static final String PATH = System.getProperty(PROPERTY);
     private static final int CLONE_NEWNET = 0x40000000;
@@ -34,22 +34,22 @@ final class ClientNamespace {
 
     private ClientNamespace() {}
 
-    static boolean exists() {
+    public static boolean exists() {
         return PATH != null;
     }
 
-    static boolean holds(RdmaRuntime runtime) {
+    public static boolean holds(RdmaRuntime runtime) {
         return RUNTIMES.contains(runtime);
     }
 
     /** Starts a runtime there, or here if there is no such namespace. */
-    static RdmaRuntime start(Supplier<RdmaRuntime> builder) {
+    public static RdmaRuntime start(Supplier<RdmaRuntime> builder) {
         RdmaRuntime runtime = call(builder);
         RUNTIMES.add(runtime);
         return runtime;
     }
 
-    static <T> T call(Supplier<T> work) {
+    public static <T> T call(Supplier<T> work) {
         if (!exists()) {
             return work.get();
         }
@@ -62,7 +62,7 @@ final class ClientNamespace {
     }
 
     /** From now on all packets between the two namespaces vanish, with no error at either end, until the test ends. */
-    static void cutOff(Testbed bed) {
+    public static void cutOff(Testbed bed) {
         // A bridge joins the two, so neither loses its carrier or its route.
         ChildJvm.run("ip", "link", "set", "to-client", "nomaster");
         bed.own(() -> ChildJvm.run("ip", "link", "set", "to-client", "master", "switch"));

@@ -16,29 +16,29 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import reactor.core.publisher.Flux;
 
 /** Endpoints for a test. Tests keep bursts below the 64 receive buffers that are always posted, so nothing is lost. */
-final class Datagrams {
+public final class Datagrams {
     private Datagrams() {}
 
-    static RdmaDatagram on(RdmaRuntime runtime) {
+    public static RdmaDatagram on(RdmaRuntime runtime) {
         return RdmaDatagram.create()
                 .host(ClientNamespace.holds(runtime) ? Testbed.clientHost() : Testbed.host())
                 .runOn(runtime);
     }
 
-    static DatagramEndpoint bind(Testbed bed, RdmaDatagram endpoint) {
+    public static DatagramEndpoint bind(Testbed bed, RdmaDatagram endpoint) {
         return bed.own(endpoint.bind().block(LIMIT));
     }
 
-    static DatagramEndpoint server(Testbed bed) {
+    public static DatagramEndpoint server(Testbed bed) {
         return bind(bed, on(bed.serverRuntime()));
     }
 
-    static DatagramEndpoint client(Testbed bed) {
+    public static DatagramEndpoint client(Testbed bed) {
         return bind(bed, on(bed.clientRuntime()));
     }
 
     /** Sends each number back to its sender, until it is disposed. */
-    static DatagramEndpoint echoing(DatagramEndpoint endpoint) {
+    public static DatagramEndpoint echoing(DatagramEndpoint endpoint) {
         endpoint.receive(int64())
                 .flatMap(datagram -> endpoint.reply(datagram, Flux.just(datagram.value()), int64()))
                 .onErrorComplete(failure -> endpoint.isDisposed())
@@ -47,27 +47,27 @@ final class Datagrams {
     }
 
     /** All that the endpoint receives from now on. */
-    static <T> List<Datagram<T>> collect(DatagramEndpoint endpoint, Decoder<T> decoder) {
+    public static <T> List<Datagram<T>> collect(DatagramEndpoint endpoint, Decoder<T> decoder) {
         List<Datagram<T>> received = new CopyOnWriteArrayList<>();
         endpoint.receive(decoder).subscribe(received::add);
         return received;
     }
 
-    static <T> List<T> awaitValues(List<Datagram<T>> received, int count) {
+    public static <T> List<T> awaitValues(List<Datagram<T>> received, int count) {
         Await.until(count + " datagrams arrive", () -> received.size() >= count);
         return received.stream().map(Datagram::value).toList();
     }
 
-    static void send(DatagramEndpoint from, InetSocketAddress to, Long... numbers) {
+    public static void send(DatagramEndpoint from, InetSocketAddress to, Long... numbers) {
         Await.completion(from.send(to, Flux.just(numbers), int64()));
     }
 
     /** {@code literal} is an IP address, so nothing is looked up. */
-    static InetAddress address(String literal) {
+    public static InetAddress address(String literal) {
         return new InetSocketAddress(literal, 0).getAddress();
     }
 
-    static boolean supported(Testbed bed, Feature feature) {
+    public static boolean supported(Testbed bed, Feature feature) {
         return bed.clientRuntime().devices().get(0).supports(feature);
     }
 }

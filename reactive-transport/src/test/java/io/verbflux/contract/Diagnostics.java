@@ -5,15 +5,15 @@ import javax.management.JMException;
 import javax.management.ObjectName;
 
 /** The commands of {@code jcmd}, on this JVM. */
-final class Diagnostics {
+public final class Diagnostics {
     private Diagnostics() {}
 
     /** Collects the garbage, and lists the count, bytes and name of each class's objects, and then the totals. */
-    static String histogram() {
+    public static String histogram() {
         return run("gcClassHistogram", new Object[] {new String[0]}, String[].class.getName());
     }
 
-    static String vmInfo() {
+    public static String vmInfo() {
         return run("vmInfo", new Object[0]);
     }
 

@@ -17,7 +17,7 @@ public final class Encoders {
         });
     }
 
-    static <T> Encoder<T> of(ToIntFunction<T> maxLength, Body<T> body) {
+    public static <T> Encoder<T> of(ToIntFunction<T> maxLength, Body<T> body) {
         return new Encoder<>() {
             @Override
             public int maxLength(T value) {
@@ -31,7 +31,7 @@ public final class Encoders {
         };
     }
 
-    interface Body<T> {
+    public interface Body<T> {
         int encode(T value, MutableDirectBuffer out, int offset);
     }
 }

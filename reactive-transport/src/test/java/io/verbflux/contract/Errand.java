@@ -28,10 +28,10 @@ import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
 
 /** Between them, these set up, use and end each kind of thing. Each disposes all that it made, also if it fails. */
-enum Errand {
+public enum Errand {
     MESSAGES {
         @Override
-        void run(Testbed bed) {
+        public void run(Testbed bed) {
             RdmaServer server = bed.echoServer().inbox("a").trafficClass(32);
             connected(server, port -> bed.client(port).trafficClass(32), connection -> {
                 echo(connection);
@@ -42,14 +42,14 @@ enum Errand {
     },
     RAW_MESSAGES {
         @Override
-        void run(Testbed bed) {
+        public void run(Testbed bed) {
             RawOptions options = Raw.buffers(4, 64);
             connected(bed.echoServer().raw(options), port -> Raw.client(bed, port, options), Errand::echo);
         }
     },
     REFUSAL {
         @Override
-        void run(Testbed bed) {
+        public void run(Testbed bed) {
             using(
                     bed.echoServer().bind(),
                     server -> assertThat(Raw.client(bed, server.port(), Raw.buffers(4, 64))
@@ -61,7 +61,7 @@ enum Errand {
     },
     TRANSFERS {
         @Override
-        void run(Testbed bed) {
+        public void run(Testbed bed) {
             try (MemoryRegion granted = bed.serverRuntime().allocate(4096);
                     MemoryRegion local = bed.clientRuntime().allocate(4096)) {
                 RdmaServer server = bed.server()
@@ -83,7 +83,7 @@ enum Errand {
     },
     OWN_DOMAIN {
         @Override
-        void run(Testbed bed) {
+        public void run(Testbed bed) {
             try (ProtectionDomain domain = deviceOf(bed.clientRuntime()).newProtectionDomain()) {
                 connected(bed.echoServer(), port -> bed.client(port).protectionDomain(domain), Errand::echo);
             }
@@ -91,7 +91,7 @@ enum Errand {
     },
     DATAGRAMS {
         @Override
-        void run(Testbed bed) {
+        public void run(Testbed bed) {
             using(
                     Datagrams.on(bed.serverRuntime()).bind(),
                     server -> using(Datagrams.on(bed.clientRuntime()).bind(), client -> echo(client, server)));
@@ -99,7 +99,7 @@ enum Errand {
     },
     RUNTIME {
         @Override
-        void run(Testbed bed) {
+        public void run(Testbed bed) {
             try (RdmaRuntime runtime =
                     RdmaRuntime.builder().provider(Testbed.provider()).loops(2).build()) {
                 Device device = deviceOf(runtime);
@@ -111,20 +111,20 @@ enum Errand {
         }
     };
 
-    abstract void run(Testbed bed);
+    public abstract void run(Testbed bed);
 
-    static void runAll(Testbed bed) {
+    public static void runAll(Testbed bed) {
         possibleOn(bed).forEach(errand -> errand.run(bed));
     }
 
-    static List<Errand> possibleOn(Testbed bed) {
+    public static List<Errand> possibleOn(Testbed bed) {
         return Stream.of(values())
                 .filter(errand -> errand != DATAGRAMS || bed.variant() != Variant.IWARP)
                 .toList();
     }
 
     /** The device that has the tests' address. */
-    static Device deviceOf(RdmaRuntime runtime) {
+    public static Device deviceOf(RdmaRuntime runtime) {
         return runtime.devices().stream()
                 .filter(device -> device.addresses().contains(Datagrams.address(Testbed.host())))
                 .findFirst()

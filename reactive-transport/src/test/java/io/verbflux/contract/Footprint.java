@@ -56,7 +56,7 @@ public record Footprint(
     }
 
     /** A field of {@code /proc/self/status}. */
-    static long statusKib(String field) {
+    public static long statusKib(String field) {
         return lines(SELF.resolve("status"))
                 .filter(line -> line.startsWith(field + ":"))
                 .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")))
@@ -64,7 +64,7 @@ public record Footprint(
                 .orElseThrow();
     }
 
-    static Stream<String> lines(Path file) {
+    public static Stream<String> lines(Path file) {
         try {
             return Files.readAllLines(file).stream();
         } catch (IOException e) {

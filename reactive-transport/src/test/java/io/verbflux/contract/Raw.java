@@ -5,22 +5,22 @@ import io.verbflux.core.RawOptions;
 import io.verbflux.core.Transport;
 
 /** Raw ends on a testbed. They use RC on every variant. */
-final class Raw {
+public final class Raw {
     private Raw() {}
 
-    static RawOptions buffers(int count, int bytes) {
+    public static RawOptions buffers(int count, int bytes) {
         return RawOptions.create().receiveBuffers(count, bytes);
     }
 
-    static RdmaClient client(Testbed bed, int port, RawOptions options) {
+    public static RdmaClient client(Testbed bed, int port, RawOptions options) {
         return bed.client(port).transport(Transport.RC).raw(options);
     }
 
-    static Testbed.Pair pair(Testbed bed, RawOptions both) {
+    public static Testbed.Pair pair(Testbed bed, RawOptions both) {
         return pair(bed, both, both);
     }
 
-    static Testbed.Pair pair(Testbed bed, RawOptions onServer, RawOptions onClient) {
+    public static Testbed.Pair pair(Testbed bed, RawOptions onServer, RawOptions onClient) {
         return bed.pair(
                 server -> server.raw(onServer),
                 client -> client.transport(Transport.RC).raw(onClient));

@@ -11,14 +11,14 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Counts the sends that found no posted receive buffer. */
-final class ReceiverNotReady {
+public final class ReceiverNotReady {
     /** Soft-RoCE's counters, then those of mlx5. */
     private static final List<String> COUNTERS =
             List.of("rcvd_rnr_err", "send_rnr_err", "out_of_buffer", "rnr_nak_retry_err");
 
     private ReceiverNotReady() {}
 
-    static long count() {
+    public static long count() {
         if (!Testbed.onKernel()) {
             return EmbeddedSettings.get("rnr_events");
         }

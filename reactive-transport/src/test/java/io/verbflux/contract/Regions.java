@@ -15,45 +15,45 @@ import java.util.SplittableRandom;
 import reactor.core.publisher.Mono;
 
 /** Regions that end with their test, and bytes to tell apart in them. */
-final class Regions {
-    static final int MIB = 1 << 20;
+public final class Regions {
+    public static final int MIB = 1 << 20;
 
     private Regions() {}
 
-    static MemoryRegion own(Testbed bed, MemoryRegion region) {
+    public static MemoryRegion own(Testbed bed, MemoryRegion region) {
         bed.own(region::close);
         return region;
     }
 
-    static MemoryRegion holding(Testbed bed, RdmaRuntime runtime, byte[] bytes) {
+    public static MemoryRegion holding(Testbed bed, RdmaRuntime runtime, byte[] bytes) {
         MemoryRegion region = own(bed, runtime.allocate(bytes.length));
         region.byteBuffer().put(bytes);
         return region;
     }
 
-    static MemoryRegion onServer(Testbed bed, byte[] bytes) {
+    public static MemoryRegion onServer(Testbed bed, byte[] bytes) {
         return holding(bed, bed.serverRuntime(), bytes);
     }
 
-    static MemoryRegion onClient(Testbed bed, byte[] bytes) {
+    public static MemoryRegion onClient(Testbed bed, byte[] bytes) {
         return holding(bed, bed.clientRuntime(), bytes);
     }
 
-    static MemoryRegion emptyOnClient(Testbed bed, long bytes) {
+    public static MemoryRegion emptyOnClient(Testbed bed, long bytes) {
         return own(bed, bed.clientRuntime().allocate(bytes));
     }
 
-    static Grant grant(RdmaConnection owner, MemoryRegion region, Access... access) {
+    public static Grant grant(RdmaConnection owner, MemoryRegion region, Access... access) {
         return owner.grant(region, access).block(LIMIT);
     }
 
     /** A region of the server with these bytes, granted to the pair's client. */
-    static RemoteRegion offer(Testbed bed, Testbed.Pair pair, byte[] bytes, Access... access) {
+    public static RemoteRegion offer(Testbed bed, Testbed.Pair pair, byte[] bytes, Access... access) {
         return grant(pair.server(), onServer(bed, bytes), access).remote();
     }
 
     /** Binds a server that sends each client a grant of the region, and returns its port. */
-    static int serve(Testbed bed, RdmaServer server, MemoryRegion region, Access access) {
+    public static int serve(Testbed bed, RdmaServer server, MemoryRegion region, Access access) {
         return bed.bind(server.handle(peer -> peer.grant(region, access)
                         .flatMap(grant -> peer.send(Mono.just(grant.remote()), RemoteRegion.codec()))
                         .then(peer.onDispose())))
@@ -61,30 +61,30 @@ final class Regions {
     }
 
     /** The same range and key, with no rights for the caller's side to check. */
-    static RemoteRegion unchecked(RemoteRegion remote) {
+    public static RemoteRegion unchecked(RemoteRegion remote) {
         return RemoteRegion.of(remote.address(), remote.rkey(), remote.size());
     }
 
-    static byte[] random(int length) {
+    public static byte[] random(int length) {
         byte[] bytes = new byte[length];
         new SplittableRandom(length).nextBytes(bytes);
         return bytes;
     }
 
-    static byte[] contents(MemoryRegion region) {
+    public static byte[] contents(MemoryRegion region) {
         byte[] bytes = new byte[(int) region.size()];
         region.byteBuffer().get(bytes);
         return bytes;
     }
 
     /** Names the first difference, where AssertJ would print megabytes. */
-    static void assertSame(byte[] actual, byte[] expected) {
+    public static void assertSame(byte[] actual, byte[] expected) {
         assertThat(ByteBuffer.wrap(actual).mismatch(ByteBuffer.wrap(expected)))
                 .as("the first offset that differs")
                 .isEqualTo(-1);
     }
 
-    static void awaitIdle(MemoryRegion region) {
+    public static void awaitIdle(MemoryRegion region) {
         Await.result(region.whenIdle().toCompletableFuture());
     }
 }

@@ -18,12 +18,12 @@ import java.util.function.Consumer;
 import reactor.core.Disposable;
 
 /** Stands between one client and a server of the embedded device on loopback, and edits their bytes in passing. */
-final class Relay implements Disposable {
+public final class Relay implements Disposable {
     private final ServerSocket listener;
     private final List<Socket> sockets = new CopyOnWriteArrayList<>();
     private final CompletableFuture<Void> relaying;
 
-    Relay(BoundServer server, Consumer<ByteBuffer> toServer, Consumer<ByteBuffer> toClient) throws IOException {
+    public Relay(BoundServer server, Consumer<ByteBuffer> toServer, Consumer<ByteBuffer> toClient) throws IOException {
         listener = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         relaying = Await.onThread(() -> {
             try (Socket client = listener.accept();
@@ -39,7 +39,7 @@ final class Relay implements Disposable {
     }
 
     /** An edit that sets the byte at {@code distance} from the start of {@code marker}, wherever that shows. */
-    static Consumer<ByteBuffer> setting(String marker, int distance, int value) {
+    public static Consumer<ByteBuffer> setting(String marker, int distance, int value) {
         return chunk -> {
             int at = text(chunk).lastIndexOf(marker);
             if (at >= 0) {
@@ -49,11 +49,11 @@ final class Relay implements Disposable {
     }
 
     /** One character for each byte, to search in. */
-    static String text(ByteBuffer chunk) {
+    public static String text(ByteBuffer chunk) {
         return ISO_8859_1.decode(chunk.duplicate()).toString();
     }
 
-    int port() {
+    public int port() {
         return listener.getLocalPort();
     }
 

@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 import reactor.core.scheduler.Schedulers;
 
 /** Counts an inbox's numbered messages by peer, and throws if one is out of order or two signals overlap. */
-final class Tally implements Consumer<Envelope<Long>> {
+public final class Tally implements Consumer<Envelope<Long>> {
     private final Map<RdmaConnection, AtomicLong> counts = new ConcurrentHashMap<>();
     private final AtomicBoolean inSignal = new AtomicBoolean();
 
@@ -28,16 +28,16 @@ final class Tally implements Consumer<Envelope<Long>> {
         inSignal.set(false);
     }
 
-    long count(RdmaConnection peer) {
+    public long count(RdmaConnection peer) {
         return counts.getOrDefault(peer, new AtomicLong()).get();
     }
 
-    List<Long> counts() {
+    public List<Long> counts() {
         return counts.values().stream().map(AtomicLong::get).toList();
     }
 
     /** Jain's index: 1 if all got the same, and 1 / peers if one got everything. */
-    double fairness(int peers) {
+    public double fairness(int peers) {
         double sum = counts().stream().mapToDouble(count -> count).sum();
         double squares =
                 counts().stream().mapToDouble(count -> (double) count * count).sum();

@@ -3,6 +3,7 @@ package io.verbflux.contract;
 import static io.verbflux.contract.Await.LIMIT;
 import static io.verbflux.core.Codecs.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbflux.BoundServer;
 import io.verbflux.RdmaClient;
@@ -64,6 +65,12 @@ public final class Testbed implements AutoCloseable {
 
     public static String host6() {
         return System.getProperty("verbflux.test.host6", "::1");
+    }
+
+    public static String secondHost() {
+        String host = System.getProperty("verbflux.test.host2");
+        assumeTrue(host != null, "this host has one RDMA device");
+        return host;
     }
 
     /** The address that {@link #clientRuntime()} can bind. */

@@ -29,7 +29,7 @@ public enum Variant {
         this.switches = switches;
     }
 
-    static List<Variant> covering(Coverage coverage) {
+    public static List<Variant> covering(Coverage coverage) {
         String named = System.getProperty("verbflux.test.variants", "");
         Stream<Variant> variants = named.isEmpty()
                 ? Stream.of(values()).filter(variant -> variant.belongsTo(coverage))
@@ -41,7 +41,7 @@ public enum Variant {
         return transport;
     }
 
-    void applySwitches() {
+    public void applySwitches() {
         switches.forEach(EmbeddedSettings::set);
     }
 
