@@ -31,7 +31,9 @@ import reactor.core.publisher.Mono;
 class RedeployTest {
     @ContractTest(Coverage.ONCE)
     void anUndeployedApplicationLeavesNoThreadDescriptorClassOrLibrary(Testbed bed) {
-        ChildJvm child = bed.own(ChildJvm.start(Container.class));
+        // The JDK's caches refer softly to classes that they have seen.
+        List<String> flags = List.of(ChildJvm.ADD_OPENS, "-XX:SoftRefLRUPolicyMSPerMB=0");
+        ChildJvm child = bed.own(ChildJvm.start(List.of(), flags, Container.class));
 
         assertThat(child.awaitSuccess()).contains("nothing is left");
     }
@@ -45,6 +47,7 @@ class RedeployTest {
 
             before.awaitNoGrowth();
             Await.untilAsserted(() -> assertThat(Footprint.now().threads()).isEmpty());
+            linkOwnRecord();
             Await.until("the class loaders are collected", () -> {
                 System.gc();
                 return first.get() == null && second.get() == null;
@@ -70,6 +73,18 @@ class RedeployTest {
             } finally {
                 thread.setContextClassLoader(Container.class.getClassLoader());
             }
+        }
+
+        private record Own(Container field) {}
+
+        /** Java 17 caches the types of the last record whose methods it linked, whoever loaded that record. */
+        private static void linkOwnRecord() {
+            Own own = new Own(new Container());
+            assertThat(own)
+                    .isEqualTo(new Own(own.field()))
+                    .hasSameHashCodeAs(own)
+                    .asString()
+                    .isNotEmpty();
         }
 
         private static long copiesOfTheLibrary() {
