@@ -22,8 +22,8 @@ import reactor.util.retry.Retry;
  * A hash table whose clients look keys up by READ alone, so that its owner's CPU does nothing for them. Usage:
  * {@code KeyValueStore [HOST]}.
  *
- * <p>A READ may cross an update, and a device reads the bytes in any order. So each entry has a checksum, and a client
- * that finds it wrong reads again.
+ * <p>The owner may change an entry while a client reads it, and a device reads the bytes in any order. So each entry
+ * has a checksum, and a client that finds it wrong reads again.
  */
 public final class KeyValueStore implements AutoCloseable {
     static final int ENTRY_BYTES = 256;
@@ -60,12 +60,12 @@ public final class KeyValueStore implements AutoCloseable {
         return server.port();
     }
 
-    /** Entries never move, so a client that follows the same probes finds the key. */
+    /** Entries never move, so a client that tries the slots in the same order finds the key. */
     synchronized void put(String key, String value) {
         byte[] entry = new Entry(key, value).encode();
         int capacity = (int) (table.size() / ENTRY_BYTES);
-        for (int probe = 0; probe < capacity; probe++) {
-            ByteBuffer slot = slot(slotOf(key, probe, capacity));
+        for (int attempt = 0; attempt < capacity; attempt++) {
+            ByteBuffer slot = slot(slotOf(key, attempt, capacity));
             Entry old = Entry.decode(slot);
             if (old.isFree() || old.key().equals(key)) {
                 slot.put(0, entry);
@@ -79,8 +79,8 @@ public final class KeyValueStore implements AutoCloseable {
         return table.slice((long) slot * ENTRY_BYTES, ENTRY_BYTES).byteBuffer();
     }
 
-    private static int slotOf(String key, int probe, int capacity) {
-        return Math.floorMod((long) key.hashCode() + probe, capacity);
+    private static int slotOf(String key, int attempt, int capacity) {
+        return Math.floorMod((long) key.hashCode() + attempt, capacity);
     }
 
     @Override
@@ -107,19 +107,19 @@ public final class KeyValueStore implements AutoCloseable {
 
         /** The key's value, or empty. */
         Mono<String> get(String key) {
-            return probe(key, 0);
+            return lookUp(key, 0);
         }
 
-        private Mono<String> probe(String key, int probe) {
+        private Mono<String> lookUp(String key, int attempt) {
             int capacity = (int) (table.size() / ENTRY_BYTES);
-            RemoteRegion slot = table.slice((long) slotOf(key, probe, capacity) * ENTRY_BYTES, ENTRY_BYTES);
+            RemoteRegion slot = table.slice((long) slotOf(key, attempt, capacity) * ENTRY_BYTES, ENTRY_BYTES);
             return conn.read(slot, Codecs.bytes())
                     .map(bytes -> Entry.decode(ByteBuffer.wrap(bytes)))
                     .retryWhen(whileTorn)
                     .filter(entry -> !entry.isFree())
                     .flatMap(entry -> entry.key().equals(key)
                             ? Mono.just(entry.value())
-                            : probe + 1 < capacity ? probe(key, probe + 1) : Mono.empty());
+                            : attempt + 1 < capacity ? lookUp(key, attempt + 1) : Mono.empty());
         }
 
         @Override

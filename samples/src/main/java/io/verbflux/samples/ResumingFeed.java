@@ -21,8 +21,8 @@ import reactor.util.retry.Retry;
 
 /**
  * Follows an endless feed of numbered events across lost connections and restarts of its server, and sees each event
- * once. A connection delivers a prefix of what was sent, so the client only has to say where to go on. The server keeps
- * nothing about its clients, but must be able to replay its log. Usage: {@code ResumingFeed [HOST]}.
+ * once. A lost connection leaves no gaps in what it delivered, so the client only has to ask for the next number. The
+ * server keeps nothing about its clients, but must be able to replay its log. Usage: {@code ResumingFeed [HOST]}.
  */
 public final class ResumingFeed {
     private static final Duration FIRST_BACKOFF = Duration.ofMillis(50);
@@ -61,7 +61,7 @@ public final class ResumingFeed {
         return conn.receive(Codecs.int64()).next().flatMap(first -> conn.send(log.apply(first), EVENT));
     }
 
-    /** The events from {@code first} on. It fails only with what another try cannot mend. */
+    /** The events from {@code first} on. It fails only with an error that a retry cannot fix. */
     static Flux<Event> follow(RdmaClient client, long first, Consumer<Throwable> onRetry) {
         Retry retry = Retry.backoff(Long.MAX_VALUE, FIRST_BACKOFF)
                 .maxBackoff(MAX_BACKOFF)

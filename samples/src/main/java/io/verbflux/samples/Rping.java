@@ -80,7 +80,7 @@ public final class Rping {
                 .count();
     }
 
-    /** The stock server writes back up to the first zero, so only the last byte is one. */
+    /** rdma-core's server writes back only as far as the first zero byte, so only the last byte is zero. */
     private static void fill(MemoryRegion source, int ping) {
         String text = ("rdma-ping-" + ping + ": ").repeat(PING_BYTES).substring(0, PING_BYTES - 1) + '\0';
         source.buffer().putBytes(0, text.getBytes(StandardCharsets.US_ASCII));

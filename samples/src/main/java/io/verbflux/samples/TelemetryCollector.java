@@ -27,7 +27,7 @@ public final class TelemetryCollector {
         server = RdmaServer.create().host(host).inbox(READINGS).inbox(LOGS).bindNow();
     }
 
-    /** Runs a collector and some agents, and prints when each inbox has had everything. */
+    /** Runs a collector and some agents, and prints when each inbox has received all its messages. */
     public static void main(String[] args) {
         String host = args.length > 0 ? args[0] : "localhost";
         int agents = 8;
@@ -80,7 +80,7 @@ public final class TelemetryCollector {
                 .collect(LongSummaryStatistics::new, (all, reading) -> all.accept(reading.value()));
     }
 
-    /** Emits each line once it is stored. Blocking work must leave the loop; {@code publishOn} bounds what waits. */
+    /** Emits each line once it is stored. {@code publishOn} moves the blocking sink off the loop. */
     Flux<String> storeLogs(Consumer<String> blockingSink) {
         return server.receive(LOGS, Codecs.utf8())
                 .map(Envelope::value)
