@@ -22,17 +22,21 @@ import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
+import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.SignalType;
+import reactor.core.scheduler.Schedulers;
 import reactor.util.retry.Retry;
 
 /** Runs the code that the manual shows. {@code ManualTest} checks that the pages have these regions as they are. */
@@ -70,6 +74,134 @@ class SnippetsTest {
         }
 
         assertThat(printed.toString(UTF_8).lines()).contains("[A, B]");
+    }
+
+    @Test
+    void aClientReceivesAllThatAHandlerSends() {
+        // @start region=messaging
+        BoundServer server = RdmaServer.create()
+                .handle(peer -> peer.send(Flux.just("a", "b", "c"), Codecs.utf8()))
+                .bindNow();
+
+        RdmaConnection conn = RdmaClient.create().port(server.port()).connectNow();
+        List<String> letters = conn.receive(Codecs.utf8()).collectList().block();
+        // @end
+
+        assertThat(letters).containsExactly("a", "b", "c");
+    }
+
+    @Test
+    void blockingWorkRunsOffTheLoop() {
+        BoundServer server = RdmaServer.create()
+                .handle(peer -> peer.send(Mono.just("row"), Codecs.utf8()))
+                .bindNow();
+        RdmaConnection conn = RdmaClient.create().port(server.port()).connectNow();
+        CompletableFuture<Boolean> mayBlock = new CompletableFuture<>();
+        Consumer<String> insertRow = row -> mayBlock.complete(!Schedulers.isInNonBlockingThread());
+
+        // @start region=blocking
+        Flux<String> stored = conn.receive(Codecs.utf8())
+                .publishOn(Schedulers.boundedElastic())
+                .doOnNext(insertRow);
+        // @end
+
+        assertThat(stored.blockLast()).isEqualTo("row");
+        assertThat(mayBlock).isCompletedWithValue(true);
+    }
+
+    @Test
+    void aSlowSubscriberFollowsAnEndlessPublisher() {
+        // @start region=back-pressure
+        Flux<String> endless = Flux.generate(sink -> sink.next("tick"));
+        BoundServer server = RdmaServer.create()
+                .handle(peer -> peer.send(endless, Codecs.utf8()))
+                .bindNow();
+
+        RdmaConnection conn = RdmaClient.create().port(server.port()).connectNow();
+        Flux<String> slow = conn.receive(Codecs.utf8()).delayElements(Duration.ofMillis(10));
+        // @end
+
+        assertThat(slow.take(3).collectList().block()).containsExactly("tick", "tick", "tick");
+    }
+
+    @Test
+    void anEndlessSendThatIsCompletedFirstEndsCleanly() {
+        CompletableFuture<Long> first = new CompletableFuture<>();
+        CompletableFuture<SignalType> ending = new CompletableFuture<>();
+        BoundServer server = RdmaServer.create()
+                .handle(peer -> peer.receive(Codecs.int64())
+                        .doOnNext(first::complete)
+                        .doFinally(ending::complete)
+                        .then())
+                .bindNow();
+        RdmaConnection conn = RdmaClient.create().port(server.port()).connectNow();
+        Flux<Long> ticks = Flux.interval(Duration.ofMillis(1)).onBackpressureDrop();
+        Mono<Long> stop = Mono.fromFuture(first);
+
+        // @start region=endless
+        conn.send(ticks.takeUntilOther(stop), Codecs.int64())
+                .then(conn.disposeGracefully())
+                .block();
+        // @end
+
+        assertThat(ending.join()).isEqualTo(SignalType.ON_COMPLETE);
+    }
+
+    @Test
+    void aHandlerThatEndsWithOnDisposeLetsItsServerStopCleanly() {
+        // @start region=keep-open
+        BoundServer server = RdmaServer.create()
+                .handle(peer -> peer.send(Mono.just("welcome"), Codecs.utf8()).then(peer.onDispose()))
+                .bindNow();
+        // @end
+        RdmaConnection conn = RdmaClient.create().port(server.port()).connectNow();
+        assertThat(conn.receive(Codecs.utf8()).blockFirst()).isEqualTo("welcome");
+        CompletableFuture<List<String>> rest =
+                conn.receive(Codecs.utf8()).collectList().toFuture();
+
+        // @start region=deadline
+        server.disposeGracefully(Duration.ofSeconds(20))
+                .timeout(Duration.ofSeconds(30))
+                .block();
+        // @end
+
+        assertThat(rest.join()).isEmpty();
+    }
+
+    @Test
+    void onlyAClientWithTheTokenIsAdmitted() {
+        byte[] secret = "secret".getBytes(UTF_8);
+
+        // @start region=admit
+        BoundServer server = RdmaServer.create()
+                .admit(request -> Mono.just(MessageDigest.isEqual(secret, request.token())))
+                .handle(RdmaConnection::onDispose)
+                .bindNow();
+
+        RdmaConnection conn =
+                RdmaClient.create().port(server.port()).token(Mono.just(secret)).connectNow();
+        // @end
+
+        assertThat(conn.isDisposed()).isFalse();
+        assertThatThrownBy(RdmaClient.create().port(server.port())::connectNow)
+                .isInstanceOfSatisfying(
+                        ConnectFailedException.class,
+                        e -> assertThat(e.reason()).isEqualTo(Reason.REFUSED));
+    }
+
+    @Test
+    void aServerRunsOnARuntimeOfItsOwn() {
+        // @start region=runtime
+        RdmaRuntime runtime = RdmaRuntime.builder().loops(2).build();
+        BoundServer server = RdmaServer.create()
+                .runOn(runtime)
+                .handle(RdmaConnection::onDispose)
+                .bindNow();
+        // @end
+
+        runtime.close();
+        server.onDispose().block();
+        assertThat(server.isDisposed()).isTrue();
     }
 
     private static Flux<String> reconnecting(RdmaClient client, Function<RdmaConnection, Flux<String>> work) {
