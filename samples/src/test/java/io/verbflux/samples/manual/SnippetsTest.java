@@ -312,7 +312,8 @@ class SnippetsTest {
         // @start region=datagrams
         DatagramEndpoint server = RdmaDatagram.create().bindNow();
         server.receive(Codecs.utf8())
-                .flatMap(datagram -> server.reply(datagram, Mono.just("re: " + datagram.value()), Codecs.utf8()))
+                .flatMap(datagram -> server.reply(datagram, Mono.just("re: " + datagram.value()), Codecs.utf8())
+                        .onErrorComplete()) // a reply that fails must not stop the server
                 .subscribe();
 
         DatagramEndpoint client = RdmaDatagram.create().bindNow();
