@@ -12,8 +12,8 @@ public final class VerbfluxBlockHoundIntegration implements BlockHoundIntegratio
 
     @Override
     public void applyTo(BlockHound.Builder builder) {
-        builder.allowBlockingCallsInside(CORE + "loop.Backoff", "pause");
-        builder.allowBlockingCallsInside(CORE + "loop.SafeLogger", "log");
+        builder.allowBlockingCallsInside(CORE + "eventloop.Backoff", "pause");
+        builder.allowBlockingCallsInside(CORE + "eventloop.SafeLogger", "log");
         // For a program's own call of RdmaRuntime.shared(), which blocks once, as loading a class does.
         builder.allowBlockingCallsInside(CORE + "runtime.Engine", "startShared");
     }
