@@ -1,4 +1,4 @@
-/** The client side of the benchmarks. What runs for each message allocates nothing. */
+/** The commands under {@code bench}, and their options. */
 @NullMarked
 package io.verbflux.perf.internal.bench;
 

@@ -3,14 +3,28 @@ package io.verbflux.perf.internal.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.verbflux.perf.internal.bench.AllocationCommand;
+import io.verbflux.perf.internal.bench.FanInCommand;
+import io.verbflux.perf.internal.bench.IdleCommand;
+import io.verbflux.perf.internal.bench.LatencyCommand;
+import io.verbflux.perf.internal.bench.PartsCommand;
+import io.verbflux.perf.internal.bench.RateCommand;
+import io.verbflux.perf.internal.bench.ReadCommand;
+import io.verbflux.perf.internal.bench.WriteCommand;
+import io.verbflux.perf.internal.bench.compare.CompareCommand;
+import io.verbflux.perf.internal.bench.demo.DemoCommand;
+import io.verbflux.perf.internal.command.Converters;
+import io.verbflux.perf.internal.operator.devices.DevicesCommand;
+import io.verbflux.perf.internal.operator.doctor.DoctorCommand;
+import io.verbflux.perf.internal.operator.serve.ServeCommand;
+import io.verbflux.perf.internal.operator.soak.SoakCommand;
+import io.verbflux.perf.internal.operator.stat.StatCommand;
 import io.verbflux.perf.internal.text.Address;
 import io.verbflux.perf.internal.text.Durations;
-import io.verbflux.perf.internal.text.Sizes;
 import io.verbflux.perf.internal.text.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
-import java.util.function.Function;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -18,7 +32,6 @@ import picocli.CommandLine.IVersionProvider;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
-import picocli.CommandLine.TypeConversionException;
 
 /** The top of the command tree, and the handling of errors for all of it. */
 @Command(
@@ -56,9 +69,9 @@ public final class RootCommand {
 
     public static CommandLine commandLine() {
         return new CommandLine(new RootCommand())
-                .registerConverter(Duration.class, text -> convert(Durations::parse, text))
-                .registerConverter(Address.class, text -> convert(Address::parse, text))
-                .registerConverter(int.class, text -> convert(RootCommand::parseCount, text))
+                .registerConverter(Duration.class, Converters.of(Durations::parse))
+                .registerConverter(Address.class, Converters.of(Address::parse))
+                .registerConverter(int.class, Converters.of(Converters::parseCount))
                 .setCaseInsensitiveEnumValuesAllowed(true)
                 .setSubcommandsCaseInsensitive(true)
                 .setExpandAtFiles(false)
@@ -78,29 +91,6 @@ public final class RootCommand {
                 .println("verbflux: " + Text.describe(e) + " (" + choices + "see '"
                         + command.getCommandSpec().qualifiedName() + " --help')");
         return ExitCode.USAGE;
-    }
-
-    private static int parseCount(String text) {
-        if (!text.matches("\\d{1,9}")) {
-            throw new IllegalArgumentException("'" + text + "' is not a count: write a whole number such as 16");
-        }
-        return Integer.parseInt(text);
-    }
-
-    private static <T> T convert(Function<String, T> parser, String text) {
-        try {
-            return parser.apply(text);
-        } catch (IllegalArgumentException e) {
-            throw new TypeConversionException(e.getMessage());
-        }
-    }
-
-    /** For options that are a number of bytes. */
-    static final class Size implements CommandLine.ITypeConverter<Long> {
-        @Override
-        public Long convert(String text) {
-            return RootCommand.convert(Sizes::parse, text);
-        }
     }
 
     static final class Version implements IVersionProvider {

@@ -1,4 +1,4 @@
-/** The commands and their options. */
+/** The command tree, which joins the operator's commands and the benchmarks. */
 @NullMarked
 package io.verbflux.perf.internal.cli;
 

@@ -1,4 +1,4 @@
-/** The other processes of a benchmark, and their link to the one that started them. */
+/** Child processes, their settings and their link to the parent, and what a process uses. */
 @NullMarked
 package io.verbflux.perf.internal.process;
 

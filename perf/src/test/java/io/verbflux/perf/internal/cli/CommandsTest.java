@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
-import io.verbflux.perf.internal.bench.LocalServer;
+import io.verbflux.perf.internal.client.LocalServer;
 import io.verbflux.perf.internal.text.Address;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
-import io.verbflux.perf.internal.compare.Row;
+import io.verbflux.perf.internal.bench.compare.Row;
 import io.verbflux.perf.internal.text.Text;
 import java.nio.file.Path;
 import java.util.List;

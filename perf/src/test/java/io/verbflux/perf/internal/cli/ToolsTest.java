@@ -7,7 +7,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
-import io.verbflux.perf.internal.serve.BenchServer;
+import io.verbflux.perf.internal.operator.serve.BenchServer;
 import io.verbflux.perf.internal.text.Address;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -3,7 +3,7 @@ package io.verbflux.perf.internal.protocol;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.verbflux.perf.internal.bench.Measurement;
+import io.verbflux.perf.internal.bench.workload.Measurement;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

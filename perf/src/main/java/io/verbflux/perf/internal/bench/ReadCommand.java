@@ -1,0 +1,42 @@
+package io.verbflux.perf.internal.bench;
+
+import io.verbflux.core.MemoryRegion;
+import io.verbflux.perf.internal.bench.workload.Transfers;
+import io.verbflux.perf.internal.bench.workload.Workload;
+import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.text.Report;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "read",
+        description = "READ the server's memory with readInto, and check the bytes.",
+        footer = "%nExample:%n  verbflux bench read --size 4k --blocks 256 --depth 16")
+public final class ReadCommand extends TransferCommand {
+    private static final int MAX_BLOCKS = 1 << 20;
+
+    @Option(
+            names = "--blocks",
+            paramLabel = "N",
+            description = "Scattered blocks of --size that each call reads. The rate counts blocks (default: 1).")
+    int blocks = 1;
+
+    @Override
+    long regionBytes() {
+        requireRange("--blocks", blocks, 1, MAX_BLOCKS);
+        if (blocks > 1) {
+            requireRange(
+                    "--size, for " + blocks + " blocks,",
+                    sizeBytes,
+                    1,
+                    Math.min(Integer.MAX_VALUE, MAX_REGION_BYTES / blocks));
+        }
+        return sizeBytes * blocks;
+    }
+
+    @Override
+    Workload workload(BenchClient client, MemoryRegion local, Report report) {
+        report.both("blocks", blocks);
+        return Transfers.reads(client, local, blocks, depth);
+    }
+}

@@ -1,0 +1,91 @@
+package io.verbflux.perf.internal.bench.compare;
+
+import io.verbflux.perf.internal.process.ChildJvm;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/** The transports that can be measured, and how their processes start. */
+public enum Entrant {
+    VERBFLUX("verbflux"),
+    VERBFLUX_THREAD("verbflux, subscribeOn"),
+    VERBFLUX_TRY_SEND("verbflux, trySend"),
+    VERBFLUX_TCP("verbflux, TCP wire"),
+    VERBFLUX_RSOCKET("RSocket on verbflux"),
+    AERON("Aeron IPC"),
+    JUCX("JUCX"),
+    NETTY("Reactor Netty"),
+    RSOCKET_TCP("RSocket on TCP"),
+    C("C ping-pong"),
+    CACHE_LINE("one cache line"),
+    MEMCPY("memcpy");
+
+    private static final List<String> NETTY_FLAGS = List.of(
+            "-Dio.netty.allocator.type=pooled",
+            "-Dio.netty.leakDetection.level=disabled",
+            "-Dio.netty.buffer.checkAccessible=false",
+            "-Dio.netty.buffer.checkBounds=false");
+
+    /** UCX would take the JVM's own use of SIGSEGV for a crash, and needs no hooks in malloc for shared memory. */
+    private static final Map<String, String> UCX_ENVIRONMENT =
+            Map.of("UCX_TLS", "sm", "UCX_ERROR_SIGNALS", "", "UCX_MEM_EVENTS", "n", "UCX_LOG_FILE", "stderr");
+
+    final String title;
+
+    Entrant(String title) {
+        this.title = title;
+    }
+
+    /** Whether a failure is the product's, which ends the comparison, and not that of something to compare it with. */
+    boolean isVerbflux() {
+        return name().startsWith(VERBFLUX.name());
+    }
+
+    /** Whether its speed depends on the JVM's compiler. */
+    boolean needsWarmUp() {
+        return this != C;
+    }
+
+    /** Call only in this entrant's own process: no other has its classes. */
+    Contender create() {
+        return switch (this) {
+            case VERBFLUX, VERBFLUX_THREAD, VERBFLUX_TRY_SEND, VERBFLUX_TCP -> new VerbfluxContender(this);
+            case AERON -> new AeronContender();
+            case JUCX -> new JucxContender();
+            case NETTY -> new NettyContender();
+            case VERBFLUX_RSOCKET -> new RSocketContender.OnVerbflux();
+            case RSOCKET_TCP -> new RSocketContender.OnTcp();
+            case C -> new NativeContender();
+            case CACHE_LINE -> new CacheLineContender();
+            case MEMCPY -> new CopyContender();
+        };
+    }
+
+    ChildJvm.Launch launch() throws IOException {
+        // A compiler thread that ended would take its CPU time with it.
+        List<String> flags = new ArrayList<>(List.of("-XX:-UseDynamicNumberOfCompilerThreads"));
+        flags.addAll(flags());
+        return new ChildJvm.Launch(
+                flags, jars(), Worker.class.getName(), List.of(name()), this == JUCX ? UCX_ENVIRONMENT : Map.of());
+    }
+
+    private List<String> flags() {
+        return switch (this) {
+            case AERON -> List.of("-Dagrona.disable.bounds.checks=true");
+            case NETTY, RSOCKET_TCP -> NETTY_FLAGS;
+            case VERBFLUX_TCP -> List.of("-Dverbflux.embedded.wire=tcp");
+            default -> List.of();
+        };
+    }
+
+    private List<Path> jars() throws IOException {
+        return switch (this) {
+            case AERON -> PeerFiles.find("aeron-all.jar");
+            case JUCX -> PeerFiles.find("jucx.jar");
+            case NETTY, RSOCKET_TCP, VERBFLUX_RSOCKET -> PeerFiles.find("{netty,reactor-netty,rsocket,slf4j}-*.jar");
+            default -> List.of();
+        };
+    }
+}

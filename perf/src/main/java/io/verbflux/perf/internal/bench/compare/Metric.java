@@ -1,0 +1,42 @@
+package io.verbflux.perf.internal.bench.compare;
+
+import static java.util.Objects.requireNonNull;
+
+import io.verbflux.perf.internal.bench.workload.Measurement;
+import io.verbflux.perf.internal.text.Text;
+
+/** A figure of a run. */
+enum Metric {
+    P50("p50_ns"),
+    P99("p99_ns"),
+    RATE("msgs_per_s"),
+    BANDWIDTH("bytes_per_s");
+
+    private final String key;
+
+    Metric(String key) {
+        this.key = key;
+    }
+
+    /** The figure's JSON key in the other benchmarks. */
+    String key() {
+        return key;
+    }
+
+    double of(Measurement measurement, int sizeBytes) {
+        return switch (this) {
+            case P50 -> (double) requireNonNull(measurement.roundTrip()).p50Ns();
+            case P99 -> (double) requireNonNull(measurement.roundTrip()).p99Ns();
+            case RATE -> measurement.messagesPerSecond();
+            case BANDWIDTH -> measurement.messagesPerSecond() * sizeBytes;
+        };
+    }
+
+    String format(double figure) {
+        return switch (this) {
+            case P50, P99 -> Text.time(figure);
+            case RATE -> figure < 1e6 ? Text.count(figure) + "/s" : Text.decimal(figure / 1e6) + " M/s";
+            case BANDWIDTH -> Text.bandwidth(figure);
+        };
+    }
+}

@@ -1,0 +1,148 @@
+package io.verbflux.perf.internal.bench.compare;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.handler.codec.ByteToMessageDecoder;
+import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
+import io.verbflux.perf.internal.bench.workload.Measurement;
+import io.verbflux.perf.internal.bench.workload.PingPong;
+import io.verbflux.perf.internal.bench.workload.Stopwatch;
+import io.verbflux.perf.internal.bench.workload.Workload;
+import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.protocol.NumberedMessage;
+import io.verbflux.perf.internal.protocol.SequenceCounter;
+import io.verbflux.perf.internal.protocol.Tally;
+import java.time.Duration;
+import org.agrona.concurrent.UnsafeBuffer;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
+import reactor.core.scheduler.Schedulers;
+import reactor.netty.Connection;
+import reactor.netty.DisposableServer;
+import reactor.netty.NettyInbound;
+
+/** Reactor Netty over TCP: each message is a pooled direct buffer that starts with its length, as an int. */
+final class NettyContender implements Contender {
+    private static final int HEADER_BYTES = Integer.BYTES;
+
+    /** From this size, joining buffers is cheaper than copying them. */
+    private static final int JOIN_BYTES = 32 << 10;
+
+    @Override
+    public Responder respond(Trial trial) {
+        DisposableServer server = NettyTcp.server()
+                .doOnConnection(connection -> splitIntoMessages(connection, trial))
+                .handle((in, out) -> {
+                    in.withConnection(connection -> serve(trial, in, connection.channel()));
+                    return out.neverComplete();
+                })
+                .bindNow();
+        return new Responder(NettyTcp.address(server.port()), server::disposeNow);
+    }
+
+    @Override
+    public Driver connect(Trial trial, String address) {
+        Connection connection = NettyTcp.client(address)
+                .doOnConnected(connected -> splitIntoMessages(connected, trial))
+                .connectNow();
+        Sender sender = new Sender(connection, trial.sizeBytes());
+        return new Driver("tcp", trial.echoes() ? sender.pingPong() : sender.flood(), connection::disposeNow);
+    }
+
+    private static void splitIntoMessages(Connection connection, Trial trial) {
+        LengthFieldBasedFrameDecoder decoder = new LengthFieldBasedFrameDecoder(Integer.MAX_VALUE, 0, HEADER_BYTES);
+        if (trial.sizeBytes() >= JOIN_BYTES) {
+            decoder.setCumulator(ByteToMessageDecoder.COMPOSITE_CUMULATOR);
+        }
+        connection.addHandlerLast(decoder);
+    }
+
+    private static void serve(Trial trial, NettyInbound in, Channel channel) {
+        SequenceCounter counter = new SequenceCounter();
+        UnsafeBuffer number = new UnsafeBuffer(new byte[Long.BYTES]);
+        in.receive().onErrorComplete().subscribe(message -> {
+            int length = message.readableBytes() - HEADER_BYTES;
+            int start = message.readerIndex() + HEADER_BYTES;
+            if (trial.echoes()) {
+                write(channel, message.retain());
+            } else if (length == 0) {
+                write(channel, text(Tally.CODEC.format(counter.mark())));
+            } else {
+                number.putLong(0, length >= Long.BYTES ? message.getLongLE(start) : message.getByte(start));
+                counter.count(number, 0, length);
+            }
+        });
+    }
+
+    /** Straight to the channel, which spares a single message the hop of {@code NettyOutbound.send}'s flush. */
+    @SuppressWarnings("FutureReturnValueIgnored") // A void promise reports failures to the pipeline.
+    private static void write(Channel channel, ByteBuf message) {
+        channel.writeAndFlush(message, channel.voidPromise());
+    }
+
+    private static ByteBuf text(String text) {
+        byte[] bytes = text.getBytes(UTF_8);
+        return Unpooled.buffer().writeInt(bytes.length).writeBytes(bytes);
+    }
+
+    private static final class Sender {
+        private final Connection connection;
+        private final ByteBufAllocator allocator;
+        private final NumberedMessage message;
+        private final ByteBuf body;
+
+        Sender(Connection connection, int sizeBytes) {
+            this.connection = connection;
+            allocator = connection.channel().alloc();
+            message = new NumberedMessage(sizeBytes);
+            body = Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(message.body()));
+        }
+
+        Workload pingPong() {
+            PingPong pingPong = new PingPong(self -> write(connection.channel(), encode(message.next())));
+            pingPong.follow(connection.inbound().receive());
+            return pingPong;
+        }
+
+        Workload flood() {
+            Flux<Tally> tallies = connection
+                    .inbound()
+                    .receive()
+                    .map(answer ->
+                            Tally.CODEC.parse(answer.skipBytes(HEADER_BYTES).toString(UTF_8)))
+                    .publish()
+                    .autoConnect(0);
+            Mono<Tally> mark = tallies.next().or(Mono.create(never -> write(connection.channel(), text(""))));
+            Scheduler loop = Schedulers.fromExecutor(connection.channel().eventLoop());
+            return duration -> {
+                Stopwatch stopwatch = new Stopwatch();
+                Flux<ByteBuf> messages =
+                        message.repeatWhile(stopwatch::isRunning).map(this::encode);
+                BenchClient.await(mark, Duration.ZERO);
+                stopwatch.runFor(
+                        duration, connection.outbound().send(messages).then().subscribeOn(loop));
+                return Measurement.of(BenchClient.await(mark, Duration.ZERO));
+            };
+        }
+
+        private ByteBuf encode(NumberedMessage next) {
+            int size = next.sizeBytes();
+            int copied = size >= JOIN_BYTES ? Long.BYTES : size;
+            ByteBuf head =
+                    allocator.directBuffer(HEADER_BYTES + copied).writeInt(size).writeBytes(body, 0, copied);
+            if (size >= Long.BYTES) {
+                head.setLongLE(HEADER_BYTES, next.number());
+            } else {
+                head.setByte(HEADER_BYTES, (byte) next.number());
+            }
+            return copied == size
+                    ? head
+                    : allocator.compositeDirectBuffer(2).addComponents(true, head, body.slice(copied, size - copied));
+        }
+    }
+}

@@ -1,0 +1,35 @@
+package io.verbflux.perf.internal.bench.compare;
+
+import io.netty.channel.ChannelOption;
+import io.verbflux.perf.internal.text.Address;
+import java.net.InetAddress;
+import reactor.netty.resources.LoopResources;
+import reactor.netty.tcp.TcpClient;
+import reactor.netty.tcp.TcpServer;
+
+/** Reactor Netty on the loopback address: one event loop on the native epoll transport, and no Nagle delay. */
+final class NettyTcp {
+    private static final String HOST = InetAddress.getLoopbackAddress().getHostAddress();
+
+    /** It lasts as long as the process, and sleeps between turns. */
+    private static final LoopResources LOOP = LoopResources.create("netty", 1, true);
+
+    private NettyTcp() {}
+
+    static TcpServer server() {
+        return TcpServer.create().runOn(LOOP).host(HOST).port(0).childOption(ChannelOption.TCP_NODELAY, true);
+    }
+
+    static String address(int port) {
+        return new Address(HOST, port).toString();
+    }
+
+    static TcpClient client(String address) {
+        Address server = Address.parse(address);
+        return TcpClient.newConnection()
+                .runOn(LOOP)
+                .host(server.host())
+                .port(server.port())
+                .option(ChannelOption.TCP_NODELAY, true);
+    }
+}

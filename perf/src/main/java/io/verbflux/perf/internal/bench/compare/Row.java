@@ -1,0 +1,106 @@
+package io.verbflux.perf.internal.bench.compare;
+
+import static io.verbflux.perf.internal.bench.compare.Entrant.AERON;
+import static io.verbflux.perf.internal.bench.compare.Entrant.C;
+import static io.verbflux.perf.internal.bench.compare.Entrant.CACHE_LINE;
+import static io.verbflux.perf.internal.bench.compare.Entrant.JUCX;
+import static io.verbflux.perf.internal.bench.compare.Entrant.MEMCPY;
+import static io.verbflux.perf.internal.bench.compare.Entrant.NETTY;
+import static io.verbflux.perf.internal.bench.compare.Entrant.VERBFLUX;
+import static io.verbflux.perf.internal.bench.compare.Metric.BANDWIDTH;
+import static io.verbflux.perf.internal.bench.compare.Metric.P50;
+import static io.verbflux.perf.internal.bench.compare.Metric.P99;
+import static io.verbflux.perf.internal.bench.compare.Target.atLeast;
+import static io.verbflux.perf.internal.bench.compare.Target.atMost;
+import static io.verbflux.perf.internal.bench.compare.Target.below;
+
+import io.verbflux.perf.internal.bench.compare.Trial.Work;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The table of what is compared: the work, which form of verbflux does it, beside whom, and the project's targets. */
+public enum Row {
+    LATENCY(Work.LATENCY, 64, VERBFLUX),
+    RATE(Work.RATE, 64, VERBFLUX),
+    THREAD_RATE(Work.RATE, 64, Entrant.VERBFLUX_THREAD),
+    TRY_SEND_RATE(Work.RATE, 64, Entrant.VERBFLUX_TRY_SEND),
+    RATE_512(Work.RATE, 512, VERBFLUX),
+    RATE_4K(Work.RATE, 4 << 10, VERBFLUX),
+    RATE_64K(Work.RATE, 64 << 10, VERBFLUX),
+    RATE_1M(Work.RATE, 1 << 20, VERBFLUX),
+    READ(Work.READ, 1 << 20, VERBFLUX),
+    TCP_LATENCY(Work.LATENCY, 64, Entrant.VERBFLUX_TCP),
+    TCP_RATE(Work.RATE, 64, Entrant.VERBFLUX_TCP),
+    RSOCKET(Work.LATENCY, 64, Entrant.VERBFLUX_RSOCKET);
+
+    /** One ratio. Without a target, it is there for scale. */
+    record Check(Entrant peer, Metric metric, @Nullable Target target) {
+        Check(Entrant peer, Metric metric) {
+            this(peer, metric, null);
+        }
+    }
+
+    final Work work;
+    final int sizeBytes;
+    final Entrant subject;
+
+    Row(Work work, int sizeBytes, Entrant subject) {
+        this.work = work;
+        this.sizeBytes = sizeBytes;
+        this.subject = subject;
+    }
+
+    /** Every entrant that some row compares with. */
+    public static Set<Entrant> peers() {
+        return EnumSet.copyOf(Stream.of(values())
+                .flatMap(row -> row.checks().stream())
+                .map(Check::peer)
+                .toList());
+    }
+
+    /** The others only fill in the plot of rate by size. */
+    public boolean hasTarget() {
+        return checks().stream().anyMatch(check -> check.target() != null);
+    }
+
+    List<Check> checks() {
+        return switch (this) {
+            case LATENCY ->
+                List.of(
+                        new Check(AERON, P50, atMost(1.5)),
+                        new Check(AERON, P50, atMost(3)),
+                        new Check(AERON, P99, atMost(2)),
+                        new Check(JUCX, P50, below(1)),
+                        new Check(C, P50, atMost(1.5)),
+                        new Check(C, P99),
+                        new Check(CACHE_LINE, P50));
+            case RATE ->
+                List.of(
+                        new Check(AERON, Metric.RATE, atLeast(2)),
+                        new Check(AERON, Metric.RATE, atLeast(1)),
+                        new Check(JUCX, Metric.RATE),
+                        new Check(NETTY, Metric.RATE));
+            case THREAD_RATE, TRY_SEND_RATE -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.5)));
+            case RATE_512, RATE_64K ->
+                List.of(new Check(AERON, Metric.RATE), new Check(JUCX, Metric.RATE), new Check(NETTY, Metric.RATE));
+            case RATE_4K ->
+                List.of(
+                        new Check(JUCX, Metric.RATE, atLeast(1.5)),
+                        new Check(AERON, Metric.RATE),
+                        new Check(NETTY, Metric.RATE));
+            case RATE_1M ->
+                List.of(
+                        new Check(NETTY, BANDWIDTH, atLeast(1.5)),
+                        new Check(AERON, BANDWIDTH),
+                        new Check(JUCX, BANDWIDTH));
+            case READ -> List.of(new Check(JUCX, BANDWIDTH, atLeast(1)), new Check(MEMCPY, BANDWIDTH, atLeast(0.25)));
+            case TCP_LATENCY -> List.of(new Check(NETTY, P50, atMost(1)), new Check(NETTY, P99));
+            case TCP_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(1)));
+            case RSOCKET ->
+                List.of(new Check(Entrant.RSOCKET_TCP, P50, atMost(0.25)), new Check(Entrant.RSOCKET_TCP, P99));
+        };
+    }
+}

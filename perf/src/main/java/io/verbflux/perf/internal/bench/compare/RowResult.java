@@ -1,0 +1,66 @@
+package io.verbflux.perf.internal.bench.compare;
+
+import io.verbflux.perf.internal.text.Text;
+import java.util.List;
+import java.util.function.ToDoubleFunction;
+import org.jspecify.annotations.Nullable;
+
+/** A row's runs, and the ratios that follow from them. */
+record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, Samples samples) {
+    enum Verdict {
+        MET,
+        MISSED,
+        /** No pair of runs was steady, so the figures are those of all pairs. */
+        UNSTEADY,
+        /** The peer could not run. */
+        SKIPPED,
+        NO_TARGET
+    }
+
+    /** The ratio is the median of the pairs' ratios, which need not be the ratio of the medians. */
+    record Figures(Spread ours, Spread theirs, Spread ratio, Spread lineNs) {}
+
+    record Line(Row.Check check, @Nullable Figures figures, int steadyPairs, int pairs, Verdict verdict) {
+        /** Such as "p50 1.40 x Aeron IPC, target <= 1.5: met". */
+        String describe() {
+            Target target = check.target();
+            return Text.name(check.metric())
+                    + (figures == null
+                            ? " beside "
+                            : " " + Text.decimal(figures.ratio().median()) + " x ")
+                    + check.peer().title
+                    + (target == null ? "" : ", target " + target.describe()) + ": " + Text.name(verdict);
+        }
+    }
+
+    List<Line> lines() {
+        return checks.stream().map(this::judge).toList();
+    }
+
+    private Line judge(Row.Check check) {
+        List<Samples.Pair> all = samples.pairs(check.peer());
+        if (all.isEmpty()) {
+            return new Line(check, null, 0, 0, Verdict.SKIPPED);
+        }
+        List<Samples.Pair> steady = samples.steadyPairs(check.peer());
+        if (steady.isEmpty()) {
+            return new Line(check, figures(check.metric(), all), 0, all.size(), Verdict.UNSTEADY);
+        }
+        Figures figures = figures(check.metric(), steady);
+        Target target = check.target();
+        Verdict verdict = Verdict.NO_TARGET;
+        if (target != null) {
+            verdict = target.isMetBy(figures.ratio().median()) ? Verdict.MET : Verdict.MISSED;
+        }
+        return new Line(check, figures, steady.size(), all.size(), verdict);
+    }
+
+    private Figures figures(Metric metric, List<Samples.Pair> pairs) {
+        ToDoubleFunction<Sample> figure = sample -> metric.of(sample.turn().measurement(), sizeBytes);
+        return new Figures(
+                Spread.of(pairs, pair -> figure.applyAsDouble(pair.ours())),
+                Spread.of(pairs, pair -> figure.applyAsDouble(pair.theirs())),
+                Spread.of(pairs, pair -> figure.applyAsDouble(pair.ours()) / figure.applyAsDouble(pair.theirs())),
+                Spread.of(pairs, pair -> (pair.ours().lineNs() + pair.theirs().lineNs()) / 2));
+    }
+}

@@ -1,0 +1,69 @@
+package io.verbflux.perf.internal.bench.compare;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+/** A row's runs, and which of them may be compared: those of one round, in the state that the row is reported for. */
+final class Samples {
+    record Pair(Sample ours, Sample theirs) {}
+
+    private final Entrant subject;
+    private final long wantedStateNs;
+    private final List<Sample> samples = new ArrayList<>();
+
+    /** With a {@code wantedStateNs} of 0, the state is the one that most runs had. */
+    Samples(Entrant subject, long wantedStateNs) {
+        this.subject = subject;
+        this.wantedStateNs = wantedStateNs;
+    }
+
+    void add(Sample sample) {
+        samples.add(sample);
+    }
+
+    List<Sample> all() {
+        return samples;
+    }
+
+    /** An entrant's steady runs, or all of its runs if none was. */
+    List<Sample> best(Entrant entrant) {
+        double stateNs = stateNs();
+        List<Sample> own = of(entrant);
+        List<Sample> steady =
+                own.stream().filter(sample -> sample.isSteadyAt(stateNs)).toList();
+        return steady.isEmpty() ? own : steady;
+    }
+
+    List<Pair> pairs(Entrant peer) {
+        return of(subject).stream()
+                .flatMap(ours -> of(peer).stream()
+                        .filter(theirs -> theirs.round() == ours.round())
+                        .map(theirs -> new Pair(ours, theirs)))
+                .toList();
+    }
+
+    List<Pair> steadyPairs(Entrant peer) {
+        double stateNs = stateNs();
+        return pairs(peer).stream()
+                .filter(pair -> pair.ours().isSteadyAt(stateNs) && pair.theirs().isSteadyAt(stateNs))
+                .toList();
+    }
+
+    private List<Sample> of(Entrant entrant) {
+        return samples.stream().filter(sample -> sample.entrant() == entrant).toList();
+    }
+
+    private double stateNs() {
+        if (wantedStateNs > 0) {
+            return (double) wantedStateNs;
+        }
+        return samples.stream()
+                .map(Sample::lineNs)
+                .sorted()
+                .max(Comparator.comparingLong(stateNs -> samples.stream()
+                        .filter(sample -> sample.isSteadyAt(stateNs))
+                        .count()))
+                .orElse(0.0);
+    }
+}

@@ -1,0 +1,24 @@
+package io.verbflux.perf.internal.bench.compare;
+
+/** A responder's thread, which takes one step after another until it is closed. */
+final class Spinner {
+    private final Thread thread;
+    private volatile boolean running = true;
+
+    Spinner(String name, Runnable step) {
+        thread = new Thread(
+                () -> {
+                    while (running) {
+                        step.run();
+                    }
+                },
+                name);
+        thread.start();
+    }
+
+    /** Once this returns, what the steps used may be freed. */
+    void stop() throws InterruptedException {
+        running = false;
+        thread.join();
+    }
+}

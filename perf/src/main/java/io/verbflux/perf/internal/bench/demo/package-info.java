@@ -1,0 +1,5 @@
+/** The demo's producer and its display. */
+@NullMarked
+package io.verbflux.perf.internal.bench.demo;
+
+import org.jspecify.annotations.NullMarked;

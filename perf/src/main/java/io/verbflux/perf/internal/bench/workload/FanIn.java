@@ -1,0 +1,63 @@
+package io.verbflux.perf.internal.bench.workload;
+
+import io.verbflux.RdmaConnection;
+import io.verbflux.core.Codecs;
+import io.verbflux.core.Transport;
+import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.protocol.Footprint;
+import io.verbflux.perf.internal.protocol.NumberedMessage;
+import io.verbflux.perf.internal.protocol.Service;
+import io.verbflux.perf.internal.protocol.Tally;
+import java.time.Duration;
+import java.util.List;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** Many peers that send flat out to one inbox. They keep sending through both marks, so no start or end is counted. */
+public final class FanIn {
+    /** The footprint is taken while the peers are still sending. */
+    public record Result(Tally tally, Footprint footprint, long connectNs) {}
+
+    private FanIn() {}
+
+    public static Result measure(
+            BenchClient client, int peers, Transport transport, int sizeBytes, Duration warmUp, Duration duration) {
+        RdmaConnection counter = client.open(Service.COUNT_INBOX);
+        RdmaConnection footprint = client.open(Service.FOOTPRINT);
+
+        long startNs = System.nanoTime();
+        List<RdmaConnection> senders = client.connectPeers(peers, transport);
+        long connectNs = System.nanoTime() - startNs;
+
+        Stopwatch stopwatch = new Stopwatch();
+        NumberedMessage message = new NumberedMessage(sizeBytes);
+        Mono<Void> floods = Flux.fromIterable(senders)
+                .flatMap(
+                        sender -> sender.sendTo(
+                                Service.INBOX,
+                                message.sibling().repeatWhile(stopwatch::isRunning),
+                                NumberedMessage.ENCODER),
+                        peers)
+                .then()
+                .cache();
+        try {
+            pause(floods, warmUp);
+            mark(counter);
+            pause(floods, duration);
+            Result result = new Result(mark(counter), BenchClient.ask(footprint, Footprint.CODEC), connectNs);
+            stopwatch.runFor(Duration.ZERO, floods);
+            return result;
+        } finally {
+            stopwatch.stop();
+        }
+    }
+
+    /** Starts the floods if they are not running yet, and fails as soon as one of them does. */
+    private static void pause(Mono<Void> floods, Duration duration) {
+        floods.or(Mono.delay(duration).then()).block();
+    }
+
+    private static Tally mark(RdmaConnection counter) {
+        return BenchClient.answer(counter.sendTo(Service.INBOX, Mono.just(""), Codecs.utf8()), counter, Tally.CODEC);
+    }
+}

@@ -1,5 +1,0 @@
-/** The demo's producer and its display. */
-@NullMarked
-package io.verbflux.perf.internal.demo;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,34 @@
+package io.verbflux.perf.internal.operator.soak;
+
+import io.verbflux.perf.internal.protocol.Json;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A node's answer to every command.
+ *
+ * @param links the traffic so far, by {@link #link}
+ * @param open the connections that are being made, or whose operations have not all ended
+ */
+record Status(
+        int port,
+        String provider,
+        Map<String, Traffic> links,
+        int open,
+        @Nullable Usage usage,
+        @Nullable String fault) {
+    static final Json<Status> JSON = new Json<>(Status.class);
+
+    /** Two nodes have two connections: each makes one. */
+    static String link(boolean outgoing, int peer) {
+        return (outgoing ? "to process " : "from process ") + peer;
+    }
+
+    Traffic on(String link) {
+        return links.getOrDefault(link, Traffic.NONE);
+    }
+
+    Traffic total() {
+        return links.values().stream().reduce(Traffic.NONE, Traffic::plus);
+    }
+}

@@ -1,0 +1,30 @@
+package io.verbflux.perf.internal.operator.soak;
+
+/** What was verified, and how the connections that carried it ended. */
+record Traffic(long messages, long messageBytes, long reads, long readBytes, long completed, long lost) {
+    static final Traffic NONE = new Traffic(0, 0, 0, 0, 0, 0);
+    static final Traffic COMPLETION = new Traffic(0, 0, 0, 0, 1, 0);
+    static final Traffic LOSS = new Traffic(0, 0, 0, 0, 0, 1);
+
+    static Traffic message(long bytes) {
+        return new Traffic(1, bytes, 0, 0, 0, 0);
+    }
+
+    static Traffic read(long bytes) {
+        return new Traffic(0, 0, 1, bytes, 0, 0);
+    }
+
+    Traffic plus(Traffic other) {
+        return new Traffic(
+                messages + other.messages,
+                messageBytes + other.messageBytes,
+                reads + other.reads,
+                readBytes + other.readBytes,
+                completed + other.completed,
+                lost + other.lost);
+    }
+
+    boolean hasMovedSince(Traffic earlier) {
+        return messages > earlier.messages && reads > earlier.reads;
+    }
+}

@@ -1,5 +1,0 @@
-/** The server side of every benchmark and of the demo. */
-@NullMarked
-package io.verbflux.perf.internal.serve;
-
-import org.jspecify.annotations.NullMarked;

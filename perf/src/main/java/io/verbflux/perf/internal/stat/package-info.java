@@ -1,5 +1,0 @@
-/** Shows another process's counters. It alone uses an internal package of the library: the reader. */
-@NullMarked
-package io.verbflux.perf.internal.stat;
-
-import org.jspecify.annotations.NullMarked;

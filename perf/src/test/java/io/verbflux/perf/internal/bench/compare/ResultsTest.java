@@ -1,0 +1,174 @@
+package io.verbflux.perf.internal.bench.compare;
+
+import static io.verbflux.perf.internal.bench.compare.Entrant.AERON;
+import static io.verbflux.perf.internal.bench.compare.Entrant.JUCX;
+import static io.verbflux.perf.internal.bench.compare.Entrant.VERBFLUX;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
+import io.verbflux.core.Idle;
+import io.verbflux.core.Provider;
+import io.verbflux.perf.internal.bench.compare.RowResult.Verdict;
+import io.verbflux.perf.internal.bench.workload.Measurement;
+import io.verbflux.perf.internal.process.RuntimeSettings;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** From made-up runs to verdicts, the table and the page. */
+class ResultsTest {
+    private static final long FAST_NS = 130;
+    private static final long SLOW_NS = 450;
+
+    private Samples samples = new Samples(VERBFLUX, 0);
+    private int round;
+
+    @ParameterizedTest
+    @CsvSource({
+        "AT_MOST,1.5,true", "AT_MOST,1.51,false",
+        "BELOW,1.49,true", "BELOW,1.5,false",
+        "AT_LEAST,1.5,true", "AT_LEAST,1.49,false"
+    })
+    void aTargetIsJudgedAtItsEdge(Target.Bound bound, double measured, boolean met) {
+        assertThat(new Target(bound, 1.5).isMetBy(measured)).isEqualTo(met);
+    }
+
+    @Test
+    void eachTargetOfARowGetsItsOwnVerdict() {
+        playRound(600, 300, FAST_NS);
+
+        assertThat(result().lines())
+                .extracting(RowResult.Line::describe)
+                .containsExactly(
+                        "p50 2.00 x Aeron IPC, target <= 1.5: missed",
+                        "p50 2.00 x Aeron IPC, target <= 3: met",
+                        "p99 2.00 x Aeron IPC, target <= 2: met",
+                        "p50 beside JUCX, target < 1: skipped");
+    }
+
+    @Test
+    void theRatioIsTheMedianOfTheRoundsOwnRatios() {
+        playRound(100, 100, FAST_NS);
+        playRound(200, 400, FAST_NS);
+        playRound(900, 300, FAST_NS);
+
+        assertThat(firstLine().figures().ratio()).isEqualTo(new Spread(1, 0.5, 3));
+    }
+
+    @Test
+    void onlyTheStateOfMostRunsCounts() {
+        playRound(300, 300, FAST_NS);
+        playRound(2700, 900, SLOW_NS);
+        playRound(2700, 900, SLOW_NS);
+
+        assertThat(firstLine())
+                .extracting(RowResult.Line::steadyPairs, RowResult.Line::pairs, RowResult.Line::verdict)
+                .containsExactly(2, 3, Verdict.MISSED);
+    }
+
+    @Test
+    void aStateThatIsAskedForCountsEvenIfItWasRare() {
+        samples = new Samples(VERBFLUX, FAST_NS);
+        playRound(300, 300, FAST_NS);
+        playRound(2700, 900, SLOW_NS);
+        playRound(2700, 900, SLOW_NS);
+
+        assertThat(firstLine().figures().ratio()).isEqualTo(new Spread(1, 1, 1));
+    }
+
+    /** The peer ran in another state, saw the state change, or was being compiled: each would flatter verbflux. */
+    @ParameterizedTest
+    @CsvSource({"450,450,0", "130,450,0", "450,130,0", "130,130,0.5"})
+    void aDisturbedPairShowsItsFiguresButMeetsNoTarget(long beforeNs, long afterNs, double compilerShare) {
+        samples.add(new Sample(VERBFLUX, 0, turn(300, 0), FAST_NS, FAST_NS));
+        samples.add(new Sample(AERON, 0, turn(600, compilerShare), beforeNs, afterNs));
+
+        assertThat(firstLine().verdict()).isEqualTo(Verdict.UNSTEADY);
+        assertThat(firstLine().figures().ratio().median()).isEqualTo(0.5);
+    }
+
+    @Test
+    void aMachineWithoutTwoFreeCoresHasNoSteadyState() {
+        playRound(4_000_000, 8_000_000, 8_000_000);
+
+        assertThat(firstLine().verdict()).isEqualTo(Verdict.UNSTEADY);
+    }
+
+    @Test
+    void noTargetAppliesAtAnotherSize() {
+        assertThat(plan(128).checks(Row.LATENCY))
+                .extracting(Row.Check::peer, Row.Check::metric, Row.Check::target)
+                .containsExactly(
+                        tuple(AERON, Metric.P50, null), tuple(AERON, Metric.P99, null), tuple(JUCX, Metric.P50, null));
+    }
+
+    @Test
+    void theTableCountsTheVerdictsAndSaysWhyAPeerWasSkipped() {
+        playRound(600, 300, FAST_NS);
+        StringWriter text = new StringWriter();
+        results().printTable(new PrintWriter(text, true));
+
+        assertThat(text.toString())
+                .containsPattern(
+                        "latency +64 B +p50 +600 ns +Aeron IPC +300 ns +2.00 .* 1 of 1 +130 ns +<= 1.5 +missed")
+                .contains("Targets: 2 met, 1 missed, 1 skipped.", "Skipped JUCX: no <library>");
+    }
+
+    @Test
+    void thePageStandsAloneAndDrawsTheSlowerEntrantHigher() throws IOException {
+        playRound(600, 300, FAST_NS);
+        String page = results().toHtml();
+
+        assertThat(page)
+                .contains("Latency by percentile", "no &lt;library&gt;")
+                .doesNotContain("Rate by message size", "<script", "<link", "src=", "href=", "url(", "NaN", "Infinity");
+        assertThat(distanceFromTop(page, "verbflux: 600 ns")).isLessThan(distanceFromTop(page, "Aeron IPC: 300 ns"));
+    }
+
+    private static double distanceFromTop(String page, String label) {
+        return Pattern.compile("cy='([\\d.]+)' r='3'><title>" + label)
+                .matcher(page)
+                .results()
+                .map(found -> Double.valueOf(found.group(1)))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    private void playRound(long oursNs, long aeronNs, long lineNs) {
+        samples.add(new Sample(VERBFLUX, round, turn(oursNs, 0), lineNs, lineNs));
+        samples.add(new Sample(AERON, round++, turn(aeronNs, 0), lineNs, lineNs));
+    }
+
+    private static Team.Turn turn(long roundTripNs, double compilerShare) {
+        List<Long> timesNs = Collections.nCopies(Measurement.Percentiles.RANKS.size(), roundTripNs);
+        return new Team.Turn(new Measurement(1, roundTripNs, new Measurement.Percentiles(timesNs)), compilerShare);
+    }
+
+    private static Plan plan(int sizeBytes) {
+        RuntimeSettings settings = new RuntimeSettings(Provider.EMBEDDED, Idle.SPIN, 1);
+        Duration second = Duration.ofSeconds(1);
+        return new Plan(
+                List.of(Row.LATENCY), Set.of(AERON, JUCX), sizeBytes, 3, second, second, 0, settings, Idle.SPIN);
+    }
+
+    private RowResult result() {
+        return new RowResult(Row.LATENCY, 64, "embedded", plan(0).checks(Row.LATENCY), samples);
+    }
+
+    private RowResult.Line firstLine() {
+        return result().lines().get(0);
+    }
+
+    private Results results() {
+        return new Results(plan(0), List.of(result()), Map.of(JUCX, "no <library>"));
+    }
+}
