@@ -8,8 +8,8 @@ import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.internal.connection.ServerOptions;
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.internal.Blocking;
+import io.verbflux.internal.ClientAcceptor;
 import io.verbflux.internal.ReactiveServer;
-import io.verbflux.internal.Reception;
 import io.verbflux.internal.Runtimes;
 import java.time.Duration;
 import java.util.Objects;
@@ -25,21 +25,21 @@ import reactor.core.publisher.Mono;
 public final class RdmaServer {
     private final ServerOptions options;
     private final @Nullable RdmaRuntime runtime;
-    private final Reception reception;
+    private final ClientAcceptor acceptor;
 
-    private RdmaServer(ServerOptions options, @Nullable RdmaRuntime runtime, Reception reception) {
+    private RdmaServer(ServerOptions options, @Nullable RdmaRuntime runtime, ClientAcceptor acceptor) {
         this.options = options;
         this.runtime = runtime;
-        this.reception = reception;
+        this.acceptor = acceptor;
     }
 
     /** A server on any free port of {@code localhost}, which admits everyone. */
     public static RdmaServer create() {
-        return new RdmaServer(ServerOptions.DEFAULT, null, Reception.DEFAULT);
+        return new RdmaServer(ServerOptions.DEFAULT, null, ClientAcceptor.DEFAULT);
     }
 
     private RdmaServer with(ServerOptions changed) {
-        return new RdmaServer(changed, runtime, reception);
+        return new RdmaServer(changed, runtime, acceptor);
     }
 
     /**
@@ -57,7 +57,7 @@ public final class RdmaServer {
 
     /** The runtime to run on: by default {@link RdmaRuntime#shared()}. */
     public RdmaServer runOn(RdmaRuntime runtime) {
-        return new RdmaServer(options, Engine.of(Objects.requireNonNull(runtime, "runtime")), reception);
+        return new RdmaServer(options, Engine.of(Objects.requireNonNull(runtime, "runtime")), acceptor);
     }
 
     /**
@@ -118,7 +118,7 @@ public final class RdmaServer {
      * {@code peerTimeout} without one.
      */
     public RdmaServer handle(Function<? super RdmaConnection, ? extends Publisher<Void>> handler) {
-        return new RdmaServer(options, runtime, reception.withHandler(Objects.requireNonNull(handler, "handler")));
+        return new RdmaServer(options, runtime, acceptor.withHandler(Objects.requireNonNull(handler, "handler")));
     }
 
     /**
@@ -141,7 +141,7 @@ public final class RdmaServer {
         return new RdmaServer(
                 options.withTrust(options.trust().guard()),
                 runtime,
-                reception.withAdmit(Objects.requireNonNull(admit, "admit")));
+                acceptor.withAdmit(Objects.requireNonNull(admit, "admit")));
     }
 
     /**
@@ -185,7 +185,7 @@ public final class RdmaServer {
      * is neither a handler nor an inbox. Cancelling disposes a server that comes late.
      */
     public Mono<BoundServer> bind() {
-        return Runtimes.use(runtime, chosen -> ReactiveServer.bind(chosen, options, reception));
+        return Runtimes.use(runtime, chosen -> ReactiveServer.bind(chosen, options, acceptor));
     }
 
     /** Blocks for {@link #bind()} and throws its errors, so not on a non-blocking thread. */

@@ -27,11 +27,11 @@ import reactor.core.publisher.Mono;
 /** A core connection, as {@code Mono} and {@code Flux}. */
 public final class ReactiveConnection implements RdmaConnection {
     private final Connection connection;
-    private final Endings endings;
+    private final DisposalSignals disposal;
 
     ReactiveConnection(Connection connection) {
         this.connection = connection;
-        this.endings = new Endings(connection::execute, connection::whenDisposed);
+        this.disposal = new DisposalSignals(connection::execute, connection::whenDisposed);
     }
 
     /** For what its peer can cause. */
@@ -41,15 +41,15 @@ public final class ReactiveConnection implements RdmaConnection {
 
     public static Mono<RdmaConnection> connect(RdmaRuntime runtime, ClientOptions options, byte[] token) {
         return FatalErrors.guard(Mono.create(sink -> {
-            Handover<RdmaConnection> handover = new Handover<>(sink);
+            DisposingSink<RdmaConnection> result = new DisposingSink<>(sink);
             Connector connector = new Connector(
-                    Engine.of(runtime).domains(),
+                    Engine.of(runtime).loopAllocator(),
                     options,
                     token,
-                    connection -> handover.succeed(new ReactiveConnection(connection)),
-                    handover::fail);
+                    connection -> result.succeed(new ReactiveConnection(connection)),
+                    result::fail);
             connector.start();
-            handover.onCancel(connector::cancel);
+            result.onCancel(connector::cancel);
         }));
     }
 
@@ -68,7 +68,7 @@ public final class ReactiveConnection implements RdmaConnection {
         Objects.requireNonNull(encoder, "encoder");
         return Mono.deferContextual(context -> {
             HandlerRun.onSend(context, connection);
-            return SendSubscriber.send(connection.outLane(inbox), values, encoder);
+            return SendSubscriber.send(connection.sendStream(inbox), values, encoder);
         });
     }
 
@@ -85,7 +85,7 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public Mono<Void> completeSending() {
-        return Mono.defer(() -> endings.watch(connection.completeSending()));
+        return Mono.defer(() -> disposal.watch(connection.completeSending()));
     }
 
     @Override
@@ -98,7 +98,8 @@ public final class ReactiveConnection implements RdmaConnection {
         Duration checked = Options.checkGrace(grace);
         return FatalErrors.guard(Mono.defer(() -> {
             connection.close(checked);
-            return new Endings(connection::execute, connection::whenClosed).outcome(connection::closeFailure, this);
+            return new DisposalSignals(connection::execute, connection::whenClosed)
+                    .outcome(connection::closeFailure, this);
         }));
     }
 
@@ -114,12 +115,12 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public Mono<Void> onDispose() {
-        return HandlerRun.awaiting(endings.disposed(), connection::equals);
+        return HandlerRun.awaiting(disposal.disposed(), connection::equals);
     }
 
     @Override
     public Mono<Grant> grant(MemoryRegion region, Access... access) {
-        return FatalErrors.guard(ReactiveGrant.ask(connection.grants(), endings, region, access));
+        return FatalErrors.guard(ReactiveGrant.ask(connection.grants(), disposal, region, access));
     }
 
     @Override
@@ -200,7 +201,7 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public long id() {
-        return connection.id();
+        return connection.resourceId();
     }
 
     @Override

@@ -20,19 +20,19 @@ import reactor.core.publisher.Mono;
 /** A core datagram port, as {@code Mono} and {@code Flux}. */
 public final class ReactiveDatagramEndpoint implements DatagramEndpoint {
     private final DatagramPort port;
-    private final Endings endings;
+    private final DisposalSignals disposal;
 
     private ReactiveDatagramEndpoint(DatagramPort port) {
         this.port = port;
-        this.endings = new Endings(port::execute, port::whenDisposed);
+        this.disposal = new DisposalSignals(port::execute, port::whenDisposed);
     }
 
     public static Mono<DatagramEndpoint> bind(RdmaRuntime runtime, DatagramOptions options) {
         return FatalErrors.guard(Mono.create(sink -> {
-            Handover<DatagramEndpoint> handover = new Handover<>(sink);
-            DatagramPort port = new DatagramPort(Engine.of(runtime).domains(), options);
-            port.bind(() -> handover.succeed(new ReactiveDatagramEndpoint(port)), handover::fail);
-            handover.onCancel(port::dispose);
+            DisposingSink<DatagramEndpoint> result = new DisposingSink<>(sink);
+            DatagramPort port = new DatagramPort(Engine.of(runtime).loopAllocator(), options);
+            port.bind(() -> result.succeed(new ReactiveDatagramEndpoint(port)), result::fail);
+            result.onCancel(port::dispose);
         }));
     }
 
@@ -94,13 +94,13 @@ public final class ReactiveDatagramEndpoint implements DatagramEndpoint {
     @Override
     public Mono<Void> join(InetAddress group) {
         Objects.requireNonNull(group, "group");
-        return Mono.defer(() -> endings.watch(port.join(group)));
+        return Mono.defer(() -> disposal.watch(port.join(group)));
     }
 
     @Override
     public Mono<Void> leave(InetAddress group) {
         Objects.requireNonNull(group, "group");
-        return Mono.defer(() -> endings.watch(port.leave(group)));
+        return Mono.defer(() -> disposal.watch(port.leave(group)));
     }
 
     @Override
@@ -115,7 +115,7 @@ public final class ReactiveDatagramEndpoint implements DatagramEndpoint {
 
     @Override
     public Mono<Void> onDispose() {
-        return endings.disposed();
+        return disposal.disposed();
     }
 
     @Override

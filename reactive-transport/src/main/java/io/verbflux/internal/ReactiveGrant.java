@@ -5,7 +5,7 @@ import io.verbflux.core.Access;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.internal.rma.Grants;
-import io.verbflux.core.internal.rma.Permit;
+import io.verbflux.core.internal.rma.MemoryGrant;
 import java.util.List;
 import java.util.Objects;
 import reactor.core.Disposable;
@@ -13,50 +13,47 @@ import reactor.core.publisher.Mono;
 
 /** A core grant. It is {@link Disposable} so that one whose subscriber has cancelled is revoked. */
 final class ReactiveGrant implements Grant, Disposable {
-    private final Permit permit;
-    private final Endings endings;
+    private final MemoryGrant grant;
+    private final DisposalSignals disposal;
 
-    private ReactiveGrant(Permit permit, Endings endings) {
-        this.endings = endings;
-        this.permit = permit;
+    private ReactiveGrant(MemoryGrant grant, DisposalSignals disposal) {
+        this.disposal = disposal;
+        this.grant = grant;
     }
 
-    static Mono<Grant> ask(Grants grants, Endings endings, MemoryRegion region, Access... access) {
+    static Mono<Grant> ask(Grants grants, DisposalSignals disposal, MemoryRegion region, Access... access) {
         Objects.requireNonNull(region, "region");
         List<Access> rights = List.of(access);
         return Mono.<ReactiveGrant>create(sink -> {
-                    Handover<ReactiveGrant> handover = new Handover<>(sink);
-                    handover.onCancel(() -> {});
+                    DisposingSink<ReactiveGrant> result = new DisposingSink<>(sink);
+                    result.onCancel(() -> {});
                     grants.grant(
-                            region,
-                            rights,
-                            permit -> handover.succeed(new ReactiveGrant(permit, endings)),
-                            handover::fail);
+                            region, rights, grant -> result.succeed(new ReactiveGrant(grant, disposal)), result::fail);
                 })
                 .cast(Grant.class);
     }
 
     @Override
     public RemoteRegion remote() {
-        return permit.remote();
+        return grant.remote();
     }
 
     @Override
     public Mono<Void> revoke() {
         return Mono.defer(() -> {
-            permit.revoke();
-            return endings.watch(permit.ended());
+            grant.revoke();
+            return disposal.watch(grant.ended());
         });
     }
 
     @Override
     public boolean isConnectionScoped() {
-        return permit.isConnectionScoped();
+        return grant.isConnectionScoped();
     }
 
     @Override
     public void dispose() {
-        permit.revoke();
+        grant.revoke();
     }
 
     @Override

@@ -18,23 +18,23 @@ import reactor.core.publisher.Mono;
 /** A core server, as {@code Mono} and {@code Flux}. */
 public final class ReactiveServer implements BoundServer {
     private final Server server;
-    private final Endings endings;
+    private final DisposalSignals disposal;
 
     private ReactiveServer(Server server) {
         this.server = server;
-        this.endings = new Endings(server::execute, server::whenDisposed);
+        this.disposal = new DisposalSignals(server::execute, server::whenDisposed);
     }
 
-    public static Mono<BoundServer> bind(RdmaRuntime runtime, ServerOptions options, Reception reception) {
-        if (reception.handler() == null && options.inboxes().isEmpty()) {
+    public static Mono<BoundServer> bind(RdmaRuntime runtime, ServerOptions options, ClientAcceptor acceptor) {
+        if (acceptor.handler() == null && options.inboxes().isEmpty()) {
             throw new IllegalStateException(
                     "the server has nothing to do. Give it a handler with handle, or an inbox.");
         }
         return FatalErrors.guard(Mono.create(sink -> {
-            Handover<BoundServer> handover = new Handover<>(sink);
-            Server server = new Server(Engine.of(runtime).domains(), options, reception::receive);
-            server.bind(() -> handover.succeed(new ReactiveServer(server)), handover::fail);
-            handover.onCancel(server::dispose);
+            DisposingSink<BoundServer> result = new DisposingSink<>(sink);
+            Server server = new Server(Engine.of(runtime).loopAllocator(), options, acceptor::receive);
+            server.bind(() -> result.succeed(new ReactiveServer(server)), result::fail);
+            result.onCancel(server::dispose);
         }));
     }
 
@@ -61,7 +61,7 @@ public final class ReactiveServer implements BoundServer {
 
     @Override
     public Mono<Void> stopAccepting() {
-        return endings.watch(server.stopAccepting());
+        return disposal.watch(server.stopAccepting());
     }
 
     @Override
@@ -74,7 +74,7 @@ public final class ReactiveServer implements BoundServer {
         Duration checked = Options.checkGrace(grace);
         return awaited(FatalErrors.guard(Mono.defer(() -> {
             server.disposeGracefully(checked);
-            return endings.outcome(server::closeFailure, this);
+            return disposal.outcome(server::closeFailure, this);
         })));
     }
 
@@ -94,7 +94,7 @@ public final class ReactiveServer implements BoundServer {
 
     @Override
     public Mono<Void> onDispose() {
-        return awaited(endings.disposed());
+        return awaited(disposal.disposed());
     }
 
     @Override

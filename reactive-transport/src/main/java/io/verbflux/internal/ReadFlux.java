@@ -1,7 +1,7 @@
 package io.verbflux.internal;
 
 import io.verbflux.core.Decoder;
-import io.verbflux.core.internal.rma.Fetch;
+import io.verbflux.core.internal.rma.BufferedRead;
 import io.verbflux.core.internal.rma.Transfer;
 import java.util.Objects;
 import java.util.function.BiFunction;
@@ -16,9 +16,9 @@ import reactor.core.publisher.Operators;
 /** The chunks of a remote range, read on demand and decoded where they land. */
 final class ReadFlux<T> extends Flux<T> {
     private final Decoder<T> decoder;
-    private final BiFunction<Consumer<DirectBuffer>, Transfer.Listener, Fetch> create;
+    private final BiFunction<Consumer<DirectBuffer>, Transfer.Listener, BufferedRead> create;
 
-    ReadFlux(Decoder<T> decoder, BiFunction<Consumer<DirectBuffer>, Transfer.Listener, Fetch> create) {
+    ReadFlux(Decoder<T> decoder, BiFunction<Consumer<DirectBuffer>, Transfer.Listener, BufferedRead> create) {
         this.decoder = Objects.requireNonNull(decoder, "decoder");
         this.create = create;
     }
@@ -34,34 +34,34 @@ final class ReadFlux<T> extends Flux<T> {
         }
         subscriber.onSubscribe(reader);
         reader.subscribed = true;
-        reader.fetch.start();
+        reader.read.start();
     }
 
     private final class Reader implements Subscription {
         private final CoreSubscriber<? super T> subscriber;
-        private final Fetch fetch;
+        private final BufferedRead read;
 
         /** No signal may overlap {@code onSubscribe}, so the transfer starts after it. */
         private volatile boolean subscribed;
 
         Reader(CoreSubscriber<? super T> subscriber) {
             this.subscriber = subscriber;
-            this.fetch = create.apply(this::onChunk, this::onEnd);
+            this.read = create.apply(this::onChunk, this::onEnd);
         }
 
         @Override
         public void request(long count) {
             if (Operators.validate(count)) {
-                fetch.want(count);
+                read.want(count);
                 if (subscribed) {
-                    fetch.start();
+                    read.start();
                 }
             }
         }
 
         @Override
         public void cancel() {
-            fetch.cancel();
+            read.cancel();
         }
 
         private void onChunk(DirectBuffer chunk) {

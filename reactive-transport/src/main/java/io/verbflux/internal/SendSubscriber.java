@@ -2,7 +2,7 @@ package io.verbflux.internal;
 
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.eventloop.Tasks;
-import io.verbflux.core.internal.stream.OutLane;
+import io.verbflux.core.internal.stream.SendStream;
 import io.verbflux.core.internal.stream.ValueSink;
 import io.verbflux.core.internal.stream.ValueSource;
 import java.util.Objects;
@@ -27,44 +27,44 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
     private final MonoSink<Void> result;
     private final Context context;
     private final Encoder<? super T> encoder;
-    private final ValueSink flow;
+    private final ValueSink send;
     private volatile @Nullable Subscription upstream;
 
     /** Belongs to the publisher's serial signals. */
     private boolean done;
 
     private SendSubscriber(
-            Function<ValueSource, ValueSink> newFlow, Encoder<? super T> encoder, MonoSink<Void> result) {
+            Function<ValueSource, ValueSink> newSend, Encoder<? super T> encoder, MonoSink<Void> result) {
         this.result = result;
         this.context = Context.of(result.contextView());
         this.encoder = encoder;
-        this.flow = newFlow.apply(new Source());
+        this.send = newSend.apply(new Source());
     }
 
-    /** Sends the values on the lane, once for each subscriber. */
-    public static <T> Mono<Void> send(OutLane lane, Publisher<? extends T> values, Encoder<? super T> encoder) {
-        return send(lane::newFlow, values, encoder);
+    /** Sends the values on the stream, once for each subscriber. */
+    public static <T> Mono<Void> send(SendStream stream, Publisher<? extends T> values, Encoder<? super T> encoder) {
+        return send(stream::newSend, values, encoder);
     }
 
     static <T> Mono<Void> send(
-            Function<ValueSource, ValueSink> newFlow, Publisher<? extends T> values, Encoder<? super T> encoder) {
-        return FatalErrors.guard(Mono.create(result -> new SendSubscriber<T>(newFlow, encoder, result).start(values)));
+            Function<ValueSource, ValueSink> newSend, Publisher<? extends T> values, Encoder<? super T> encoder) {
+        return FatalErrors.guard(Mono.create(result -> new SendSubscriber<T>(newSend, encoder, result).start(values)));
     }
 
-    /** On a lane that takes no more, the publisher is still subscribed and cancelled, so that it can clean up. */
+    /** On a stream that takes no more, the publisher is still subscribed and cancelled, so that it can clean up. */
     private void start(Publisher<? extends T> values) {
-        if (!flow.open()) {
+        if (!send.open()) {
             cancelUpstream();
         }
         result.onCancel(() -> {
-            flow.cancel();
+            send.cancel();
             cancelUpstream();
         });
         try {
             Flux.from(values).subscribe(this);
         } catch (Throwable t) {
             cancelUpstream();
-            flow.fail(t);
+            send.fail(t);
         }
     }
 
@@ -80,7 +80,7 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
     @Override
     public void onSubscribe(Subscription subscription) {
         if (Operators.setOnce(UPSTREAM, this, subscription)) {
-            flow.requestFirst();
+            send.requestFirst();
         }
     }
 
@@ -89,7 +89,7 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
         Objects.requireNonNull(value, "value");
         Throwable failure = null;
         try {
-            if (!done && flow.offer(value, encoder)) {
+            if (!done && send.offer(value, encoder)) {
                 return;
             }
         } catch (Throwable t) {
@@ -99,7 +99,7 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
         cancelUpstream();
         Operators.onDiscard(value, context);
         if (failure != null) {
-            flow.fail(failure);
+            send.fail(failure);
         }
     }
 
@@ -110,13 +110,13 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
             Operators.onErrorDropped(failure, context);
             return;
         }
-        flow.fail(failure);
+        send.fail(failure);
     }
 
     @Override
     public void onComplete() {
         if (finish()) {
-            flow.complete();
+            send.complete();
         }
     }
 
@@ -134,7 +134,7 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
             try {
                 Objects.requireNonNull(upstream).request(count);
             } catch (Throwable t) {
-                flow.fail(t);
+                send.fail(t);
             }
         }
 

@@ -68,7 +68,7 @@ public final class RdmaMetrics implements MeterBinder {
                 "The loops that are blocked now",
                 all -> all.blockage().loops());
         level(registry, "connections", null, "The open connections", Counters::connections);
-        level(registry, "link.credits", null, "The link credits in hand", all -> all.total(Counter.LINK_CREDITS));
+        level(registry, "link.credits", null, "The receive credits in hand", all -> all.total(Counter.LINK_CREDITS));
         level(registry, "window", null, "The buffers of window in hand", all -> all.total(Counter.WINDOW));
         level(registry, "reads.in.flight", null, "READs and atomics", all -> all.total(Counter.READS_IN_FLIGHT));
         level(registry, "pinned", "bytes", "The pinned memory, queues included", Counters::pinnedBytes);

@@ -21,11 +21,11 @@ public class CreditsBenchmark {
     @Benchmark
     public void stream() {
         pass(client, server, true);
-        for (int lane; (lane = server.dueAck()) >= 0; client.accept(header, 0, 0)) {
-            server.stampAck(header, lane);
+        for (int stream; (stream = server.dueAck()) >= 0; client.accept(header, 0, 0)) {
+            server.stampAck(header, stream);
         }
-        for (int lane; (lane = server.dueUpdate()) >= 0; client.accept(header, 0, 0)) {
-            server.stampUpdate(header, lane);
+        for (int stream; (stream = server.dueUpdate()) >= 0; client.accept(header, 0, 0)) {
+            server.stampUpdate(header, stream);
         }
         client.refresh();
     }
@@ -39,7 +39,7 @@ public class CreditsBenchmark {
     }
 
     private void pass(Credits from, Credits to, boolean backlog) {
-        from.stampData(header, FrameDescriptor.TYPE_MESSAGES, from.purse(0), 0, backlog);
+        from.stampData(header, FrameDescriptor.TYPE_MESSAGES, from.streamCredits(0), 0, backlog);
         to.accept(header, 0, 0);
         to.inWindow(0).free(1);
         to.refresh();
@@ -47,8 +47,8 @@ public class CreditsBenchmark {
 
     private static Credits newEnd(boolean client) {
         return new Credits(
-                Defaults.terms(client),
-                Defaults.linkLenders(),
+                Defaults.params(client),
+                Defaults.queuePools(),
                 Defaults.budget().windows());
     }
 }

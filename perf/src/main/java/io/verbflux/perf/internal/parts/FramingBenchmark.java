@@ -1,7 +1,7 @@
 package io.verbflux.perf.internal.parts;
 
 import io.verbflux.core.internal.stream.MessageSink;
-import io.verbflux.core.internal.stream.OutLane;
+import io.verbflux.core.internal.stream.SendStream;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
 import org.agrona.DirectBuffer;
@@ -19,7 +19,7 @@ public class FramingBenchmark {
     private static final int STREAM_MESSAGES = 4096;
 
     private final SessionPair sessions = new SessionPair();
-    private final OutLane lane = sessions.clientLane();
+    private final SendStream stream = sessions.clientStream();
     private final SequenceCounter counter = new SequenceCounter();
     private final NumberedMessage small = new NumberedMessage(64);
     private final NumberedMessage large = new NumberedMessage(64 << 10);
@@ -57,7 +57,7 @@ public class FramingBenchmark {
     private void pass(NumberedMessage message, int count) {
         for (int i = 0; i < count; i++) {
             message.next();
-            while (!lane.trySend(message, NumberedMessage.ENCODER)) {
+            while (!stream.trySend(message, NumberedMessage.ENCODER)) {
                 sessions.settle();
             }
         }

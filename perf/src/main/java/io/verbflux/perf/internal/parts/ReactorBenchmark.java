@@ -55,7 +55,7 @@ public class ReactorBenchmark {
     }
 
     private void pass(Publisher<NumberedMessage> messages) {
-        SendSubscriber.send(sessions.clientLane(), messages, NumberedMessage.ENCODER)
+        SendSubscriber.send(sessions.clientStream(), messages, NumberedMessage.ENCODER)
                 .subscribe();
         sessions.settle();
     }

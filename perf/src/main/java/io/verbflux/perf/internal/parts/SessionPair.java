@@ -1,13 +1,13 @@
 package io.verbflux.perf.internal.parts;
 
 import io.verbflux.core.internal.buffer.ChunkPool;
-import io.verbflux.core.internal.protocol.Directory;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.stream.Host;
 import io.verbflux.core.internal.stream.MessageSource;
-import io.verbflux.core.internal.stream.OutLane;
 import io.verbflux.core.internal.stream.Protocol;
+import io.verbflux.core.internal.stream.SendStream;
 import io.verbflux.core.internal.stream.Session;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -24,12 +24,12 @@ final class SessionPair {
     SessionPair() {
         client.session.hello(new byte[0]);
         settle();
-        server.session.welcome(new Directory(List.of()));
+        server.session.welcome(new InboxTable(List.of()));
         settle();
     }
 
-    OutLane clientLane() {
-        return client.session.outLane(0);
+    SendStream clientStream() {
+        return client.session.sendStream(0);
     }
 
     MessageSource serverMessages() {
@@ -61,9 +61,9 @@ final class SessionPair {
                     buffers,
                     i -> new UnsafeBuffer(BufferUtil.allocateDirectAligned(FrameDescriptor.BUFFER_BYTES, 64)
                             .slice()));
-            Terms terms = Defaults.terms(client);
-            ChunkPool pool = new ChunkPool(terms.payloadBytes(), KEPT_FRAMES);
-            session = new Session(this, terms, Defaults.linkLenders(), Defaults.budget(), pool, List.of());
+            NegotiatedParams params = Defaults.params(client);
+            ChunkPool pool = new ChunkPool(params.payloadBytes(), KEPT_FRAMES);
+            session = new Session(this, params, Defaults.queuePools(), Defaults.budget(), pool, List.of());
         }
 
         void turn(End peer) {
@@ -88,7 +88,7 @@ final class SessionPair {
         }
 
         @Override
-        public void post(int link, int lengthBytes) {
+        public void post(int queue, int lengthBytes) {
             lengths[(int) (posted++ % BUFFERS)] = lengthBytes;
         }
 
@@ -147,6 +147,6 @@ final class SessionPair {
         }
 
         @Override
-        public void onWelcome(Directory directory) {}
+        public void onWelcome(InboxTable inboxTable) {}
     }
 }

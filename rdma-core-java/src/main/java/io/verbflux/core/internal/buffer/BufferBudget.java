@@ -1,28 +1,28 @@
 package io.verbflux.core.internal.buffer;
 
+import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
-import io.verbflux.core.internal.protocol.Lender;
 
 /**
  * A runtime's {@code maxBufferedBytes}. Window is reserved when it is granted, so what peers may send always fits. A
- * quarter covers the lanes' floors, a quarter is lent above them, and half is for reassembly, so stalled lanes can
+ * quarter covers the streams' floors, a quarter is lent above them, and half is for reassembly, so stalled streams can
  * neither keep out new ones nor block a large message. Any thread may call.
  */
 public final class BufferBudget {
     private static final long FLOOR_BYTES = (long) Floors.DEFAULT.window() * FrameDescriptor.BUFFER_BYTES;
 
     private final Quota floors;
-    private final Lender windows;
+    private final CreditPool windows;
     private final Quota reassembly;
 
     public BufferBudget(long maxBytes) {
         floors = new Quota(maxBytes / 4);
-        windows = new Lender((int) Math.min(Integer.MAX_VALUE, maxBytes / 4 / FrameDescriptor.BUFFER_BYTES));
+        windows = new CreditPool((int) Math.min(Integer.MAX_VALUE, maxBytes / 4 / FrameDescriptor.BUFFER_BYTES));
         reassembly = new Quota(maxBytes / 2);
     }
 
-    public Lender windows() {
+    public CreditPool windows() {
         return windows;
     }
 
@@ -34,21 +34,21 @@ public final class BufferBudget {
         return (int) Math.min(Integer.MAX_VALUE, reassembly.capacityBytes());
     }
 
-    public long maxLanes() {
+    public long maxStreams() {
         return floors.capacityBytes() / FLOOR_BYTES;
     }
 
-    /** How many lanes' floors cover that many waiting bytes. */
-    public static int lanesFor(long bytes) {
+    /** How many streams' floors cover that many waiting bytes. */
+    public static int streamsFor(long bytes) {
         return (int) ((bytes + FLOOR_BYTES - 1) / FLOOR_BYTES);
     }
 
-    public boolean tryReserveLanes(int lanes) {
-        return floors.tryTake(lanes * FLOOR_BYTES);
+    public boolean tryReserveStreams(int streams) {
+        return floors.tryTake(streams * FLOOR_BYTES);
     }
 
-    public void releaseLanes(int lanes) {
-        floors.giveBack(lanes * FLOOR_BYTES);
+    public void releaseStreams(int streams) {
+        floors.giveBack(streams * FLOOR_BYTES);
     }
 
     /** What is promised to peers or holds their messages: an upper bound on the bytes that wait. */

@@ -25,10 +25,10 @@ public final class Chunk {
     /** In a received first fragment, the length of the whole message. */
     public int messageBytes;
 
-    /** In an outbox, how many short messages it holds. */
+    /** In an outbound buffer, how many short messages it holds. */
     public int messages;
 
-    /** The outbox whose messages are the only ones in it, if a pool has lent it to one. Else 0. */
+    /** The outbound buffer whose messages are the only ones in it, if a pool has lent it to one. Else 0. */
     public long borrowerId;
 
     @Nullable

@@ -1,7 +1,7 @@
 package io.verbflux.core.internal.connection;
 
+import static io.verbflux.core.internal.protocol.FrameDescriptor.CONNECTION_ID_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TOKEN_OFFSET;
 
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.Device;
@@ -9,26 +9,26 @@ import io.verbflux.core.Encoder;
 import io.verbflux.core.Negotiated;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.connection.raw.RawSession;
-import io.verbflux.core.internal.counters.Probe;
+import io.verbflux.core.internal.counters.ConnectionCounters;
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.os.Errors;
-import io.verbflux.core.internal.protocol.Lender;
+import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.rma.Grants;
 import io.verbflux.core.internal.rma.Operations;
 import io.verbflux.core.internal.rma.Transfers;
-import io.verbflux.core.internal.stream.Closure;
+import io.verbflux.core.internal.stream.CloseProtocol;
 import io.verbflux.core.internal.stream.Ending;
 import io.verbflux.core.internal.stream.MessageSource;
-import io.verbflux.core.internal.stream.OutLane;
 import io.verbflux.core.internal.stream.Protocol;
+import io.verbflux.core.internal.stream.SendStream;
 import io.verbflux.core.internal.stream.Session;
 import io.verbflux.core.internal.verbs.VerbsDevice;
 import io.verbflux.core.internal.verbs.cm.Addresses;
-import io.verbflux.core.internal.verbs.queue.Domain;
-import io.verbflux.core.internal.verbs.queue.Lease;
+import io.verbflux.core.internal.verbs.queue.ConnectionResources;
+import io.verbflux.core.internal.verbs.queue.LoopResources;
 import io.verbflux.core.internal.verbs.queue.Peer;
 import io.verbflux.core.internal.verbs.queue.QueuePair;
 import io.verbflux.core.internal.verbs.queue.ReceiveQueue;
@@ -45,23 +45,23 @@ import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Drives one session on a loop, over real queues. The loop calls, unless a method says otherwise. */
-public final class Connection implements Peer, Lease.Tenant {
+public final class Connection implements Peer, ConnectionResources.CloseListener {
     private final Endpoint endpoint;
-    private final Plan plan;
-    private final Domain domain;
+    private final ConnectionSetup setup;
+    private final LoopResources loopResources;
     private final Loop loop;
     private final BufferBudget budget;
-    private final ReceiveQueue[] links;
-    private final long token;
+    private final ReceiveQueue[] receiveQueues;
+    private final long connectionId;
     private final Actor actor = new Actor(this::pump);
     private final SendQueue sendQueue;
     private final SessionHost host;
     private final Protocol session;
-    private final OutLane ownLane;
+    private final SendStream ownStream;
     private final PeerTimeout timeout;
     private final Liveness liveness;
     private final HandlerState handler;
-    private final Probe probe;
+    private final ConnectionCounters counters;
     private final Grants grants;
     private final Transfers transfers;
     private final Operations operations;
@@ -72,42 +72,45 @@ public final class Connection implements Peer, Lease.Tenant {
     private @Nullable Supplier<RuntimeException> cause;
     private @Nullable GracefulEnd gracefulEnd;
     private boolean admitted;
-    private boolean deaf;
+    private boolean discardsFrames;
     private boolean disposed;
     private boolean budgetReleased;
 
-    Connection(Endpoint endpoint, Plan plan) {
+    Connection(Endpoint endpoint, ConnectionSetup setup) {
         this.endpoint = endpoint;
-        this.plan = plan;
-        domain = endpoint.domain();
-        loop = domain.loop();
-        budget = domain.facilities().buffered();
-        links = plan.receiveQueues().toArray(ReceiveQueue[]::new);
-        token = plan.terms().own().token();
-        RawHandshake.Outcome raw = plan.raw();
-        negotiated = plan.negotiated(device().provider());
-        sendQueue = new SendQueue(domain, endpoint.lease().sendBuffers(), this);
+        this.setup = setup;
+        loopResources = endpoint.loopResources();
+        loop = loopResources.loop();
+        budget = loopResources.context().buffered();
+        receiveQueues = setup.receiveQueues().toArray(ReceiveQueue[]::new);
+        connectionId = setup.params().own().connectionId();
+        RawHandshake.Outcome raw = setup.raw();
+        negotiated = setup.negotiated(device().provider());
+        sendQueue = new SendQueue(loopResources, endpoint.connectionResources().sendBuffers(), this);
         grants = new Grants(
-                endpoint.lease(),
+                endpoint.connectionResources(),
                 sendQueue,
-                raw != null ? "the connection is raw" : plan.terms().xrc() ? "the connection is XRC" : null,
+                raw != null ? "the connection is raw" : setup.params().xrc() ? "the connection is XRC" : null,
                 endpoint.trust().makesUnscopedGrants(),
                 this::endReason);
-        transfers = new Transfers(endpoint.lease(), sendQueue, negotiated.initiatorDepth(), peerName());
+        transfers = new Transfers(endpoint.connectionResources(), sendQueue, negotiated.initiatorDepth(), peerName());
         handler = new HandlerState(loop.timers());
-        host = new SessionHost(this, plan, loop, actor, sendQueue, transfers, handler);
-        operations = new Operations(transfers, domain.facilities(), negotiated.initiatorDepth());
+        host = new SessionHost(this, setup, loop, actor, sendQueue, transfers, handler);
+        operations = new Operations(transfers, loopResources.context(), negotiated.initiatorDepth());
         session = raw == null
                 ? newSession()
-                : new RawSession(host, raw.queue(), plan.terms().maxMessageBytes());
-        ownLane = session.outLane(0);
-        probe = domain.facilities().counters().newProbe(loop.timers(), id(), plan.attributes(device()), sample -> {
-            session.sample(sample);
-            transfers.sample(sample);
-        });
-        timeout = PeerTimeout.of(plan.options().peerTimeout());
-        liveness = new Liveness(this, session, sendQueue, domain.peers(), probe, loop.timers(), timeout);
-        domain.peers().add(this, plan.receivingQpNumber(), token);
+                : new RawSession(host, raw.queue(), setup.params().maxMessageBytes());
+        ownStream = session.sendStream(0);
+        counters = loopResources
+                .context()
+                .counters()
+                .addConnection(loop.timers(), resourceId(), setup.attributes(device()), sample -> {
+                    session.sample(sample);
+                    transfers.sample(sample);
+                });
+        timeout = PeerTimeout.of(setup.options().peerTimeout());
+        liveness = new Liveness(this, session, sendQueue, loopResources.peers(), counters, loop.timers(), timeout);
+        loopResources.peers().add(this, setup.receivingQpNumber(), connectionId);
         liveness.start();
         if (raw != null) {
             raw.queue().listen(this, this::wake);
@@ -117,12 +120,12 @@ public final class Connection implements Peer, Lease.Tenant {
     private Session newSession() {
         return new Session(
                 host,
-                plan.terms(),
-                plan.receiveQueues().stream().map(ReceiveQueue::lender).toArray(Lender[]::new),
+                setup.params(),
+                setup.receiveQueues().stream().map(ReceiveQueue::creditPool).toArray(CreditPool[]::new),
                 budget,
-                domain.chunks(),
-                plan.inboxes().stream()
-                        .map(inbox -> inbox.newOutlet(this::wake))
+                loopResources.chunks(),
+                setup.inboxes().stream()
+                        .map(inbox -> inbox.newDispatcher(this::wake))
                         .toList());
     }
 
@@ -136,7 +139,7 @@ public final class Connection implements Peer, Lease.Tenant {
     /** A server learns of the wire from its client's last word, after the connection was made. */
     private void noteWire() {
         if (cause == null) {
-            negotiated = plan.negotiated(device().provider());
+            negotiated = setup.negotiated(device().provider());
         }
     }
 
@@ -146,18 +149,18 @@ public final class Connection implements Peer, Lease.Tenant {
 
     /** On a server: lets the client in. Returns false if the connection is already ending. */
     public boolean admit() {
-        if (ended || !session.welcome(plan.directory())) {
+        if (ended || !session.welcome(setup.inboxTable())) {
             return false;
         }
         admitted = true;
         noteWire();
-        plan.greeter().onAdmitted();
+        setup.handshakeListener().onAdmitted();
         return true;
     }
 
     /** Whether this is a server's end whose client has not been let in. */
-    boolean holdsStranger() {
-        return !admitted && !plan.terms().client();
+    boolean isUnadmittedClient() {
+        return !admitted && !setup.params().client();
     }
 
     /** Sets what subscribers to an inbox are told that this connection's messages came from. */
@@ -167,8 +170,8 @@ public final class Connection implements Peer, Lease.Tenant {
 
     // Any thread may call the methods from here to the next such comment.
 
-    public long id() {
-        return endpoint.id();
+    public long resourceId() {
+        return endpoint.resourceId();
     }
 
     /** For what its peer can cause. */
@@ -185,23 +188,23 @@ public final class Connection implements Peer, Lease.Tenant {
     }
 
     public Device device() {
-        return domain.pd().device();
+        return loopResources.pd().device();
     }
 
     public InetSocketAddress localAddress() {
-        return plan.localAddress();
+        return setup.localAddress();
     }
 
     public InetSocketAddress remoteAddress() {
-        return plan.remoteAddress();
+        return setup.remoteAddress();
     }
 
     public boolean isRaw() {
-        return plan.raw() != null;
+        return setup.raw() != null;
     }
 
     public byte[] peerPrivateData() {
-        return plan.raw() == null ? new byte[0] : plan.raw().peerPrivateData().clone();
+        return setup.raw() == null ? new byte[0] : setup.raw().peerPrivateData().clone();
     }
 
     public MessageSource messages() {
@@ -216,13 +219,13 @@ public final class Connection implements Peer, Lease.Tenant {
         return operations;
     }
 
-    /** The lane to the peer's {@code receive}, or with a name to that inbox. */
-    public OutLane outLane(@Nullable String inbox) {
-        return session.outLane(inbox == null ? 0 : host.laneOf(inbox));
+    /** The stream to the peer's {@code receive}, or with a name to that inbox. */
+    public SendStream sendStream(@Nullable String inbox) {
+        return session.sendStream(inbox == null ? 0 : host.streamOf(inbox));
     }
 
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
-        boolean taken = ownLane.trySend(value, encoder);
+        boolean taken = ownStream.trySend(value, encoder);
         if (!taken && session.ending().isHalfClosed()) {
             throw Ending.sendAfterEnd();
         }
@@ -308,7 +311,7 @@ public final class Connection implements Peer, Lease.Tenant {
 
     /** Its runtime is closing, or has failed. */
     void abort() {
-        dispose(Objects.requireNonNullElse(domain.facilities().whyFailed(), "its runtime was closed"));
+        dispose(Objects.requireNonNullElse(loopResources.context().whyFailed(), "its runtime was closed"));
     }
 
     /** Ends the connection at once, and drops its unread messages. */
@@ -367,7 +370,7 @@ public final class Connection implements Peer, Lease.Tenant {
     }
 
     public String peerName() {
-        return Addresses.text(plan.remoteAddress());
+        return Addresses.text(setup.remoteAddress());
     }
 
     ConnectionLostException lost(String why) {
@@ -385,7 +388,7 @@ public final class Connection implements Peer, Lease.Tenant {
     /** What its server's graceful end fails with. A client that merely leaves is no failure of that. */
     @Nullable
     RuntimeException lostMessages() {
-        String runtimeFailure = domain.facilities().whyFailed();
+        String runtimeFailure = loopResources.context().whyFailed();
         if (runtimeFailure != null && !session.ending().isAgreed()) {
             return lost(runtimeFailure);
         }
@@ -395,8 +398,8 @@ public final class Connection implements Peer, Lease.Tenant {
 
     private GracefulEnd gracefulEnd() {
         if (gracefulEnd == null || gracefulEnd.isOver()) {
-            gracefulEnd =
-                    new GracefulEnd(this, session, handler, domain.facilities().control(), loop.timers(), timeout);
+            gracefulEnd = new GracefulEnd(
+                    this, session, handler, loopResources.context().control(), loop.timers(), timeout);
         }
         return gracefulEnd;
     }
@@ -414,14 +417,14 @@ public final class Connection implements Peer, Lease.Tenant {
             sendQueue.endChain();
         }
         liveness.afterPump();
-        probe.touch();
+        counters.touch();
         if (session.ending().hasBegun()) {
             advanceEnd();
         }
     }
 
     private void advanceEnd() {
-        Closure ending = session.ending();
+        CloseProtocol ending = session.ending();
         if (ending.isAgreed() && cause == null) {
             lose("both ends closed it");
         } else if (disposed && !session.holdsMessages()) {
@@ -439,24 +442,26 @@ public final class Connection implements Peer, Lease.Tenant {
         if (!budgetReleased) {
             budgetReleased = true;
             session.leaveBudget();
-            budget.releaseLanes(plan.lanes());
-            plan.greeter().onEmptied();
-            handler.whenIdle(timeout.duration().toNanos(), plan.greeter()::onFinished);
+            budget.releaseStreams(setup.streams());
+            setup.handshakeListener().onEmptied();
+            handler.whenIdle(timeout.duration().toNanos(), setup.handshakeListener()::onFinished);
         }
     }
 
     @Override
     public void onFrame(ReceiveQueue queue, UnsafeBuffer memory, int offset, int length, boolean mayAnswer) {
-        if (deaf) {
+        if (discardsFrames) {
             return;
         }
         try {
-            int link = linkOf(queue);
-            if (length < HEADER_BYTES || link < 0 || memory.getLong(offset + TOKEN_OFFSET) != token) {
+            int queueIndex = indexOf(queue);
+            if (length < HEADER_BYTES
+                    || queueIndex < 0
+                    || memory.getLong(offset + CONNECTION_ID_OFFSET) != connectionId) {
                 throw new ProtocolViolation("a frame of " + length + " bytes that is not for this connection");
             }
             host.holdWakes();
-            session.onFrame(memory, offset, length, link);
+            session.onFrame(memory, offset, length, queueIndex);
             // The peer may be waiting for just this, so it goes out ahead of the pump and all other bookkeeping.
             if (mayAnswer && session.sendShortAnswer()) {
                 sendQueue.endChain();
@@ -472,7 +477,7 @@ public final class Connection implements Peer, Lease.Tenant {
 
     /** The session's state is in doubt, so it is given no more frames. What it already holds can still be taken. */
     private void onFault(Throwable fault) {
-        deaf = true;
+        discardsFrames = true;
         Tasks.awaitRoomAfter(fault);
         boolean peersFault = fault instanceof ProtocolViolation;
         String why = peersFault ? "the peer broke the protocol with " + fault.getMessage() : "it failed with " + fault;
@@ -484,10 +489,10 @@ public final class Connection implements Peer, Lease.Tenant {
         lose(why);
     }
 
-    private int linkOf(ReceiveQueue queue) {
-        for (int link = 0; link < links.length; link++) {
-            if (links[link] == queue) {
-                return link;
+    private int indexOf(ReceiveQueue queue) {
+        for (int queueIndex = 0; queueIndex < receiveQueues.length; queueIndex++) {
+            if (receiveQueues[queueIndex] == queue) {
+                return queueIndex;
             }
         }
         return -1;
@@ -495,7 +500,7 @@ public final class Connection implements Peer, Lease.Tenant {
 
     @Override
     public boolean receivesFrom(ReceiveQueue queue) {
-        return linkOf(queue) >= 0;
+        return indexOf(queue) >= 0;
     }
 
     @Override
@@ -507,7 +512,7 @@ public final class Connection implements Peer, Lease.Tenant {
 
     @Override
     public void onCompletionError(int status) {
-        VerbsDevice device = domain.pd().device();
+        VerbsDevice device = loopResources.pd().device();
         loseContact(isRaw() ? Failures.ofRawCompletion(status, device) : Failures.ofCompletion(status, device));
         transfers.onProgress();
     }
@@ -542,7 +547,7 @@ public final class Connection implements Peer, Lease.Tenant {
             ended = true;
             sendQueue.close();
             liveness.stop();
-            plan.greeter().onEnding();
+            setup.handshakeListener().onEnding();
             endpoint.closeQueues(this);
         }
     }
@@ -550,18 +555,18 @@ public final class Connection implements Peer, Lease.Tenant {
     @Override
     public void onDrained() {
         Supplier<RuntimeException> reason = Objects.requireNonNull(cause);
-        domain.peers().remove(plan.receivingQpNumber(), token);
+        loopResources.peers().remove(setup.receivingQpNumber(), connectionId);
         pump();
         session.ending().finish(reason);
         transfers.fail(reason);
         wake();
-        plan.greeter().onEnded(reason.get());
+        setup.handshakeListener().onEnded(reason.get());
     }
 
     @Override
     public void onQueuePairsGone() {
         sendQueue.dispose();
-        session.closeLinks();
+        session.closeReceiveQueues();
         transfers.dispose(this::endReason);
     }
 
@@ -579,7 +584,7 @@ public final class Connection implements Peer, Lease.Tenant {
             return;
         }
         disposed = true;
-        probe.close();
+        counters.close();
         advanceEnd();
         afterDisposal.forEach(Tasks::run);
         afterDisposal.clear();

@@ -7,12 +7,12 @@ import io.verbflux.core.RdmaException;
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.eventloop.Timers;
 import io.verbflux.core.internal.os.Errors;
-import io.verbflux.core.internal.protocol.Signal;
+import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.cm.Addresses;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import io.verbflux.core.internal.verbs.cm.UserPd;
-import io.verbflux.core.internal.verbs.queue.Domains;
+import io.verbflux.core.internal.verbs.queue.LoopAllocator;
 import io.verbflux.core.internal.verbs.queue.QueuePair;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -27,11 +27,11 @@ import org.jspecify.annotations.Nullable;
  * One call of {@code connect}: it tries each provider and each address of the host in turn, and then waits to be
  * admitted. The control thread runs it, and a loop tells the caller.
  */
-public final class Connector implements Control.Activity, Attempt.Outcome, Greeter {
+public final class Connector implements Control.Activity, ClientHandshake.Outcome, HandshakeListener {
     private record Route(Provider provider, InetSocketAddress target) {}
 
-    private final Domains domains;
-    private final Facilities facilities;
+    private final LoopAllocator loopAllocator;
+    private final RuntimeContext context;
     private final Control control;
     private final ClientOptions options;
     private final byte[] token;
@@ -42,9 +42,9 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
 
     private final ArrayDeque<Route> routes = new ArrayDeque<>();
     private final Timers.Timer deadline;
-    private final Timers.Timer attemptDeadline;
+    private final Timers.Timer handshakeDeadline;
     private @Nullable Pd pd;
-    private @Nullable Attempt attempt;
+    private @Nullable ClientHandshake handshake;
     private @Nullable Route route;
     private @Nullable Endpoint endpoint;
     private @Nullable ConnectFailedException bestFailure;
@@ -52,7 +52,7 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
 
     /** Exactly one of the callbacks runs, unless it is cancelled first. Any thread may call, and then {@link #start}. */
     public Connector(
-            Domains domains,
+            LoopAllocator loopAllocator,
             ClientOptions options,
             byte[] token,
             Consumer<Connection> onConnected,
@@ -60,25 +60,25 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
         if (options.common().port() == 0) {
             throw new IllegalStateException("the client has no port. Set the server's with RdmaClient.port.");
         }
-        if (token.length > Signal.MAX_TOKEN_BYTES) {
+        if (token.length > ControlFrame.MAX_TOKEN_BYTES) {
             throw new IllegalArgumentException("the token has " + token.length + " bytes, over the limit of "
-                    + Signal.MAX_TOKEN_BYTES + ". Send a shorter one, such as a hash or a reference.");
+                    + ControlFrame.MAX_TOKEN_BYTES + ". Send a shorter one, such as a hash or a reference.");
         }
         if (token.length > 0 && options.common().raw() != null) {
             throw new IllegalStateException("a raw client cannot send a token. Put it in RawOptions.privateData,"
                     + " which a raw server's admit gets as the token.");
         }
-        this.domains = domains;
-        this.facilities = domains.facilities();
-        this.control = facilities.control();
+        this.loopAllocator = loopAllocator;
+        this.context = loopAllocator.context();
+        this.control = context.control();
         this.options = options;
         this.token = token.clone();
         this.onConnected = onConnected;
         this.onFailed = onFailed;
         this.deadlineNs = System.nanoTime() + options.connectTimeout().toNanos();
         this.deadline = control.timers().newTimer(this::giveUp);
-        this.attemptDeadline = control.timers().newTimer(this::giveUpAttempt);
-        this.whyNotVerbs = facilities.devices().whyNoVerbs();
+        this.handshakeDeadline = control.timers().newTimer(this::giveUpHandshake);
+        this.whyNotVerbs = context.devices().whyNoVerbs();
     }
 
     /** Any thread may call. */
@@ -108,12 +108,12 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
 
     @Override
     public void abort() {
-        fail(Facilities.closed());
+        fail(RuntimeContext.closed());
     }
 
     private void onAddresses(List<InetAddress> addresses) {
         InetSocketAddress local = options.localAddress();
-        for (Provider provider : options.common().providers(facilities.devices())) {
+        for (Provider provider : options.common().providers(context.devices())) {
             for (InetAddress address : addresses) {
                 if (provider == Provider.VERBS && address.isLoopbackAddress() && mayFallBack()) {
                     whyNotVerbs = "no RDMA device has a route to a loopback address";
@@ -144,7 +144,7 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
     }
 
     private boolean mayFallBack() {
-        return options.common().mayFallBack(facilities.devices());
+        return options.common().mayFallBack(context.devices());
     }
 
     private void tryNext() {
@@ -155,21 +155,21 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
         long leftNs = Math.max(1, deadlineNs - System.nanoTime());
         // A route that never answers must leave time for the others. Loopback always answers.
         if (!routes.isEmpty() && !next.target().getAddress().isLoopbackAddress()) {
-            attemptDeadline.start(leftNs / (1 + routes.size()));
+            handshakeDeadline.start(leftNs / (1 + routes.size()));
         }
         int timeoutMs = (int) Math.min(Integer.MAX_VALUE, 1 + TimeUnit.NANOSECONDS.toMillis(leftNs));
         route = next;
-        attempt = new Attempt(domains, options, timeoutMs, this, this);
-        attempt.start(next.provider(), next.target());
+        handshake = new ClientHandshake(loopAllocator, options, timeoutMs, this, this);
+        handshake.start(next.provider(), next.target());
     }
 
     private void giveUp() {
-        fail(attempt == null ? timedOut() : attempt.orLinkDown(timedOut()));
+        fail(handshake == null ? timedOut() : handshake.orLinkDown(timedOut()));
     }
 
-    private void giveUpAttempt() {
-        if (attempt != null) {
-            attempt.fail(timedOut());
+    private void giveUpHandshake() {
+        if (handshake != null) {
+            handshake.fail(timedOut());
         }
     }
 
@@ -194,7 +194,7 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
 
     @Override
     public void onFailed(RuntimeException failure) {
-        attemptDeadline.cancel();
+        handshakeDeadline.cancel();
         if (!(failure instanceof ConnectFailedException failed) || rank(failed) == 0) {
             fail(failure);
             return;
@@ -222,10 +222,10 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
 
     @Override
     public void onEstablished(Endpoint established, QueuePair queuePair) {
-        attemptDeadline.cancel();
+        handshakeDeadline.cancel();
         endpoint = established;
         if (mayFallBack()) {
-            ProviderLog.connected(established.domain().pd().device(), whyNotVerbs);
+            ProviderLog.connected(established.loopResources().pd().device(), whyNotVerbs);
         }
         established.withConnection(connection -> {
             connection.startSending(queuePair);
@@ -234,7 +234,7 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
     }
 
     @Override
-    public void onGreeted(Connection connection, byte[] none) {
+    public void onHandshake(Connection connection, byte[] none) {
         if (settled.compareAndSet(false, true)) {
             control.execute(() -> cleanUp(false));
             onConnected.accept(connection);
@@ -264,17 +264,17 @@ public final class Connector implements Control.Activity, Attempt.Outcome, Greet
                             failed.reason(), "cannot connect to " + target + ": " + failed.getMessage())
                     : failure;
             control.execute(() -> cleanUp(true));
-            facilities.signal(() -> onFailed.accept(named));
+            context.executeOnLoop(() -> onFailed.accept(named));
         }
     }
 
     private void cleanUp(boolean abandon) {
         deadline.cancel();
-        attemptDeadline.cancel();
+        handshakeDeadline.cancel();
         if (abandon && endpoint != null) {
             endpoint.withConnection(connection -> connection.dispose("its connect was abandoned"));
         } else if (abandon) {
-            giveUpAttempt();
+            giveUpHandshake();
         }
         if (pd != null) {
             pd.release();

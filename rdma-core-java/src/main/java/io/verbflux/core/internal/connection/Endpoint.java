@@ -3,17 +3,17 @@ package io.verbflux.core.internal.connection;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.eventloop.Control;
+import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.Depths;
 import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
-import io.verbflux.core.internal.protocol.Offer;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.verbs.VerbsDevice;
 import io.verbflux.core.internal.verbs.cm.CmEvent;
-import io.verbflux.core.internal.verbs.cm.Facilities;
-import io.verbflux.core.internal.verbs.queue.Domain;
-import io.verbflux.core.internal.verbs.queue.Domains;
-import io.verbflux.core.internal.verbs.queue.Lease;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
+import io.verbflux.core.internal.verbs.queue.ConnectionResources;
+import io.verbflux.core.internal.verbs.queue.LoopAllocator;
+import io.verbflux.core.internal.verbs.queue.LoopResources;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,9 +26,9 @@ import org.jspecify.annotations.Nullable;
  * method says otherwise.
  */
 final class Endpoint implements Control.Activity {
-    private static final SecureRandom TOKENS = new SecureRandom();
+    private static final SecureRandom CONNECTION_IDS = new SecureRandom();
 
-    private static final Lease.Tenant NOBODY = new Lease.Tenant() {
+    private static final ConnectionResources.CloseListener NOBODY = new ConnectionResources.CloseListener() {
         @Override
         public void onDrained() {}
 
@@ -36,10 +36,10 @@ final class Endpoint implements Control.Activity {
         public void onQueuePairsGone() {}
     };
 
-    private final Facilities facilities;
-    private final long id;
-    private final long token = TOKENS.nextLong();
-    private final Lease lease;
+    private final RuntimeContext context;
+    private final long resourceId;
+    private final long connectionId = CONNECTION_IDS.nextLong();
+    private final ConnectionResources connectionResources;
     private final List<Runnable> afterGone = new ArrayList<>();
     private Consumer<String> onEarlyFailure = why -> {};
     private Trust trust = Trust.EVERYONE;
@@ -50,21 +50,22 @@ final class Endpoint implements Control.Activity {
     /** Belongs to the loop. */
     private @Nullable Connection connection;
 
-    Endpoint(Domains domains, VerbsDevice device, Options options) {
-        facilities = domains.facilities();
-        id = facilities.resources().nextId();
-        lease = new Lease(domains, device, options.pd(), options.initiatorDepth(), id, this::fail);
-        facilities.control().begin(this);
+    Endpoint(LoopAllocator loopAllocator, VerbsDevice device, Options options) {
+        context = loopAllocator.context();
+        resourceId = context.resources().nextId();
+        connectionResources = new ConnectionResources(
+                loopAllocator, device, options.pd(), options.initiatorDepth(), resourceId, this::fail);
+        context.control().begin(this);
     }
 
     /** Any thread may call. */
-    long id() {
-        return id;
+    long resourceId() {
+        return resourceId;
     }
 
     /** Any thread may call. */
-    Domain domain() {
-        return lease.domain();
+    LoopResources loopResources() {
+        return connectionResources.loopResources();
     }
 
     /** Must come before {@link #attach}. */
@@ -83,8 +84,8 @@ final class Endpoint implements Control.Activity {
         return log;
     }
 
-    Lease lease() {
-        return lease;
+    ConnectionResources connectionResources() {
+        return connectionResources;
     }
 
     /** Runs the task on the control thread, when the last verbs object is gone. */
@@ -108,15 +109,16 @@ final class Endpoint implements Control.Activity {
         onEarlyFailure = listener;
     }
 
-    Offer offer(Offer.Kind kind, Depths depths, Options options, int inboxes, int queueNumber, int returnPort) {
+    ConnectParams connectParams(
+            ConnectParams.Kind kind, Depths depths, Options options, int inboxes, int queueNumber, int returnPort) {
         int maxMessageBytes =
-                Math.min(options.maxMessageBytes(), facilities.buffered().maxMessageBytes());
-        return new Offer(
+                Math.min(options.maxMessageBytes(), context.buffered().maxMessageBytes());
+        return new ConnectParams(
                 kind,
                 depths,
                 FrameDescriptor.BUFFER_BYTES,
                 maxMessageBytes,
-                token,
+                connectionId,
                 Floors.of(kind, inboxes),
                 inboxes,
                 queueNumber,
@@ -124,21 +126,21 @@ final class Endpoint implements Control.Activity {
     }
 
     /** Reserves what the terms promise, and creates the connection on its loop, after the buffers for it. */
-    void attach(Plan plan) {
-        Terms terms = plan.terms();
-        lease.reserve(terms);
-        BufferBudget budget = facilities.buffered();
-        if (!budget.tryReserveLanes(plan.lanes())) {
-            throw new ResourceLimitException("maxBufferedBytes has room for " + budget.maxLanes()
-                    + " lanes, and a connection needs " + plan.lanes() + " more. Raise it.");
+    void attach(ConnectionSetup setup) {
+        NegotiatedParams params = setup.params();
+        connectionResources.reserve(params);
+        BufferBudget budget = context.buffered();
+        if (!budget.tryReserveStreams(setup.streams())) {
+            throw new ResourceLimitException("maxBufferedBytes has room for " + budget.maxStreams()
+                    + " streams, and a connection needs " + setup.streams() + " more. Raise it.");
         }
         attached = true;
-        domain().loop().execute(() -> connection = new Connection(this, plan));
+        loopResources().loop().execute(() -> connection = new Connection(this, setup));
     }
 
     /** Runs the action on the loop. It must come after {@link #attach}. Any thread may call. */
     void withConnection(Consumer<Connection> action) {
-        domain().loop().execute(() -> action.accept(Objects.requireNonNull(connection)));
+        loopResources().loop().execute(() -> action.accept(Objects.requireNonNull(connection)));
     }
 
     /** For the events of an id whose handshake is over. */
@@ -157,7 +159,7 @@ final class Endpoint implements Control.Activity {
         if (attached) {
             withConnection(lost -> lost.loseContact(why));
         } else {
-            lease.close(NOBODY, this::onGone);
+            connectionResources.close(NOBODY, this::onGone);
             onEarlyFailure.accept(why);
         }
     }
@@ -167,12 +169,12 @@ final class Endpoint implements Control.Activity {
         if (attached) {
             withConnection(Connection::abort);
         }
-        fail(Objects.requireNonNullElse(facilities.whyFailed(), "its runtime was closed"));
+        fail(Objects.requireNonNullElse(context.whyFailed(), "its runtime was closed"));
     }
 
     @Override
     public void abandon() {
-        lease.disconnect();
+        connectionResources.disconnect();
         if (attached) {
             withConnection(Connection::abandon);
         }
@@ -180,9 +182,9 @@ final class Endpoint implements Control.Activity {
 
     /** The loop calls, once, when the connection has stopped sending. */
     void closeQueues(Connection ended) {
-        facilities.control().execute(() -> {
+        context.control().execute(() -> {
             closing = true;
-            lease.close(ended, () -> {
+            connectionResources.close(ended, () -> {
                 ended.execute(ended::onDisposed);
                 onGone();
             });
@@ -191,6 +193,6 @@ final class Endpoint implements Control.Activity {
 
     private void onGone() {
         afterGone.forEach(Runnable::run);
-        facilities.control().end(this);
+        context.control().end(this);
     }
 }

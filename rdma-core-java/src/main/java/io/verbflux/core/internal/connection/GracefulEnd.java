@@ -3,7 +3,7 @@ package io.verbflux.core.internal.connection;
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.eventloop.Timers;
-import io.verbflux.core.internal.stream.Closure;
+import io.verbflux.core.internal.stream.CloseProtocol;
 import io.verbflux.core.internal.stream.Protocol;
 import io.verbflux.core.internal.stream.Watchdog;
 import java.lang.System.Logger.Level;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 final class GracefulEnd implements Control.Activity {
     private final Connection connection;
     private final Protocol session;
-    private final Closure ending;
+    private final CloseProtocol ending;
     private final HandlerState handler;
     private final Control control;
     private final PeerTimeout timeout;

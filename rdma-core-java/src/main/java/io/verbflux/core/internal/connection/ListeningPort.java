@@ -7,7 +7,7 @@ import io.verbflux.core.internal.os.Errors;
 import io.verbflux.core.internal.verbs.VerbsDevice;
 import io.verbflux.core.internal.verbs.cm.Addresses;
 import io.verbflux.core.internal.verbs.cm.CmId;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import io.verbflux.core.internal.verbs.cm.UserPd;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -19,14 +19,14 @@ final class ListeningPort {
     /** Providers number their ports apart, so one's free port may be taken in the other. */
     private static final int TRIES_FOR_ANY_PORT = 32;
 
-    private final Facilities facilities;
+    private final RuntimeContext context;
     private final Options options;
     private final CmId.Owner owner;
     private final List<CmId> ids = new ArrayList<>();
 
-    ListeningPort(Facilities facilities, Options options, CmId.Owner owner) {
+    ListeningPort(RuntimeContext context, Options options, CmId.Owner owner) {
         this.options = options;
-        this.facilities = facilities;
+        this.context = context;
         this.owner = owner;
     }
 
@@ -62,10 +62,10 @@ final class ListeningPort {
     }
 
     private int listenOnAll(InetSocketAddress wanted) {
-        boolean auto = options.mayFallBack(facilities.devices());
+        boolean auto = options.mayFallBack(context.devices());
         InetSocketAddress address = wanted;
-        String whyNotVerbs = facilities.devices().whyNoVerbs();
-        for (Provider provider : options.providers(facilities.devices())) {
+        String whyNotVerbs = context.devices().whyNoVerbs();
+        for (Provider provider : options.providers(context.devices())) {
             boolean optional = auto && provider == Provider.VERBS;
             // The kernel's connection manager takes a loopback address for a wildcard, and would listen on every card.
             boolean absent = provider == Provider.VERBS && wanted.getAddress().isLoopbackAddress();
@@ -90,11 +90,11 @@ final class ListeningPort {
     }
 
     private boolean hasIwarp() {
-        return facilities.devices().all().stream().anyMatch(VerbsDevice::isIwarp);
+        return context.devices().all().stream().anyMatch(VerbsDevice::isIwarp);
     }
 
     private int listen(Provider provider, InetSocketAddress address) {
-        CmId id = facilities.manager().newId(provider, owner);
+        CmId id = context.manager().newId(provider, owner);
         ids.add(id);
         id.setTrafficClass(options.trafficClass());
         int result = id.listen(address);

@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.connection;
 
-import io.verbflux.core.internal.counters.Probe;
+import io.verbflux.core.internal.counters.ConnectionCounters;
 import io.verbflux.core.internal.eventloop.Timers;
 import io.verbflux.core.internal.stream.Protocol;
 import io.verbflux.core.internal.stream.Watchdog;
@@ -28,7 +28,7 @@ final class Liveness {
     private final Protocol session;
     private final SendQueue sendQueue;
     private final Peers peers;
-    private final Probe counters;
+    private final ConnectionCounters counters;
     private final PeerTimeout timeout;
     private final Timers.Timer checkTimer;
     private final Timers.Timer idleTimer;
@@ -58,7 +58,7 @@ final class Liveness {
             Protocol session,
             SendQueue sendQueue,
             Peers peers,
-            Probe counters,
+            ConnectionCounters counters,
             Timers timers,
             PeerTimeout timeout) {
         this.connection = connection;
@@ -112,7 +112,7 @@ final class Liveness {
         if (!atRest && !checkDeadlines()) {
             return;
         }
-        if (judgesSilence && session.isGreeted()) {
+        if (judgesSilence && session.isHelloDone()) {
             checkSilence();
         }
         if (trimsLeft > 0 && checks % (TRIM_NS / timeout.checkNs()) == 0) {
@@ -146,11 +146,11 @@ final class Liveness {
 
     /** Looks at all that may have stalled halfway. Returns false if that has ended the connection. */
     private boolean checkDeadlines() {
-        boolean isAdmitted = session.isGreeted() && !connection.holdsStranger();
+        boolean isAdmitted = session.isHelloDone() && !connection.isUnadmittedClient();
         int midMessageChecks = session.checkMidMessage();
         if (!isAdmitted && checks > timeout.checks()) {
             connection.lose(
-                    session.isGreeted()
+                    session.isHelloDone()
                             ? "the peer was not admitted within " + timeout
                             : "the peer did not finish its handshake within " + timeout);
         } else if (midMessageChecks > timeout.checks()) {

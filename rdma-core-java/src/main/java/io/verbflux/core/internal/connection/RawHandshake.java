@@ -1,14 +1,14 @@
 package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.internal.connection.raw.RawSettings;
+import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.Depths;
-import io.verbflux.core.internal.protocol.Directory;
-import io.verbflux.core.internal.protocol.Offer;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.verbs.cm.CmEvent;
 import io.verbflux.core.internal.verbs.cm.CmId;
-import io.verbflux.core.internal.verbs.queue.HoldingQueue;
 import io.verbflux.core.internal.verbs.queue.QueuePair;
+import io.verbflux.core.internal.verbs.queue.RawReceiveQueue;
 import java.util.List;
 
 /**
@@ -18,7 +18,7 @@ import java.util.List;
 final class RawHandshake {
     /** What a raw connection has beyond its terms. */
     @SuppressWarnings("ArrayRecordComponent") // never compared, and copied for users
-    record Outcome(HoldingQueue queue, int sendBuffers, byte[] peerPrivateData) {}
+    record Outcome(RawReceiveQueue queue, int sendBuffers, byte[] peerPrivateData) {}
 
     private final Endpoint endpoint;
     private final CmId id;
@@ -34,7 +34,7 @@ final class RawHandshake {
         this.options = options;
         this.settings = settings;
         bufferBytes = Math.min(settings.bufferBytes(), options.maxMessageBytes());
-        queuePair = endpoint.lease().addRaw(id, settings.buffers(), bufferBytes);
+        queuePair = endpoint.connectionResources().addRaw(id, settings.buffers(), bufferBytes);
     }
 
     QueuePair queuePair() {
@@ -64,11 +64,12 @@ final class RawHandshake {
     }
 
     /** Creates the connection, from the client's request or the server's reply. */
-    void attach(CmEvent fromPeer, Greeter greeter) {
+    void attach(CmEvent fromPeer, HandshakeListener handshakeListener) {
         Depths depths = depthsAfter(fromPeer);
-        Offer own = endpoint.offer(Offer.Kind.RC, depths, options, 0, 0, 0).withBuffersOf(bufferBytes);
-        endpoint.attach(new Plan(
-                new Terms(fromPeer.type() != CmEvent.Type.CONNECT_REQUEST, depths, own, own),
+        ConnectParams own = endpoint.connectParams(ConnectParams.Kind.RC, depths, options, 0, 0, 0)
+                .withBuffersOf(bufferBytes);
+        endpoint.attach(new ConnectionSetup(
+                new NegotiatedParams(fromPeer.type() != CmEvent.Type.CONNECT_REQUEST, depths, own, own),
                 options,
                 id::wire,
                 id.localAddress(),
@@ -76,11 +77,11 @@ final class RawHandshake {
                 queuePair.number(),
                 List.of(),
                 List.of(),
-                new Directory(List.of()),
-                greeter,
+                new InboxTable(List.of()),
+                handshakeListener,
                 new Outcome(
-                        endpoint.lease().holdingQueue(),
-                        endpoint.lease().sendBuffers().capacity(),
+                        endpoint.connectionResources().rawQueue(),
+                        endpoint.connectionResources().sendBuffers().capacity(),
                         fromPeer.privateData())));
     }
 }

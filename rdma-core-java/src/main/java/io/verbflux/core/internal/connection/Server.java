@@ -7,16 +7,16 @@ import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.connection.raw.RawSettings;
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.HandshakeDescriptor;
-import io.verbflux.core.internal.protocol.Offer;
 import io.verbflux.core.internal.stream.Inbox;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.cm.Addresses;
 import io.verbflux.core.internal.verbs.cm.CmEvent;
 import io.verbflux.core.internal.verbs.cm.CmId;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import io.verbflux.core.internal.verbs.cm.UserPd;
-import io.verbflux.core.internal.verbs.queue.Domains;
+import io.verbflux.core.internal.verbs.queue.LoopAllocator;
 import java.lang.System.Logger.Level;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -37,8 +37,8 @@ import org.jspecify.annotations.Nullable;
 
 /** A listening port, its inboxes and its connections. Any thread may call the public methods. */
 public final class Server implements Control.Activity, CmId.Owner {
-    private final Domains domains;
-    private final Facilities facilities;
+    private final LoopAllocator loopAllocator;
+    private final RuntimeContext context;
     private final Control control;
     private final ServerOptions options;
     private final BiConsumer<Connection, byte[]> admission;
@@ -69,27 +69,25 @@ public final class Server implements Control.Activity, CmId.Owner {
     private boolean finished;
 
     /** {@code admission} is given each client and its token on the client's loop, and admits it or closes it. */
-    public Server(Domains domains, ServerOptions options, BiConsumer<Connection, byte[]> admission) {
-        this.domains = domains;
-        this.facilities = domains.facilities();
-        this.control = facilities.control();
+    public Server(LoopAllocator loopAllocator, ServerOptions options, BiConsumer<Connection, byte[]> admission) {
+        this.loopAllocator = loopAllocator;
+        this.context = loopAllocator.context();
+        this.control = context.control();
         this.options = options;
         this.admission = admission;
         long shareBytes = Math.max(
-                Math.min(
-                        options.common().maxMessageBytes(),
-                        facilities.buffered().maxMessageBytes()),
-                facilities.buffered().reassembly().capacityBytes()
+                Math.min(options.common().maxMessageBytes(), context.buffered().maxMessageBytes()),
+                context.buffered().reassembly().capacityBytes()
                         / (options.inboxes().size() + 1));
         this.inboxes = options.inboxes().stream()
-                .map(name -> new Inbox(name, shareBytes, facilities::signal))
+                .map(name -> new Inbox(name, shareBytes, context::executeOnLoop))
                 .toList();
-        this.port = new ListeningPort(facilities, options.common(), this);
+        this.port = new ListeningPort(context, options.common(), this);
     }
 
     /** Runs one of the callbacks, on a loop. */
     public void bind(Runnable onBound, Consumer<RuntimeException> onFailed) {
-        Consumer<RuntimeException> fail = failure -> facilities.signal(() -> onFailed.accept(failure));
+        Consumer<RuntimeException> fail = failure -> context.executeOnLoop(() -> onFailed.accept(failure));
         control.executeUnlessClosed(
                 () -> {
                     control.begin(this);
@@ -98,20 +96,20 @@ public final class Server implements Control.Activity, CmId.Owner {
                         binding = false;
                         try {
                             listen(addresses);
-                            facilities.signal(onBound);
+                            context.executeOnLoop(onBound);
                         } catch (RuntimeException e) {
                             abort();
                             fail.accept(e);
                         }
                     });
                 },
-                () -> fail.accept(Facilities.closed()));
+                () -> fail.accept(RuntimeContext.closed()));
     }
 
     private void listen(List<InetAddress> addresses) {
         String host = options.common().host();
         if (ending) {
-            throw Facilities.closed();
+            throw RuntimeContext.closed();
         }
         if (addresses.isEmpty()) {
             throw new RdmaException("cannot listen on " + host
@@ -151,14 +149,14 @@ public final class Server implements Control.Activity, CmId.Owner {
     }
 
     private void close(Endpoint endpoint, Connection connection, Duration grace) {
-        if (connection.holdsStranger()) {
+        if (connection.isUnadmittedClient()) {
             // It has no messages to lose, and may not be ready for a CLOSE, which would be dropped.
             connection.dispose("its server is shutting down");
         } else {
             connection.closeAfterHandler(grace);
         }
         connection.whenClosed(() -> {
-            if (!connection.holdsStranger()) {
+            if (!connection.isUnadmittedClient()) {
                 closeFailure.compareAndSet(null, connection.lostMessages());
             }
             control.execute(() -> {
@@ -175,7 +173,7 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     /** Runs the task on one of the runtime's loops. */
     public void execute(Runnable task) {
-        facilities.signal(task);
+        context.executeOnLoop(task);
     }
 
     public boolean hasAccepted(Connection connection) {
@@ -198,7 +196,7 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     @Override
     public void abort() {
-        String why = facilities.whyFailed();
+        String why = context.whyFailed();
         if (why != null) {
             closeFailure.set(new ConnectionLostException("the server did not end gracefully: " + why + "."));
         }
@@ -225,7 +223,7 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     private void closePort() {
         port.close();
-        facilities.signal(() -> stopped.complete(null));
+        context.executeOnLoop(() -> stopped.complete(null));
     }
 
     private void finishIfEmpty() {
@@ -237,9 +235,8 @@ public final class Server implements Control.Activity, CmId.Owner {
         // What the inboxes still hold can be taken later, but only a subscriber's reference keeps it in memory.
         counted.forEach(endpoint -> endpoint.withConnection(Connection::releaseBudget));
         inboxes.forEach(Inbox::close);
-        AtomicInteger busyLoops = new AtomicInteger(facilities.loops().size());
-        facilities
-                .loops()
+        AtomicInteger busyLoops = new AtomicInteger(context.loops().size());
+        context.loops()
                 .forEach(loop -> loop.execute(() -> {
                     if (busyLoops.decrementAndGet() == 0) {
                         disposed.complete(null);
@@ -267,23 +264,23 @@ public final class Server implements Control.Activity, CmId.Owner {
         Endpoint endpoint = null;
         try {
             RawSettings raw = options.common().raw();
-            Offer request = raw == null ? HandshakeDescriptor.decodeOffer(event.privateData()) : null;
+            ConnectParams request = raw == null ? HandshakeDescriptor.decodeParams(event.privateData()) : null;
             InetAddress from = id.remoteAddress().getAddress();
             checkRequest(request);
             makeRoomFor(from);
-            endpoint = new Endpoint(domains, id.device(), options.common());
+            endpoint = new Endpoint(loopAllocator, id.device(), options.common());
             endpoint.joinServer(options.trust(), log);
             counted.add(endpoint);
             handshakes.add(endpoint, from);
             if (request != null) {
-                new Acceptance(endpoint, id, request, options.common()).start(inboxes, greeterOf(endpoint));
+                new ServerHandshake(endpoint, id, request, options.common()).start(inboxes, listenerFor(endpoint));
             } else if (raw != null) {
-                new RawAcceptance(endpoint, id, event, options.common(), raw, greeterOf(endpoint)).start();
+                new RawServerHandshake(endpoint, id, event, options.common(), raw, listenerFor(endpoint)).start();
             }
             track(endpoint);
         } catch (RuntimeException e) {
             refuse(id, e);
-            if (endpoint == null || !endpoint.lease().ownsId()) {
+            if (endpoint == null || !endpoint.connectionResources().ownsId()) {
                 id.destroy();
             }
             if (endpoint != null) {
@@ -294,13 +291,13 @@ public final class Server implements Control.Activity, CmId.Owner {
         }
     }
 
-    private void checkRequest(@Nullable Offer request) {
-        if (request != null && request.kind() == Offer.Kind.XRC_RETURN) {
+    private void checkRequest(@Nullable ConnectParams request) {
+        if (request != null && request.kind() == ConnectParams.Kind.XRC_RETURN) {
             throw new ConnectFailedException(
                     ConnectFailedException.Reason.INCOMPATIBLE, "this port belongs to a server, not to a client.");
         }
         if (request != null
-                && request.kind() == Offer.Kind.XRC
+                && request.kind() == ConnectParams.Kind.XRC
                 && !options.trust().takesXrc()) {
             throw new ConnectFailedException(
                     ConnectFailedException.Reason.INCOMPATIBLE,
@@ -351,10 +348,10 @@ public final class Server implements Control.Activity, CmId.Owner {
                 null);
     }
 
-    private Greeter greeterOf(Endpoint endpoint) {
-        return new Greeter() {
+    private HandshakeListener listenerFor(Endpoint endpoint) {
+        return new HandshakeListener() {
             @Override
-            public void onGreeted(Connection connection, byte[] token) {
+            public void onHandshake(Connection connection, byte[] token) {
                 admission.accept(connection, token);
             }
 

@@ -1,7 +1,7 @@
 package io.verbflux.core.internal.connection;
 
-import io.verbflux.core.internal.protocol.Directory;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.runtime.RuntimeSettings;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
@@ -30,7 +30,7 @@ public record ServerOptions(Options common, List<String> inboxes, int maxConnect
 
     public ServerOptions withInbox(String name) {
         byte[] utf8 = name.getBytes(StandardCharsets.UTF_8);
-        RuntimeSettings.checkRange("the length in UTF-8 of an inbox's name", utf8.length, 1, Directory.MAX_NAME_BYTES);
+        RuntimeSettings.checkRange("the length in UTF-8 of an inbox's name", utf8.length, 1, InboxTable.MAX_NAME_BYTES);
         RuntimeSettings.checkRange("the number of inboxes", inboxes.size() + 1L, 0, FrameDescriptor.MAX_INBOXES);
         if (inboxes.contains(name)) {
             throw new IllegalArgumentException("the inbox \"" + name + "\" is declared twice. Give each its own name.");

@@ -2,7 +2,7 @@ package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
-import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.PeerText;
 import io.verbflux.core.internal.rma.Transfers;
 import io.verbflux.core.internal.stream.Host;
@@ -16,33 +16,33 @@ import org.jspecify.annotations.Nullable;
 /** Gives a session its connection's loop and send queue, and keeps what the handshake tells of the peer's inboxes. */
 final class SessionHost implements Host {
     private final Connection connection;
-    private final Plan plan;
+    private final ConnectionSetup setup;
     private final Loop loop;
     private final Actor pump;
     private final SendQueue sendQueue;
     private final Transfers transfers;
     private final HandlerState handler;
-    private volatile Directory peerInboxes = new Directory(List.of());
+    private volatile InboxTable peerInboxes = new InboxTable(List.of());
     private Object origin = this;
     private boolean awaitsCompletion;
     private boolean holdsWakes;
 
     SessionHost(
             Connection connection,
-            Plan plan,
+            ConnectionSetup setup,
             Loop loop,
             Actor pump,
             SendQueue sendQueue,
             Transfers transfers,
             HandlerState handler) {
         this.connection = connection;
-        this.plan = plan;
+        this.setup = setup;
         this.loop = loop;
         this.pump = pump;
         this.sendQueue = sendQueue;
         this.transfers = transfers;
         this.handler = handler;
-        sendQueue.setRemoteQueues(new int[] {plan.terms().peer().queueNumber()});
+        sendQueue.setRemoteQueues(new int[] {setup.params().peer().queueNumber()});
     }
 
     void setOrigin(Object origin) {
@@ -67,21 +67,21 @@ final class SessionHost implements Host {
         wake();
     }
 
-    /** The lane to one of the peer's inboxes. Any thread may call. */
-    int laneOf(String inbox) {
-        if (plan.raw() != null) {
+    /** The stream to one of the peer's inboxes. Any thread may call. */
+    int streamOf(String inbox) {
+        if (setup.raw() != null) {
             throw new IllegalArgumentException(
                     "a raw connection has no inboxes, so none named \"" + inbox + "\". Use send, or leave out raw.");
         }
-        int lane = peerInboxes.laneOf(inbox);
-        if (lane == 0) {
+        int stream = peerInboxes.streamOf(inbox);
+        if (stream == 0) {
             List<String> names = peerInboxes.entries().stream()
                     .map(entry -> PeerText.escape(entry.name()))
                     .toList();
             throw new IllegalArgumentException(peerName() + " has no inbox named \"" + inbox + "\". Its inboxes are "
                     + names + "; a server declares them with RdmaServer.inbox.");
         }
-        return lane;
+        return stream;
     }
 
     @Override
@@ -116,8 +116,8 @@ final class SessionHost implements Host {
     }
 
     @Override
-    public void post(int link, int lengthBytes) {
-        sendQueue.post(link, lengthBytes);
+    public void post(int queueIndex, int lengthBytes) {
+        sendQueue.post(queueIndex, lengthBytes);
     }
 
     @Override
@@ -133,24 +133,24 @@ final class SessionHost implements Host {
 
     @Override
     public void onHello(byte[] clientToken) {
-        plan.greeter().onGreeted(connection, clientToken);
+        setup.handshakeListener().onHandshake(connection, clientToken);
     }
 
     @Override
-    public void onWelcome(Directory inboxes) {
+    public void onWelcome(InboxTable inboxes) {
         peerInboxes = inboxes;
-        int[] numbers = new int[plan.terms().outLinks()];
-        numbers[0] = plan.terms().peer().queueNumber();
-        for (int link = 1; link < numbers.length; link++) {
-            numbers[link] = inboxes.entries().get(link - 1).queueNumber();
+        int[] numbers = new int[setup.params().peerQueues()];
+        numbers[0] = setup.params().peer().queueNumber();
+        for (int queueIndex = 1; queueIndex < numbers.length; queueIndex++) {
+            numbers[queueIndex] = inboxes.entries().get(queueIndex - 1).queueNumber();
         }
         sendQueue.setRemoteQueues(numbers);
-        plan.greeter().onGreeted(connection, new byte[0]);
+        setup.handshakeListener().onHandshake(connection, new byte[0]);
     }
 
     @Override
     public void onPeerClose(@Nullable String failure) {
-        plan.greeter().onPeerClose(failure);
+        setup.handshakeListener().onPeerClose(failure);
     }
 
     @Override

@@ -8,9 +8,9 @@ public enum Counter {
     BYTES_SENT(1, true),
     MESSAGES_RECEIVED(2, true),
     BYTES_RECEIVED(3, true),
-    /** The link credits in hand: the fewest for any of the peer's receive queues. */
+    /** The receive credits in hand: the fewest for any of the peer's receive queues. */
     LINK_CREDITS(4, false),
-    /** The window in hand: the smallest of any lane. */
+    /** The window in hand: the smallest of any stream. */
     WINDOW(5, false),
     READS_IN_FLIGHT(6, false),
     /** The {@link Stall#bit()} of each reason that held at the last sample. */

@@ -23,7 +23,7 @@ public final class Counters {
     private final AtomicLongArray totals = new AtomicLongArray(Counter.SLOTS);
     private final AtomicInteger connections = new AtomicInteger();
     private volatile Blockage blockage = Blockage.NONE;
-    private volatile @Nullable Scribe scribe;
+    private volatile @Nullable CountersWriter writer;
 
     public Counters(LongSupplier pinnedBytes, LongSupplier bufferedBytes) {
         this.pinnedBytes = pinnedBytes;
@@ -37,10 +37,10 @@ public final class Counters {
             CountersFolder folder = CountersFolder.open(CountersFolder.defaultParent());
             folder.sweep();
             file = CountersFile.create(folder.unusedFile(runtime), CountersDescriptor.MAX_RECORDS);
-            Scribe started = new Scribe(threadName, file, resources, this, failure);
+            CountersWriter started = new CountersWriter(threadName, file, resources, this, failure);
             started.thread().start();
             resources.watch(started::onResourceChanged);
-            scribe = started;
+            writer = started;
         } catch (IOException | RuntimeException | OutOfMemoryError e) {
             if (file != null) {
                 file.close();
@@ -53,12 +53,14 @@ public final class Counters {
     }
 
     /** Begins to count a connection. The loop that owns {@code timers} calls, and later calls {@code source}. */
-    public Probe newProbe(Timers timers, long id, Map<String, String> attributes, Consumer<Sample> source) {
+    public ConnectionCounters addConnection(
+            Timers timers, long id, Map<String, String> attributes, Consumer<Sample> source) {
         Sampler sampler = samplers.computeIfAbsent(timers, unknown -> new Sampler(this, timers));
-        Probe probe = new Probe(id, RecordImage.ofConnection(id, attributes), sampler, source);
+        ConnectionCounters connection =
+                new ConnectionCounters(id, RecordImage.ofConnection(id, attributes), sampler, source);
         connections.incrementAndGet();
-        probe.touch();
-        return probe;
+        connection.touch();
+        return connection;
     }
 
     /** A cumulative counter's sum over all connections that ever were, or a level's over the open ones. */
@@ -89,7 +91,7 @@ public final class Counters {
     public void setBlockage(Blockage now) {
         boolean changed = now.loops() != 0 || blockage.loops() != 0;
         blockage = now;
-        Scribe current = scribe;
+        CountersWriter current = writer;
         if (changed && current != null) {
             current.wake();
         }
@@ -97,11 +99,11 @@ public final class Counters {
 
     /** The thread that keeps the file, and removes it before it ends. */
     public Optional<Thread> thread() {
-        return Optional.ofNullable(scribe).map(Scribe::thread);
+        return Optional.ofNullable(writer).map(CountersWriter::thread);
     }
 
     public void close() {
-        Optional.ofNullable(scribe).ifPresent(Scribe::stop);
+        Optional.ofNullable(writer).ifPresent(CountersWriter::stop);
     }
 
     void addToTotals(long[] changes) {
@@ -112,15 +114,15 @@ public final class Counters {
         }
     }
 
-    void onChanged(Probe probe) {
-        Scribe current = scribe;
+    void onChanged(ConnectionCounters connection) {
+        CountersWriter current = writer;
         if (current != null) {
-            current.onChanged(probe);
+            current.onChanged(connection);
         }
     }
 
-    void onClosed(Probe probe) {
+    void onClosed(ConnectionCounters connection) {
         connections.decrementAndGet();
-        onChanged(probe);
+        onChanged(connection);
     }
 }

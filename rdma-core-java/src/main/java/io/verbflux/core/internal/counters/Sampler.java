@@ -13,11 +13,11 @@ final class Sampler {
     private static final long PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(25);
 
     /** A sample takes a microsecond or two, so this keeps a crowd's samples near 1% of the loop's time. */
-    private static final long PERIOD_NS_PER_PROBE = TimeUnit.MICROSECONDS.toNanos(200);
+    private static final long PERIOD_NS_PER_CONNECTION = TimeUnit.MICROSECONDS.toNanos(200);
 
     private final Counters counters;
     private final Timers.Timer timer;
-    private final ArrayDeque<Probe> watched = new ArrayDeque<>();
+    private final ArrayDeque<ConnectionCounters> watched = new ArrayDeque<>();
     private final Sample sample = new Sample();
     private final long[] changes = new long[Counter.SLOTS];
     private long lastTickNs;
@@ -28,8 +28,8 @@ final class Sampler {
         this.timer = timers.newTimer(this::tick);
     }
 
-    void watch(Probe probe) {
-        watched.add(probe);
+    void watch(ConnectionCounters connection) {
+        watched.add(connection);
         if (!timer.isRunning()) {
             lastTickNs = System.nanoTime();
             startTimer();
@@ -37,14 +37,14 @@ final class Sampler {
     }
 
     private void startTimer() {
-        periodNs = Math.max(PERIOD_NS, watched.size() * PERIOD_NS_PER_PROBE);
+        periodNs = Math.max(PERIOD_NS, watched.size() * PERIOD_NS_PER_CONNECTION);
         timer.start(periodNs);
     }
 
-    void close(Probe probe) {
-        probe.update(sample, System.nanoTime(), 0, changes);
+    void close(ConnectionCounters connection) {
+        connection.update(sample, System.nanoTime(), 0, changes);
         flush();
-        counters.onClosed(probe);
+        counters.onClosed(connection);
     }
 
     private void tick() {
@@ -53,12 +53,12 @@ final class Sampler {
         long elapsedNs = Math.min(nowNs - lastTickNs, 4 * periodNs);
         lastTickNs = nowNs;
         for (int left = watched.size(); left > 0; left--) {
-            Probe probe = watched.remove();
-            if (!probe.isClosed() && probe.update(sample, nowNs, elapsedNs, changes)) {
-                watched.add(probe);
-                counters.onChanged(probe);
+            ConnectionCounters connection = watched.remove();
+            if (!connection.isClosed() && connection.update(sample, nowNs, elapsedNs, changes)) {
+                watched.add(connection);
+                counters.onChanged(connection);
             } else {
-                probe.unwatch();
+                connection.unwatch();
             }
         }
         flush();

@@ -6,7 +6,7 @@ import java.util.List;
 public enum Stall {
     /** Messages wait for window. */
     PEER_SUBSCRIBER(0),
-    /** Messages wait for a link credit. */
+    /** Messages wait for a receive credit. */
     PEER_LOOP(1),
     /** Messages wait for a send-queue slot or a send buffer. */
     DEVICE(2),

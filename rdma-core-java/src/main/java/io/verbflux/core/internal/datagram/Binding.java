@@ -7,7 +7,7 @@ import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.os.Errors;
 import io.verbflux.core.internal.verbs.cm.Addresses;
 import io.verbflux.core.internal.verbs.cm.CmId;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -15,12 +15,12 @@ import java.util.List;
 
 /** An endpoint's hold on its address, through the one provider that serves it. Only the control thread calls. */
 final class Binding {
-    private final Facilities facilities;
+    private final RuntimeContext context;
     private final CmId.Owner owner;
     private final List<CmId> ids = new ArrayList<>();
 
-    Binding(Facilities facilities, CmId.Owner owner) {
-        this.facilities = facilities;
+    Binding(RuntimeContext context, CmId.Owner owner) {
+        this.context = context;
         this.owner = owner;
     }
 
@@ -47,8 +47,8 @@ final class Binding {
                     + " them.");
         }
         InetSocketAddress address = new InetSocketAddress(host, options.port());
-        boolean auto = facilities.devices().chosen() == Provider.AUTO;
-        for (Provider provider : facilities.devices().providers()) {
+        boolean auto = context.devices().chosen() == Provider.AUTO;
+        for (Provider provider : context.devices().providers()) {
             boolean optional = auto && provider == Provider.VERBS;
             if (optional && host.isLoopbackAddress()) {
                 continue;
@@ -74,7 +74,7 @@ final class Binding {
     }
 
     private CmId newId(Provider provider) {
-        CmId id = facilities.manager().newId(provider, NativeDatagram.PORT_SPACE_UDP, owner);
+        CmId id = context.manager().newId(provider, NativeDatagram.PORT_SPACE_UDP, owner);
         ids.add(id);
         return id;
     }

@@ -13,10 +13,10 @@ import io.verbflux.core.internal.verbs.VerbsDevice;
 import io.verbflux.core.internal.verbs.cm.Addresses;
 import io.verbflux.core.internal.verbs.cm.CmEvent;
 import io.verbflux.core.internal.verbs.cm.CmId;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import io.verbflux.core.internal.verbs.queue.DatagramQueuePair;
-import io.verbflux.core.internal.verbs.queue.Domain;
-import io.verbflux.core.internal.verbs.queue.Domains;
+import io.verbflux.core.internal.verbs.queue.LoopAllocator;
+import io.verbflux.core.internal.verbs.queue.LoopResources;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
@@ -39,8 +39,8 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
             Receiver receiver,
             Groups groups) {}
 
-    private final Domains domains;
-    private final Facilities facilities;
+    private final LoopAllocator loopAllocator;
+    private final RuntimeContext context;
     private final Control control;
     private final DatagramOptions options;
     private final Consumer<String> onFailure = this::fail;
@@ -55,10 +55,10 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
     private boolean bindTried;
     private boolean closing;
 
-    public DatagramPort(Domains domains, DatagramOptions options) {
-        this.domains = domains;
-        this.facilities = domains.facilities();
-        this.control = facilities.control();
+    public DatagramPort(LoopAllocator loopAllocator, DatagramOptions options) {
+        this.loopAllocator = loopAllocator;
+        this.context = loopAllocator.context();
+        this.control = context.control();
         this.options = options;
     }
 
@@ -77,14 +77,14 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
                         }
                     });
                 },
-                () -> facilities.signal(() -> onFailed.accept(Facilities.closed())));
+                () -> context.executeOnLoop(() -> onFailed.accept(RuntimeContext.closed())));
     }
 
     private void open(List<InetAddress> addresses, Runnable onBound) {
         if (ending) {
-            throw Facilities.closed();
+            throw RuntimeContext.closed();
         }
-        Binding binding = new Binding(facilities, this);
+        Binding binding = new Binding(context, this);
         undoBy(binding::close);
         binding.open(addresses, options);
         CmId id = binding.queuePairId();
@@ -94,15 +94,15 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
         }
         int mtuBytes = (int) Errors.check(NativeDatagram.mtuBytes(id.handle()), "read the MTU of " + device);
 
-        Domain domain = domains.acquire(device, onFailure);
-        undo.push(next -> domains.release(domain, onFailure, next));
-        Routes routes = new Routes(domain, id);
+        LoopResources loopResources = loopAllocator.acquire(device, onFailure);
+        undo.push(next -> loopAllocator.release(loopResources, onFailure, next));
+        Routes routes = new Routes(loopResources, id);
         undoBy(routes::close);
-        DatagramQueuePair queuePair = new DatagramQueuePair(domain, id, options.sourceQpn(), onFailure);
+        DatagramQueuePair queuePair = new DatagramQueuePair(loopResources, id, options.sourceQpn(), onFailure);
         undo.push(queuePair::close);
         queuePair.reserve();
 
-        Loop loop = domain.loop();
+        Loop loop = loopResources.loop();
         Transmitter transmitter = new Transmitter(loop, queuePair.sends(), routes, mtuBytes, this::refusal);
         Receiver receiver = new Receiver(loop, queuePair.receives(), device, this::isEnding);
         Groups groups = new Groups(id);
@@ -274,7 +274,7 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
 
     @Override
     public void abandon() {
-        facilities.signal(() -> disposed.complete(null));
+        context.executeOnLoop(() -> disposed.complete(null));
     }
 
     public void dispose() {
@@ -292,7 +292,7 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
         if (step != null) {
             step.accept(this::undoNext);
         } else {
-            facilities.signal(() -> disposed.complete(null));
+            context.executeOnLoop(() -> disposed.complete(null));
             control.end(this);
         }
     }

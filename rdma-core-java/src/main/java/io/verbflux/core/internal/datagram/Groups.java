@@ -20,11 +20,11 @@ import org.agrona.DirectBuffer;
 
 /** The multicast groups that one id has joined. Only the control thread calls, and completes the futures. */
 final class Groups {
-    private record Membership(InetAddress group, long token, CompletableFuture<DirectBuffer> joined) {}
+    private record Membership(InetAddress group, long joinId, CompletableFuture<DirectBuffer> joined) {}
 
     private final CmId id;
     private final Map<InetAddress, Membership> memberships = new HashMap<>();
-    private long lastToken;
+    private long lastJoinId;
 
     Groups(CmId id) {
         this.id = id;
@@ -40,8 +40,8 @@ final class Groups {
             throw new UnsupportedFeatureException("the device " + id.device()
                     + " has no multicast. Send to each peer, or use a device that has Feature.MULTICAST.");
         }
-        Errors.check(NativeDatagram.join(id.handle(), encode(group), ++lastToken), joining(group));
-        return new Membership(group, lastToken, new CompletableFuture<>());
+        Errors.check(NativeDatagram.join(id.handle(), encode(group), ++lastJoinId), joining(group));
+        return new Membership(group, lastJoinId, new CompletableFuture<>());
     }
 
     void leave(InetAddress group) {
@@ -65,9 +65,9 @@ final class Groups {
     /** Takes a {@code MULTICAST_JOIN} or a {@code MULTICAST_ERROR}. */
     void onEvent(CmEvent event) {
         DirectBuffer destination = event.destination();
-        long token = destination.getLong(DestinationDescriptor.TOKEN_OFFSET);
+        long joinId = destination.getLong(DestinationDescriptor.TOKEN_OFFSET);
         Membership membership = memberships.values().stream()
-                .filter(candidate -> candidate.token() == token)
+                .filter(candidate -> candidate.joinId() == joinId)
                 .findFirst()
                 .orElse(null);
         if (membership == null) {

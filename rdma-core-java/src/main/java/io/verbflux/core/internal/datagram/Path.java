@@ -16,8 +16,8 @@ import io.verbflux.core.internal.protocol.HandshakeDescriptor;
 import io.verbflux.core.internal.verbs.cm.Addresses;
 import io.verbflux.core.internal.verbs.cm.CmEvent;
 import io.verbflux.core.internal.verbs.cm.CmId;
-import io.verbflux.core.internal.verbs.cm.Facilities;
-import io.verbflux.core.internal.verbs.queue.Domain;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
+import io.verbflux.core.internal.verbs.queue.LoopResources;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -36,8 +36,8 @@ final class Path implements CmId.Owner {
     /** What a send needs. A reply goes to its own datagram's queue pair, and not to {@code qpNumber}. */
     record Found(long addressHandle, int qpNumber, int queueKey) {}
 
-    private final Domain domain;
-    private final Facilities facilities;
+    private final LoopResources loopResources;
+    private final RuntimeContext context;
     private final CmId home;
     private final CompletableFuture<Found> result;
     private final Timers.Timer timeout;
@@ -49,13 +49,12 @@ final class Path implements CmId.Owner {
     private boolean closed;
 
     /** {@code home} is the endpoint's own id. */
-    Path(Domain domain, CmId home, CompletableFuture<Found> result) {
-        this.domain = domain;
-        this.facilities = domain.facilities();
+    Path(LoopResources loopResources, CmId home, CompletableFuture<Found> result) {
+        this.loopResources = loopResources;
+        this.context = loopResources.context();
         this.home = home;
         this.result = result;
-        this.timeout = facilities
-                .control()
+        this.timeout = context.control()
                 .timers()
                 .newTimer(() ->
                         fail(unlessLinkIsDown(Reason.TIMED_OUT, "no answer came in " + TIMEOUT_MS / 1000 + " s")));
@@ -63,7 +62,7 @@ final class Path implements CmId.Owner {
 
     void findSender(Sender sender) {
         step(() -> succeed(
-                NativeDatagram.createReplyAh(domain.pd().handle(), home.handle(), sender.descriptor()),
+                NativeDatagram.createReplyAh(loopResources.pd().handle(), home.handle(), sender.descriptor()),
                 0,
                 NativeDatagram.QUEUE_KEY));
     }
@@ -73,9 +72,7 @@ final class Path implements CmId.Owner {
         timeout.start(TimeUnit.MILLISECONDS.toNanos(TIMEOUT_MS));
         if (target.isUnresolved()) {
             Addresses.lookUp(
-                    target.getHostString(),
-                    facilities.control(),
-                    found -> step(() -> resolve(found, target.getPort())));
+                    target.getHostString(), context.control(), found -> step(() -> resolve(found, target.getPort())));
         } else {
             step(() -> resolve(List.of(target.getAddress()), target.getPort()));
         }
@@ -94,7 +91,7 @@ final class Path implements CmId.Owner {
                         Reason.UNREACHABLE,
                         "the endpoint is bound to " + source.getAddress().getHostAddress()
                                 + ", of the other IP version. Bind one for each version"));
-        CmId asker = facilities.manager().newId(home.provider(), NativeDatagram.PORT_SPACE_UDP, this);
+        CmId asker = context.manager().newId(home.provider(), NativeDatagram.PORT_SPACE_UDP, this);
         id = asker;
         if (host.isMulticastAddress()) {
             // InfiniBand forwards only what members send. This id has no queue pair, so nothing is received.
@@ -147,16 +144,15 @@ final class Path implements CmId.Owner {
 
     private void succeed(DirectBuffer destination) {
         succeed(
-                NativeDatagram.createAh(domain.pd().handle(), destination.byteArray()),
+                NativeDatagram.createAh(loopResources.pd().handle(), destination.byteArray()),
                 destination.getInt(DestinationDescriptor.QP_NUMBER_OFFSET),
                 destination.getInt(DestinationDescriptor.QUEUE_KEY_OFFSET));
     }
 
     private void succeed(long created, int qpNumber, int queueKey) {
         addressHandle = Errors.check(created, "create an address handle for " + name);
-        resource = facilities
-                .resources()
-                .describe(Resource.Kind.ADDRESS_HANDLE, domain.pd().resource())
+        resource = context.resources()
+                .describe(Resource.Kind.ADDRESS_HANDLE, loopResources.pd().resource())
                 .set("peer", name)
                 .publish();
         timeout.cancel();

@@ -3,7 +3,7 @@ package io.verbflux.core.internal.datagram;
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.verbs.cm.CmId;
-import io.verbflux.core.internal.verbs.queue.Domain;
+import io.verbflux.core.internal.verbs.queue.LoopResources;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -53,7 +53,7 @@ final class Routes {
         }
     }
 
-    private final Domain domain;
+    private final LoopResources loopResources;
     private final Loop loop;
     private final Control control;
     private final CmId home;
@@ -68,10 +68,10 @@ final class Routes {
     private boolean closed;
 
     /** The control thread calls. */
-    Routes(Domain domain, CmId home) {
-        this.domain = domain;
-        this.loop = domain.loop();
-        this.control = domain.facilities().control();
+    Routes(LoopResources loopResources, CmId home) {
+        this.loopResources = loopResources;
+        this.loop = loopResources.loop();
+        this.control = loopResources.context().control();
         this.home = home;
     }
 
@@ -116,7 +116,7 @@ final class Routes {
                 loop);
         control.execute(() -> {
             if (!closed) {
-                Path path = new Path(domain, home, result);
+                Path path = new Path(loopResources, home, result);
                 paths.put(route, path);
                 search.accept(path);
             }

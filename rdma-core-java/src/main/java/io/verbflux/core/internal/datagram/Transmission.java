@@ -3,7 +3,7 @@ package io.verbflux.core.internal.datagram;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.stream.EncodeGuard;
-import io.verbflux.core.internal.stream.Outflow;
+import io.verbflux.core.internal.stream.SendDemand;
 import io.verbflux.core.internal.stream.ValueSink;
 import io.verbflux.core.internal.stream.ValueSource;
 import io.verbflux.core.internal.verbs.queue.DatagramSendQueue;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * methods of {@link ValueSink} are the publisher's, and the rest the loop's.
  */
 final class Transmission implements ValueSink, DatagramSendQueue.Target {
-    private static final int WINDOW = 32;
+    private static final int RING_SLOTS = 32;
     private static final int MIN_SLOT_BYTES = 64;
 
     private final Transmitter transmitter;
@@ -27,8 +27,8 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
     private final EncodeGuard guard;
     private final Actor actor = new Actor(this::advance);
 
-    private final byte[][] slots = new byte[WINDOW][];
-    private final int[] lengths = new int[WINDOW];
+    private final byte[][] slots = new byte[RING_SLOTS][];
+    private final int[] lengths = new int[RING_SLOTS];
     private final AtomicLong offered = new AtomicLong();
     private final AtomicLong posted = new AtomicLong();
     private volatile @Nullable Throwable publisherFailure;
@@ -38,7 +38,7 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
     private volatile boolean inFirstRequest;
 
     private @Nullable RenewedRoute route;
-    private long requested = Outflow.FIRST_BATCH;
+    private long requested = SendDemand.FIRST_BATCH;
 
     /** Whether it is in the transmitter's line. */
     boolean queued;
@@ -66,7 +66,7 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
     @Override
     public void requestFirst() {
         inFirstRequest = true;
-        source.request(Outflow.FIRST_BATCH);
+        source.request(SendDemand.FIRST_BATCH);
         inFirstRequest = false;
         wake();
     }
@@ -77,10 +77,10 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
             return false;
         }
         long position = offered.getPlain();
-        if (position - posted.getAcquire() == WINDOW) {
+        if (position - posted.getAcquire() == RING_SLOTS) {
             throw new IllegalStateException("the publisher emitted more values than were requested");
         }
-        int at = (int) position & (WINDOW - 1);
+        int at = (int) position & (RING_SLOTS - 1);
         int maxLength = EncodeGuard.maxLength(value, encoder);
         int limit = transmitter.maxDatagramBytes();
         int room = Math.min(maxLength, limit);
@@ -134,8 +134,8 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
             end(publisherFailure != null ? publisherFailure : noRoute);
             return;
         }
-        long wanted = posted.getPlain() + WINDOW - requested;
-        if (!done && offered.getAcquire() > 0 && !inFirstRequest && wanted >= WINDOW / 2) {
+        long wanted = posted.getPlain() + RING_SLOTS - requested;
+        if (!done && offered.getAcquire() > 0 && !inFirstRequest && wanted >= RING_SLOTS / 2) {
             requested += wanted;
             source.request(wanted);
         }
@@ -151,7 +151,7 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
     /** A datagram must be waiting, and the queue must have room. */
     void postNext(DatagramSendQueue queue) {
         long position = posted.getPlain();
-        int at = (int) position & (WINDOW - 1);
+        int at = (int) position & (RING_SLOTS - 1);
         queue.post(this, slots[at], lengths[at]);
         route().onPosted();
         posted.setRelease(position + 1);

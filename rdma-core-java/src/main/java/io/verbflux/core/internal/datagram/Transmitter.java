@@ -24,7 +24,7 @@ final class Transmitter implements EncodeGuard.Oversize {
     private final int maxDatagramBytes;
     private final Supplier<@Nullable RuntimeException> refusal;
     private final Set<Transmission> live = new HashSet<>();
-    private final ArrayDeque<Transmission> line = new ArrayDeque<>();
+    private final ArrayDeque<Transmission> waiting = new ArrayDeque<>();
     private final Actor pump = new Actor(this::pump);
 
     /** The control thread calls. {@code refusal} gives a send's failure once the endpoint is ending, on any thread. */
@@ -89,29 +89,29 @@ final class Transmitter implements EncodeGuard.Oversize {
     void enqueue(Transmission transmission) {
         if (!transmission.queued) {
             transmission.queued = true;
-            line.add(transmission);
+            waiting.add(transmission);
             loop.schedule(pump);
         }
     }
 
     void onRoom() {
-        if (!line.isEmpty()) {
+        if (!waiting.isEmpty()) {
             loop.schedule(pump);
         }
     }
 
     private void pump() {
-        while (!line.isEmpty() && queue.hasRoom()) {
-            Transmission next = line.remove();
+        while (!waiting.isEmpty() && queue.hasRoom()) {
+            Transmission next = waiting.remove();
             next.postNext(queue);
-            next.queued = next.hasWaiting() && line.add(next);
+            next.queued = next.hasWaiting() && waiting.add(next);
         }
         queue.endChain();
     }
 
     /** Fails every send. Their routes stay open, as datagrams may be in flight until the queue pair is gone. */
     void stop() {
-        line.clear();
+        waiting.clear();
         List.copyOf(live).forEach(transmission -> transmission.end(refusal()));
         live.clear();
     }

@@ -8,7 +8,7 @@ public final class Actor {
     final Runnable work;
 
     /** Whether it is on its way from another thread. */
-    final AtomicBoolean signalled = new AtomicBoolean();
+    final AtomicBoolean woken = new AtomicBoolean();
 
     @Nullable
     Actor next;

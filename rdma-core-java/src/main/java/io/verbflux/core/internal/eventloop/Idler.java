@@ -19,15 +19,15 @@ final class Idler {
     private final Idle mode;
     private final WorkRequests requests;
     private final Timers timers;
-    private final BooleanSupplier signalled;
+    private final BooleanSupplier woken;
     private int spins = MAX_SPINS;
 
-    Idler(Idle mode, WorkRequests requests, Timers timers, BooleanSupplier signalled) {
+    Idler(Idle mode, WorkRequests requests, Timers timers, BooleanSupplier woken) {
         boolean oneCore = Runtime.getRuntime().availableProcessors() == 1;
         this.mode = mode == Idle.ADAPTIVE && oneCore ? Idle.SLEEP : mode;
         this.requests = requests;
         this.timers = timers;
-        this.signalled = signalled;
+        this.woken = woken;
     }
 
     /** Returns the result of the last turn that it made. */
@@ -76,7 +76,7 @@ final class Idler {
     }
 
     private boolean foundWork(int result) {
-        return result != RESULT_DRAINED || signalled.getAsBoolean();
+        return result != RESULT_DRAINED || woken.getAsBoolean();
     }
 
     private int adapt(boolean spinningPays, int result) {

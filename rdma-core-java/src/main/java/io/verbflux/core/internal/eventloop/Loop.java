@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * polls, but goes on running tasks, which is all that ending its connections needs.
  */
 public final class Loop implements Executor {
-    private static final int MAIL_PER_TURN = 256;
+    private static final int TASKS_PER_TURN = 256;
     private static final int TURNS_PER_CLOCK_READ = 32;
 
     /** While more actors wait, this many requests are posted at once: their buffers are still in the cache. */
@@ -57,7 +57,7 @@ public final class Loop implements Executor {
     private volatile LoopThread thread;
 
     private final ManyToOneConcurrentLinkedQueue<Runnable> tasks = new ManyToOneConcurrentLinkedQueue<>();
-    private final ManyToOneConcurrentArrayQueue<Actor> signals = new ManyToOneConcurrentArrayQueue<>(8192);
+    private final ManyToOneConcurrentArrayQueue<Actor> wokenActors = new ManyToOneConcurrentArrayQueue<>(8192);
     private final AtomicReference<@Nullable Thread> runnerAfterStop = new AtomicReference<>();
     private volatile boolean stopped;
 
@@ -69,7 +69,7 @@ public final class Loop implements Executor {
     private final ArrayDeque<DrainWaiter> drainWaiters = new ArrayDeque<>();
     private boolean running = true;
     private boolean broken;
-    private boolean hasMail;
+    private boolean hasTasks;
     private int queues;
     private long turn;
 
@@ -82,7 +82,7 @@ public final class Loop implements Executor {
         area = new UnsafeBuffer(memory);
         handle = Errors.check(NativeLoop.create(memory), "create a polling loop");
         requests = new WorkRequests(handle, area);
-        idler = new Idler(idle, requests, timers, this::isSignalled);
+        idler = new Idler(idle, requests, timers, this::isWoken);
         thread = LoopThread.FACTORY.newThread(this::run, name, failure);
     }
 
@@ -137,8 +137,8 @@ public final class Loop implements Executor {
     public void schedule(Actor actor) {
         if (inLoop()) {
             enqueue(actor);
-        } else if (!actor.signalled.getAndSet(true)) {
-            if (!signals.offer(actor)) {
+        } else if (!actor.woken.getAndSet(true)) {
+            if (!wokenActors.offer(actor)) {
                 tasks.offer(() -> receive(actor));
             }
             notifyLoop();
@@ -153,26 +153,26 @@ public final class Loop implements Executor {
     }
 
     private void receive(Actor actor) {
-        actor.signalled.getAndSet(false);
+        actor.woken.getAndSet(false);
         enqueue(actor);
     }
 
     private void notifyLoop() {
         if (inLoop()) {
-            hasMail = true;
+            hasTasks = true;
             return;
         }
         VarHandle.fullFence();
         if (stopped) {
             runAfterStop();
-        } else if (!isSignalled() && area.getAndSetInt(STATE_OFFSET, STATE_SIGNALLED) == STATE_SLEEPING) {
+        } else if (!isWoken() && area.getAndSetInt(STATE_OFFSET, STATE_SIGNALLED) == STATE_SLEEPING) {
             synchronized (this) {
                 NativeLoop.wake(handle);
             }
         }
     }
 
-    private boolean isSignalled() {
+    private boolean isWoken() {
         return area.getIntVolatile(STATE_OFFSET) == STATE_SIGNALLED;
     }
 
@@ -236,16 +236,16 @@ public final class Loop implements Executor {
         requests.flush();
         runDrainWaiters(true);
         timers.runDue();
-        hasMail = true;
-        runMailAndActors();
+        hasTasks = true;
+        runTasksAndActors();
         Tasks.afterTask();
-        return hasMail || !ready.isEmpty() || !deferred.isEmpty() || !drainWaiters.isEmpty();
+        return hasTasks || !ready.isEmpty() || !deferred.isEmpty() || !drainWaiters.isEmpty();
     }
 
     /** Returns whether there was work. */
     private boolean turn(LoopThread self, boolean justWorked) {
         turn++;
-        boolean busy = hasMail || !ready.isEmpty() || !deferred.isEmpty() || !drainWaiters.isEmpty();
+        boolean busy = hasTasks || !ready.isEmpty() || !deferred.isEmpty() || !drainWaiters.isEmpty();
         self.beforePoll();
         int result = busy ? requests.turn(0, 0) : idler.turn(queues > 0, justWorked);
         self.afterPoll();
@@ -257,15 +257,15 @@ public final class Loop implements Executor {
         if (!drainWaiters.isEmpty()) {
             runDrainWaiters((result & RESULT_DRAINED) != 0);
         }
-        if (isSignalled()) {
+        if (isWoken()) {
             area.getAndSetInt(STATE_OFFSET, STATE_AWAKE);
-            hasMail = true;
+            hasTasks = true;
             worked = true;
         }
         if (!worked || turn % TURNS_PER_CLOCK_READ == 0) {
             timers.runDue();
         }
-        runMailAndActors();
+        runTasksAndActors();
         return worked;
     }
 
@@ -275,9 +275,9 @@ public final class Loop implements Executor {
         }
     }
 
-    private void runMailAndActors() {
-        if (hasMail) {
-            readMail();
+    private void runTasksAndActors() {
+        if (hasTasks) {
+            runTasks();
         }
         for (Actor actor; (actor = deferred.poll()) != null; ) {
             ready.add(actor);
@@ -303,16 +303,16 @@ public final class Loop implements Executor {
         }
     }
 
-    private void readMail() {
+    private void runTasks() {
         Runnable task;
-        for (int i = 0; i < MAIL_PER_TURN && (task = tasks.poll()) != null; i++) {
+        for (int i = 0; i < TASKS_PER_TURN && (task = tasks.poll()) != null; i++) {
             Tasks.run(task);
         }
         Actor actor;
-        for (int i = 0; i < MAIL_PER_TURN && (actor = signals.poll()) != null; i++) {
+        for (int i = 0; i < TASKS_PER_TURN && (actor = wokenActors.poll()) != null; i++) {
             receive(actor);
         }
-        hasMail = !tasks.isEmpty() || !signals.isEmpty();
+        hasTasks = !tasks.isEmpty() || !wokenActors.isEmpty();
     }
 
     private void runAfterStop() {
@@ -328,13 +328,13 @@ public final class Loop implements Executor {
             try {
                 do {
                     turn++;
-                    hasMail = true;
-                    runMailAndActors();
-                } while (hasMail || !ready.isEmpty() || !deferred.isEmpty());
+                    hasTasks = true;
+                    runTasksAndActors();
+                } while (hasTasks || !ready.isEmpty() || !deferred.isEmpty());
             } finally {
                 owner = null;
                 runnerAfterStop.set(null);
             }
-        } while (!tasks.isEmpty() || !signals.isEmpty());
+        } while (!tasks.isEmpty() || !wokenActors.isEmpty());
     }
 }

@@ -121,7 +121,7 @@ public final class WorkRequests {
         UnsafeApi.putLong(lastSend() + SECOND_OPERAND_OFFSET, second);
     }
 
-    public void windowAccess(int access) {
+    public void memoryWindowAccess(int access) {
         UnsafeApi.putInt(lastSend() + ACCESS_OFFSET, access);
     }
 

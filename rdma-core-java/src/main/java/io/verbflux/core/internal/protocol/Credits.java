@@ -1,17 +1,17 @@
 package io.verbflux.core.internal.protocol;
 
 import static io.verbflux.core.internal.protocol.FrameDescriptor.ARGUMENT_OFFSET;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_LINK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.CONNECTION_ID_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_CREDITS;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_WINDOW;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_WANTS_LINK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_WANTS_CREDITS;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_WANTS_WINDOW;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TOKEN_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ACK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_SIGNAL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_UPDATE;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.WINDOW_LIMIT_OFFSET;
 
@@ -21,90 +21,94 @@ import org.agrona.concurrent.UnsafeBuffer;
 /**
  * All the counters of one connection, and the frame headers that carry them. One thread calls.
  *
- * <p>Every frame spends a link credit but an ACK, for which each link has one buffer reserved. An ACK must grant a new
- * link credit, and the next waits until a spending frame has echoed it. So that buffer is always free, a sender with
+ * <p>Every frame spends a receive credit but an ACK, for which each link has one buffer reserved. An ACK must grant a new
+ * receive credit, and the next waits until a spending frame has echoed it. So that buffer is always free, a sender with
  * no credit always gets one, and no ACK answers an ACK.
  */
 public final class Credits {
-    /** The most link credits for one peer: enough to fill a 100 Gb/s link over a round trip of 20 microseconds. */
-    public static final int MAX_LINK_CREDITS = 64;
+    /** The most receive credits for one peer: enough to fill a 100 Gb/s link over a round trip of 20 microseconds. */
+    public static final int MAX_RECEIVE_CREDITS = 64;
 
-    /** What the peer's frames on one lane are counted against. */
-    private record Account(int lane, InLink link, Loan window) {}
+    /** What the peer's frames on one stream are counted against. */
+    private record Account(int stream, LocalQueueCredits queue, ReceiveWindow window) {}
 
-    private final long peerToken;
-    private final Purse[] purses;
+    private final long peerConnectionId;
+    private final StreamCredits[] sendCredits;
     private final Account[] accounts;
-    private final int inLinks;
-    private final int outLinks;
-    private int lastGrantLane;
+    private final int localQueues;
+    private final int peerQueues;
+    private int lastGrantStream;
 
-    /** The lane of the last messages that came, until the next {@link #refresh}. Else -1. */
-    private int answeredLane = -1;
+    /** The stream of the last messages that came, until the next {@link #refresh}. Else -1. */
+    private int answeredStream = -1;
 
-    /** {@code linkLenders} has the surplus of each of this end's receive queues. */
-    public Credits(Terms terms, Lender[] linkLenders, Lender windowLender) {
-        peerToken = terms.peer().token();
-        inLinks = terms.inLinks();
-        outLinks = terms.outLinks();
-        Floors theirs = terms.peer().floors();
-        purses = new Purse[terms.outLanes()];
-        for (int lane = 0; lane < purses.length; lane++) {
-            OutLink link = lane < outLinks ? new OutLink(lane, theirs.ofLink(lane)) : purses[0].link;
-            purses[lane] = new Purse(lane, link, new Allowance("window", theirs.window()));
+    /** {@code queuePools} has the surplus of each of this end's receive queues. */
+    public Credits(NegotiatedParams params, CreditPool[] queuePools, CreditPool windowPool) {
+        peerConnectionId = params.peer().connectionId();
+        localQueues = params.localQueues();
+        peerQueues = params.peerQueues();
+        Floors theirs = params.peer().floors();
+        sendCredits = new StreamCredits[params.sendStreams()];
+        for (int stream = 0; stream < sendCredits.length; stream++) {
+            PeerQueueCredits queue =
+                    stream < peerQueues ? new PeerQueueCredits(stream, theirs.ofQueue(stream)) : sendCredits[0].queue;
+            sendCredits[stream] = new StreamCredits(stream, queue, new SendWindow("window", theirs.window()));
         }
-        Floors ours = terms.own().floors();
-        accounts = new Account[terms.inLanes()];
-        for (int lane = 0; lane < accounts.length; lane++) {
-            InLink link = lane < inLinks ? new InLink(lane, ours.ofLink(lane), linkLenders[lane]) : accounts[0].link;
-            Loan window = new Loan("window", ours.window(), terms.depths().receiveWindow(), windowLender);
-            accounts[lane] = new Account(lane, link, window);
+        Floors ours = params.own().floors();
+        accounts = new Account[params.receiveStreams()];
+        for (int stream = 0; stream < accounts.length; stream++) {
+            LocalQueueCredits queue = stream < localQueues
+                    ? new LocalQueueCredits(stream, ours.ofQueue(stream), queuePools[stream])
+                    : accounts[0].queue;
+            ReceiveWindow window =
+                    new ReceiveWindow("window", ours.window(), params.depths().receiveWindow(), windowPool);
+            accounts[stream] = new Account(stream, queue, window);
         }
     }
 
-    public Purse purse(int lane) {
-        return purses[lane];
+    public StreamCredits streamCredits(int stream) {
+        return sendCredits[stream];
     }
 
-    public Loan inWindow(int lane) {
-        return accounts[lane].window;
+    public ReceiveWindow inWindow(int stream) {
+        return accounts[stream].window;
     }
 
     /**
-     * Checks and counts a frame that landed in this end's receive queue {@code link}. Its buffer must be posted again
+     * Checks and counts a frame that landed in this end's receive queue {@code queue}. Its buffer must be posted again
      * before any later frame is. Returns its {@linkplain FrameDescriptor#tags tags}.
      */
-    public int accept(UnsafeBuffer frame, int offset, int link) {
+    public int accept(UnsafeBuffer frame, int offset, int queue) {
         // Two fields with each access, as each access is checked.
-        long tagsAndLinkLimit = frame.getLong(offset + TYPE_OFFSET);
+        long tagsAndCreditLimit = frame.getLong(offset + TYPE_OFFSET);
         long windowLimitAndEcho = frame.getLong(offset + WINDOW_LIMIT_OFFSET);
-        int tags = (int) tagsAndLinkLimit;
+        int tags = (int) tagsAndCreditLimit;
         int type = FrameDescriptor.typeOf(tags);
-        int lane = FrameDescriptor.laneOf(tags);
-        int grantLane = FrameDescriptor.grantLaneOf(tags);
-        if (lane >= accounts.length || grantLane >= purses.length || accounts[lane].link.index != link) {
-            throw new ProtocolViolation("a frame for lane " + lane + " with a grant for lane " + grantLane
-                    + " to receive queue " + link + ", which do not all exist or belong together");
+        int stream = FrameDescriptor.streamOf(tags);
+        int grantStream = FrameDescriptor.grantStreamOf(tags);
+        if (stream >= accounts.length || grantStream >= sendCredits.length || accounts[stream].queue.index != queue) {
+            throw new ProtocolViolation("a frame for stream " + stream + " with a grant for stream " + grantStream
+                    + " to receive queue " + queue + ", which do not all exist or belong together");
         }
-        Purse granted = purses[grantLane];
-        boolean newCredit = granted.link.raiseTo(high(tagsAndLinkLimit));
+        StreamCredits granted = sendCredits[grantStream];
+        boolean newCredit = granted.queue.raiseTo(high(tagsAndCreditLimit));
         granted.window.raiseTo((int) windowLimitAndEcho);
         if (type == TYPE_ACK) {
-            if (!newCredit || granted.link.owesEcho || link != 0) {
+            if (!newCredit || granted.queue.owesEcho || queue != 0) {
                 throw new ProtocolViolation("an ACK beyond the one that it has a buffer for");
             }
-            granted.link.owesEcho = true;
+            granted.queue.owesEcho = true;
             return tags;
         }
-        Account account = accounts[lane];
-        account.link.spend(1);
-        account.link.free(1);
-        account.link.onEcho(high(windowLimitAndEcho));
+        Account account = accounts[stream];
+        account.queue.spend(1);
+        account.queue.free(1);
+        account.queue.onEcho(high(windowLimitAndEcho));
         int flags = FrameDescriptor.flagsOf(tags);
         switch (type) {
             case TYPE_MESSAGES, TYPE_FRAGMENT -> acceptData(account, flags);
             case TYPE_UPDATE -> acceptReturn(account, flags, frame.getInt(offset + ARGUMENT_OFFSET));
-            case TYPE_SIGNAL -> {}
+            case TYPE_CONTROL -> {}
             default -> throw new ProtocolViolation("a frame of the unknown type " + type);
         }
         return tags;
@@ -112,9 +116,9 @@ public final class Credits {
 
     private void acceptData(Account account, int flags) {
         account.window.spend(1);
-        answeredLane = account.lane;
-        if ((flags & FLAG_WANTS_LINK) != 0) {
-            account.link.setWanted(true);
+        answeredStream = account.stream;
+        if ((flags & FLAG_WANTS_CREDITS) != 0) {
+            account.queue.setWanted(true);
         }
         if ((flags & FLAG_WANTS_WINDOW) != 0) {
             account.window.setWanted(true);
@@ -122,26 +126,26 @@ public final class Credits {
     }
 
     private static void acceptReturn(Account account, int flags, int counts) {
-        if ((flags & FLAG_RETURNS_LINK) != 0) {
-            takeBack(account.link, counts & 0xFFFF);
+        if ((flags & FLAG_RETURNS_CREDITS) != 0) {
+            takeBack(account.queue, counts & 0xFFFF);
         }
         if ((flags & FLAG_RETURNS_WINDOW) != 0) {
             takeBack(account.window, counts >>> 16);
         }
     }
 
-    private static void takeBack(Loan loan, int count) {
-        loan.spend(count);
-        loan.free(count);
-        loan.setWanted(false);
+    private static void takeBack(ReceiveWindow receiveWindow, int count) {
+        receiveWindow.spend(count);
+        receiveWindow.free(count);
+        receiveWindow.setWanted(false);
     }
 
     /** Works out what the next frames can grant. Call it after buffers were freed, and before stamping. */
     public void refresh() {
-        answeredLane = -1;
+        answeredStream = -1;
         for (Account account : accounts) {
-            if (account.lane < inLinks) {
-                account.link.refresh();
+            if (account.stream < localQueues) {
+                account.queue.refresh();
             }
             account.window.refresh();
         }
@@ -149,105 +153,106 @@ public final class Credits {
 
     /**
      * Writes the header of a frame of messages. {@code backlog} says that more of them wait. A frame that goes out
-     * before the next {@link #refresh} is an answer: it grants for the lane that asked, and says nothing yet of the
+     * before the next {@link #refresh} is an answer: it grants for the stream that asked, and says nothing yet of the
      * buffers that came in since the last one.
      */
-    public void stampData(UnsafeBuffer frame, int type, Purse purse, int argument, boolean backlog) {
-        purse.spendLink();
-        purse.window.spend();
-        int flags = (purse.link.declareIf(backlog) ? FLAG_WANTS_LINK : 0)
-                | (purse.window.declareIf(backlog) ? FLAG_WANTS_WINDOW : 0);
+    public void stampData(UnsafeBuffer frame, int type, StreamCredits streamCredits, int argument, boolean backlog) {
+        streamCredits.spendReceiveCredit();
+        streamCredits.window.spend();
+        int flags = (streamCredits.queue.declareIf(backlog) ? FLAG_WANTS_CREDITS : 0)
+                | (streamCredits.window.declareIf(backlog) ? FLAG_WANTS_WINDOW : 0);
         Account granting;
-        if (answeredLane < 0) {
+        if (answeredStream < 0) {
             granting = nextToGrant();
         } else {
-            granting = accounts[answeredLane];
+            granting = accounts[answeredStream];
             granting.window.refresh();
         }
-        stamp(frame, type, flags, purse, granting, argument);
+        stamp(frame, type, flags, streamCredits, granting, argument);
     }
 
-    public void stampSignal(UnsafeBuffer frame, int code, int flags) {
-        purses[0].spendLink();
-        stamp(frame, TYPE_SIGNAL, flags, purses[0], nextToGrant(), code);
+    public void stampControl(UnsafeBuffer frame, int code, int flags) {
+        sendCredits[0].spendReceiveCredit();
+        stamp(frame, TYPE_CONTROL, flags, sendCredits[0], nextToGrant(), code);
     }
 
     /** Whether any ACK or update is due. It is quicker than asking for each. */
     public boolean hasDues() {
         for (Account account : accounts) {
-            if (account.link.isDue() || account.window.isDue()) {
+            if (account.queue.isDue() || account.window.isDue()) {
                 return true;
             }
         }
         return dueReturn() >= 0;
     }
 
-    /** The lane whose limits an ACK should carry now, or -1. */
+    /** The stream whose limits an ACK should carry now, or -1. */
     public int dueAck() {
-        for (int n = 0, lane = lastGrantLane; n < accounts.length; n++) {
-            lane = lane + 1 < accounts.length ? lane + 1 : 0;
-            if (accounts[lane].link.mayAck() && accounts[lane].window.isDue()) {
-                return lane;
+        for (int n = 0, stream = lastGrantStream; n < accounts.length; n++) {
+            stream = stream + 1 < accounts.length ? stream + 1 : 0;
+            if (accounts[stream].queue.mayAck() && accounts[stream].window.isDue()) {
+                return stream;
             }
         }
-        for (int link = 0; link < inLinks; link++) {
-            if (accounts[link].link.mayAck() && accounts[link].link.isDue()) {
-                return link;
+        for (int queue = 0; queue < localQueues; queue++) {
+            if (accounts[queue].queue.mayAck() && accounts[queue].queue.isDue()) {
+                return queue;
             }
         }
         return -1;
     }
 
-    public void stampAck(UnsafeBuffer frame, int grantLane) {
-        stamp(frame, TYPE_ACK, 0, purses[0], accounts[grantLane], 0);
-        accounts[grantLane].link.onAckSent();
+    public void stampAck(UnsafeBuffer frame, int grantStream) {
+        stamp(frame, TYPE_ACK, 0, sendCredits[0], accounts[grantStream], 0);
+        accounts[grantStream].queue.onAckSent();
     }
 
-    /** The lane on which an update should go now, to open a window or to give a surplus back, or -1. */
+    /** The stream on which an update should go now, to open a window or to give a surplus back, or -1. */
     public int dueUpdate() {
-        int lane = dueReturn();
-        if (lane < 0 && purses[0].linkCredits() > 0) {
+        int stream = dueReturn();
+        if (stream < 0 && sendCredits[0].receiveCredits() > 0) {
             for (Account account : accounts) {
                 if (account.window.isDue()) {
                     return 0;
                 }
             }
         }
-        return lane;
+        return stream;
     }
 
     private int dueReturn() {
-        for (Purse purse : purses) {
-            if ((purse.window.isReturnDue() || purse.link.isReturnDue()) && purse.linkCredits() > 0) {
-                return purse.lane;
+        for (StreamCredits streamCredits : sendCredits) {
+            if ((streamCredits.window.isReturnDue() || streamCredits.queue.isReturnDue())
+                    && streamCredits.receiveCredits() > 0) {
+                return streamCredits.stream;
             }
         }
         return -1;
     }
 
-    public void stampUpdate(UnsafeBuffer frame, int lane) {
-        Purse purse = purses[lane];
-        purse.spendLink();
+    public void stampUpdate(UnsafeBuffer frame, int stream) {
+        StreamCredits streamCredits = sendCredits[stream];
+        streamCredits.spendReceiveCredit();
         int flags = 0;
         int counts = 0;
-        if (purse.link.isReturnDue()) {
-            flags |= FLAG_RETURNS_LINK;
-            counts |= purse.link.giveBack();
+        if (streamCredits.queue.isReturnDue()) {
+            flags |= FLAG_RETURNS_CREDITS;
+            counts |= streamCredits.queue.giveBack();
         }
-        if (purse.window.isReturnDue()) {
+        if (streamCredits.window.isReturnDue()) {
             flags |= FLAG_RETURNS_WINDOW;
-            counts |= purse.window.giveBack() << 16;
+            counts |= streamCredits.window.giveBack() << 16;
         }
-        stamp(frame, TYPE_UPDATE, flags, purse, nextToGrant(), counts);
+        stamp(frame, TYPE_UPDATE, flags, streamCredits, nextToGrant(), counts);
     }
 
-    /** Lanes take turns, those with an update due first. */
+    /** Streams take turns, those with an update due first. */
     private Account nextToGrant() {
         Account grown = accounts[0];
-        for (int n = 0, lane = lastGrantLane; accounts.length > 1 && n < accounts.length; n++) {
-            lane = lane + 1 < accounts.length ? lane + 1 : 0;
-            Account account = accounts[lane];
-            if (account.window.isDue() || (inLinks > 1 && account.link.isDue())) {
+        for (int n = 0, stream = lastGrantStream; accounts.length > 1 && n < accounts.length; n++) {
+            stream = stream + 1 < accounts.length ? stream + 1 : 0;
+            Account account = accounts[stream];
+            if (account.window.isDue() || (localQueues > 1 && account.queue.isDue())) {
                 return account;
             }
             grown = account.window.hasGrown() ? account : grown;
@@ -255,17 +260,18 @@ public final class Credits {
         return grown;
     }
 
-    private void stamp(UnsafeBuffer frame, int type, int flags, Purse purse, Account granting, int argument) {
-        lastGrantLane = granting.lane;
-        int tags = FrameDescriptor.tags(type, flags, purse.lane, granting.lane);
-        long tagsAndLinkLimit = pair(tags, granting.link.announce());
-        long windowLimitAndEcho = pair(granting.window.announce(), purse.link.limit());
+    private void stamp(
+            UnsafeBuffer frame, int type, int flags, StreamCredits streamCredits, Account granting, int argument) {
+        lastGrantStream = granting.stream;
+        int tags = FrameDescriptor.tags(type, flags, streamCredits.stream, granting.stream);
+        long tagsAndCreditLimit = pair(tags, granting.queue.announce());
+        long windowLimitAndEcho = pair(granting.window.announce(), streamCredits.queue.limit());
         // One check for the four stores.
         frame.boundsCheck(0, HEADER_BYTES);
         byte[] array = frame.byteArray();
         long start = frame.addressOffset();
-        UnsafeApi.putLong(array, start + TOKEN_OFFSET, peerToken);
-        UnsafeApi.putLong(array, start + TYPE_OFFSET, tagsAndLinkLimit);
+        UnsafeApi.putLong(array, start + CONNECTION_ID_OFFSET, peerConnectionId);
+        UnsafeApi.putLong(array, start + TYPE_OFFSET, tagsAndCreditLimit);
         UnsafeApi.putLong(array, start + WINDOW_LIMIT_OFFSET, windowLimitAndEcho);
         UnsafeApi.putInt(array, start + ARGUMENT_OFFSET, argument);
     }
@@ -278,20 +284,20 @@ public final class Credits {
         return (int) (pair >>> Integer.SIZE);
     }
 
-    /** Call it every few milliseconds, for each lane: what was not needed since the last call becomes due back. */
-    public void checkIdle(int lane, boolean backlog) {
-        if (lane < outLinks) {
-            purses[lane].link.checkIdle();
+    /** Call it every few milliseconds, for each stream: what was not needed since the last call becomes due back. */
+    public void checkIdle(int stream, boolean backlog) {
+        if (stream < peerQueues) {
+            sendCredits[stream].queue.checkIdle();
         }
         if (!backlog) {
-            purses[lane].window.checkIdle();
+            sendCredits[stream].window.checkIdle();
         }
     }
 
-    /** No more frames can arrive: the link credits go back to their pools. */
-    public void closeLinks() {
-        for (int link = 0; link < inLinks; link++) {
-            accounts[link].link.close();
+    /** No more frames can arrive: the receive credits go back to their pools. */
+    public void closeReceiveQueues() {
+        for (int queue = 0; queue < localQueues; queue++) {
+            accounts[queue].queue.close();
         }
     }
 }

@@ -3,11 +3,11 @@ package io.verbflux.core.internal.protocol;
 /**
  * The credits that a receiver gives at the start and never takes back.
  *
- * @param link buffers in the connection's own receive queue
- * @param inboxLink buffers in each inbox's receive queue, on XRC
- * @param window buffers' worth of messages in each lane
+ * @param queue buffers in the connection's own receive queue
+ * @param inboxQueue buffers in each inbox's receive queue, on XRC
+ * @param window buffers' worth of messages in each stream
  */
-public record Floors(int link, int inboxLink, int window) {
+public record Floors(int queue, int inboxQueue, int window) {
     /**
      * Two let a request and its reply alternate without waiting for a grant. The link has one more, so that a reply can
      * go out before the request's buffer is posted again.
@@ -18,16 +18,16 @@ public record Floors(int link, int inboxLink, int window) {
     public static final int BATCH_FRAMES = 5;
 
     /** In a crowd, a peer has only its floor, so a server with inboxes gives a batch's worth. On XRC they divide it. */
-    public static Floors of(Offer.Kind kind, int inboxes) {
+    public static Floors of(ConnectParams.Kind kind, int inboxes) {
         if (inboxes == 0) {
             return DEFAULT;
         }
-        return kind == Offer.Kind.RC
+        return kind == ConnectParams.Kind.RC
                 ? new Floors(BATCH_FRAMES, 1, DEFAULT.window)
                 : new Floors(1, Math.max(1, (BATCH_FRAMES - 1) / inboxes), DEFAULT.window);
     }
 
-    public int ofLink(int index) {
-        return index == 0 ? link : inboxLink;
+    public int ofQueue(int index) {
+        return index == 0 ? queue : inboxQueue;
     }
 }

@@ -5,10 +5,10 @@ package io.verbflux.core.internal.protocol;
  *
  * <pre>
  *   0 | token: the receiver's name for the connection          |
- *   8 | type | flags | lane | grant lane                       |
- *  12 | link limit, for the grant lane's receive queue         |
- *  16 | window limit, for the grant lane                       |
- *  20 | echo: the latest link limit seen, for the lane's queue |
+ *   8 | type | flags | stream | grant stream                       |
+ *  12 | credit limit, for the grant stream's receive queue         |
+ *  16 | window limit, for the grant stream                       |
+ *  20 | echo: the latest credit limit seen, for the stream's queue |
  *  24 | argument                                               |
  *  28 | payload ...
  * </pre>
@@ -16,12 +16,12 @@ package io.verbflux.core.internal.protocol;
  * Limits count frames from the start of the connection, and wrap.
  */
 public final class FrameDescriptor {
-    public static final int TOKEN_OFFSET = 0;
+    public static final int CONNECTION_ID_OFFSET = 0;
     public static final int TYPE_OFFSET = 8;
     public static final int FLAGS_OFFSET = 9;
-    public static final int LANE_OFFSET = 10;
-    public static final int GRANT_LANE_OFFSET = 11;
-    public static final int LINK_LIMIT_OFFSET = 12;
+    public static final int STREAM_OFFSET = 10;
+    public static final int GRANT_STREAM_OFFSET = 11;
+    public static final int CREDIT_LIMIT_OFFSET = 12;
     public static final int WINDOW_LIMIT_OFFSET = 16;
     public static final int ECHO_OFFSET = 20;
     public static final int ARGUMENT_OFFSET = 24;
@@ -30,24 +30,24 @@ public final class FrameDescriptor {
     /** 4 KiB and headers, in whole cache lines. */
     public static final int BUFFER_BYTES = 4096 + 128;
 
-    /** Whole messages, each after its length as an int32. Spends a link credit and window. */
+    /** Whole messages, each after its length as an int32. Spends a receive credit and window. */
     public static final int TYPE_MESSAGES = 1;
 
     /** Part of one message. The argument is its whole length in the first part, and then 0. Spends both too. */
     public static final int TYPE_FRAGMENT = 2;
 
-    /** Part of a {@link Signal}, whose code is the argument. Spends a link credit. */
-    public static final int TYPE_SIGNAL = 3;
+    /** Part of a {@link ControlFrame}, whose code is the argument. Spends a receive credit. */
+    public static final int TYPE_CONTROL = 3;
 
-    /** Limits alone. The argument's halves are link credits (low) and window (high) given back. Spends a link credit. */
+    /** Limits alone. The argument's halves are receive credits (low) and window (high) given back. Spends a receive credit. */
     public static final int TYPE_UPDATE = 4;
 
-    /** Limits alone, of which the link limit must be new. It lands in a reserved buffer and spends nothing. */
+    /** Limits alone, of which the credit limit must be new. It lands in a reserved buffer and spends nothing. */
     public static final int TYPE_ACK = 5;
 
-    public static final int FLAG_WANTS_LINK = 1;
+    public static final int FLAG_WANTS_CREDITS = 1;
     public static final int FLAG_WANTS_WINDOW = 2;
-    public static final int FLAG_RETURNS_LINK = 4;
+    public static final int FLAG_RETURNS_CREDITS = 4;
     public static final int FLAG_RETURNS_WINDOW = 8;
 
     /** More parts of this signal follow. */
@@ -55,14 +55,14 @@ public final class FrameDescriptor {
 
     public static final int LENGTH_PREFIX_BYTES = 4;
 
-    /** Lane 0 is the connection's own; the others lead to inboxes. */
+    /** Stream 0 is the connection's own; the others lead to inboxes. */
     public static final int MAX_INBOXES = 255;
 
     private FrameDescriptor() {}
 
     /** The four one-byte fields from {@link #TYPE_OFFSET}, as one int. */
-    public static int tags(int type, int flags, int lane, int grantLane) {
-        return type | flags << 8 | lane << 16 | grantLane << 24;
+    public static int tags(int type, int flags, int stream, int grantStream) {
+        return type | flags << 8 | stream << 16 | grantStream << 24;
     }
 
     public static int typeOf(int tags) {
@@ -73,11 +73,11 @@ public final class FrameDescriptor {
         return tags >>> 8 & 0xFF;
     }
 
-    public static int laneOf(int tags) {
+    public static int streamOf(int tags) {
         return tags >>> 16 & 0xFF;
     }
 
-    public static int grantLaneOf(int tags) {
+    public static int grantStreamOf(int tags) {
         return tags >>> 24;
     }
 }

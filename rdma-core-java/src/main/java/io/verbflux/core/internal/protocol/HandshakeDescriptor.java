@@ -25,33 +25,33 @@ public final class HandshakeDescriptor {
     public static final int VERSION = 2;
 
     private static final int MAGIC = 'V' | 'F' << 8 | 'L' << 16 | 'X' << 24;
-    private static final int OFFER_BYTES = 34;
+    private static final int PARAMS_BYTES = 34;
     private static final int REFUSAL_HEADER_BYTES = 7;
     private static final int MAX_REFUSAL_BYTES = 148;
     private static final int MIN_BUFFER_BYTES = 256;
 
     private HandshakeDescriptor() {}
 
-    public static byte[] encode(Offer offer) {
-        return start(OFFER_BYTES)
-                .put(kindCode(offer.kind()))
-                .put((byte) offer.depths().initiator())
-                .put((byte) offer.depths().responder())
-                .putInt(offer.bufferBytes())
-                .putInt(offer.maxMessageBytes())
-                .putLong(offer.token())
-                .put((byte) offer.floors().link())
-                .put((byte) offer.floors().inboxLink())
-                .put((byte) offer.floors().window())
-                .put((byte) offer.inboxes())
-                .putInt(offer.queueNumber())
-                .putShort((short) offer.returnPort())
+    public static byte[] encode(ConnectParams connectParams) {
+        return start(PARAMS_BYTES)
+                .put(kindCode(connectParams.kind()))
+                .put((byte) connectParams.depths().initiator())
+                .put((byte) connectParams.depths().responder())
+                .putInt(connectParams.bufferBytes())
+                .putInt(connectParams.maxMessageBytes())
+                .putLong(connectParams.connectionId())
+                .put((byte) connectParams.floors().queue())
+                .put((byte) connectParams.floors().inboxQueue())
+                .put((byte) connectParams.floors().window())
+                .put((byte) connectParams.inboxes())
+                .putInt(connectParams.queueNumber())
+                .putShort((short) connectParams.returnPort())
                 .array();
     }
 
     /** Fails with {@link Reason#INCOMPATIBLE}, in words that make sense to both ends. */
-    public static Offer decodeOffer(byte[] privateData) {
-        ByteBuffer in = padded(privateData, OFFER_BYTES);
+    public static ConnectParams decodeParams(byte[] privateData) {
+        ByteBuffer in = padded(privateData, PARAMS_BYTES);
         if (in.getInt() != MAGIC) {
             throw incompatible(
                     "only one of the two ends speaks verbflux. Check the host and port, or use raw(RawOptions) with a plain verbs program.");
@@ -61,7 +61,7 @@ public final class HandshakeDescriptor {
             throw incompatible("one end speaks wire version " + version + " and the other only version " + VERSION
                     + ". Upgrade verbflux on the older one.");
         }
-        Offer offer = new Offer(
+        ConnectParams connectParams = new ConnectParams(
                 kindOf(unsigned(in)),
                 new Depths(unsigned(in), unsigned(in)),
                 in.getInt(),
@@ -71,15 +71,15 @@ public final class HandshakeDescriptor {
                 unsigned(in),
                 in.getInt(),
                 Short.toUnsignedInt(in.getShort()));
-        Floors floors = offer.floors();
-        if (offer.bufferBytes() < MIN_BUFFER_BYTES || offer.maxMessageBytes() < 1) {
-            throw incompatible("the handshake is malformed: buffers of " + offer.bufferBytes() + " bytes, messages of "
-                    + offer.maxMessageBytes());
+        Floors floors = connectParams.floors();
+        if (connectParams.bufferBytes() < MIN_BUFFER_BYTES || connectParams.maxMessageBytes() < 1) {
+            throw incompatible("the handshake is malformed: buffers of " + connectParams.bufferBytes()
+                    + " bytes, messages of " + connectParams.maxMessageBytes());
         }
-        if (floors.link() == 0 || floors.inboxLink() == 0 || floors.window() == 0) {
+        if (floors.queue() == 0 || floors.inboxQueue() == 0 || floors.window() == 0) {
             throw incompatible("the handshake is malformed: it gives no first credits");
         }
-        return offer;
+        return connectParams;
     }
 
     public static byte[] encodeRefusal(boolean overloaded, String why) {
@@ -114,7 +114,7 @@ public final class HandshakeDescriptor {
         return new ConnectFailedException(reason, "the server refused: " + PeerText.decode(text));
     }
 
-    private static byte kindCode(Offer.Kind kind) {
+    private static byte kindCode(ConnectParams.Kind kind) {
         return switch (kind) {
             case RC -> 0;
             case XRC -> 1;
@@ -122,11 +122,11 @@ public final class HandshakeDescriptor {
         };
     }
 
-    private static Offer.Kind kindOf(int code) {
+    private static ConnectParams.Kind kindOf(int code) {
         return switch (code) {
-            case 0 -> Offer.Kind.RC;
-            case 1 -> Offer.Kind.XRC;
-            case 2 -> Offer.Kind.XRC_RETURN;
+            case 0 -> ConnectParams.Kind.RC;
+            case 1 -> ConnectParams.Kind.XRC;
+            case 2 -> ConnectParams.Kind.XRC_RETURN;
             default -> throw incompatible("the handshake names the unknown transport " + code + ". Use Transport.RC.");
         };
     }

@@ -21,15 +21,15 @@ final class Atomic extends Transfer {
 
     @Override
     void prepare() {
-        owner.supplies().needBuffers(this);
+        owner.transferResources().needBuffers(this);
     }
 
     @Override
-    Step postNext(Flight flight) {
-        if (!flight.hasRoomToLand()) {
+    Step postNext(OutstandingRequests outstanding) {
+        if (!outstanding.hasRoomWithBuffer()) {
             return Step.BLOCKED;
         }
-        flight.postAtomic(this, request, word);
+        outstanding.postAtomic(this, request, word);
         return Step.FINISHED;
     }
 

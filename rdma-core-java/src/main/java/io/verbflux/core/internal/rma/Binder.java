@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** Binds a connection's windows, one at a time, through a send-queue slot of its own. Only the loop calls. */
 final class Binder {
     /** {@code onBound} runs on the control thread. It never does if the connection ends first. */
-    record Bind(long window, long registration, RemoteRange range, Runnable onBound) {}
+    record Bind(long memoryWindow, long registration, RemoteRange range, Runnable onBound) {}
 
     private final SendQueue sendQueue;
     private final WorkRequests requests;
@@ -42,8 +42,8 @@ final class Binder {
             position = sendQueue.queueUnbuffered(CommandDescriptor.OPCODE_BIND_WINDOW, 0);
             requests.localRange(range.address(), 0, 0);
             requests.remoteRange(range.size(), range.rkey());
-            requests.windowAccess(Rights.toVerbs(range.rights()));
-            requests.operands(bind.window(), bind.registration());
+            requests.memoryWindowAccess(Rights.toVerbs(range.rights()));
+            requests.operands(bind.memoryWindow(), bind.registration());
             sendQueue.endChain();
         }
     }

@@ -6,8 +6,8 @@ import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.verbs.Pd;
-import io.verbflux.core.internal.verbs.queue.Domain;
-import io.verbflux.core.internal.verbs.queue.Lease;
+import io.verbflux.core.internal.verbs.queue.ConnectionResources;
+import io.verbflux.core.internal.verbs.queue.LoopResources;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -19,16 +19,16 @@ import org.jspecify.annotations.Nullable;
 /** The grants of one connection. The control thread calls, unless a method says otherwise. */
 public final class Grants {
     /** What mlx5 can bind. No device reports its limit, and a failed bind breaks the queue pair. */
-    private static final long MAX_WINDOW_BYTES = 1L << 31;
+    private static final long MAX_MEMORY_WINDOW_BYTES = 1L << 31;
 
-    private final Lease lease;
-    private final Domain domain;
+    private final ConnectionResources connectionResources;
+    private final LoopResources loopResources;
     private final @Nullable String whyNoBinds;
     private final boolean mayBeUnscoped;
     private final Supplier<RuntimeException> lost;
     private final Binder binder;
-    private final Set<Permit> permits = new LinkedHashSet<>();
-    private boolean watchingLease;
+    private final Set<MemoryGrant> grants = new LinkedHashSet<>();
+    private boolean closeHookAdded;
 
     /**
      * Any thread may call.
@@ -38,24 +38,26 @@ public final class Grants {
      * @param lost makes the failure for a connection that has ended, on the loop
      */
     public Grants(
-            Lease lease,
+            ConnectionResources connectionResources,
             SendQueue sendQueue,
             @Nullable String whyNoBinds,
             boolean mayBeUnscoped,
             Supplier<RuntimeException> lost) {
-        this.lease = lease;
-        this.domain = lease.domain();
+        this.connectionResources = connectionResources;
+        this.loopResources = connectionResources.loopResources();
         this.whyNoBinds = whyNoBinds;
         this.mayBeUnscoped = mayBeUnscoped;
         this.lost = lost;
         this.binder = new Binder(
-                sendQueue, domain.loop().requests(), domain.facilities().control());
+                sendQueue,
+                loopResources.loop().requests(),
+                loopResources.context().control());
     }
 
     /** Throws what can be checked at once. Otherwise one callback runs, on the loop. Any thread may call. */
     public void grant(
-            MemoryRegion memory, List<Access> access, Consumer<Permit> onGranted, Consumer<Throwable> onFailure) {
-        Region region = Region.of(memory, domain.facilities());
+            MemoryRegion memory, List<Access> access, Consumer<MemoryGrant> onGranted, Consumer<Throwable> onFailure) {
+        Region region = Region.of(memory, loopResources.context());
         int rights = Rights.of(access);
         if (rights == 0 || region.size() == 0) {
             throw new IllegalArgumentException("cannot grant " + access + " on " + region.size()
@@ -64,44 +66,44 @@ public final class Grants {
         if (Rights.changeMemory(rights)) {
             region.requireWritable("grant " + access + " on");
         }
-        if (access.contains(Access.ATOMIC) && !domain.pd().device().supports(Feature.ATOMICS)) {
+        if (access.contains(Access.ATOMIC) && !loopResources.pd().device().supports(Feature.ATOMICS)) {
             throw new UnsupportedFeatureException("cannot grant ATOMIC: the device "
-                    + domain.pd().device() + " has no atomics. Have the peer send a message instead.");
+                    + loopResources.pd().device() + " has no atomics. Have the peer send a message instead.");
         }
-        Permit.Listener listener = new Permit.Listener(onGranted, onFailure);
-        Runnable refuse = () -> signal(() -> onFailure.accept(lost.get()));
-        lease.executeUnlessClosing(() -> open(region, rights, listener), refuse);
+        MemoryGrant.Listener listener = new MemoryGrant.Listener(onGranted, onFailure);
+        Runnable refuse = () -> executeOnLoop(() -> onFailure.accept(lost.get()));
+        connectionResources.executeUnlessClosing(() -> open(region, rights, listener), refuse);
     }
 
-    private void open(Region region, int rights, Permit.Listener listener) {
-        Permit permit;
+    private void open(Region region, int rights, MemoryGrant.Listener listener) {
+        MemoryGrant grant;
         try {
-            permit = create(region, rights, listener);
+            grant = create(region, rights, listener);
         } catch (RuntimeException e) {
-            signal(() -> listener.onFailure().accept(e));
+            executeOnLoop(() -> listener.onFailure().accept(e));
             return;
         }
-        if (!watchingLease) {
-            watchingLease = true;
-            lease.beforeQueuePairsGo(() -> List.copyOf(permits).forEach(left -> left.endNow(lost)));
+        if (!closeHookAdded) {
+            closeHookAdded = true;
+            connectionResources.beforeQueuePairsGo(() -> List.copyOf(grants).forEach(left -> left.endNow(lost)));
         }
-        permits.add(permit);
-        permit.start();
+        grants.add(grant);
+        grant.start();
     }
 
-    private Permit create(Region region, int rights, Permit.Listener listener) {
+    private MemoryGrant create(Region region, int rights, MemoryGrant.Listener listener) {
         region.memory().enlist();
-        Pins pins = region.memory().pins();
-        Pd pd = domain.pd();
+        RegionRegistrations registrations = region.memory().registrations();
+        Pd pd = loopResources.pd();
         String whyUnscoped = whyUnscoped(region);
-        Window window = whyUnscoped == null
-                ? Window.tryCreate(
+        MemoryWindow memoryWindow = whyUnscoped == null
+                ? MemoryWindow.tryCreate(
                         pd,
                         region.size(),
-                        lease.connectionId(),
-                        domain.facilities().resources())
+                        connectionResources.resourceId(),
+                        loopResources.context().resources())
                 : null;
-        if (window == null && !mayBeUnscoped) {
+        if (memoryWindow == null && !mayBeUnscoped) {
             throw new UnsupportedFeatureException(
                     "cannot keep a grant of " + region.size() + " bytes to its connection, as "
                             + (whyUnscoped != null
@@ -110,13 +112,13 @@ public final class Grants {
                             + ". Its key would work for every client of this server, which has an admit. If they all may use the range, give the server allowUnscopedGrants().");
         }
         try {
-            Pins.Pin pin = window == null
-                    ? pins.withRights(pd, region.address(), region.size(), rights)
-                    : pins.underWindow(pd, region.address(), region.size());
-            return new Permit(this, region, rights, pin, window, listener);
+            RegionRegistrations.Pin pin = memoryWindow == null
+                    ? registrations.withRights(pd, region.address(), region.size(), rights)
+                    : registrations.underMemoryWindow(pd, region.address(), region.size());
+            return new MemoryGrant(this, region, rights, pin, memoryWindow, listener);
         } catch (RuntimeException e) {
-            if (window != null) {
-                window.close();
+            if (memoryWindow != null) {
+                memoryWindow.close();
             }
             throw e;
         }
@@ -126,12 +128,14 @@ public final class Grants {
     private @Nullable String whyUnscoped(Region region) {
         if (whyNoBinds != null) {
             return whyNoBinds + ": use a framed RC connection";
-        } else if (region.size() > MAX_WINDOW_BYTES) {
+        } else if (region.size() > MAX_MEMORY_WINDOW_BYTES) {
             return "it is over 2 GiB: grant slices";
-        } else if (!domain.pd().device().supports(Feature.MEMORY_WINDOWS)) {
-            return "the device " + domain.pd().device() + " has no memory windows";
+        } else if (!loopResources.pd().device().supports(Feature.MEMORY_WINDOWS)) {
+            return "the device " + loopResources.pd().device() + " has no memory windows";
         }
-        return region.memory().pins().allowsWindows(domain.pd()) ? null : "its buffer is read-only: use a writable one";
+        return region.memory().registrations().allowsMemoryWindows(loopResources.pd())
+                ? null
+                : "its buffer is read-only: use a writable one";
     }
 
     /** The loop calls, after requests have completed. */
@@ -140,20 +144,20 @@ public final class Grants {
     }
 
     void bind(Binder.Bind bind) {
-        signal(() -> binder.add(bind));
+        executeOnLoop(() -> binder.add(bind));
     }
 
-    void remove(Permit permit) {
-        permits.remove(permit);
+    void remove(MemoryGrant grant) {
+        grants.remove(grant);
     }
 
     /** Any thread may call. */
     Control control() {
-        return domain.facilities().control();
+        return loopResources.context().control();
     }
 
     /** Runs the task on the loop. Any thread may call. */
-    void signal(Runnable task) {
-        domain.loop().execute(task);
+    void executeOnLoop(Runnable task) {
+        loopResources.loop().execute(task);
     }
 }

@@ -2,7 +2,7 @@ package io.verbflux.core.internal.rma;
 
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.eventloop.RuntimeThread;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -21,27 +21,27 @@ import org.jspecify.annotations.Nullable;
 final class Memory implements Control.Activity {
     private final Backing backing;
     private final long address;
-    private final Facilities facilities;
+    private final RuntimeContext context;
     private final BooleanSupplier runtimeIsClosed;
-    private final Pins pins;
+    private final RegionRegistrations registrations;
     private final CompletableFuture<@Nullable Void> released = new CompletableFuture<>();
     private final CompletableFuture<@Nullable Void> grantsEnded = new CompletableFuture<>();
     private volatile boolean closed;
 
     /** Belongs to the control thread. */
-    private final Set<Permit> permits = new LinkedHashSet<>();
+    private final Set<MemoryGrant> grants = new LinkedHashSet<>();
 
     // Guarded by this.
-    private @Nullable Use firstUse;
+    private @Nullable RegionReference firstReference;
     private boolean enlisted;
     private boolean releasing;
 
-    Memory(Backing backing, Facilities facilities, BooleanSupplier runtimeIsClosed) {
+    Memory(Backing backing, RuntimeContext context, BooleanSupplier runtimeIsClosed) {
         this.backing = backing;
         this.address = backing.address();
-        this.facilities = facilities;
+        this.context = context;
         this.runtimeIsClosed = runtimeIsClosed;
-        this.pins = new Pins(backing, facilities);
+        this.registrations = new RegionRegistrations(backing, context);
     }
 
     long address() {
@@ -52,12 +52,12 @@ final class Memory implements Control.Activity {
         return backing.isReadOnly();
     }
 
-    boolean belongsTo(Facilities runtime) {
-        return facilities.control() == runtime.control();
+    boolean belongsTo(RuntimeContext runtime) {
+        return context.control() == runtime.control();
     }
 
-    Pins pins() {
-        return pins;
+    RegionRegistrations registrations() {
+        return registrations;
     }
 
     void checkOpen() {
@@ -77,33 +77,33 @@ final class Memory implements Control.Activity {
         return backing.view(offset, length);
     }
 
-    synchronized Use beginUse(long offset, long length) {
+    synchronized RegionReference retain(long offset, long length) {
         checkOpen();
-        Use use = new Use(this, offset, length);
-        use.next = firstUse;
-        if (firstUse != null) {
-            firstUse.previous = use;
+        RegionReference reference = new RegionReference(this, offset, length);
+        reference.next = firstReference;
+        if (firstReference != null) {
+            firstReference.previous = reference;
         }
-        firstUse = use;
-        return use;
+        firstReference = reference;
+        return reference;
     }
 
-    void endUse(Use use) {
+    void release(RegionReference reference) {
         CompletableFuture<@Nullable Void> ended;
         boolean wasLast;
         synchronized (this) {
-            if (use.previous == null) {
-                firstUse = use.next;
+            if (reference.previous == null) {
+                firstReference = reference.next;
             } else {
-                use.previous.next = use.next;
+                reference.previous.next = reference.next;
             }
-            if (use.next != null) {
-                use.next.previous = use.previous;
+            if (reference.next != null) {
+                reference.next.previous = reference.previous;
             }
-            use.previous = null;
-            use.next = null;
-            ended = use.ended;
-            wasLast = closed && firstUse == null;
+            reference.previous = null;
+            reference.next = null;
+            ended = reference.ended;
+            wasLast = closed && firstReference == null;
         }
         if (wasLast) {
             advanceClose();
@@ -118,12 +118,12 @@ final class Memory implements Control.Activity {
             return CompletableFuture.allOf(released);
         }
         List<CompletableFuture<?>> ends = new ArrayList<>();
-        for (Use use = firstUse; use != null; use = use.next) {
-            if (use.overlaps(offset, length)) {
-                if (use.ended == null) {
-                    use.ended = new CompletableFuture<>();
+        for (RegionReference reference = firstReference; reference != null; reference = reference.next) {
+            if (reference.overlaps(offset, length)) {
+                if (reference.ended == null) {
+                    reference.ended = new CompletableFuture<>();
                 }
-                ends.add(use.ended);
+                ends.add(reference.ended);
             }
         }
         return CompletableFuture.allOf(ends.toArray(CompletableFuture<?>[]::new));
@@ -134,19 +134,19 @@ final class Memory implements Control.Activity {
         checkOpen();
         if (!enlisted) {
             enlisted = true;
-            facilities.control().begin(this);
+            context.control().begin(this);
         }
     }
 
     /** Only the control thread calls. */
-    void add(Permit permit) {
-        permits.add(permit);
+    void add(MemoryGrant grant) {
+        grants.add(grant);
     }
 
     /** Only the control thread calls. */
-    void remove(Permit permit) {
-        permits.remove(permit);
-        if (closed && permits.isEmpty()) {
+    void remove(MemoryGrant grant) {
+        grants.remove(grant);
+        if (closed && grants.isEmpty()) {
             advanceClose();
         }
     }
@@ -168,7 +168,7 @@ final class Memory implements Control.Activity {
     @Override
     public void abandon() {
         grantsEnded.complete(null);
-        facilities.signal(() -> released.complete(null));
+        context.executeOnLoop(() -> released.complete(null));
     }
 
     private void advanceClose() {
@@ -177,7 +177,7 @@ final class Memory implements Control.Activity {
             registered = enlisted;
         }
         if (registered) {
-            facilities.control().execute(this::takeDown);
+            context.control().execute(this::takeDown);
             return;
         }
         grantsEnded.complete(null);
@@ -189,13 +189,13 @@ final class Memory implements Control.Activity {
 
     private void takeDown() {
         try {
-            List.copyOf(permits).forEach(permit -> permit.end(this::closedError));
-            if (permits.isEmpty() && claimRelease()) {
-                if (pins.close()) {
+            List.copyOf(grants).forEach(grant -> grant.end(this::closedError));
+            if (grants.isEmpty() && claimRelease()) {
+                if (registrations.close()) {
                     backing.release();
                 }
-                facilities.signal(() -> released.complete(null));
-                facilities.control().end(this);
+                context.executeOnLoop(() -> released.complete(null));
+                context.control().end(this);
             }
         } finally {
             grantsEnded.complete(null);
@@ -204,7 +204,7 @@ final class Memory implements Control.Activity {
 
     /** True once, when no transfer is left. */
     private synchronized boolean claimRelease() {
-        if (releasing || firstUse != null) {
+        if (releasing || firstReference != null) {
             return false;
         }
         releasing = true;

@@ -9,7 +9,7 @@ import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.rma.Transfer.Listener;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import org.agrona.DirectBuffer;
@@ -23,28 +23,29 @@ public final class Operations {
     private static final long[] ONE_BLOCK = {0};
 
     private final Transfers transfers;
-    private final Facilities facilities;
+    private final RuntimeContext context;
     private final int depth;
 
-    public Operations(Transfers transfers, Facilities facilities, int depth) {
+    public Operations(Transfers transfers, RuntimeContext context, int depth) {
         this.transfers = transfers;
-        this.facilities = facilities;
+        this.context = context;
         this.depth = depth;
     }
 
     /** The whole range as one chunk. {@code onChunk}'s buffer is valid during the call; an exception fails the read. */
-    public Fetch read(RemoteRegion source, Consumer<DirectBuffer> onChunk, Listener listener) {
+    public BufferedRead read(RemoteRegion source, Consumer<DirectBuffer> onChunk, Listener listener) {
         RemoteRange remote = respondingTo(Access.READ, source);
         if (remote.size() > MAX_CHUNK_BYTES) {
             throw new IllegalArgumentException("cannot read " + remote.size() + " bytes as one value: the limit is "
                     + MAX_CHUNK_BYTES + ". Use readChunks or readInto.");
         }
-        return new Fetch(transfers, remote, (int) remote.size(), onChunk, listener);
+        return new BufferedRead(transfers, remote, (int) remote.size(), onChunk, listener);
     }
 
-    public Fetch readChunks(RemoteRegion source, int chunkBytes, Consumer<DirectBuffer> onChunk, Listener listener) {
+    public BufferedRead readChunks(
+            RemoteRegion source, int chunkBytes, Consumer<DirectBuffer> onChunk, Listener listener) {
         requirePositive("chunkBytes", chunkBytes);
-        return new Fetch(transfers, respondingTo(Access.READ, source), chunkBytes, onChunk, listener);
+        return new BufferedRead(transfers, respondingTo(Access.READ, source), chunkBytes, onChunk, listener);
     }
 
     public Transfer readInto(RemoteRegion source, MemoryRegion target, Listener listener) {
@@ -57,24 +58,25 @@ public final class Operations {
         requirePositive("blockBytes", blockBytes);
         RemoteRange remote = respondingTo(Access.READ, source);
         for (int block = 0; block < offsets.length; block++) {
-            Copy.checkedOffset(offsets, block, blockBytes, remote);
+            DirectTransfer.checkedOffset(offsets, block, blockBytes, remote);
         }
         return readBlocks(remote, offsets, blockBytes, target, listener);
     }
 
     private Transfer readBlocks(
             RemoteRange remote, long[] offsets, long blockBytes, MemoryRegion target, Listener listener) {
-        Region local = Region.of(target, facilities).requireWritable("read into");
+        Region local = Region.of(target, context).requireWritable("read into");
         long bytes = offsets.length * blockBytes;
         requireRoom(bytes, local.size());
-        return new Copy(transfers, true, remote, offsets, blockBytes, local.beginUse(bytes), listener);
+        return new DirectTransfer(transfers, true, remote, offsets, blockBytes, local.retain(bytes), listener);
     }
 
     public Transfer write(MemoryRegion source, RemoteRegion target, Listener listener) {
         RemoteRange remote = RemoteRange.of(target).require(Access.WRITE);
-        Region local = Region.of(source, facilities);
+        Region local = Region.of(source, context);
         requireRoom(local.size(), remote.size());
-        return new Copy(transfers, false, remote, ONE_BLOCK, local.size(), local.beginUse(local.size()), listener);
+        return new DirectTransfer(
+                transfers, false, remote, ONE_BLOCK, local.size(), local.retain(local.size()), listener);
     }
 
     public Transfer fetchAndAdd(

@@ -2,7 +2,7 @@ package io.verbflux.core.internal.rma;
 
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.internal.buffer.CheckedAtomicBuffer;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import java.nio.ByteBuffer;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BooleanSupplier;
@@ -22,30 +22,30 @@ public final class Region implements MemoryRegion {
         this.isSlice = isSlice;
     }
 
-    public static Region allocate(long bytes, Facilities facilities, BooleanSupplier runtimeIsClosed) {
-        return over(new Mapping(bytes), facilities, runtimeIsClosed);
+    public static Region allocate(long bytes, RuntimeContext context, BooleanSupplier runtimeIsClosed) {
+        return over(new Mapping(bytes), context, runtimeIsClosed);
     }
 
-    public static Region register(ByteBuffer buffer, Facilities facilities, BooleanSupplier runtimeIsClosed) {
-        return over(new UserBuffer(buffer), facilities, runtimeIsClosed);
+    public static Region register(ByteBuffer buffer, RuntimeContext context, BooleanSupplier runtimeIsClosed) {
+        return over(new UserBuffer(buffer), context, runtimeIsClosed);
     }
 
-    private static Region over(Backing backing, Facilities facilities, BooleanSupplier runtimeIsClosed) {
+    private static Region over(Backing backing, RuntimeContext context, BooleanSupplier runtimeIsClosed) {
         if (runtimeIsClosed.getAsBoolean()) {
             backing.release();
-            throw Facilities.closed();
+            throw RuntimeContext.closed();
         }
-        return new Region(new Memory(backing, facilities, runtimeIsClosed), 0, backing.size(), false);
+        return new Region(new Memory(backing, context, runtimeIsClosed), 0, backing.size(), false);
     }
 
     /** Checks that a connection of that runtime may use the region. */
-    public static Region of(MemoryRegion candidate, Facilities facilities) {
+    public static Region of(MemoryRegion candidate, RuntimeContext context) {
         if (!(candidate instanceof Region region)) {
             throw new IllegalArgumentException(candidate.getClass().getName()
                     + " is not a region of verbflux. Use RdmaRuntime.allocate or register.");
         }
         region.memory.checkOpen();
-        if (!region.memory.belongsTo(facilities)) {
+        if (!region.memory.belongsTo(context)) {
             throw new IllegalArgumentException("the " + region + " belongs to another RdmaRuntime than the connection."
                     + " Take it from the runtime that was passed to runOn, by default RdmaRuntime.shared().");
         }
@@ -62,8 +62,8 @@ public final class Region implements MemoryRegion {
     }
 
     /** Keeps the memory mapped and registered for a transfer of its first bytes. Throws if it is closed. */
-    public Use beginUse(long bytes) {
-        return memory.beginUse(offset, bytes);
+    public RegionReference retain(long bytes) {
+        return memory.retain(offset, bytes);
     }
 
     Memory memory() {

@@ -71,7 +71,7 @@ public abstract class Transfer {
     abstract void prepare();
 
     /** Must run no user code. An exception fails this transfer alone. */
-    abstract Step postNext(Flight flight);
+    abstract Step postNext(OutstandingRequests outstanding);
 
     /** A request has filled a buffer that the flight chose. It is valid during the call. */
     void onLanded(DirectBuffer bytes) {}

@@ -8,7 +8,7 @@ import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.verbs.Pd;
-import io.verbflux.core.internal.verbs.queue.Lease;
+import io.verbflux.core.internal.verbs.queue.ConnectionResources;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -22,11 +22,11 @@ public final class Transfers {
     /** Transfers that end without a request could otherwise follow one another for ever. */
     private static final int MAX_STEPS_PER_TURN = 512;
 
-    private final Lease lease;
+    private final ConnectionResources connectionResources;
     private final Loop loop;
     private final String peerName;
-    private final Flight flight;
-    private final Supplies supplies;
+    private final OutstandingRequests outstanding;
+    private final TransferResources transferResources;
     private final Actor actor = new Actor(this::pump);
     private final ArrayDeque<Transfer> queue = new ArrayDeque<>(1);
     private final Set<Transfer> paused = new ObjectHashSet<>();
@@ -36,22 +36,22 @@ public final class Transfers {
     private int running;
     private long retiredRequests;
 
-    public Transfers(Lease lease, SendQueue sendQueue, int depth, String peerName) {
-        this.lease = lease;
-        this.loop = lease.domain().loop();
+    public Transfers(ConnectionResources connectionResources, SendQueue sendQueue, int depth, String peerName) {
+        this.connectionResources = connectionResources;
+        this.loop = connectionResources.loopResources().loop();
         this.peerName = peerName;
-        flight = new Flight(
+        outstanding = new OutstandingRequests(
                 sendQueue, loop.requests(), depth, pd().device().limits().maxTransferBytes());
-        supplies = new Supplies(lease, flight, this::wake);
+        transferResources = new TransferResources(connectionResources, outstanding, this::wake);
     }
 
     /** Any thread may call. */
     Pd pd() {
-        return lease.domain().pd();
+        return connectionResources.loopResources().pd();
     }
 
-    Supplies supplies() {
-        return supplies;
+    TransferResources transferResources() {
+        return transferResources;
     }
 
     /** Has it look at the transfer, which is new or has changed. Any thread may call. It never signals the caller. */
@@ -92,7 +92,7 @@ public final class Transfers {
 
     /** The send queue has opened, or requests in it have completed. */
     public void onProgress() {
-        if (!flight.isEmpty() || !queue.isEmpty()) {
+        if (!outstanding.isEmpty() || !queue.isEmpty()) {
             wake();
         }
     }
@@ -116,18 +116,18 @@ public final class Transfers {
     }
 
     public void sample(Sample sample) {
-        sample.add(Counter.READS_IN_FLIGHT, flight.depthInUse());
-        if (!queue.isEmpty() && flight.depthInUse() > 0 && !flight.hasRoom(true)) {
+        sample.add(Counter.READS_IN_FLIGHT, outstanding.depthInUse());
+        if (!queue.isEmpty() && outstanding.depthInUse() > 0 && !outstanding.hasRoom(true)) {
             sample.stalledBy(Stall.READ_DEPTH);
         }
     }
 
     private void pump() {
-        while (flight.oldestHasSucceeded()) {
+        while (outstanding.oldestHasSucceeded()) {
             retiredRequests++;
-            endIfDone(flight.retireOldest());
+            endIfDone(outstanding.retireOldest());
         }
-        while (lost != null && flight.oldestIsFinished()) {
+        while (lost != null && outstanding.oldestIsFinished()) {
             retireOldest(lost);
         }
         int steps = 0;
@@ -137,7 +137,7 @@ public final class Transfers {
                 break;
             }
         }
-        flight.endChain();
+        outstanding.endChain();
     }
 
     /** Returns false if the queue has to wait. */
@@ -166,7 +166,7 @@ public final class Transfers {
             transfer.fail(lost.get());
         } else if (!transfer.isStopped()) {
             try {
-                return transfer.postNext(flight);
+                return transfer.postNext(outstanding);
             } catch (RuntimeException e) {
                 transfer.fail(e);
             }
@@ -179,7 +179,7 @@ public final class Transfers {
             return;
         }
         transfer.ended = true;
-        flight.endChain();
+        outstanding.endChain();
         if (!paused.isEmpty()) {
             paused.remove(transfer);
         }
@@ -216,15 +216,15 @@ public final class Transfers {
     /** The queue pair is gone and its completions are drained, so the device touches no memory any more. */
     public void dispose(Supplier<RuntimeException> reason) {
         fail(reason);
-        while (!flight.isEmpty()) {
+        while (!outstanding.isEmpty()) {
             retireOldest(reason);
         }
     }
 
     private void retireOldest(Supplier<RuntimeException> reason) {
-        boolean succeeded = flight.oldestHasSucceeded();
-        boolean refused = flight.oldestWasRefused();
-        Transfer transfer = flight.retireOldest();
+        boolean succeeded = outstanding.oldestHasSucceeded();
+        boolean refused = outstanding.oldestWasRefused();
+        Transfer transfer = outstanding.retireOldest();
         if (!succeeded) {
             transfer.fail(refused ? refusal(transfer) : reason.get());
         }

@@ -22,9 +22,9 @@ import io.verbflux.core.internal.verbs.PinnedBudget;
 import io.verbflux.core.internal.verbs.Slabs;
 import io.verbflux.core.internal.verbs.cm.AsyncEvents;
 import io.verbflux.core.internal.verbs.cm.ConnectionManager;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import io.verbflux.core.internal.verbs.cm.UserPd;
-import io.verbflux.core.internal.verbs.queue.Domains;
+import io.verbflux.core.internal.verbs.queue.LoopAllocator;
 import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -45,15 +45,15 @@ public final class Engine implements RdmaRuntime {
     private static final AtomicInteger STARTED = new AtomicInteger();
     private static volatile @Nullable Engine shared;
 
-    private final Facilities facilities;
-    private final Domains domains;
+    private final RuntimeContext context;
+    private final LoopAllocator loopAllocator;
     private final Thread watchdog;
     private volatile boolean closed;
 
-    private Engine(Facilities facilities, Thread watchdog) {
+    private Engine(RuntimeContext context, Thread watchdog) {
         this.watchdog = watchdog;
-        this.facilities = facilities;
-        this.domains = new Domains(facilities);
+        this.context = context;
+        this.loopAllocator = new LoopAllocator(context);
     }
 
     /** Starting it blocks: it loads the native library, and opens devices and files. */
@@ -129,7 +129,7 @@ public final class Engine implements RdmaRuntime {
         }
         counters.publish(name + "-counters", number, resources, failure);
         return new Engine(
-                new Facilities(
+                new RuntimeContext(
                         control,
                         List.copyOf(loops),
                         devices,
@@ -144,79 +144,79 @@ public final class Engine implements RdmaRuntime {
     }
 
     /** Throws at once if closed. The caller may be standing in for a stopped loop, and would wait for itself. */
-    public Domains domains() {
+    public LoopAllocator loopAllocator() {
         if (isClosed()) {
             throw closedError();
         }
-        return domains;
+        return loopAllocator;
     }
 
     private boolean isClosed() {
-        return closed || facilities.control().failure().why() != null;
+        return closed || context.control().failure().why() != null;
     }
 
     private IllegalStateException closedError() {
-        String why = facilities.control().failure().why();
+        String why = context.control().failure().why();
         return why == null
-                ? Facilities.closed()
+                ? RuntimeContext.closed()
                 : new IllegalStateException(
                         "this RdmaRuntime is closed, as " + why + ". Build another, and pass it to runOn.");
     }
 
     /** Tells the listener on a loop if the runtime fails, perhaps more than once. The result removes it. */
     public Runnable whenFailed(Consumer<RuntimeException> listener) {
-        RuntimeFailure failure = facilities.control().failure();
-        Runnable tell = () -> facilities.signal(() -> Tasks.runCallback(() -> listener.accept(closedError())));
+        RuntimeFailure failure = context.control().failure();
+        Runnable tell = () -> context.executeOnLoop(() -> Tasks.runCallback(() -> listener.accept(closedError())));
         failure.addListener(tell);
         return () -> failure.removeListener(tell);
     }
 
     public Counters counters() {
-        return facilities.counters();
+        return context.counters();
     }
 
     /** An upper bound on the received bytes that wait or are half built. */
     public long bufferedBytes() {
-        return facilities.buffered().reservedBytes();
+        return context.buffered().reservedBytes();
     }
 
     @Override
     public List<Device> devices() {
-        return List.copyOf(facilities.devices().all());
+        return List.copyOf(context.devices().all());
     }
 
     @Override
     public MemoryRegion allocate(long bytes) {
-        return Region.allocate(bytes, facilities, this::isClosed);
+        return Region.allocate(bytes, context, this::isClosed);
     }
 
     @Override
     public MemoryRegion register(ByteBuffer buffer) {
-        return Region.register(Objects.requireNonNull(buffer, "buffer"), facilities, this::isClosed);
+        return Region.register(Objects.requireNonNull(buffer, "buffer"), context, this::isClosed);
     }
 
     @Override
     public List<Resource> resources() {
-        return facilities.resources().snapshot();
+        return context.resources().snapshot();
     }
 
     @Override
     public Optional<Resource> resource(long id) {
-        return facilities.resources().find(id);
+        return context.resources().find(id);
     }
 
     @Override
     public void close() {
         closed = true;
-        facilities.control().close();
+        context.control().close();
         if (!RuntimeThread.mayWait()) {
             return;
         }
         long deadlineNs = System.nanoTime() + CLOSE_WAIT_NS;
-        await(facilities.control()::thread, deadlineNs);
-        facilities.loops().forEach(loop -> await(loop::thread, deadlineNs));
-        facilities.counters().thread().ifPresent(thread -> await(() -> thread, deadlineNs));
-        if (facilities.loops().stream().noneMatch(loop -> loop.thread().isAlive())) {
+        await(context.control()::thread, deadlineNs);
+        context.loops().forEach(loop -> await(loop::thread, deadlineNs));
+        context.counters().thread().ifPresent(thread -> await(() -> thread, deadlineNs));
+        if (context.loops().stream().noneMatch(loop -> loop.thread().isAlive())) {
             LockSupport.unpark(watchdog);
             await(() -> watchdog, deadlineNs);
         }
@@ -225,7 +225,7 @@ public final class Engine implements RdmaRuntime {
     /** A loop's thread may be replaced meanwhile. */
     private void await(Supplier<Thread> thread, long deadlineNs) {
         try {
-            while (thread.get().isAlive() && !facilities.control().hasAbandoned()) {
+            while (thread.get().isAlive() && !context.control().hasAbandoned()) {
                 if (deadlineNs - System.nanoTime() <= 0) {
                     Tasks.LOG.log(
                             Level.WARNING,

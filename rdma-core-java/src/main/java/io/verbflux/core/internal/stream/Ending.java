@@ -1,9 +1,9 @@
 package io.verbflux.core.internal.stream;
 
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.PeerText;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
-import io.verbflux.core.internal.protocol.Signal;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -24,15 +24,15 @@ import org.jspecify.annotations.Nullable;
  * The end that closes keeps the time, and repeats SHUTDOWN to say that the grace is over and to ask for progress. After
  * a failure, it sends what it has taken and says CLOSE at once. Its peer then drops what it has not sent.
  */
-public final class Ending implements Closure {
+public final class Ending implements CloseProtocol {
     private static final byte[] UNFINISHED =
             PeerText.encode("a send or its handler was cut short, or failed, as it ended", PeerText.MAX_BYTES);
 
     private final Host host;
-    private final InLanes input;
-    private final OutLanes output;
-    private final Signals signals;
-    private final Mailbox mailbox;
+    private final ReceiveStreams input;
+    private final SendStreams output;
+    private final ControlFrames controlFrames;
+    private final DirectDispatcher ownDispatcher;
     private final CompletableFuture<@Nullable Void> sendingCompleted = new CompletableFuture<>();
 
     private boolean admitted;
@@ -49,7 +49,7 @@ public final class Ending implements Closure {
 
     private boolean closedByChoice;
     private boolean closesAtOnce;
-    private byte[] closeBody = Signals.NO_BODY;
+    private byte[] closeBody = ControlFrames.NO_BODY;
     private int shutdownFlags;
     private boolean shutdownDue;
     private boolean droppedInput;
@@ -74,12 +74,17 @@ public final class Ending implements Closure {
     private boolean sendWasTold;
     private @Nullable Supplier<RuntimeException> interruption;
 
-    Ending(Host host, InLanes input, OutLanes output, Signals signals, Mailbox mailbox) {
+    Ending(
+            Host host,
+            ReceiveStreams input,
+            SendStreams output,
+            ControlFrames controlFrames,
+            DirectDispatcher ownDispatcher) {
         this.host = host;
         this.input = input;
         this.output = output;
-        this.signals = signals;
-        this.mailbox = mailbox;
+        this.controlFrames = controlFrames;
+        this.ownDispatcher = ownDispatcher;
     }
 
     /** The mistake of sending after {@link #completeSending}. */
@@ -153,7 +158,7 @@ public final class Ending implements Closure {
 
     @Override
     public void endPeersGrace() {
-        tellPeer(Signal.FLAG_GRACE_OVER);
+        tellPeer(ControlFrame.FLAG_GRACE_OVER);
     }
 
     private void tellPeer(int flag) {
@@ -208,11 +213,11 @@ public final class Ending implements Closure {
         if (reason == null || host.isHandlerWorking()) {
             return;
         }
-        if (!droppedInput && !mailbox.hasSubscriber()) {
+        if (!droppedInput && !ownDispatcher.hasSubscriber()) {
             discardInput(reason);
         }
         if (!skipsEnd() && !peerEnded && !input.hasSubscriber()) {
-            tellPeer(Signal.FLAG_NOT_READING);
+            tellPeer(ControlFrame.FLAG_NOT_READING);
         }
     }
 
@@ -224,7 +229,7 @@ public final class Ending implements Closure {
 
     void onPeerProgress(int flags) {
         peerReports++;
-        peerAnswers += (flags & Signal.FLAG_ANSWERING) == 0 ? 0 : 1;
+        peerAnswers += (flags & ControlFrame.FLAG_ANSWERING) == 0 ? 0 : 1;
     }
 
     void onPeerEnd(byte[] body) {
@@ -266,15 +271,15 @@ public final class Ending implements Closure {
         if (!endWanted && !hasBegun()) {
             return;
         }
-        if (signals.isEmpty() && admitted && !(peerClosed && closeQueued)) {
+        if (controlFrames.isEmpty() && admitted && !(peerClosed && closeQueued)) {
             queueShutdownAndProgress();
         }
         if (peerClosed) {
             host.refuseTransfers(this::closedByPeer);
             abandon(this::closedByPeer, false);
-        } else if ((peerFlags & Signal.FLAG_NOT_READING) != 0 && !sealed && !mayBeAnswering()) {
+        } else if ((peerFlags & ControlFrame.FLAG_NOT_READING) != 0 && !sealed && !mayBeAnswering()) {
             cutUnwanted();
-        } else if ((peerFlags & Signal.FLAG_GRACE_OVER) != 0) {
+        } else if ((peerFlags & ControlFrame.FLAG_GRACE_OVER) != 0) {
             cutWork(this::peerIsClosing);
         }
         if (!sealed) {
@@ -282,15 +287,16 @@ public final class Ending implements Closure {
         }
         if (sealed && !endQueued && isEndDue()) {
             endQueued = true;
-            signals.add(Signal.END, cut != null || output.isUnfinished() ? UNFINISHED : Signals.NO_BODY);
+            controlFrames.add(
+                    ControlFrame.END, cut != null || output.isUnfinished() ? UNFINISHED : ControlFrames.NO_BODY);
         }
         if (!closeQueued && isCloseDue()) {
             closeQueued = true;
             host.refuseTransfers(reasonToRefuse());
-            signals.add(Signal.CLOSE, closeBody);
+            controlFrames.add(ControlFrame.CLOSE, closeBody);
         }
-        signals.send();
-        if (endQueued && cut == null && signals.isDelivered()) {
+        controlFrames.send();
+        if (endQueued && cut == null && controlFrames.isDelivered()) {
             sendingCompleted.complete(null);
         }
     }
@@ -298,7 +304,7 @@ public final class Ending implements Closure {
     private void queueShutdownAndProgress() {
         if (shutdownDue) {
             shutdownDue = false;
-            signals.add(Signal.SHUTDOWN, new byte[] {(byte) shutdownFlags});
+            controlFrames.add(ControlFrame.SHUTDOWN, new byte[] {(byte) shutdownFlags});
         }
         if (progressDue) {
             progressDue = false;
@@ -308,7 +314,8 @@ public final class Ending implements Closure {
                 boolean answering = takenMessages() != reportedMessages
                         && (output.hasSends() || output.own().sentMessages() > 0);
                 reportedMessages = takenMessages();
-                signals.add(Signal.PROGRESS, new byte[] {(byte) (answering ? Signal.FLAG_ANSWERING : 0)});
+                controlFrames.add(
+                        ControlFrame.PROGRESS, new byte[] {(byte) (answering ? ControlFrame.FLAG_ANSWERING : 0)});
             }
         }
     }
@@ -318,12 +325,12 @@ public final class Ending implements Closure {
      * Cutting them would lose those messages, though the peer does not read the answers.
      */
     private boolean mayBeAnswering() {
-        InLane lane = input.own();
-        boolean reads = lane.hasSubscriber() || host.isHandlerWorking();
-        boolean handlerHasAll = host.isHandlerWorking() && mailbox.toldOfEnd() && lane.deliveredMessages() > 0;
-        return (reads && !(peerEnded && lane.isEmpty()))
+        ReceiveStream stream = input.own();
+        boolean reads = stream.hasSubscriber() || host.isHandlerWorking();
+        boolean handlerHasAll = host.isHandlerWorking() && ownDispatcher.toldOfEnd() && stream.deliveredMessages() > 0;
+        return (reads && !(peerEnded && stream.isEmpty()))
                 || handlerHasAll
-                || output.own().sentMessages() < lane.deliveredMessages();
+                || output.own().sentMessages() < stream.deliveredMessages();
     }
 
     /** An end that chose to close too sends what it has taken, as its graceful end would else fail by chance. */
@@ -383,7 +390,7 @@ public final class Ending implements Closure {
         finished = true;
         input.end(reason);
         abandon(reason, true);
-        if (loss == null && cut == null && (peerClosed || (endQueued && signals.isDelivered()))) {
+        if (loss == null && cut == null && (peerClosed || (endQueued && controlFrames.isDelivered()))) {
             sendingCompleted.complete(null);
         } else {
             sendingCompleted.completeExceptionally(reason.get());
@@ -392,7 +399,7 @@ public final class Ending implements Closure {
 
     @Override
     public @Nullable RuntimeException closeFailure() {
-        boolean told = sendWasTold || mailbox.toldOfFailure();
+        boolean told = sendWasTold || ownDispatcher.toldOfFailure();
         return loss != null && (closedByChoice || !told) ? loss.get() : null;
     }
 
@@ -450,13 +457,13 @@ public final class Ending implements Closure {
             return "A transfer stands still. Request the rest of each readChunks, or cancel it";
         }
         return output.hasBacklog()
-                ? Closure.super.describeStall()
+                ? CloseProtocol.super.describeStall()
                 : "The peer has not finished its own work, or its loop is blocked. See its log";
     }
 
     @Override
     public boolean isAgreed() {
-        return peerClosed && closeQueued && signals.isDelivered();
+        return peerClosed && closeQueued && controlFrames.isDelivered();
     }
 
     @Override

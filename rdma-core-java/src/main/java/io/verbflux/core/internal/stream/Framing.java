@@ -7,10 +7,10 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import io.verbflux.core.internal.buffer.Chunk;
 import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.protocol.Credits;
-import io.verbflux.core.internal.protocol.Purse;
+import io.verbflux.core.internal.protocol.StreamCredits;
 import org.agrona.concurrent.UnsafeBuffer;
 
-/** How the messages in a lane's outbox become SENDs. Only the loop calls. */
+/** How the messages in a stream's outbound buffer become SENDs. Only the loop calls. */
 interface Framing {
     boolean hasCredit();
 
@@ -23,47 +23,47 @@ interface Framing {
     int window();
 
     /** How many SENDs the peer has buffers for. */
-    int linkCredits();
+    int receiveCredits();
 
     /**
-     * Posts one SEND. The outbox must not be empty, and the host must have room.
+     * Posts one SEND. The outbound buffer must not be empty, and the host must have room.
      *
      * @param moreComes whether a message is about to be appended, which counts as a backlog
      */
-    void post(Host host, Outbox outbox, boolean moreComes);
+    void post(Host host, OutboundBuffer outbound, boolean moreComes);
 
-    /** Frames, each paid for with a unit of the lane's window and a link credit. */
-    record Frames(Credits credits, Purse purse) implements Framing {
+    /** Frames, each paid for with a unit of the stream's window and a receive credit. */
+    record Frames(Credits credits, StreamCredits streamCredits) implements Framing {
         @Override
         public boolean hasCredit() {
-            return purse.window() != 0 && purse.linkCredits() != 0;
+            return streamCredits.window() != 0 && streamCredits.receiveCredits() != 0;
         }
 
-        /** A stalled subscriber never holds back link credits, but a stalled loop holds back window too. */
+        /** A stalled subscriber never holds back receive credits, but a stalled loop holds back window too. */
         @Override
         public Stall shortage() {
-            return purse.linkCredits() == 0 ? Stall.PEER_LOOP : Stall.PEER_SUBSCRIBER;
+            return streamCredits.receiveCredits() == 0 ? Stall.PEER_LOOP : Stall.PEER_SUBSCRIBER;
         }
 
         @Override
         public int window() {
-            return purse.window();
+            return streamCredits.window();
         }
 
         @Override
-        public int linkCredits() {
-            return purse.linkCredits();
+        public int receiveCredits() {
+            return streamCredits.receiveCredits();
         }
 
         @Override
-        public void post(Host host, Outbox outbox, boolean moreComes) {
-            Chunk chunk = outbox.next();
+        public void post(Host host, OutboundBuffer outbound, boolean moreComes) {
+            Chunk chunk = outbound.next();
             int type = chunk.fragmented ? TYPE_FRAGMENT : TYPE_MESSAGES;
             int messageBytes = chunk.fragmented && chunk.start == 0 ? chunk.end : 0;
             UnsafeBuffer frame = host.claim();
-            int length = outbox.copyTo(frame, chunk);
-            credits.stampData(frame, type, purse, messageBytes, moreComes || !outbox.isEmpty());
-            host.post(purse.link(), HEADER_BYTES + length);
+            int length = outbound.copyTo(frame, chunk);
+            credits.stampData(frame, type, streamCredits, messageBytes, moreComes || !outbound.isEmpty());
+            host.post(streamCredits.queueIndex(), HEADER_BYTES + length);
         }
     }
 
@@ -80,13 +80,13 @@ interface Framing {
         }
 
         @Override
-        public int linkCredits() {
+        public int receiveCredits() {
             return Integer.MAX_VALUE;
         }
 
         @Override
-        public void post(Host host, Outbox outbox, boolean moreComes) {
-            host.post(0, outbox.copyMessageTo(host.claim()));
+        public void post(Host host, OutboundBuffer outbound, boolean moreComes) {
+            host.post(0, outbound.copyMessageTo(host.claim()));
         }
     }
 }

@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.stream;
 
-import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.InboxTable;
 import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +23,7 @@ public interface Host {
     UnsafeBuffer claim();
 
     /** Sends the claimed buffer to one of the peer's receive queues. */
-    void post(int link, int lengthBytes);
+    void post(int queueIndex, int lengthBytes);
 
     /** How many requests were posted so far. */
     long posted();
@@ -35,7 +35,7 @@ public interface Host {
     void onHello(byte[] token);
 
     /** On a client: it was admitted. */
-    void onWelcome(Directory directory);
+    void onWelcome(InboxTable inboxTable);
 
     /** The peer has said CLOSE, perhaps with the text of a failure or a refusal. */
     void onPeerClose(@Nullable String failure);

@@ -6,7 +6,7 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets the lanes of many connections deliver to one subscriber, in turns. Messages stay in their lanes, and each lane
+ * Lets the streams of many connections deliver to one subscriber, in turns. Messages stay in their streams, and each stream
  * delivers on its own loop; only the holder of the turn does, so signals are serial. The lock is taken once a frame,
  * and no user code runs under it. Any thread may call.
  */
@@ -18,7 +18,7 @@ public final class Inbox implements MessageSource {
     private volatile boolean anyWaits;
     private @Nullable MessageSink sink;
     private @Nullable Turn holder;
-    private int lanes;
+    private int streams;
     private long turns;
     private boolean closed;
 
@@ -33,13 +33,13 @@ public final class Inbox implements MessageSource {
         return name;
     }
 
-    /** {@code wake} has the new lane drained on its loop. The inbox stays open until that lane has ended. */
-    public synchronized Outlet newOutlet(Runnable wake) {
-        lanes++;
+    /** {@code wake} has the new stream drained on its loop. The inbox stays open until that stream has ended. */
+    public synchronized Dispatcher newDispatcher(Runnable wake) {
+        streams++;
         return new Turn(wake);
     }
 
-    /** No more lanes will join. The subscriber completes after the last message. */
+    /** No more streams will join. The subscriber completes after the last message. */
     public synchronized void close() {
         closed = true;
         passOn();
@@ -80,13 +80,13 @@ public final class Inbox implements MessageSource {
             anyWaits = waits;
         }
         MessageSink last = sink;
-        if (closed && lanes == 0 && last != null && last.isActive()) {
+        if (closed && streams == 0 && last != null && last.isActive()) {
             sink = null;
             loop.execute(() -> last.onEnd(null));
         }
     }
 
-    private final class Turn implements Outlet {
+    private final class Turn implements Dispatcher {
         private final Runnable wake;
         private boolean queued;
         private boolean delivering;
@@ -168,7 +168,7 @@ public final class Inbox implements MessageSource {
             if (!drained) {
                 drained = true;
                 synchronized (Inbox.this) {
-                    lanes--;
+                    streams--;
                     passOn();
                 }
             }

@@ -9,7 +9,7 @@ import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The payload at the end of an outbox, which the loop is filling. All that one more message needs is in this one
+ * The payload at the end of an outbound buffer, which the loop is filling. All that one more message needs is in this one
  * object, the encoder's view included: following a pointer costs as much as the rest of the work. Only the loop calls,
  * unless a method says otherwise.
  */
@@ -31,7 +31,7 @@ final class OpenFrame extends EncodeGuard {
     /** Read without synchronization: a thread can only find itself here if it wrote that itself. */
     private @Nullable Thread writer;
 
-    /** Whether the next message must go the long way, as the outbox is sealed or other threads have appended. */
+    /** Whether the next message must go the long way, as the outbound buffer is sealed or other threads have appended. */
     private volatile boolean diverted;
 
     OpenFrame(int payloadBytes, int maxMessageBytes) {

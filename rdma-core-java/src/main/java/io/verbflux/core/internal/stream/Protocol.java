@@ -1,7 +1,7 @@
 package io.verbflux.core.internal.stream;
 
 import io.verbflux.core.internal.counters.Sample;
-import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import org.agrona.concurrent.UnsafeBuffer;
 
@@ -17,22 +17,22 @@ public interface Protocol {
     int FRAMES_PER_PUMP = 12;
 
     /** Any thread may call. */
-    OutLane outLane(int lane);
+    SendStream sendStream(int stream);
 
-    /** The messages of lane 0. Any thread may call. */
-    Mailbox messages();
+    /** The messages of stream 0. Any thread may call. */
+    DirectDispatcher messages();
 
     /** Any thread may call. */
-    Closure ending();
+    CloseProtocol ending();
 
     /** On a client: asks to be admitted. */
     void hello(byte[] token);
 
     /** On a server: admits the client. Returns false if the connection is already ending. */
-    boolean welcome(Directory directory);
+    boolean welcome(InboxTable inboxTable);
 
     /** Whether the client has said hello. */
-    boolean isGreeted();
+    boolean isHelloDone();
 
     /** Delivers and sends a bounded share of what can be. If more could, it wakes the host. */
     void pump();
@@ -47,15 +47,15 @@ public interface Protocol {
     void sample(Sample sample);
 
     /**
-     * Takes a frame of at least a header's length that landed in receive queue {@code link}. Pump afterwards.
+     * Takes a frame of at least a header's length that landed in receive queue {@code queueIndex}. Pump afterwards.
      *
      * @throws ProtocolViolation if the peer is at fault
      */
-    default void onFrame(UnsafeBuffer frame, int offset, int length, int link) {
+    default void onFrame(UnsafeBuffer frame, int offset, int length, int queueIndex) {
         throw new ProtocolViolation("a frame on a connection that has none");
     }
 
-    /** Posts what waits in lane 0, if that is little and can go now. It reports on no buffer since the last pump, and a pump must follow. Returns whether it did. */
+    /** Posts what waits in stream 0, if that is little and can go now. It reports on no buffer since the last pump, and a pump must follow. Returns whether it did. */
     default boolean sendShortAnswer() {
         return false;
     }
@@ -74,7 +74,7 @@ public interface Protocol {
     }
 
     /** The queue pair is gone, so that the buffers that were promised to the peer can be lent to others. */
-    default void closeLinks() {}
+    default void closeReceiveQueues() {}
 
     /** Stops counting what a finished session still holds against the budget. */
     default void leaveBudget() {}

@@ -7,7 +7,7 @@ import java.util.Objects;
 import org.agrona.DirectBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** The one long message that a lane is putting together. Its whole length is reserved before a byte is copied. */
+/** The one long message that a stream is putting together. Its whole length is reserved before a byte is copied. */
 final class Reassembly {
     private final ChunkPool pool;
     private final Quota.@Nullable Claim ofShare;

@@ -2,22 +2,22 @@ package io.verbflux.core.internal.stream;
 
 import static io.verbflux.core.internal.protocol.FrameDescriptor.ARGUMENT_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_SIGNAL;
 
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.ChunkPool;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
+import io.verbflux.core.internal.protocol.ControlFrame;
+import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Credits;
-import io.verbflux.core.internal.protocol.Directory;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
-import io.verbflux.core.internal.protocol.Lender;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
-import io.verbflux.core.internal.protocol.Purse;
-import io.verbflux.core.internal.protocol.Signal;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.StreamCredits;
 import java.util.Arrays;
 import java.util.List;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -28,52 +28,59 @@ import org.agrona.concurrent.UnsafeBuffer;
  */
 public final class Session implements Protocol {
     private final Host host;
-    private final Terms terms;
+    private final NegotiatedParams params;
     private final Credits credits;
-    private final Mailbox mailbox;
-    private final InLane[] inLanes;
-    private final OutLane[] outLanes;
-    private final OutLane ownLane;
-    private final Purse ownPurse;
-    private final Signals signals;
+    private final DirectDispatcher ownDispatcher;
+    private final ReceiveStream[] receiveStreams;
+    private final SendStream[] sendStreams;
+    private final SendStream ownStream;
+    private final StreamCredits ownCredits;
+    private final ControlFrames controlFrames;
     private final Ending ending;
-    private boolean greeted;
+    private boolean helloDone;
     private boolean admitted;
-    private int nextLane;
+    private int nextStream;
 
     /**
      * Sets up a session that has sent nothing yet.
      *
-     * @param linkLenders the surplus of each of this end's receive queues
-     * @param inboxes on a server, the outlets of the lanes after lane 0
+     * @param queuePools the surplus of each of this end's receive queues
+     * @param inboxes on a server, the outlets of the streams after stream 0
      */
     public Session(
-            Host host, Terms terms, Lender[] linkLenders, BufferBudget budget, ChunkPool pool, List<Outlet> inboxes) {
+            Host host,
+            NegotiatedParams params,
+            CreditPool[] queuePools,
+            BufferBudget budget,
+            ChunkPool pool,
+            List<Dispatcher> inboxes) {
         this.host = host;
-        this.terms = terms;
-        credits = new Credits(terms, linkLenders, budget.windows());
-        mailbox = new Mailbox(host);
-        inLanes = new InLane[terms.inLanes()];
-        for (int i = 0; i < inLanes.length; i++) {
-            Outlet outlet = i == 0 ? mailbox : inboxes.get(i - 1);
-            inLanes[i] = new InLane(host, outlet, credits.inWindow(i), pool, budget, terms.maxMessageBytes());
+        this.params = params;
+        credits = new Credits(params, queuePools, budget.windows());
+        ownDispatcher = new DirectDispatcher(host);
+        receiveStreams = new ReceiveStream[params.receiveStreams()];
+        for (int i = 0; i < receiveStreams.length; i++) {
+            Dispatcher dispatcher = i == 0 ? ownDispatcher : inboxes.get(i - 1);
+            receiveStreams[i] =
+                    new ReceiveStream(host, dispatcher, credits.inWindow(i), pool, budget, params.maxMessageBytes());
         }
-        outLanes = new OutLane[terms.outLanes()];
-        Arrays.setAll(outLanes, i -> new OutLane(i, host, credits, pool, terms));
-        ownLane = outLanes[0];
-        ownPurse = credits.purse(0);
-        signals = new Signals(host, credits, terms.payloadBytes(), this::onSignal);
-        ending = new Ending(host, new InLanes(inLanes), new OutLanes(outLanes), signals, mailbox);
+        sendStreams = new SendStream[params.sendStreams()];
+        Arrays.setAll(sendStreams, i -> new SendStream(i, host, credits, pool, params));
+        ownStream = sendStreams[0];
+        ownCredits = credits.streamCredits(0);
+        controlFrames = new ControlFrames(host, credits, params.payloadBytes(), this::onControlFrame);
+        ending = new Ending(
+                host, new ReceiveStreams(receiveStreams), new SendStreams(sendStreams), controlFrames, ownDispatcher);
     }
 
     @Override
-    public OutLane outLane(int lane) {
-        return outLanes[lane];
+    public SendStream sendStream(int stream) {
+        return sendStreams[stream];
     }
 
     @Override
-    public Mailbox messages() {
-        return mailbox;
+    public DirectDispatcher messages() {
+        return ownDispatcher;
     }
 
     @Override
@@ -83,88 +90,88 @@ public final class Session implements Protocol {
 
     @Override
     public void hello(byte[] token) {
-        greeted = true;
-        signals.add(Signal.HELLO, token);
+        helloDone = true;
+        controlFrames.add(ControlFrame.HELLO, token);
         host.wake();
     }
 
     @Override
-    public boolean welcome(Directory directory) {
+    public boolean welcome(InboxTable inboxTable) {
         if (ending.hasBegun()) {
             return false;
         }
         admitted = true;
         ending.onAdmitted();
-        signals.add(Signal.WELCOME, directory.encode());
+        controlFrames.add(ControlFrame.WELCOME, inboxTable.encode());
         host.wake();
         return true;
     }
 
     @Override
-    public boolean isGreeted() {
-        return greeted;
+    public boolean isHelloDone() {
+        return helloDone;
     }
 
     @Override
-    public void onFrame(UnsafeBuffer frame, int offset, int length, int link) {
-        int tags = credits.accept(frame, offset, link);
+    public void onFrame(UnsafeBuffer frame, int offset, int length, int queueIndex) {
+        int tags = credits.accept(frame, offset, queueIndex);
         int type = FrameDescriptor.typeOf(tags);
-        if (type == TYPE_SIGNAL) {
-            signals.onFrame(frame, offset, length);
+        if (type == TYPE_CONTROL) {
+            controlFrames.onFrame(frame, offset, length);
         } else if (type == TYPE_MESSAGES || type == TYPE_FRAGMENT) {
             if (!admitted || ending.peerHasEnded()) {
                 throw new ProtocolViolation(admitted ? "a message after its last" : "a message before admission");
             }
-            InLane lane = inLanes[FrameDescriptor.laneOf(tags)];
+            ReceiveStream stream = receiveStreams[FrameDescriptor.streamOf(tags)];
             if (type == TYPE_MESSAGES) {
-                lane.onMessages(frame, offset + HEADER_BYTES, length - HEADER_BYTES);
+                stream.onMessages(frame, offset + HEADER_BYTES, length - HEADER_BYTES);
             } else {
                 int messageBytes = frame.getInt(offset + ARGUMENT_OFFSET);
-                lane.onFragment(frame, offset + HEADER_BYTES, length - HEADER_BYTES, messageBytes);
+                stream.onFragment(frame, offset + HEADER_BYTES, length - HEADER_BYTES, messageBytes);
             }
         }
     }
 
-    private void onSignal(Signal signal, byte[] body) {
-        if (signal == Signal.HELLO && !terms.client() && !greeted) {
-            greeted = true;
+    private void onControlFrame(ControlFrame controlFrame, byte[] body) {
+        if (controlFrame == ControlFrame.HELLO && !params.client() && !helloDone) {
+            helloDone = true;
             host.onHello(body);
-        } else if (signal == Signal.WELCOME && terms.client() && !admitted && !ending.peerHasEnded()) {
-            Directory directory = Directory.decode(body, terms.peer().inboxes());
+        } else if (controlFrame == ControlFrame.WELCOME && params.client() && !admitted && !ending.peerHasEnded()) {
+            InboxTable inboxTable = InboxTable.decode(body, params.peer().inboxes());
             admitted = true;
             ending.onAdmitted();
-            host.onWelcome(directory);
-        } else if (signal == Signal.END && admitted) {
+            host.onWelcome(inboxTable);
+        } else if (controlFrame == ControlFrame.END && admitted) {
             ending.onPeerEnd(body);
-        } else if (signal == Signal.SHUTDOWN && admitted && body.length == 1) {
+        } else if (controlFrame == ControlFrame.SHUTDOWN && admitted && body.length == 1) {
             ending.onPeerShutdown(body[0]);
-        } else if (signal == Signal.PROGRESS && admitted && body.length == 1) {
+        } else if (controlFrame == ControlFrame.PROGRESS && admitted && body.length == 1) {
             ending.onPeerProgress(body[0]);
-        } else if (signal == Signal.CLOSE) {
+        } else if (controlFrame == ControlFrame.CLOSE) {
             ending.onPeerClose(body);
         } else {
-            throw new ProtocolViolation("a " + signal + " out of turn");
+            throw new ProtocolViolation("a " + controlFrame + " out of turn");
         }
     }
 
     @Override
     public void pump() {
-        for (InLane lane : inLanes) {
-            lane.drain();
+        for (ReceiveStream stream : receiveStreams) {
+            stream.drain();
         }
         ending.dropUnwantedInput();
         if (ending.isFinished()) {
-            for (int lane = 0; lane < inLanes.length; lane++) {
-                credits.inWindow(lane).close();
+            for (int stream = 0; stream < receiveStreams.length; stream++) {
+                credits.inWindow(stream).close();
             }
             return;
         }
         credits.refresh();
-        if (signals.send() && admitted) {
-            stepLanes();
+        if (controlFrames.send() && admitted) {
+            stepStreams();
         }
-        for (OutLane lane : outLanes) {
-            lane.completeSends();
+        for (SendStream stream : sendStreams) {
+            stream.completeSends();
         }
         ending.advance();
         if (credits.hasDues()) {
@@ -174,21 +181,25 @@ public final class Session implements Protocol {
 
     @Override
     public boolean sendShortAnswer() {
-        return ownLane.holdsLittle() && admitted && signals.isEmpty() && !ownPurse.owesEcho() && ownLane.tryPost();
+        return ownStream.holdsLittle()
+                && admitted
+                && controlFrames.isEmpty()
+                && !ownCredits.owesEcho()
+                && ownStream.tryPost();
     }
 
-    private void stepLanes() {
+    private void stepStreams() {
         long postedBefore = host.posted();
-        for (int steps = 0, idle = 0; idle < outLanes.length; ) {
+        for (int steps = 0, idle = 0; idle < sendStreams.length; ) {
             if (steps == STEPS_PER_PUMP || host.posted() - postedBefore >= FRAMES_PER_PUMP) {
                 host.wake();
                 return;
             }
-            // A lane that waits only for a send buffer keeps its turn, or one lane could take them all.
-            int lane = nextLane + idle;
-            lane -= lane < outLanes.length ? 0 : outLanes.length;
-            if (outLanes[lane].step(idle == outLanes.length - 1)) {
-                nextLane = lane + 1;
+            // A stream that waits only for a send buffer keeps its turn, or one stream could take them all.
+            int stream = nextStream + idle;
+            stream -= stream < sendStreams.length ? 0 : sendStreams.length;
+            if (sendStreams[stream].step(idle == sendStreams.length - 1)) {
+                nextStream = stream + 1;
                 steps++;
                 idle = 0;
             } else {
@@ -198,22 +209,22 @@ public final class Session implements Protocol {
     }
 
     private void sendGrants() {
-        int lane;
-        while ((lane = credits.dueAck()) >= 0 && host.hasRoom()) {
-            credits.stampAck(host.claim(), lane);
+        int stream;
+        while ((stream = credits.dueAck()) >= 0 && host.hasRoom()) {
+            credits.stampAck(host.claim(), stream);
             host.post(0, HEADER_BYTES);
         }
-        while ((lane = credits.dueUpdate()) >= 0 && host.hasRoom()) {
-            credits.stampUpdate(host.claim(), lane);
-            outLanes[lane].noteWindow();
-            host.post(credits.purse(lane).link(), HEADER_BYTES);
+        while ((stream = credits.dueUpdate()) >= 0 && host.hasRoom()) {
+            credits.stampUpdate(host.claim(), stream);
+            sendStreams[stream].noteWindow();
+            host.post(credits.streamCredits(stream).queueIndex(), HEADER_BYTES);
         }
     }
 
     @Override
     public boolean isBorrowing() {
-        for (int lane = 0; lane < outLanes.length; lane++) {
-            if (credits.purse(lane).isBorrowing(outLanes[lane].hasBacklog())) {
+        for (int stream = 0; stream < sendStreams.length; stream++) {
+            if (credits.streamCredits(stream).isBorrowing(sendStreams[stream].hasBacklog())) {
                 return !ending.isFinished();
             }
         }
@@ -222,57 +233,58 @@ public final class Session implements Protocol {
 
     @Override
     public void checkIdle() {
-        for (int lane = 0; lane < outLanes.length; lane++) {
-            credits.checkIdle(lane, outLanes[lane].hasBacklog());
+        for (int stream = 0; stream < sendStreams.length; stream++) {
+            credits.checkIdle(stream, sendStreams[stream].hasBacklog());
         }
     }
 
     @Override
     public int checkMidMessage() {
         int silentChecks = 0;
-        for (InLane lane : inLanes) {
-            silentChecks = Math.max(silentChecks, lane.checkMidMessage());
+        for (ReceiveStream stream : receiveStreams) {
+            silentChecks = Math.max(silentChecks, stream.checkMidMessage());
         }
         return silentChecks;
     }
 
     @Override
     public void trimIfUnused() {
-        for (OutLane lane : outLanes) {
-            lane.trimIfUnused();
+        for (SendStream stream : sendStreams) {
+            stream.trimIfUnused();
         }
     }
 
     @Override
-    public void closeLinks() {
-        credits.closeLinks();
+    public void closeReceiveQueues() {
+        credits.closeReceiveQueues();
     }
 
     @Override
     public void sample(Sample sample) {
-        int linkCredits = Integer.MAX_VALUE;
+        int receiveCredits = Integer.MAX_VALUE;
         int window = Integer.MAX_VALUE;
-        for (int lane = 0; lane < outLanes.length; lane++) {
-            outLanes[lane].sample(sample);
-            linkCredits = Math.min(linkCredits, credits.purse(lane).linkCredits());
-            window = Math.min(window, credits.purse(lane).window());
+        for (int stream = 0; stream < sendStreams.length; stream++) {
+            sendStreams[stream].sample(sample);
+            receiveCredits =
+                    Math.min(receiveCredits, credits.streamCredits(stream).receiveCredits());
+            window = Math.min(window, credits.streamCredits(stream).window());
         }
-        sample.add(Counter.LINK_CREDITS, linkCredits);
+        sample.add(Counter.LINK_CREDITS, receiveCredits);
         sample.add(Counter.WINDOW, window);
-        for (InLane lane : inLanes) {
-            lane.sample(sample);
+        for (ReceiveStream stream : receiveStreams) {
+            stream.sample(sample);
         }
     }
 
     @Override
     public boolean holdsMessages() {
-        return !Arrays.stream(inLanes).allMatch(InLane::isEmpty);
+        return !Arrays.stream(receiveStreams).allMatch(ReceiveStream::isEmpty);
     }
 
     @Override
     public void leaveBudget() {
-        for (InLane lane : inLanes) {
-            lane.leaveBudget();
+        for (ReceiveStream stream : receiveStreams) {
+            stream.leaveBudget();
         }
     }
 }

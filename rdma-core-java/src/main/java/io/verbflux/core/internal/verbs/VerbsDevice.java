@@ -26,7 +26,7 @@ public final class VerbsDevice implements Device {
     private final String name;
     private final Function<VerbsDevice, ProtectionDomain> userPds;
     private final long[] fields = new long[DeviceDescriptor.FIELDS];
-    private @Nullable Boolean windowsWork;
+    private @Nullable Boolean memoryWindowsWork;
 
     VerbsDevice(long handle, Provider provider, Function<VerbsDevice, ProtectionDomain> userPds) {
         this.userPds = userPds;
@@ -99,10 +99,10 @@ public final class VerbsDevice implements Device {
             case SHARED_RECEIVE_QUEUE -> fields[DeviceDescriptor.MAX_SRQ_ENTRIES] > 0;
             case XRC -> fields[DeviceDescriptor.XRC] != 0 && supports(Feature.SHARED_RECEIVE_QUEUE) && !isIwarp();
             case ATOMICS -> fields[DeviceDescriptor.ATOMICS] != 0;
-            case MEMORY_WINDOWS -> fields[DeviceDescriptor.WINDOWS] != 0 && windowsWork();
-            case DATAGRAMS -> DatagramProbe.works(this, false);
+            case MEMORY_WINDOWS -> fields[DeviceDescriptor.WINDOWS] != 0 && memoryWindowsWork();
+            case DATAGRAMS -> DatagramSupport.works(this, false);
             case MULTICAST -> NativeDatagram.maxGroups(handle) > 0 && supports(Feature.DATAGRAMS);
-            case SOURCE_QPN -> DatagramProbe.works(this, true);
+            case SOURCE_QPN -> DatagramSupport.works(this, true);
         };
     }
 
@@ -112,17 +112,17 @@ public final class VerbsDevice implements Device {
     }
 
     /** Some drivers advertise windows that their provider cannot allocate. */
-    private synchronized boolean windowsWork() {
-        if (windowsWork == null) {
+    private synchronized boolean memoryWindowsWork() {
+        if (memoryWindowsWork == null) {
             long pd = Errors.check(NativeVerbs.createPd(handle), "allocate a protection domain on " + name);
-            long window = NativeVerbs.createMw(pd);
-            if (window >= 0) {
-                NativeVerbs.destroyMw(window);
+            long memoryWindow = NativeVerbs.createMw(pd);
+            if (memoryWindow >= 0) {
+                NativeVerbs.destroyMw(memoryWindow);
             }
             NativeVerbs.destroyPd(pd);
-            windowsWork = window >= 0;
+            memoryWindowsWork = memoryWindow >= 0;
         }
-        return windowsWork;
+        return memoryWindowsWork;
     }
 
     @Override

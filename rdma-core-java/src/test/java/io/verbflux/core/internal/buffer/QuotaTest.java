@@ -29,7 +29,7 @@ class QuotaTest {
     }
 
     @Test
-    void leavingTheLineLetsTheNextIn() {
+    void leavingTheQueueLetsTheNextIn() {
         lineUp();
         large.release();
         assertThat(woken).containsExactly("small");
@@ -48,11 +48,11 @@ class QuotaTest {
     }
 
     @Test
-    void theBudgetRefusesALaneWhoseFloorItCannotCover() {
+    void theBudgetRefusesAStreamWhoseFloorItCannotCover() {
         BufferBudget budget = new BufferBudget(1 << 20);
-        assertThat(budget.tryReserveLanes((int) budget.maxLanes())).isTrue();
-        assertThat(budget.tryReserveLanes(1)).isFalse();
-        budget.releaseLanes(1);
-        assertThat(budget.tryReserveLanes(1)).isTrue();
+        assertThat(budget.tryReserveStreams((int) budget.maxStreams())).isTrue();
+        assertThat(budget.tryReserveStreams(1)).isFalse();
+        budget.releaseStreams(1);
+        assertThat(budget.tryReserveStreams(1)).isTrue();
     }
 }

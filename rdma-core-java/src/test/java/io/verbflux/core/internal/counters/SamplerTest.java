@@ -14,7 +14,7 @@ class SamplerTest {
     private boolean stalled;
     private int samples;
 
-    private final Probe probe = counters.newProbe(timers, 1, Map.of(), sample -> {
+    private final ConnectionCounters connection = counters.addConnection(timers, 1, Map.of(), sample -> {
         samples++;
         sample.add(Counter.MESSAGES_SENT, sent);
         sample.add(Counter.WINDOW, 4);
@@ -34,7 +34,7 @@ class SamplerTest {
     @Test
     void activityIsSampledOnceATick() {
         for (; sent < 1000; sent++) {
-            probe.touch();
+            connection.touch();
         }
         tick();
 
@@ -61,8 +61,8 @@ class SamplerTest {
     void aClosedConnectionKeepsItsCountsInTheTotalsButNotItsLevels() {
         tick();
         sent = 7;
-        probe.close();
-        probe.touch();
+        connection.close();
+        connection.touch();
         tick();
 
         assertThat(counters.total(Counter.MESSAGES_SENT)).isEqualTo(7);

@@ -14,8 +14,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The recorded bytes are wire version 2. Changing them needs a new version. */
 class HandshakeTest {
-    private static final Offer OFFER = new Offer(
-            Offer.Kind.XRC,
+    private static final ConnectParams CONNECT_PARAMS = new ConnectParams(
+            ConnectParams.Kind.XRC,
             new Depths(5, 200),
             4224,
             16 << 20,
@@ -24,7 +24,7 @@ class HandshakeTest {
             130,
             0xABCD,
             50000);
-    private static final String RECORDED_OFFER =
+    private static final String RECORDED_PARAMS =
             "56464c58 02 01 05 c8 80100000 00000001 0102030405060708 02 01 02 82 cdab0000 50c3";
 
     private static byte[] hex(String digits) {
@@ -32,21 +32,21 @@ class HandshakeTest {
     }
 
     @Test
-    void anOfferHasItsRecordedBytesAndSurvivesPadding() {
-        assertThat(HandshakeDescriptor.encode(OFFER)).isEqualTo(hex(RECORDED_OFFER));
-        assertThat(HandshakeDescriptor.decodeOffer(Arrays.copyOf(hex(RECORDED_OFFER), 196)))
-                .isEqualTo(OFFER);
+    void connectParamsHaveTheirRecordedBytesAndSurvivePadding() {
+        assertThat(HandshakeDescriptor.encode(CONNECT_PARAMS)).isEqualTo(hex(RECORDED_PARAMS));
+        assertThat(HandshakeDescriptor.decodeParams(Arrays.copyOf(hex(RECORDED_PARAMS), 196)))
+                .isEqualTo(CONNECT_PARAMS);
     }
 
     @ParameterizedTest
     @CsvSource({"RC, 0", "XRC, 1", "XRC_RETURN, 2"})
-    void eachKindOfOfferHasItsRecordedCode(Offer.Kind kind, byte code) {
-        byte[] recorded = hex(RECORDED_OFFER);
+    void eachKindOfConnectParamsHasItsRecordedCode(ConnectParams.Kind kind, byte code) {
+        byte[] recorded = hex(RECORDED_PARAMS);
         recorded[5] = code;
-        Offer offer = HandshakeDescriptor.decodeOffer(recorded);
+        ConnectParams connectParams = HandshakeDescriptor.decodeParams(recorded);
 
-        assertThat(offer.kind()).isEqualTo(kind);
-        assertThat(HandshakeDescriptor.encode(offer)).isEqualTo(recorded);
+        assertThat(connectParams.kind()).isEqualTo(kind);
+        assertThat(HandshakeDescriptor.encode(connectParams)).isEqualTo(recorded);
     }
 
     @ParameterizedTest
@@ -62,20 +62,20 @@ class HandshakeTest {
         "25, 0, no first credits",
         "26, 0, no first credits"
     })
-    void aForeignNewerOrMalformedOfferIsRefusedWithItsReason(int offset, int value, String why) {
-        byte[] bytes = hex(RECORDED_OFFER);
+    void foreignNewerOrMalformedParamsAreRefusedWithTheirReason(int offset, int value, String why) {
+        byte[] bytes = hex(RECORDED_PARAMS);
         bytes[offset] = (byte) value;
         assertIncompatible(bytes, why);
     }
 
     @Test
-    void aMissingOrTruncatedOfferIsRefused() {
+    void missingOrTruncatedParamsAreRefused() {
         assertIncompatible(new byte[0], "speaks verbflux");
-        assertIncompatible(Arrays.copyOf(hex(RECORDED_OFFER), 20), "malformed");
+        assertIncompatible(Arrays.copyOf(hex(RECORDED_PARAMS), 20), "malformed");
     }
 
-    private static void assertIncompatible(byte[] offer, String why) {
-        assertThatThrownBy(() -> HandshakeDescriptor.decodeOffer(offer))
+    private static void assertIncompatible(byte[] connectParams, String why) {
+        assertThatThrownBy(() -> HandshakeDescriptor.decodeParams(connectParams))
                 .hasMessageContaining(why)
                 .isInstanceOfSatisfying(
                         ConnectFailedException.class,
@@ -119,13 +119,14 @@ class HandshakeTest {
     }
 
     @Test
-    void aDirectoryHasItsRecordedBytes() {
-        Directory directory = new Directory(List.of(new Directory.Entry("a", 0x0102), new Directory.Entry("é", 7)));
+    void anInboxTableHasItsRecordedBytes() {
+        InboxTable inboxTable =
+                new InboxTable(List.of(new InboxTable.Entry("a", 0x0102), new InboxTable.Entry("é", 7)));
         byte[] recorded = hex("02010000 01 61 07000000 02 c3a9");
-        assertThat(directory.encode()).isEqualTo(recorded);
-        assertThat(Directory.decode(recorded, 2)).isEqualTo(directory);
-        assertThat(List.of(directory.laneOf("a"), directory.laneOf("é"), directory.laneOf("b")))
+        assertThat(inboxTable.encode()).isEqualTo(recorded);
+        assertThat(InboxTable.decode(recorded, 2)).isEqualTo(inboxTable);
+        assertThat(List.of(inboxTable.streamOf("a"), inboxTable.streamOf("é"), inboxTable.streamOf("b")))
                 .containsExactly(1, 2, 0);
-        assertThatThrownBy(() -> Directory.decode(recorded, 3)).isInstanceOf(ProtocolViolation.class);
+        assertThatThrownBy(() -> InboxTable.decode(recorded, 3)).isInstanceOf(ProtocolViolation.class);
     }
 }

@@ -3,9 +3,9 @@ package io.verbflux.core.internal.simulation;
 import static io.verbflux.core.internal.simulation.Simulation.check;
 
 import io.verbflux.core.ConnectionLostException;
-import io.verbflux.core.internal.protocol.Directory;
-import io.verbflux.core.internal.protocol.Lender;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.CreditPool;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.stream.Host;
 import io.verbflux.core.internal.stream.Session;
 import java.util.ArrayDeque;
@@ -27,7 +27,7 @@ final class End implements Host {
         RELEASED
     }
 
-    final Terms terms;
+    final NegotiatedParams params;
     final Session session;
     final Wire out;
     final Wire in;
@@ -35,7 +35,7 @@ final class End implements Host {
     private final Random random;
     private final Node node;
     private final int sendBuffers;
-    private final byte[] greeting;
+    private final byte[] admissionToken;
     private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();
 
     End peer;
@@ -62,24 +62,26 @@ final class End implements Host {
     private long completed;
     private UnsafeBuffer claimed;
 
-    End(Simulation simulation, Node node, Terms terms, Wire out, Wire in) {
+    End(Simulation simulation, Node node, NegotiatedParams params, Wire out, Wire in) {
         this.simulation = simulation;
         this.random = simulation.random;
         this.node = node;
-        this.terms = terms;
+        this.params = params;
         this.out = out;
         this.in = in;
         sendBuffers = Scenario.oneOf(random, 1, 2, 5, 100);
-        greeting = new byte[Scenario.oneOf(random, 0, 5, 1000)];
-        random.nextBytes(greeting);
-        check(node.budget.tryReserveLanes(terms.inLanes()), "the scenario's budget lacks the floors");
+        admissionToken = new byte[Scenario.oneOf(random, 0, 5, 1000)];
+        random.nextBytes(admissionToken);
+        check(node.budget.tryReserveStreams(params.receiveStreams()), "the scenario's budget lacks the floors");
         session = new Session(
                 this,
-                terms,
-                node.poolsFor(terms).stream().map(pool -> pool.lender).toArray(Lender[]::new),
+                params,
+                node.poolsFor(params).stream().map(pool -> pool.creditPool).toArray(CreditPool[]::new),
                 node.budget,
                 node.chunks,
-                node.inboxes.stream().map(inbox -> inbox.newOutlet(this::wake)).toList());
+                node.inboxes.stream()
+                        .map(inbox -> inbox.newDispatcher(this::wake))
+                        .toList());
         node.ends.add(this);
         simulation.scheduler.add(out::canLand, out::land);
         onLoop(() -> woken, this::pump);
@@ -87,8 +89,8 @@ final class End implements Host {
         onLoop(in::canPoll, this::poll);
         onLoop(() -> stage == Stage.OPEN && completed < out.landed, this::complete);
         onLoop(() -> in.isCut() && stage.compareTo(Stage.DISPOSED) < 0 && !in.canPoll(), this::windDown);
-        if (terms.client()) {
-            execute(() -> session.hello(greeting));
+        if (params.client()) {
+            execute(() -> session.hello(admissionToken));
         }
     }
 
@@ -113,14 +115,14 @@ final class End implements Host {
         } else if (stage == Stage.DISPOSED && !session.holdsMessages()) {
             stage = Stage.RELEASED;
             session.leaveBudget();
-            node.budget.releaseLanes(terms.inLanes());
+            node.budget.releaseStreams(params.receiveStreams());
         }
     }
 
     private void poll() {
         wake();
         in.poll(frame -> {
-            session.onFrame(frame.bytes(), 0, frame.bytes().capacity(), frame.link());
+            session.onFrame(frame.bytes(), 0, frame.bytes().capacity(), frame.queue());
             if (random.nextBoolean()) {
                 session.sendShortAnswer();
             }
@@ -151,7 +153,7 @@ final class End implements Host {
             stage = Stage.FINISHED;
             wake();
         } else {
-            session.closeLinks();
+            session.closeReceiveQueues();
             stage = Stage.DISPOSED;
             wake();
         }
@@ -294,13 +296,13 @@ final class End implements Host {
     @Override
     public UnsafeBuffer claim() {
         check(onLoop && hasRoom() && claimed == null, "a send buffer is claimed out of turn");
-        claimed = new UnsafeBuffer(new byte[terms.bufferBytes()]);
+        claimed = new UnsafeBuffer(new byte[params.bufferBytes()]);
         return claimed;
     }
 
     @Override
-    public void post(int link, int lengthBytes) {
-        out.post(new UnsafeBuffer(claimed, 0, lengthBytes), link);
+    public void post(int queue, int lengthBytes) {
+        out.post(new UnsafeBuffer(claimed, 0, lengthBytes), queue);
         claimed = null;
     }
 
@@ -317,13 +319,13 @@ final class End implements Host {
 
     @Override
     public void onHello(byte[] token) {
-        check(Arrays.equals(token, peer.greeting), "the token is corrupt");
-        execute(() -> admitted = stage == Stage.OPEN && session.welcome(simulation.directory));
+        check(Arrays.equals(token, peer.admissionToken), "the token is corrupt");
+        execute(() -> admitted = stage == Stage.OPEN && session.welcome(simulation.inboxTable));
     }
 
     @Override
-    public void onWelcome(Directory directory) {
-        check(directory.equals(simulation.directory), "the list of inboxes is corrupt");
+    public void onWelcome(InboxTable inboxTable) {
+        check(inboxTable.equals(simulation.inboxTable), "the list of inboxes is corrupt");
         admitted = true;
     }
 

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.SplittableRandom;
 import org.agrona.DirectBuffer;
 
-/** What became of the messages of one lane in one direction. Each counter is a prefix of the messages taken. */
+/** What became of the messages of one stream in one direction. Each counter is a prefix of the messages taken. */
 final class Ledger {
     /** A frame of messages: it is needed until {@code through} are delivered, and {@code whole} end in or before it. */
     record Receipt(Ledger ledger, int through, int whole, int heldBytes, boolean fragment) {}
@@ -74,7 +74,7 @@ final class Ledger {
     void onPolled(Receipt receipt) {
         held.add(receipt);
         count(receipt, 1);
-        check(discarded || heldFrames <= window, "a lane holds more frames than its window");
+        check(discarded || heldFrames <= window, "a stream holds more frames than its window");
     }
 
     void onDelivered(DirectBuffer in, int offset, int length) {

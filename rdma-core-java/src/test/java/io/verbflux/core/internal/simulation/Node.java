@@ -2,7 +2,7 @@ package io.verbflux.core.internal.simulation;
 
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.ChunkPool;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.stream.Inbox;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +16,7 @@ final class Node {
     final List<End> ends = new ArrayList<>();
     private final long budgetBytes;
 
-    /** The queue of RC, and then that of each XRC lane. */
+    /** The queue of RC, and then that of each XRC stream. */
     private final List<Pool> pools;
 
     Node(Scenario scenario) {
@@ -28,8 +28,8 @@ final class Node {
                 .toList();
     }
 
-    List<Pool> poolsFor(Terms terms) {
-        return terms.xrc() ? pools.subList(1, 1 + terms.inLinks()) : pools.subList(0, 1);
+    List<Pool> poolsFor(NegotiatedParams params) {
+        return params.xrc() ? pools.subList(1, 1 + params.localQueues()) : pools.subList(0, 1);
     }
 
     void checkMemory() {
@@ -42,7 +42,7 @@ final class Node {
     }
 
     void checkNothingIsLent() {
-        Simulation.check(pools.stream().allMatch(pool -> pool.lender.lent() == 0), "link credits stay lent");
+        Simulation.check(pools.stream().allMatch(pool -> pool.creditPool.lent() == 0), "receive credits stay lent");
         Simulation.check(budget.windows().lent() == 0, "window stays lent");
         Simulation.check(budget.reassembly().usedBytes() == 0, "memory for reassembly stays reserved");
     }

@@ -7,12 +7,12 @@ import io.verbflux.core.internal.stream.MessageSource;
 import java.util.Random;
 import org.agrona.DirectBuffer;
 
-/** The subscribers, one after another, to an inbox or to a connection's own lane. */
+/** The subscribers, one after another, to an inbox or to a connection's own stream. */
 final class Receiver {
     private final Simulation simulation;
     private final Random random;
     private final MessageSource source;
-    private final int lane;
+    private final int stream;
 
     /** Null for an inbox. */
     private final End owner;
@@ -20,11 +20,11 @@ final class Receiver {
     private Subscriber current;
     private boolean ended;
 
-    Receiver(Simulation simulation, MessageSource source, int lane, End owner) {
+    Receiver(Simulation simulation, MessageSource source, int stream, End owner) {
         this.simulation = simulation;
         this.random = simulation.random;
         this.source = source;
-        this.lane = lane;
+        this.stream = stream;
         this.owner = owner;
     }
 
@@ -67,7 +67,7 @@ final class Receiver {
             End end = (End) origin;
             check(hasDemand() && end.inLoop() && !ended, "a message without demand, off the loop or after the end");
             demand--;
-            end.in.ledgers[lane].onDelivered(in, offset, length);
+            end.in.ledgers[stream].onDelivered(in, offset, length);
             return simulation.isRestless() ? react(end) : null;
         }
 
@@ -79,8 +79,8 @@ final class Receiver {
                 Sender.trySend(random, end, 0);
             } else if (dice < 200) {
                 request(1);
-            } else if (dice == 200 && owner == null && simulation.scenario.endings()) {
-                end.in.ledgers[lane].discarded = true;
+            } else if (dice == 200 && owner == null && simulation.scenario.disposal()) {
+                end.in.ledgers[stream].discarded = true;
                 return new IllegalArgumentException("undecodable");
             }
             return null;

@@ -1,20 +1,20 @@
 package io.verbflux.core.internal.simulation;
 
+import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.Depths;
 import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
-import io.verbflux.core.internal.protocol.Offer;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.util.Random;
 
 /**
  * The fixed conditions of one run.
  *
  * @param spareBuffers the surplus of each receive queue
- * @param endings whether connections are half-closed, closed and lost along the way
+ * @param disposal whether connections are half-closed, closed and lost along the way
  */
 record Scenario(
-        int clients, int inboxes, int bufferBytes, int spareBuffers, long budgetBytes, boolean endings, int steps) {
+        int clients, int inboxes, int bufferBytes, int spareBuffers, long budgetBytes, boolean disposal, int steps) {
 
     static Scenario draw(Random random) {
         int clients = oneOf(random, 1, 1, 2, 3, 5);
@@ -44,16 +44,17 @@ record Scenario(
     }
 
     /** The client's terms for a new connection. */
-    Terms negotiate(Random random) {
-        Offer.Kind kind = random.nextBoolean() ? Offer.Kind.RC : Offer.Kind.XRC;
+    NegotiatedParams negotiate(Random random) {
+        ConnectParams.Kind kind = random.nextBoolean() ? ConnectParams.Kind.RC : ConnectParams.Kind.XRC;
         Depths device = new Depths(16, 16);
         Depths request = Depths.request(oneOf(random, 0, 3, 16), device);
         Depths reply = Depths.reply(oneOf(random, 0, 3, 16), device, request);
-        return new Terms(true, request.accept(reply), offer(kind, request, 0), offer(kind, reply, inboxes));
+        return new NegotiatedParams(
+                true, request.accept(reply), connectParams(kind, request, 0), connectParams(kind, reply, inboxes));
     }
 
-    private Offer offer(Offer.Kind kind, Depths depths, int inboxCount) {
-        return new Offer(
+    private ConnectParams connectParams(ConnectParams.Kind kind, Depths depths, int inboxCount) {
+        return new ConnectParams(
                 kind, depths, bufferBytes, maxMessageBytes(), 7, Floors.of(kind, inboxCount), inboxCount, 0, 0);
     }
 }

@@ -4,7 +4,7 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_B
 import static io.verbflux.core.internal.simulation.Simulation.check;
 
 import io.verbflux.core.Codecs;
-import io.verbflux.core.internal.stream.Outflow;
+import io.verbflux.core.internal.stream.SendDemand;
 import io.verbflux.core.internal.stream.ValueSource;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,43 +15,43 @@ final class Sender implements ValueSource {
     private static final int MAX_BATCH = 256;
 
     final End end;
-    final int lane;
+    final int stream;
     private final Random random;
     private final Ledger ledger;
-    private final Outflow flow;
+    private final SendDemand send;
     private final boolean tiny;
     private final boolean synchronous;
     private final int total;
     private final boolean opened;
 
-    /** Each value's place among the lane's messages. */
+    /** Each value's place among the stream's messages. */
     private final List<Integer> places = new ArrayList<>();
 
-    private long requested = Outflow.FIRST_BATCH;
+    private long requested = SendDemand.FIRST_BATCH;
     private boolean publishing;
     private boolean aborted;
     private boolean cancelled;
     private boolean offering;
     private boolean ended;
 
-    Sender(Simulation simulation, End end, int lane) {
+    Sender(Simulation simulation, End end, int stream) {
         this.end = end;
-        this.lane = lane;
+        this.stream = stream;
         random = simulation.random;
-        ledger = end.out.ledgers[lane];
+        ledger = end.out.ledgers[stream];
         tiny = random.nextInt(3) == 0;
         synchronous = random.nextBoolean();
         total = tiny ? Scenario.oneOf(random, 1, 100, 1500) : Scenario.oneOf(random, 0, 1, 5, 40);
-        flow = end.session.outLane(lane).newFlow(this);
-        publishing = flow.open();
+        send = end.session.sendStream(stream).newSend(this);
+        publishing = send.open();
         opened = publishing;
         simulation.scheduler.add(this::canEmit, () -> emit(1 + random.nextInt(100)));
     }
 
     /** Lengths gather at the edges: empty, what just fits a frame or two, and the limit. */
     static int drawLength(Random random, End end) {
-        int payloadBytes = end.terms.payloadBytes();
-        int maxBytes = end.terms.maxMessageBytes();
+        int payloadBytes = end.params.payloadBytes();
+        int maxBytes = end.params.maxMessageBytes();
         int length = switch (random.nextInt(12)) {
             case 0 -> 0;
             case 1, 2, 3 -> payloadBytes - LENGTH_PREFIX_BYTES - 2 + random.nextInt(9);
@@ -62,10 +62,10 @@ final class Sender implements ValueSource {
         return Math.min(length, maxBytes);
     }
 
-    static void trySend(Random random, End end, int lane) {
-        Ledger ledger = end.out.ledgers[lane];
+    static void trySend(Random random, End end, int stream) {
+        Ledger ledger = end.out.ledgers[stream];
         byte[] message = ledger.next(drawLength(random, end));
-        if (end.admitted && end.session.outLane(lane).trySend(message, Codecs.bytes())) {
+        if (end.admitted && end.session.sendStream(stream).trySend(message, Codecs.bytes())) {
             ledger.onTaken(message);
         }
     }
@@ -78,12 +78,12 @@ final class Sender implements ValueSource {
         for (long i = 0; i < count && canEmit(); i++) {
             if (places.size() == total) {
                 publishing = false;
-                flow.complete();
+                send.complete();
                 return;
             }
             byte[] message = ledger.next(tiny ? random.nextInt(9) : drawLength(random, end));
             offering = true;
-            publishing = flow.offer(message, Codecs.bytes());
+            publishing = send.offer(message, Codecs.bytes());
             offering = false;
             if (publishing) {
                 ledger.onTaken(message);
@@ -97,11 +97,11 @@ final class Sender implements ValueSource {
         if (publishing && random.nextBoolean()) {
             aborted = true;
             end.sendWasAborted = true;
-            flow.fail(new IllegalStateException("the publisher failed"));
+            send.fail(new IllegalStateException("the publisher failed"));
         } else if (!ended) {
             cancelled = true;
             end.sendWasAborted = true;
-            flow.cancel();
+            send.cancel();
         }
         publishing = false;
     }

@@ -1,7 +1,7 @@
 package io.verbflux.core.internal.simulation;
 
-import io.verbflux.core.internal.protocol.Directory;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.stream.Inbox;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -21,7 +21,7 @@ final class Simulation {
     final Random random;
     final Scenario scenario;
     final Scheduler scheduler;
-    final Directory directory;
+    final InboxTable inboxTable;
     private final Node server;
     private final List<Node> nodes = new ArrayList<>();
     private final List<End> ends = new ArrayList<>();
@@ -39,15 +39,15 @@ final class Simulation {
         server = addNode();
         ArrayDeque<Runnable> inboxTasks = new ArrayDeque<>();
         scheduler.add(() -> !inboxTasks.isEmpty(), () -> inboxTasks.remove().run());
-        List<Directory.Entry> entries = new ArrayList<>();
-        for (int lane = 1; lane <= scenario.inboxes(); lane++) {
-            String name = Integer.toString(lane).repeat(100);
+        List<InboxTable.Entry> entries = new ArrayList<>();
+        for (int stream = 1; stream <= scenario.inboxes(); stream++) {
+            String name = Integer.toString(stream).repeat(100);
             Inbox inbox = new Inbox(name, server.budget.reassembly().capacityBytes() / 2, inboxTasks::add);
             server.inboxes.add(inbox);
-            receivers.add(new Receiver(this, inbox, lane, null));
-            entries.add(new Directory.Entry(name, lane));
+            receivers.add(new Receiver(this, inbox, stream, null));
+            entries.add(new InboxTable.Entry(name, stream));
         }
-        directory = new Directory(entries);
+        inboxTable = new InboxTable(entries);
         for (int i = 0; i < scenario.clients(); i++) {
             connect(addNode());
         }
@@ -65,12 +65,13 @@ final class Simulation {
     }
 
     private void connect(Node client) {
-        Terms clientTerms = scenario.negotiate(random);
-        Terms serverTerms = new Terms(false, clientTerms.peer().depths(), clientTerms.peer(), clientTerms.own());
-        Wire up = new Wire(serverTerms, server.poolsFor(serverTerms), random);
-        Wire down = new Wire(clientTerms, client.poolsFor(clientTerms), random);
-        End near = new End(this, client, clientTerms, up, down);
-        End far = new End(this, server, serverTerms, down, up);
+        NegotiatedParams clientParams = scenario.negotiate(random);
+        NegotiatedParams serverParams =
+                new NegotiatedParams(false, clientParams.peer().depths(), clientParams.peer(), clientParams.own());
+        Wire up = new Wire(serverParams, server.poolsFor(serverParams), random);
+        Wire down = new Wire(clientParams, client.poolsFor(clientParams), random);
+        End near = new End(this, client, clientParams, up, down);
+        End far = new End(this, server, serverParams, down, up);
         near.peer = far;
         far.peer = near;
         for (End end : List.of(near, far)) {
@@ -99,7 +100,7 @@ final class Simulation {
             if (!scheduler.step() || random.nextInt(10) == 0) {
                 act(pick(ends));
             }
-            if (scenario.endings() && random.nextInt(scenario.steps()) < scenario.clients()) {
+            if (scenario.disposal() && random.nextInt(scenario.steps()) < scenario.clients()) {
                 endSomehow(pick(ends));
             }
         }
@@ -107,12 +108,12 @@ final class Simulation {
     }
 
     private void act(End end) {
-        int lane = random.nextInt(end.terms.outLanes());
+        int stream = random.nextInt(end.params.sendStreams());
         int dice = random.nextInt(100);
         if (dice < 8 && end.admitted && senders.size() < MAX_SENDS) {
-            senders.add(new Sender(this, end, lane));
+            senders.add(new Sender(this, end, stream));
         } else if (dice < 35) {
-            Sender.trySend(random, end, lane);
+            Sender.trySend(random, end, stream);
         } else if (dice < 65) {
             pick(receivers).request(Scenario.oneOf(random, 0, 1, 1, 3, 20, 500));
         } else if (dice < 70) {
@@ -147,7 +148,7 @@ final class Simulation {
         int stalledInbox = random.nextInt(1 + scenario.inboxes());
         End stalledEnd = pick(ends);
         End frozen = pick(ends);
-        frozen.frozen = frozen.terms.client();
+        frozen.frozen = frozen.params.client();
         for (int i = 0; i < receivers.size(); i++) {
             // A subscriber that cancelled amid a long message leaves it reserved, so a stalled one takes one more.
             boolean own = i == scenario.inboxes() + ends.indexOf(stalledEnd);
@@ -157,10 +158,10 @@ final class Simulation {
         }
         rest();
         for (End end : ends) {
-            for (int lane = 0; lane < end.terms.outLanes(); lane++) {
-                boolean stalled = lane == 0 ? end.peer == stalledEnd : lane == stalledInbox;
+            for (int stream = 0; stream < end.params.sendStreams(); stream++) {
+                boolean stalled = stream == 0 ? end.peer == stalledEnd : stream == stalledInbox;
                 if (!stalled && !end.frozen && !end.peer.frozen && end.isUndisturbed()) {
-                    checkFinished(end, lane);
+                    checkFinished(end, stream);
                 }
             }
         }
@@ -170,10 +171,10 @@ final class Simulation {
         frozen.frozen = false;
     }
 
-    private void checkFinished(End end, int lane) {
-        Ledger ledger = end.out.ledgers[lane];
-        check(ledger.delivered == ledger.taken(), "a lane is stuck although its subscriber has demand");
-        senders.stream().filter(s -> s.end == end && s.lane == lane).forEach(Sender::checkEnded);
+    private void checkFinished(End end, int stream) {
+        Ledger ledger = end.out.ledgers[stream];
+        check(ledger.delivered == ledger.taken(), "a stream is stuck although its subscriber has demand");
+        senders.stream().filter(s -> s.end == end && s.stream == stream).forEach(Sender::checkEnded);
     }
 
     private void finishAll() {
@@ -182,8 +183,8 @@ final class Simulation {
         for (int i = 0; i < ends.size(); i++) {
             End end = ends.get(i);
             end.checkAtRest();
-            for (int lane = 0; lane < end.terms.outLanes() && end.isUndisturbed(); lane++) {
-                checkFinished(end, lane);
+            for (int stream = 0; stream < end.params.sendStreams() && end.isUndisturbed(); stream++) {
+                checkFinished(end, stream);
             }
             boolean over = !end.isUndisturbed() || end.peer.isHalfClosed();
             check(receivers.get(scenario.inboxes() + i).isEnded() == over, "a stream's end is missing or early");

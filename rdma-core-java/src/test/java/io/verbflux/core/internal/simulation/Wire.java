@@ -1,11 +1,11 @@
 package io.verbflux.core.internal.simulation;
 
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LANE_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.STREAM_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
 
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.List;
@@ -16,7 +16,7 @@ import org.agrona.concurrent.UnsafeBuffer;
 /** One direction of a connection. Frames travel in order, land in a receive queue, and wait there to be polled. */
 final class Wire {
     /** Only a frame of messages has a receipt. */
-    record Frame(UnsafeBuffer bytes, int link, Ledger.Receipt receipt) {}
+    record Frame(UnsafeBuffer bytes, int queue, Ledger.Receipt receipt) {}
 
     final Ledger[] ledgers;
     private final Pool.Share[] shares;
@@ -26,23 +26,23 @@ final class Wire {
     long landed;
     private boolean cut;
 
-    Wire(Terms receiver, List<Pool> pools, Random random) {
-        ledgers = new Ledger[receiver.inLanes()];
+    Wire(NegotiatedParams receiver, List<Pool> pools, Random random) {
+        ledgers = new Ledger[receiver.receiveStreams()];
         Arrays.setAll(
                 ledgers, i -> new Ledger(random.nextLong(), receiver.depths().receiveWindow()));
-        shares = new Pool.Share[receiver.inLinks()];
+        shares = new Pool.Share[receiver.localQueues()];
         Arrays.setAll(shares, i -> pools.get(i).new Share(receiver.reservedBuffers(i)));
     }
 
-    void post(UnsafeBuffer bytes, int link) {
+    void post(UnsafeBuffer bytes, int queue) {
         posted++;
         int type = bytes.getByte(TYPE_OFFSET);
         Ledger.Receipt receipt = type == TYPE_MESSAGES || type == TYPE_FRAGMENT
-                ? ledgers[bytes.getByte(LANE_OFFSET)].onPosted(bytes, type == TYPE_FRAGMENT)
+                ? ledgers[bytes.getByte(STREAM_OFFSET)].onPosted(bytes, type == TYPE_FRAGMENT)
                 : null;
         if (!cut) {
-            shares[link].take();
-            travelling.add(new Frame(bytes, link, receipt));
+            shares[queue].take();
+            travelling.add(new Frame(bytes, queue, receipt));
         }
     }
 
@@ -70,13 +70,13 @@ final class Wire {
         }
         receiver.accept(frame);
         frame.bytes().setMemory(0, frame.bytes().capacity(), (byte) -1);
-        shares[frame.link()].repost();
+        shares[frame.queue()].repost();
     }
 
     /** Loses what has not landed. */
     void cut() {
         cut = true;
-        travelling.forEach(frame -> shares[frame.link()].repost());
+        travelling.forEach(frame -> shares[frame.queue()].repost());
         travelling.clear();
     }
 

@@ -19,7 +19,7 @@ import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
-/** Real threads feed one lane, whose loop pumps only when it is woken. */
+/** Real threads feed one stream, whose loop pumps only when it is woken. */
 @Timeout(120)
 class ConcurrentSendTest {
     private static final int THREADS = 3;
@@ -27,7 +27,7 @@ class ConcurrentSendTest {
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final Rig client = new Rig(true);
     private final Rig server = new Rig(false);
-    private final OutLane lane = client.session.outLane(0);
+    private final SendStream stream = client.session.sendStream(0);
     private final Collector collector = server.subscribe(new Collector(Long.MAX_VALUE));
 
     @BeforeEach
@@ -92,9 +92,9 @@ class ConcurrentSendTest {
         for (int number = 0; number < count; number++) {
             byte[] message = message(0, number);
             boolean taken = number % 3 == 0
-                    ? CompletableFuture.supplyAsync(() -> lane.trySend(message, Codecs.bytes()), threads)
+                    ? CompletableFuture.supplyAsync(() -> stream.trySend(message, Codecs.bytes()), threads)
                             .join()
-                    : lane.trySend(message, Codecs.bytes());
+                    : stream.trySend(message, Codecs.bytes());
             assertThat(taken).isTrue();
             if (number % 100 == 99) {
                 Rig.exchange(client, server);
@@ -111,7 +111,7 @@ class ConcurrentSendTest {
             int sender = i;
             threads.execute(() -> {
                 while (!client.session.ending().isHalfClosed() && taken[sender] < 100_000) {
-                    if (lane.trySend(message(sender, taken[sender]), Codecs.bytes())) {
+                    if (stream.trySend(message(sender, taken[sender]), Codecs.bytes())) {
                         taken[sender]++;
                     } else {
                         pause();
@@ -129,7 +129,7 @@ class ConcurrentSendTest {
 
     private final class Publisher implements ValueSource {
         final CompletableFuture<Throwable> result = new CompletableFuture<>();
-        private final Outflow flow = lane.newFlow(this);
+        private final SendDemand send = stream.newSend(this);
         private final Semaphore demand = new Semaphore(0);
         private final int sender;
         private final int count;
@@ -140,8 +140,8 @@ class ConcurrentSendTest {
             this.sender = sender;
             this.count = count;
             this.onLoop = onLoop;
-            flow.open();
-            flow.requestFirst();
+            send.open();
+            send.requestFirst();
             if (!onLoop) {
                 threads.execute(this::emitAll);
             }
@@ -159,9 +159,9 @@ class ConcurrentSendTest {
         }
 
         private void emit() {
-            flow.offer(message(sender, emitted++), Codecs.bytes());
+            send.offer(message(sender, emitted++), Codecs.bytes());
             if (emitted == count) {
-                flow.complete();
+                send.complete();
             }
         }
 

@@ -1,18 +1,18 @@
 package io.verbflux.core.internal.stream;
 
+import static io.verbflux.core.internal.protocol.FrameDescriptor.CREDIT_LIMIT_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.ECHO_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAGS_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_CONTINUED;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_LINK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_CREDITS;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_WINDOW;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.GRANT_LANE_OFFSET;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LANE_OFFSET;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LINK_LIMIT_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.GRANT_STREAM_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.STREAM_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ACK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_SIGNAL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_UPDATE;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.WINDOW_LIMIT_OFFSET;
 import static io.verbflux.core.internal.stream.Rig.PAYLOAD_BYTES;
@@ -22,8 +22,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
-import io.verbflux.core.internal.protocol.Signal;
 import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;
@@ -55,20 +55,20 @@ class FaultyPeerTest {
         return frame(TYPE_FRAGMENT, messageBytes, new byte[length]);
     }
 
-    private static ByteBuffer signal(Signal signal, int length) {
-        return frame(TYPE_SIGNAL, signal.code(), new byte[length]);
+    private static ByteBuffer controlFrame(ControlFrame controlFrame, int length) {
+        return frame(TYPE_CONTROL, controlFrame.code(), new byte[length]);
     }
 
-    private static ByteBuffer continued(Signal signal) {
-        return signal(signal, PAYLOAD_BYTES).put(FLAGS_OFFSET, (byte) FLAG_CONTINUED);
+    private static ByteBuffer continued(ControlFrame controlFrame) {
+        return controlFrame(controlFrame, PAYLOAD_BYTES).put(FLAGS_OFFSET, (byte) FLAG_CONTINUED);
     }
 
     private static ByteBuffer update(int flags, int counts) {
         return frame(TYPE_UPDATE, counts, NOTHING).put(FLAGS_OFFSET, (byte) flags);
     }
 
-    private static ByteBuffer ack(int linkLimit) {
-        return frame(TYPE_ACK, 0, NOTHING).putInt(LINK_LIMIT_OFFSET, linkLimit);
+    private static ByteBuffer ack(int creditLimit) {
+        return frame(TYPE_ACK, 0, NOTHING).putInt(CREDIT_LIMIT_OFFSET, creditLimit);
     }
 
     private static Arguments fault(String why, ByteBuffer... frames) {
@@ -79,13 +79,13 @@ class FaultyPeerTest {
         return Stream.of(
                 fault("beyond its window", message(), message(), message()),
                 fault("beyond its window: it spent 3", update(FLAG_RETURNS_WINDOW, 3 << 16)),
-                fault("beyond its link credits: it spent 2", update(FLAG_RETURNS_LINK, 2)),
+                fault("beyond its receive credits: it spent 2", update(FLAG_RETURNS_CREDITS, 2)),
                 fault("an ACK beyond", ack(2)),
                 fault("an ACK beyond", ack(3), ack(4)),
-                fault("changes its link credits by -1", message().putInt(LINK_LIMIT_OFFSET, 1)),
+                fault("changes its receive credits by -1", message().putInt(CREDIT_LIMIT_OFFSET, 1)),
                 fault("changes its window by 99998", message().putInt(WINDOW_LIMIT_OFFSET, 100_000)),
-                fault("a frame for lane 255", message().put(LANE_OFFSET, (byte) -1)),
-                fault("a grant for lane 1", message().put(GRANT_LANE_OFFSET, (byte) 1)),
+                fault("a frame for stream 255", message().put(STREAM_OFFSET, (byte) -1)),
+                fault("a grant for stream 1", message().put(GRANT_STREAM_OFFSET, (byte) 1)),
                 fault("unknown type 6", frame(6, 0, NOTHING)),
                 fault("a message of 2 bytes", messages(2, 0, 0, 0, 42)),
                 fault("a message of -2 bytes", messages(-2, -1, -1, -1)),
@@ -97,27 +97,27 @@ class FaultyPeerTest {
                 fault("a fragment of 0 bytes", fragment(20, 0)),
                 fault("a fragment of 11 bytes", fragment(20, 10), fragment(0, 11)),
                 fault("in the middle of another", fragment(20, 10), message()),
-                fault("in the middle of a message", fragment(20, 10), signal(Signal.END, 0)),
-                fault("an END after another", signal(Signal.END, 0), signal(Signal.END, 0)),
-                fault("a message after its last", signal(Signal.END, 0), message()),
-                fault("a message after its last", signal(Signal.CLOSE, 0), message()),
-                fault("a second CLOSE", signal(Signal.CLOSE, 0), signal(Signal.CLOSE, 0)),
-                fault("HELLO out of turn", signal(Signal.HELLO, 0)),
-                fault("WELCOME out of turn", signal(Signal.WELCOME, 0)),
-                fault("unknown code 9", frame(TYPE_SIGNAL, 9, NOTHING)),
-                fault("PROGRESS of 2 bytes", signal(Signal.PROGRESS, 2)),
-                fault("SHUTDOWN of 2 bytes", signal(Signal.SHUTDOWN, 2)),
-                fault("SHUTDOWN out of turn", signal(Signal.SHUTDOWN, 0)),
-                arguments("END of 1140 bytes", Collections.nCopies(5, continued(Signal.END))),
-                fault("inside another signal", continued(Signal.CLOSE), continued(Signal.HELLO)),
-                arguments("HELLO of 8208 bytes", Collections.nCopies(36, continued(Signal.HELLO))),
-                arguments("CLOSE of 1140 bytes", Collections.nCopies(5, continued(Signal.CLOSE))));
+                fault("in the middle of a message", fragment(20, 10), controlFrame(ControlFrame.END, 0)),
+                fault("an END after another", controlFrame(ControlFrame.END, 0), controlFrame(ControlFrame.END, 0)),
+                fault("a message after its last", controlFrame(ControlFrame.END, 0), message()),
+                fault("a message after its last", controlFrame(ControlFrame.CLOSE, 0), message()),
+                fault("a second CLOSE", controlFrame(ControlFrame.CLOSE, 0), controlFrame(ControlFrame.CLOSE, 0)),
+                fault("HELLO out of turn", controlFrame(ControlFrame.HELLO, 0)),
+                fault("WELCOME out of turn", controlFrame(ControlFrame.WELCOME, 0)),
+                fault("unknown code 9", frame(TYPE_CONTROL, 9, NOTHING)),
+                fault("PROGRESS of 2 bytes", controlFrame(ControlFrame.PROGRESS, 2)),
+                fault("SHUTDOWN of 2 bytes", controlFrame(ControlFrame.SHUTDOWN, 2)),
+                fault("SHUTDOWN out of turn", controlFrame(ControlFrame.SHUTDOWN, 0)),
+                arguments("END of 1140 bytes", Collections.nCopies(5, continued(ControlFrame.END))),
+                fault("inside another control frame", continued(ControlFrame.CLOSE), continued(ControlFrame.HELLO)),
+                arguments("HELLO of 8208 bytes", Collections.nCopies(36, continued(ControlFrame.HELLO))),
+                arguments("CLOSE of 1140 bytes", Collections.nCopies(5, continued(ControlFrame.CLOSE))));
     }
 
     /** Hands over the frame with an echo of all that the session has granted, and lets it answer. */
     private static void play(Rig rig, ByteBuffer frame) {
         for (byte[] answer : rig.sent) {
-            frame.put(ECHO_OFFSET, answer, LINK_LIMIT_OFFSET, Integer.BYTES);
+            frame.put(ECHO_OFFSET, answer, CREDIT_LIMIT_OFFSET, Integer.BYTES);
         }
         rig.receive(frame);
         rig.settle();
@@ -133,17 +133,19 @@ class FaultyPeerTest {
     }
 
     @Test
-    void aFrameWithoutALinkCreditIsAViolation() {
+    void aFrameWithoutAReceiveCreditIsAViolation() {
         rig.receive(update(0, 0));
         rig.receive(update(0, 0));
-        assertThatThrownBy(() -> rig.receive(update(0, 0))).hasMessageContaining("beyond its link credits");
+        assertThatThrownBy(() -> rig.receive(update(0, 0))).hasMessageContaining("beyond its receive credits");
     }
 
     @Test
-    void nothingButAGreetingOrACloseComesBeforeAdmission() {
+    void nothingButAHelloOrACloseComesBeforeAdmission() {
         assertThatThrownBy(() -> new Rig(false).receive(message())).hasMessageContaining("before admission");
-        assertThatThrownBy(() -> new Rig(true).receive(signal(Signal.END, 0))).hasMessageContaining("out of turn");
-        assertThatThrownBy(() -> new Rig(true).receive(signal(Signal.HELLO, 0))).hasMessageContaining("out of turn");
+        assertThatThrownBy(() -> new Rig(true).receive(controlFrame(ControlFrame.END, 0)))
+                .hasMessageContaining("out of turn");
+        assertThatThrownBy(() -> new Rig(true).receive(controlFrame(ControlFrame.HELLO, 0)))
+                .hasMessageContaining("out of turn");
     }
 
     @Test
@@ -193,8 +195,8 @@ class FaultyPeerTest {
             target.session.ending().finish(() -> new ConnectionLostException("gone"));
             target.session.ending().discardInput(() -> new ConnectionLostException("gone"));
             target.settle();
-            target.session.closeLinks();
-            assertThat(target.budget.reservedBytes() + target.lender.lent()).isZero();
+            target.session.closeReceiveQueues();
+            assertThat(target.budget.reservedBytes() + target.creditPool.lent()).isZero();
         }
         assertThat(accepted).as("frames that got past the checks").isGreaterThan(10_000);
     }
@@ -205,7 +207,7 @@ class FaultyPeerTest {
             case 0, 1 -> message();
             case 2 -> fragment(1 + random.nextInt(30), 10);
             case 3 -> fragment(0, 1 + random.nextInt(10));
-            case 4 -> frame(TYPE_SIGNAL, 1 + random.nextInt(Signal.values().length), NOTHING);
+            case 4 -> frame(TYPE_CONTROL, 1 + random.nextInt(ControlFrame.values().length), NOTHING);
             case 5 -> messages(new int[random.nextInt(PAYLOAD_BYTES + 1)]);
             default -> update(0, random.nextInt(2) << 16 | random.nextInt(2));
         };

@@ -1,11 +1,11 @@
 package io.verbflux.core.internal.stream;
 
 import com.code_intelligence.jazzer.api.FuzzedDataProvider;
+import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.Depths;
 import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
-import io.verbflux.core.internal.protocol.Offer;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 
 /** The target "frames" of scripts/fuzz: a client's or a server's session, on RC or XRC, with up to two inboxes. */
 public final class FramesFuzzer {
@@ -15,26 +15,26 @@ public final class FramesFuzzer {
 
     public static void fuzzerTestOneInput(FuzzedDataProvider input) {
         boolean client = input.consumeBoolean();
-        Offer.Kind kind = input.consumeBoolean() ? Offer.Kind.XRC : Offer.Kind.RC;
+        ConnectParams.Kind kind = input.consumeBoolean() ? ConnectParams.Kind.XRC : ConnectParams.Kind.RC;
         int inboxes = input.consumeInt(0, 2);
         Depths depths = new Depths(1, 1);
-        Offer own = offer(kind, depths, client ? 0 : inboxes);
-        Offer peer = new Offer(
+        ConnectParams own = connectParams(kind, depths, client ? 0 : inboxes);
+        ConnectParams peer = new ConnectParams(
                 kind,
                 depths,
                 input.consumeBoolean() ? FrameDescriptor.BUFFER_BYTES : Rig.BUFFER_BYTES,
                 input.pickValue(new int[] {FuzzedSession.MAX_MESSAGE_BYTES, 1000, 100}),
-                ~own.token(),
+                ~own.connectionId(),
                 Floors.of(kind, client ? inboxes : 0),
                 client ? inboxes : 0,
                 0,
                 0);
-        FuzzedSession.run(input, new Terms(client, depths, own, peer), MAX_ACTIONS);
+        FuzzedSession.run(input, new NegotiatedParams(client, depths, own, peer), MAX_ACTIONS);
     }
 
     /** What the end under test offers. */
-    static Offer offer(Offer.Kind kind, Depths depths, int inboxes) {
-        return new Offer(
+    static ConnectParams connectParams(ConnectParams.Kind kind, Depths depths, int inboxes) {
+        return new ConnectParams(
                 kind,
                 depths,
                 FrameDescriptor.BUFFER_BYTES,

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.core.Codecs;
 import io.verbflux.core.Encoder;
-import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.InboxTable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -26,7 +26,7 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
     private final Rig server = Rig.withInbox(false, inbox);
     private final List<Throwable> ends = new ArrayList<>();
     private Collector collector;
-    private Outflow flow;
+    private SendDemand send;
     private int next;
     private int postedWhileEmitting;
     private Runnable afterPost = () -> {};
@@ -34,10 +34,10 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
 
     @BeforeEach
     void connect() {
-        Rig.connect(client, server, new Directory.Entry("long", 0));
+        Rig.connect(client, server, new InboxTable.Entry("long", 0));
         collector = server.subscribe(new Collector(Long.MAX_VALUE));
-        flow = client.session.outLane(0).newFlow(this);
-        flow.open();
+        send = client.session.sendStream(0).newSend(this);
+        send.open();
     }
 
     @Test
@@ -63,9 +63,9 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
     }
 
     @Test
-    void isFollowedByTheMessageThatPushedItOutThoughThatSealsTheLane() {
+    void isFollowedByTheMessageThatPushedItOutThoughThatSealsTheStream() {
         IllegalStateException reason = new IllegalStateException("sealed");
-        afterPost = () -> client.session.outLane(0).seal(() -> reason);
+        afterPost = () -> client.session.sendStream(0).seal(() -> reason);
 
         send();
 
@@ -78,7 +78,7 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
         long before = client.posted();
 
         for (; next < 5; next++) {
-            assertThat(client.session.outLane(0).trySend(next, this)).isTrue();
+            assertThat(client.session.sendStream(0).trySend(next, this)).isTrue();
         }
 
         assertThat(client.posted()).isEqualTo(before);
@@ -87,7 +87,7 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
     }
 
     @Test
-    void takesTurnsWithTheFramesOfAnotherLane() {
+    void takesTurnsWithTheFramesOfAnotherStream() {
         int fragments = 1000;
         List<Integer> arrivedBefore = new ArrayList<>();
         inbox.attach(new Collector(1) {
@@ -98,7 +98,7 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
             }
         });
         byte[] longMessage = new byte[fragments * Rig.PAYLOAD_BYTES];
-        assertThat(client.session.outLane(1).trySend(longMessage, Codecs.bytes()))
+        assertThat(client.session.sendStream(1).trySend(longMessage, Codecs.bytes()))
                 .isTrue();
 
         send();
@@ -108,7 +108,7 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
     }
 
     private void send() {
-        flow.requestFirst();
+        send.requestFirst();
         Rig.exchange(client, server);
     }
 
@@ -123,15 +123,15 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
         for (long i = 0; i < count && next < MESSAGES; i++) {
             postedBeforeValue = client.posted();
             try {
-                if (!flow.offer(next, this)) {
+                if (!send.offer(next, this)) {
                     return;
                 }
             } catch (IllegalStateException e) {
-                flow.fail(e);
+                send.fail(e);
                 return;
             }
             if (++next == MESSAGES) {
-                flow.complete();
+                send.complete();
             }
         }
     }

@@ -1,21 +1,21 @@
 package io.verbflux.core.internal.stream;
 
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_CONTINUED;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_LINK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_CREDITS;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_WINDOW;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ACK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_SIGNAL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_UPDATE;
 
 import com.code_intelligence.jazzer.api.FuzzedDataProvider;
-import io.verbflux.core.internal.protocol.Directory;
-import io.verbflux.core.internal.protocol.Signal;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.ControlFrame;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
@@ -24,13 +24,13 @@ import java.util.Collections;
 /** Makes a peer's frames from a fuzzer's input. Most are sound, or no connection would live long enough to get far. */
 final class FuzzedFrames {
     private final FuzzedDataProvider input;
-    private final Terms terms;
+    private final NegotiatedParams params;
     private final Referee referee;
     private byte filler;
 
-    FuzzedFrames(FuzzedDataProvider input, Terms terms, Referee referee) {
+    FuzzedFrames(FuzzedDataProvider input, NegotiatedParams params, Referee referee) {
         this.input = input;
-        this.terms = terms;
+        this.params = params;
         this.referee = referee;
     }
 
@@ -39,25 +39,25 @@ final class FuzzedFrames {
         return input.consumeInt(0, 31) == 13;
     }
 
-    /** The next frame for the lane, or null if the peer waits for credit or for its turn. */
-    ByteBuffer next(int lane) {
+    /** The next frame for the stream, or null if the peer waits for credit or for its turn. */
+    ByteBuffer next(int stream) {
         boolean reckless = isRare(input);
-        boolean maySend = referee.admitted && !referee.hasEnded() && referee.in.windows[lane].left() > 0;
+        boolean maySend = referee.admitted && !referee.hasEnded() && referee.in.windows[stream].left() > 0;
         int choice = input.consumeInt(0, 15);
         ByteBuffer frame;
-        if (choice == 14 || referee.in.link(lane).left() == 0) {
+        if (choice == 14 || referee.in.queue(stream).left() == 0) {
             frame = ack(reckless);
-        } else if (choice == 15 || referee.begunSignal != 0 || !(referee.admitted || referee.greeted)) {
-            frame = referee.in.link(0).left() > 0 ? signal(reckless) : null;
+        } else if (choice == 15 || referee.begunControlFrame != 0 || !(referee.admitted || referee.helloDone)) {
+            frame = referee.in.queue(0).left() > 0 ? controlFrame(reckless) : null;
         } else if (choice >= 12 || !(maySend || reckless)) {
-            frame = update(lane);
-        } else if (choice >= 8 || referee.lanes[lane].missingBytes != 0) {
-            frame = fragment(lane);
+            frame = update(stream);
+        } else if (choice >= 8 || referee.streams[stream].missingBytes != 0) {
+            frame = fragment(stream);
         } else {
-            frame = messages(lane);
+            frame = messages(stream);
         }
         if (frame == null && reckless) {
-            frame = update(lane);
+            frame = update(stream);
         }
         return frame != null && isRare(input) ? damage(frame) : frame;
     }
@@ -70,15 +70,15 @@ final class FuzzedFrames {
         return input.consumeBoolean() ? frame.limit(input.consumeInt(HEADER_BYTES, frame.capacity())) : frame;
     }
 
-    private ByteBuffer header(int type, int flags, int lane, int grantLane, int argument) {
-        int linkGrowth = Math.max(type == TYPE_ACK ? 1 : 0, growth());
-        return ByteBuffer.allocate(terms.bufferBytes())
+    private ByteBuffer header(int type, int flags, int stream, int grantStream, int argument) {
+        int creditGrowth = Math.max(type == TYPE_ACK ? 1 : 0, growth());
+        return ByteBuffer.allocate(params.bufferBytes())
                 .order(ByteOrder.LITTLE_ENDIAN)
-                .putLong(terms.own().token())
-                .putInt(type | flags << 8 | lane << 16 | grantLane << 24)
-                .putInt(referee.out.link(grantLane).limit + linkGrowth)
-                .putInt(referee.out.windows[grantLane].limit + growth())
-                .putInt(referee.in.link(lane).limit - (isRare(input) ? 1 : 0))
+                .putLong(params.own().connectionId())
+                .putInt(type | flags << 8 | stream << 16 | grantStream << 24)
+                .putInt(referee.out.queue(grantStream).limit + creditGrowth)
+                .putInt(referee.out.windows[grantStream].limit + growth())
+                .putInt(referee.in.queue(stream).limit - (isRare(input) ? 1 : 0))
                 .putInt(argument);
     }
 
@@ -87,8 +87,8 @@ final class FuzzedFrames {
         return choice == 200 ? 0xFFFF - input.consumeInt(0, 15) : choice % 3;
     }
 
-    private int anyOutLane() {
-        return input.consumeInt(0, terms.outLanes() - 1);
+    private int anySendStream() {
+        return input.consumeInt(0, params.sendStreams() - 1);
     }
 
     private int length(int max) {
@@ -102,67 +102,70 @@ final class FuzzedFrames {
         return frame.position(frame.position() + bytes);
     }
 
-    private ByteBuffer messages(int lane) {
-        ByteBuffer frame = header(TYPE_MESSAGES, input.consumeInt(0, 3), lane, anyOutLane(), 0);
+    private ByteBuffer messages(int stream) {
+        ByteBuffer frame = header(TYPE_MESSAGES, input.consumeInt(0, 3), stream, anySendStream(), 0);
         for (int count = input.consumeInt(1, 4); count > 0 && frame.remaining() >= LENGTH_PREFIX_BYTES; count--) {
-            int limit = terms.maxMessageBytes() + (isRare(input) ? 1 : 0);
+            int limit = params.maxMessageBytes() + (isRare(input) ? 1 : 0);
             int length = length(Math.min(frame.remaining() - LENGTH_PREFIX_BYTES, limit));
             fill(frame.putInt(length), length);
         }
         return frame.flip();
     }
 
-    private ByteBuffer fragment(int lane) {
-        int missing = referee.lanes[lane].missingBytes;
+    private ByteBuffer fragment(int stream) {
+        int missing = referee.streams[stream].missingBytes;
         int announced = 0;
         if (missing == 0) {
             int wanted = input.consumeInt(1, 256) << (2 * input.consumeInt(0, 4));
-            announced = Math.min(wanted, terms.maxMessageBytes()) + (isRare(input) ? 1 : 0);
+            announced = Math.min(wanted, params.maxMessageBytes()) + (isRare(input) ? 1 : 0);
         }
-        ByteBuffer frame = header(TYPE_FRAGMENT, input.consumeInt(0, 3), lane, anyOutLane(), announced);
+        ByteBuffer frame = header(TYPE_FRAGMENT, input.consumeInt(0, 3), stream, anySendStream(), announced);
         int limit = missing + announced + (isRare(input) ? 1 : 0);
         return fill(frame, Math.max(1, length(Math.min(frame.remaining(), limit))))
                 .flip();
     }
 
-    private ByteBuffer update(int lane) {
-        int link = input.consumeInt(0, Math.max(0, referee.in.link(lane).left() - 1));
-        int window = input.consumeInt(0, referee.in.windows[lane].left());
-        int flags = input.consumeInt(0, 15) & (FLAG_RETURNS_LINK | FLAG_RETURNS_WINDOW);
-        return header(TYPE_UPDATE, flags, lane, anyOutLane(), window << 16 | link)
+    private ByteBuffer update(int stream) {
+        int queue = input.consumeInt(0, Math.max(0, referee.in.queue(stream).left() - 1));
+        int window = input.consumeInt(0, referee.in.windows[stream].left());
+        int flags = input.consumeInt(0, 15) & (FLAG_RETURNS_CREDITS | FLAG_RETURNS_WINDOW);
+        return header(TYPE_UPDATE, flags, stream, anySendStream(), window << 16 | queue)
                 .flip();
     }
 
     private ByteBuffer ack(boolean reckless) {
-        int grantLane = anyOutLane();
-        return referee.out.link(grantLane).hasUnechoedAck && !reckless
+        int grantStream = anySendStream();
+        return referee.out.queue(grantStream).hasUnechoedAck && !reckless
                 ? null
-                : header(TYPE_ACK, 0, 0, grantLane, 0).flip();
+                : header(TYPE_ACK, 0, 0, grantStream, 0).flip();
     }
 
-    private ByteBuffer signal(boolean reckless) {
-        Signal signal;
+    private ByteBuffer controlFrame(boolean reckless) {
+        ControlFrame controlFrame;
         if (reckless) {
-            signal = input.pickValue(Signal.values());
-        } else if (referee.begunSignal != 0) {
-            signal = Signal.of(referee.begunSignal);
-        } else if (!referee.admitted && !referee.greeted) {
-            signal = terms.client() ? Signal.WELCOME : Signal.HELLO;
+            controlFrame = input.pickValue(ControlFrame.values());
+        } else if (referee.begunControlFrame != 0) {
+            controlFrame = ControlFrame.of(referee.begunControlFrame);
+        } else if (!referee.admitted && !referee.helloDone) {
+            controlFrame = params.client() ? ControlFrame.WELCOME : ControlFrame.HELLO;
         } else {
-            signal = input.pickValue(new Signal[] {Signal.END, Signal.CLOSE, Signal.SHUTDOWN, Signal.PROGRESS});
+            controlFrame = input.pickValue(new ControlFrame[] {
+                ControlFrame.END, ControlFrame.CLOSE, ControlFrame.SHUTDOWN, ControlFrame.PROGRESS
+            });
         }
-        boolean hasFlags = signal == Signal.SHUTDOWN || signal == Signal.PROGRESS;
-        boolean continued = signal != Signal.END && !hasFlags && input.consumeInt(0, 3) == 3;
-        ByteBuffer frame = header(TYPE_SIGNAL, continued ? FLAG_CONTINUED : 0, 0, anyOutLane(), signal.code());
+        boolean hasFlags = controlFrame == ControlFrame.SHUTDOWN || controlFrame == ControlFrame.PROGRESS;
+        boolean continued = controlFrame != ControlFrame.END && !hasFlags && input.consumeInt(0, 3) == 3;
+        ByteBuffer frame =
+                header(TYPE_CONTROL, continued ? FLAG_CONTINUED : 0, 0, anySendStream(), controlFrame.code());
         if (input.consumeInt(0, 3) == 3) {
             frame.put(input.consumeBytes(input.consumeInt(0, 31)));
-        } else if (signal == Signal.WELCOME) {
-            Directory.Entry entry = new Directory.Entry("", 0);
-            byte[] list = new Directory(Collections.nCopies(terms.peer().inboxes(), entry)).encode();
+        } else if (controlFrame == ControlFrame.WELCOME) {
+            InboxTable.Entry entry = new InboxTable.Entry("", 0);
+            byte[] list = new InboxTable(Collections.nCopies(params.peer().inboxes(), entry)).encode();
             frame.put(list, 0, Math.min(list.length, frame.remaining()));
         } else if (hasFlags) {
             frame.put(input.consumeByte());
-        } else if (signal != Signal.END) {
+        } else if (controlFrame != ControlFrame.END) {
             fill(frame, length(frame.remaining()));
         }
         return frame.flip();

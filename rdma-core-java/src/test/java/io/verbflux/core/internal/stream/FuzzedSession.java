@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.stream;
 
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LANE_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.STREAM_OFFSET;
 import static io.verbflux.core.internal.stream.FuzzedFrames.isRare;
 
 import com.code_intelligence.jazzer.api.FuzzedDataProvider;
@@ -8,10 +8,10 @@ import io.verbflux.core.Codecs;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.ChunkPool;
-import io.verbflux.core.internal.protocol.Directory;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
-import io.verbflux.core.internal.protocol.Terms;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
@@ -35,7 +35,7 @@ final class FuzzedSession extends Rig {
     private static final Pattern STEERING = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
 
     private final FuzzedDataProvider input;
-    private final Terms terms;
+    private final NegotiatedParams params;
     private final long budgetBytes;
     private final List<Inbox> inboxes;
     private final Referee referee;
@@ -46,28 +46,30 @@ final class FuzzedSession extends Rig {
     private boolean violated;
     private int wakes;
 
-    private FuzzedSession(FuzzedDataProvider input, Terms terms, long budgetBytes, List<Inbox> inboxes) {
+    private FuzzedSession(FuzzedDataProvider input, NegotiatedParams params, long budgetBytes, List<Inbox> inboxes) {
         super(
-                terms,
+                params,
                 new BufferBudget(budgetBytes),
                 new ChunkPool(FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES, 8),
                 inboxes);
         this.input = input;
-        this.terms = terms;
+        this.params = params;
         this.budgetBytes = budgetBytes;
         this.inboxes = inboxes;
-        referee = new Referee(terms);
-        frames = new FuzzedFrames(input, terms, referee);
-        readers = IntStream.range(0, terms.inLanes()).mapToObj(Reader::new).toList();
-        memory = new UnsafeBuffer(new byte[2 * FRAME_OFFSET + terms.bufferBytes()]);
+        referee = new Referee(params);
+        frames = new FuzzedFrames(input, params, referee);
+        readers = IntStream.range(0, params.receiveStreams())
+                .mapToObj(Reader::new)
+                .toList();
+        memory = new UnsafeBuffer(new byte[2 * FRAME_OFFSET + params.bufferBytes()]);
     }
 
-    /** The smaller budget has room for one longest message, so lanes wait for each other. */
-    static void run(FuzzedDataProvider input, Terms terms, int maxActions) {
-        List<Inbox> inboxes = IntStream.range(1, terms.inLanes())
-                .mapToObj(lane -> new Inbox("inbox", MAX_MESSAGE_BYTES, Runnable::run))
+    /** The smaller budget has room for one longest message, so streams wait for each other. */
+    static void run(FuzzedDataProvider input, NegotiatedParams params, int maxActions) {
+        List<Inbox> inboxes = IntStream.range(1, params.receiveStreams())
+                .mapToObj(stream -> new Inbox("inbox", MAX_MESSAGE_BYTES, Runnable::run))
                 .toList();
-        new FuzzedSession(input, terms, input.consumeBoolean() ? 2 * MAX_MESSAGE_BYTES : 16 << 20, inboxes)
+        new FuzzedSession(input, params, input.consumeBoolean() ? 2 * MAX_MESSAGE_BYTES : 16 << 20, inboxes)
                 .run(maxActions);
     }
 
@@ -86,9 +88,9 @@ final class FuzzedSession extends Rig {
     }
 
     private void run(int maxActions) {
-        check(budget.tryReserveLanes(terms.inLanes()), "the budget lacks the floors");
+        check(budget.tryReserveStreams(params.receiveStreams()), "the budget lacks the floors");
         readers.forEach(reader -> reader.source.attach(reader));
-        if (terms.client()) {
+        if (params.client()) {
             session.hello(new byte[input.consumeInt(0, 3) * 200]);
         }
         for (int i = 0; i < maxActions && input.remainingBytes() > 0 && !violated; i++) {
@@ -106,9 +108,10 @@ final class FuzzedSession extends Rig {
         } else if (choice < 24) {
             input.pickValue(readers).request(1 + input.consumeInt(0, 3) * input.consumeInt(0, 15));
         } else if (choice < 27) {
-            int length = Math.min(terms.maxMessageBytes(), input.consumeInt(0, 255) << (2 * input.consumeInt(0, 3)));
+            int length = Math.min(params.maxMessageBytes(), input.consumeInt(0, 255) << (2 * input.consumeInt(0, 3)));
             if (referee.admitted) {
-                session.outLane(input.consumeInt(0, terms.outLanes() - 1)).trySend(new byte[length], Codecs.bytes());
+                session.sendStream(input.consumeInt(0, params.sendStreams() - 1))
+                        .trySend(new byte[length], Codecs.bytes());
             }
         } else if (choice == 27) {
             session.sendShortAnswer();
@@ -131,18 +134,18 @@ final class FuzzedSession extends Rig {
     }
 
     private void receiveNext() {
-        ByteBuffer frame = frames.next(input.consumeInt(0, terms.inLanes() - 1));
+        ByteBuffer frame = frames.next(input.consumeInt(0, params.receiveStreams() - 1));
         if (frame == null) {
             return;
         }
-        int lane = Math.min(Byte.toUnsignedInt(frame.get(LANE_OFFSET)), terms.inLanes() - 1);
-        int link = isRare(input) ? input.consumeInt(0, terms.inLinks() - 1) : referee.in.linkIndex(lane);
+        int stream = Math.min(Byte.toUnsignedInt(frame.get(STREAM_OFFSET)), params.receiveStreams() - 1);
+        int queue = isRare(input) ? input.consumeInt(0, params.localQueues() - 1) : referee.in.queueIndex(stream);
         memory.putBytes(FRAME_OFFSET, frame, 0, frame.limit());
-        int earlierMessages = referee.lanes[lane].messages.size();
-        boolean allowed = referee.allowsToSession(frame, link);
-        readers.get(lane).optionalMessages = allowed ? 0 : referee.lanes[lane].messages.size() - earlierMessages;
+        int earlierMessages = referee.streams[stream].messages.size();
+        boolean allowed = referee.allowsToSession(frame, queue);
+        readers.get(stream).optionalMessages = allowed ? 0 : referee.streams[stream].messages.size() - earlierMessages;
         try {
-            session.onFrame(memory, FRAME_OFFSET, frame.limit(), link);
+            session.onFrame(memory, FRAME_OFFSET, frame.limit(), queue);
             check(allowed, "a frame is taken that breaks the rules");
         } catch (ProtocolViolation violation) {
             if (allowed) {
@@ -177,7 +180,7 @@ final class FuzzedSession extends Rig {
     private void checkMemory() {
         long heldBytes = 0;
         for (Reader reader : readers) {
-            heldBytes += reader.mayDrop ? 0 : reader.lane.heldBytes;
+            heldBytes += reader.mayDrop ? 0 : reader.stream.heldBytes;
         }
         check(
                 violated || referee.hasEnded() || heldBytes <= budget.reservedBytes(),
@@ -189,20 +192,20 @@ final class FuzzedSession extends Rig {
         wakes = 0;
         hasRoom = false;
         session.ending().finish(FuzzedSession::reason);
-        session.closeLinks();
+        session.closeReceiveQueues();
         inboxes.forEach(Inbox::close);
         readers.forEach(reader -> reader.request(Integer.MAX_VALUE));
         settle();
         for (Reader reader : readers) {
             check(reader.hasEnded, "a subscriber is never told of the end");
-            check(reader.mayDrop || reader.lane.messages.size() <= reader.optionalMessages, "a message is lost");
+            check(reader.mayDrop || reader.stream.messages.size() <= reader.optionalMessages, "a message is lost");
         }
         check(!session.holdsMessages(), "messages stay behind");
         session.leaveBudget();
-        budget.releaseLanes(terms.inLanes());
-        check(budget.reservedBytes() == 0 && lender.lent() == 0, "memory or credits stay lent");
+        budget.releaseStreams(params.receiveStreams());
+        check(budget.reservedBytes() == 0 && creditPool.lent() == 0, "memory or credits stay lent");
         for (Inbox inbox : inboxes) {
-            check(inbox.newOutlet(() -> {}).reassemblyShare().usedBytes() == 0, "an inbox's share stays reserved");
+            check(inbox.newDispatcher(() -> {}).reassemblyShare().usedBytes() == 0, "an inbox's share stays reserved");
         }
     }
 
@@ -218,23 +221,23 @@ final class FuzzedSession extends Rig {
     }
 
     @Override
-    public void post(int link, int lengthBytes) {
+    public void post(int queue, int lengthBytes) {
         check(
-                hasRoom && lengthBytes >= FrameDescriptor.HEADER_BYTES && lengthBytes <= terms.bufferBytes(),
+                hasRoom && lengthBytes >= FrameDescriptor.HEADER_BYTES && lengthBytes <= params.bufferBytes(),
                 "a frame is sent without room, or has a wrong length");
-        super.post(link, lengthBytes);
+        super.post(queue, lengthBytes);
         ByteBuffer frame = ByteBuffer.wrap(sent.remove()).order(ByteOrder.LITTLE_ENDIAN);
-        check(violated || referee.allowsFromSession(frame, link), "a frame is sent that breaks the rules");
+        check(violated || referee.allowsFromSession(frame, queue), "a frame is sent that breaks the rules");
     }
 
     @Override
     public void onHello(byte[] token) {
-        execute(() -> referee.admitted = session.welcome(new Directory(List.of())));
+        execute(() -> referee.admitted = session.welcome(new InboxTable(List.of())));
     }
 
     @Override
-    public void onWelcome(Directory directory) {
-        check(directory.entries().size() == terms.peer().inboxes(), "the inboxes are not those announced");
+    public void onWelcome(InboxTable inboxTable) {
+        check(inboxTable.entries().size() == params.peer().inboxes(), "the inboxes are not those announced");
     }
 
     @Override
@@ -247,11 +250,11 @@ final class FuzzedSession extends Rig {
         execute(this::close);
     }
 
-    /** A lane's subscriber. On an inbox, its decoder rejects one length. */
+    /** A stream's subscriber. On an inbox, its decoder rejects one length. */
     private final class Reader implements MessageSink {
         private static final int UNDECODABLE_BYTES = 77;
 
-        private final Referee.Lane lane;
+        private final Referee.Stream stream;
         private final MessageSource source;
         private long demand;
         private boolean mayDrop;
@@ -261,7 +264,7 @@ final class FuzzedSession extends Rig {
         private int optionalMessages;
 
         Reader(int index) {
-            lane = referee.lanes[index];
+            stream = referee.streams[index];
             source = index == 0 ? session.messages() : inboxes.get(index - 1);
         }
 
@@ -284,9 +287,9 @@ final class FuzzedSession extends Rig {
         public Throwable onMessage(Object origin, DirectBuffer in, int offset, int length) {
             check(demand-- > 0 && !hasEnded, "a message comes without demand, or after the end");
             check(
-                    Arrays.equals(Codecs.bytes().decode(in, offset, length), lane.messages.poll()),
+                    Arrays.equals(Codecs.bytes().decode(in, offset, length), stream.messages.poll()),
                     "a message is not the next one sent");
-            lane.heldBytes -= length;
+            stream.heldBytes -= length;
             if (length == UNDECODABLE_BYTES && source instanceof Inbox) {
                 mayDrop = true;
                 return new IllegalArgumentException("undecodable");

@@ -5,13 +5,13 @@ import static io.verbflux.core.internal.stream.FuzzedSession.check;
 import com.code_intelligence.jazzer.api.FuzzedDataProvider;
 import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectFailedException.Reason;
+import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.Depths;
-import io.verbflux.core.internal.protocol.Directory;
 import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.HandshakeDescriptor;
-import io.verbflux.core.internal.protocol.Offer;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
-import io.verbflux.core.internal.protocol.Terms;
 import java.util.Arrays;
 
 /**
@@ -22,7 +22,8 @@ public final class HandshakeFuzzer {
     private static final int MAX_ACTIONS = 24;
     private static final int MAX_PRIVATE_BYTES = 255;
     private static final Depths DEVICE = new Depths(16, 16);
-    private static final byte[] SOUND = HandshakeDescriptor.encode(FramesFuzzer.offer(Offer.Kind.RC, DEVICE, 0));
+    private static final byte[] SOUND =
+            HandshakeDescriptor.encode(FramesFuzzer.connectParams(ConnectParams.Kind.RC, DEVICE, 0));
 
     private HandshakeFuzzer() {}
 
@@ -30,25 +31,25 @@ public final class HandshakeFuzzer {
         byte[] privateData =
                 input.consumeBoolean() ? input.consumeBytes(input.consumeInt(0, MAX_PRIVATE_BYTES)) : changed(input);
         readRefusal(privateData);
-        readDirectory(privateData, input.consumeInt(0, 7));
-        Offer offer;
+        readInboxTable(privateData, input.consumeInt(0, 7));
+        ConnectParams connectParams;
         try {
-            offer = HandshakeDescriptor.decodeOffer(privateData);
+            connectParams = HandshakeDescriptor.decodeParams(privateData);
         } catch (ConnectFailedException refusal) {
             check(refusal.reason() == Reason.INCOMPATIBLE, "an offer is refused for an undocumented reason");
             return;
         }
         check(
-                Arrays.equals(HandshakeDescriptor.encode(offer), Arrays.copyOf(privateData, SOUND.length)),
+                Arrays.equals(HandshakeDescriptor.encode(connectParams), Arrays.copyOf(privateData, SOUND.length)),
                 "an offer is not read as it was written");
-        Floors floors = offer.floors();
+        Floors floors = connectParams.floors();
         check(
-                offer.bufferBytes() >= 256
-                        && offer.maxMessageBytes() > 0
-                        && floors.link() * floors.inboxLink() * floors.window() > 0,
+                connectParams.bufferBytes() >= 256
+                        && connectParams.maxMessageBytes() > 0
+                        && floors.queue() * floors.inboxQueue() * floors.window() > 0,
                 "an offer is taken that is outside the limits");
-        if (offer.kind() != Offer.Kind.XRC_RETURN) {
-            negotiate(input, offer);
+        if (connectParams.kind() != ConnectParams.Kind.XRC_RETURN) {
+            negotiate(input, connectParams);
         }
     }
 
@@ -70,15 +71,15 @@ public final class HandshakeFuzzer {
         FuzzedSession.checkPrintable(refusal.getMessage());
     }
 
-    private static void readDirectory(byte[] body, int inboxes) {
+    private static void readInboxTable(byte[] body, int inboxes) {
         try {
-            check(Directory.decode(body, inboxes).entries().size() == inboxes, "an inbox is missing");
+            check(InboxTable.decode(body, inboxes).entries().size() == inboxes, "an inbox is missing");
         } catch (ProtocolViolation violation) {
             check(inboxes > 0, "an empty list of inboxes is refused");
         }
     }
 
-    private static void negotiate(FuzzedDataProvider input, Offer peer) {
+    private static void negotiate(FuzzedDataProvider input, ConnectParams peer) {
         boolean client = input.consumeBoolean();
         int wanted = input.consumeInt(0, 31);
         Depths offered = client ? Depths.request(wanted, DEVICE) : Depths.reply(wanted, DEVICE, peer.depths());
@@ -96,7 +97,7 @@ public final class HandshakeFuzzer {
                                         peer.depths().responder())
                         && settled.responder() <= DEVICE.responder(),
                 "the depths exceed what an end can do");
-        Offer own = FramesFuzzer.offer(peer.kind(), offered, client ? 0 : input.consumeInt(0, 2));
-        FuzzedSession.run(input, new Terms(client, settled, own, peer), MAX_ACTIONS);
+        ConnectParams own = FramesFuzzer.connectParams(peer.kind(), offered, client ? 0 : input.consumeInt(0, 2));
+        FuzzedSession.run(input, new NegotiatedParams(client, settled, own, peer), MAX_ACTIONS);
     }
 }

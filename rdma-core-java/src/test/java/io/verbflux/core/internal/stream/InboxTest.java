@@ -31,32 +31,32 @@ class InboxTest {
     }
 
     @Test
-    void busyLanesTakeTurnsInOrder() {
+    void busyStreamsTakeTurnsInOrder() {
         ArrayDeque<Integer> woken = new ArrayDeque<>();
-        List<Outlet> lanes = new ArrayList<>();
+        List<Dispatcher> streams = new ArrayList<>();
         for (int i = 0; i < 3; i++) {
-            int lane = i;
-            lanes.add(inbox.newOutlet(() -> woken.add(lane)));
-            lanes.get(i).leave(true);
+            int stream = i;
+            streams.add(inbox.newDispatcher(() -> woken.add(stream)));
+            streams.get(i).leave(true);
         }
         assertThat(woken).isEmpty();
         inbox.attach(new Collector(1));
         inbox.onDemand();
         for (int turn = 0; turn < 9; turn++) {
             assertThat(woken).containsExactly(turn % 3);
-            assertThat(lanes.get((turn + 1) % 3).enter()).isNull();
-            Outlet lane = lanes.get(woken.remove());
-            assertThat(lane.enter()).isNotNull();
-            assertThat(lane.othersWait()).isTrue();
-            lane.leave(true);
+            assertThat(streams.get((turn + 1) % 3).enter()).isNull();
+            Dispatcher stream = streams.get(woken.remove());
+            assertThat(stream.enter()).isNotNull();
+            assertThat(stream.othersWait()).isTrue();
+            stream.leave(true);
         }
     }
 
     @Test
-    void aPeersFailureDoesNotEndItButClosingDoesAfterTheLastLane() {
+    void aPeersFailureDoesNotEndItButClosingDoesAfterTheLastStream() {
         Collector collector = new Collector(0);
-        Outlet failed = inbox.newOutlet(() -> {});
-        Outlet last = inbox.newOutlet(() -> {});
+        Dispatcher failed = inbox.newDispatcher(() -> {});
+        Dispatcher last = inbox.newDispatcher(() -> {});
         assertThat(inbox.attach(collector)).isTrue();
         assertThat(inbox.attach(new Collector(1))).isFalse();
         failed.onDrained(new IllegalStateException());
@@ -77,8 +77,8 @@ class InboxTest {
         List<Callable<Void>> work = new ArrayList<>();
         for (int i = 0; i < loops; i++) {
             Semaphore woken = new Semaphore(0);
-            Outlet lane = inbox.newOutlet(woken::release);
-            work.add(() -> deliver(lane, woken, count));
+            Dispatcher stream = inbox.newDispatcher(woken::release);
+            work.add(() -> deliver(stream, woken, count));
         }
         work.add(() -> sink.requestInSteps(loops * count));
         inbox.attach(sink);
@@ -90,20 +90,20 @@ class InboxTest {
         assertThat(sink.countAtEnd).isCompletedWithValue((long) loops * count);
     }
 
-    /** Like a lane, it tries again only when it is woken. */
-    private static Void deliver(Outlet lane, Semaphore woken, int count) throws InterruptedException {
+    /** Like a stream, it tries again only when it is woken. */
+    private static Void deliver(Dispatcher stream, Semaphore woken, int count) throws InterruptedException {
         for (int left = count; left > 0; ) {
-            MessageSink sink = lane.enter();
+            MessageSink sink = stream.enter();
             if (sink != null && sink.hasDemand()) {
-                sink.onMessage(lane, EMPTY, 0, 0);
+                sink.onMessage(stream, EMPTY, 0, 0);
                 left--;
             }
-            lane.leave(left > 0);
+            stream.leave(left > 0);
             if (left > 0) {
                 woken.acquire();
             }
         }
-        lane.onDrained(null);
+        stream.onDrained(null);
         return null;
     }
 

@@ -41,7 +41,7 @@ class LateAcknowledgementTest {
         Rig.connect(sender, peer);
         sender.acknowledge();
         collector = peer.subscribe(new Collector(Long.MAX_VALUE));
-        sender.session.outLane(0).trySend(MESSAGE, Codecs.bytes());
+        sender.session.sendStream(0).trySend(MESSAGE, Codecs.bytes());
         Rig.exchange(sender, peer);
     }
 

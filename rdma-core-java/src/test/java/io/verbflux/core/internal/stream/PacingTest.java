@@ -3,9 +3,9 @@ package io.verbflux.core.internal.stream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.core.Codecs;
-import io.verbflux.core.internal.protocol.Directory;
+import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
-import io.verbflux.core.internal.protocol.Signal;
+import io.verbflux.core.internal.protocol.InboxTable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -18,7 +18,7 @@ class PacingTest {
     private final Rig client = new Rig(true);
     private final Rig server = new Rig(false);
     private final List<Long> requests = new ArrayList<>();
-    private Outflow flow;
+    private SendDemand send;
 
     @BeforeEach
     void connect() {
@@ -28,48 +28,48 @@ class PacingTest {
     @Test
     void aShortAnswerDoesNotEchoAnAckWhoseBufferIsNotPostedAgain() {
         Rig rig = Rig.admittingServer();
-        assertThat(rig.session.outLane(0).trySend(1L, Codecs.int64())).isTrue();
+        assertThat(rig.session.sendStream(0).trySend(1L, Codecs.int64())).isTrue();
         rig.sent.clear();
 
-        rig.receive(Rig.frame(FrameDescriptor.TYPE_ACK, 0, new byte[0]).putInt(FrameDescriptor.LINK_LIMIT_OFFSET, 4));
+        rig.receive(Rig.frame(FrameDescriptor.TYPE_ACK, 0, new byte[0]).putInt(FrameDescriptor.CREDIT_LIMIT_OFFSET, 4));
 
         assertThat(rig.session.sendShortAnswer()).isFalse();
         rig.settle();
         assertThat(rig.sent).hasSize(1);
-        assertThat(rig.session.outLane(0).trySend(2L, Codecs.int64())).isTrue();
+        assertThat(rig.session.sendStream(0).trySend(2L, Codecs.int64())).isTrue();
         assertThat(rig.session.sendShortAnswer()).isTrue();
     }
 
     @Test
-    void aShortAnswerGivesBackTheWindowOfTheLaneThatAskedButNotYetItsBuffer() {
+    void aShortAnswerGivesBackTheWindowOfTheStreamThatAskedButNotYetItsBuffer() {
         Inbox inbox = new Inbox("orders", 1000, Runnable::run);
         inbox.attach(new Collector(Long.MAX_VALUE));
         Rig rig = Rig.withInbox(false, inbox);
-        rig.receive(Rig.frame(FrameDescriptor.TYPE_SIGNAL, Signal.HELLO.code(), new byte[0]));
-        rig.session.welcome(new Directory(List.of(new Directory.Entry("orders", 0))));
+        rig.receive(Rig.frame(FrameDescriptor.TYPE_CONTROL, ControlFrame.HELLO.code(), new byte[0]));
+        rig.session.welcome(new InboxTable(List.of(new InboxTable.Entry("orders", 0))));
         rig.settle();
-        int linkLimit = new UnsafeBuffer(rig.sent.remove()).getInt(FrameDescriptor.LINK_LIMIT_OFFSET);
+        int creditLimit = new UnsafeBuffer(rig.sent.remove()).getInt(FrameDescriptor.CREDIT_LIMIT_OFFSET);
 
         rig.receive(Rig.frame(FrameDescriptor.tags(FrameDescriptor.TYPE_MESSAGES, 0, 1, 0), 0, new byte[4]));
-        assertThat(rig.session.outLane(0).trySend(1L, Codecs.int64())).isTrue();
+        assertThat(rig.session.sendStream(0).trySend(1L, Codecs.int64())).isTrue();
         assertThat(rig.session.sendShortAnswer()).isTrue();
 
         UnsafeBuffer answer = new UnsafeBuffer(rig.sent.remove());
-        assertThat(answer.getByte(FrameDescriptor.GRANT_LANE_OFFSET)).isEqualTo((byte) 1);
+        assertThat(answer.getByte(FrameDescriptor.GRANT_STREAM_OFFSET)).isEqualTo((byte) 1);
         assertThat(answer.getInt(FrameDescriptor.WINDOW_LIMIT_OFFSET)).isEqualTo(Rig.FLOORS.window() + 1);
-        assertThat(answer.getInt(FrameDescriptor.LINK_LIMIT_OFFSET)).isEqualTo(linkLimit);
+        assertThat(answer.getInt(FrameDescriptor.CREDIT_LIMIT_OFFSET)).isEqualTo(creditLimit);
     }
 
     /** Returns how many values an endless publisher is asked for, until the subscriber's demand is used up. */
     private long askedFor(int messageBytes, long demand) {
         byte[] message = new byte[messageBytes];
         server.subscribe(new Collector(demand));
-        flow = client.session.outLane(0).newFlow(new ValueSource() {
+        send = client.session.sendStream(0).newSend(new ValueSource() {
             @Override
             public void request(long count) {
                 requests.add(count);
                 for (long i = 0; i < count; i++) {
-                    flow.offer(message, Codecs.bytes());
+                    send.offer(message, Codecs.bytes());
                 }
             }
 
@@ -78,8 +78,8 @@ class PacingTest {
                 throw new AssertionError("an endless send has ended", failure);
             }
         });
-        flow.open();
-        flow.requestFirst();
+        send.open();
+        send.requestFirst();
         Rig.exchange(client, server);
         return requests.stream().mapToLong(n -> n).sum();
     }
@@ -94,9 +94,9 @@ class PacingTest {
     }
 
     @Test
-    void aPublisherThatEmitsWhenAskedIsAskedForWhatTheLinkCreditsCarry() {
+    void aPublisherThatEmitsWhenAskedIsAskedForWhatTheReceiveCreditsCarry() {
         askedFor(200, 5000);
-        int mostCredits = Rig.FLOORS.link() + 8;
+        int mostCredits = Rig.FLOORS.queue() + 8;
         assertThat(requests.subList(10, requests.size())).isNotEmpty().allMatch(count -> count <= mostCredits + 1);
     }
 
@@ -105,7 +105,7 @@ class PacingTest {
         Collector collector = server.subscribe(new Collector(5000));
         AtomicLong demand = new AtomicLong();
         AtomicLong emitted = new AtomicLong();
-        flow = client.session.outLane(0).newFlow(new ValueSource() {
+        send = client.session.sendStream(0).newSend(new ValueSource() {
             @Override
             public void request(long count) {
                 demand.addAndGet(count);
@@ -116,14 +116,14 @@ class PacingTest {
                 throw new AssertionError("an endless send has ended", failure);
             }
         });
-        flow.open();
-        flow.requestFirst();
+        send.open();
+        send.requestFirst();
         long longestRun = 0;
         while (emitted.get() < demand.get()) {
             long before = emitted.get();
             CompletableFuture.runAsync(() -> {
                         for (; emitted.get() < demand.get() && emitted.get() < 100_000; emitted.incrementAndGet()) {
-                            flow.offer(1L, Codecs.int64());
+                            send.offer(1L, Codecs.int64());
                         }
                     })
                     .join();
@@ -145,7 +145,7 @@ class PacingTest {
     void moreEmptySendsThanOnePumpHandlesAllEndThoughNoCompletionWakesTheLoop() {
         List<Throwable> ends = new ArrayList<>();
         for (int i = 0; i < 100; i++) {
-            Outflow empty = client.session.outLane(0).newFlow(new ValueSource() {
+            SendDemand empty = client.session.sendStream(0).newSend(new ValueSource() {
                 @Override
                 public void request(long count) {
                     requests.add(count);
@@ -167,14 +167,14 @@ class PacingTest {
     @Test
     void trySendRefusesWhileThePeerIsStalledAndLosesNothingThatItTook() {
         int taken = 0;
-        for (; taken < 10_000 && client.session.outLane(0).trySend(new byte[200], Codecs.bytes()); taken++) {
+        for (; taken < 10_000 && client.session.sendStream(0).trySend(new byte[200], Codecs.bytes()); taken++) {
             Rig.exchange(client, server);
         }
         assertThat(taken).isLessThan(400);
         Collector collector = server.subscribe(new Collector(Long.MAX_VALUE));
         Rig.exchange(client, server);
         assertThat(collector.messages).hasSize(taken);
-        assertThat(client.session.outLane(0).trySend(new byte[200], Codecs.bytes()))
+        assertThat(client.session.sendStream(0).trySend(new byte[200], Codecs.bytes()))
                 .isTrue();
     }
 }

@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.core.Codecs;
 import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.protocol.ConnectParams;
+import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Depths;
-import io.verbflux.core.internal.protocol.Directory;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
-import io.verbflux.core.internal.protocol.Lender;
-import io.verbflux.core.internal.protocol.Offer;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
@@ -22,7 +22,7 @@ class RecordedFramesTest {
     private static final String TO_SERVER = "5e00000000000000";
     private static final String TO_CLIENT = "c100000000000000";
 
-    // Type, flags, lane and grant lane; link limit; window limit; echo; argument; payload.
+    // Type, flags, stream and grant stream; credit limit; window limit; echo; argument; payload.
     private static final String HELLO = TO_SERVER + " 03000000 02000000 02000000 02000000 01000000 6869";
     private static final String WELCOME = TO_CLIENT + " 03000000 03000000 02000000 02000000 02000000";
     private static final String MESSAGES =
@@ -60,17 +60,17 @@ class RecordedFramesTest {
     @Test
     void bothEndsWriteAndReadTheRecordedFrames() {
         Collector collector = server.subscribe(new Collector(Long.MAX_VALUE));
-        OutLane lane = client.session.outLane(0);
+        SendStream stream = client.session.sendStream(0);
         client.session.hello(new byte[] {'h', 'i'});
         pass(client, server, HELLO);
-        server.session.welcome(new Directory(List.of()));
+        server.session.welcome(new InboxTable(List.of()));
         pass(server, client, WELCOME);
 
-        lane.trySend("a", Codecs.utf8());
-        lane.trySend("", Codecs.utf8());
+        stream.trySend("a", Codecs.utf8());
+        stream.trySend("", Codecs.utf8());
         pass(client, server, MESSAGES);
         pass(server, client, FIRST_ACK);
-        lane.trySend("x".repeat(230), Codecs.utf8());
+        stream.trySend("x".repeat(230), Codecs.utf8());
         pass(client, server, FIRST_PART, LAST_PART);
         pass(server, client, SECOND_ACK);
 
@@ -93,58 +93,58 @@ class RecordedFramesTest {
     }
 
     @Test
-    void aGracefulEndThatCutsASendHasItsRecordedSignals() {
+    void aGracefulEndThatCutsASendHasItsRecordedControlFrames() {
         Rig.connect(client, server);
         Collector collector = server.subscribe(new Collector(Long.MAX_VALUE));
-        client.session.outLane(0).trySend("a", Codecs.utf8());
+        client.session.sendStream(0).trySend("a", Codecs.utf8());
         Rig.exchange(client, server);
 
         client.session.ending().onHandlerDone(false);
         client.session.ending().close(IllegalStateException::new, null);
         client.session.ending().endPeersGrace();
         String why = HexFormat.of().formatHex("a send or its handler".getBytes(StandardCharsets.UTF_8));
-        assertThat(passSignals(client, server))
+        assertThat(passControlFrames(client, server))
                 .satisfiesExactly(
                         shutdown -> assertThat(shutdown).isEqualTo("05000000" + "03"),
                         end -> assertThat(end).startsWith("03000000" + why));
-        assertThat(passSignals(server, client)).containsExactly("06000000" + "00", "03000000");
-        assertThat(passSignals(client, server)).containsExactly("04000000");
+        assertThat(passControlFrames(server, client)).containsExactly("06000000" + "00", "03000000");
+        assertThat(passControlFrames(client, server)).containsExactly("04000000");
         assertThat(collector.messages).hasSize(1);
     }
 
     /** Returns the code and the body of each. */
-    private static List<String> passSignals(Rig from, Rig to) {
+    private static List<String> passControlFrames(Rig from, Rig to) {
         from.settle();
         List<byte[]> frames = List.copyOf(from.sent);
         from.sent.clear();
         frames.forEach(frame -> to.receive(ByteBuffer.wrap(frame)));
         return frames.stream()
-                .filter(frame -> frame[FrameDescriptor.TYPE_OFFSET] == FrameDescriptor.TYPE_SIGNAL)
+                .filter(frame -> frame[FrameDescriptor.TYPE_OFFSET] == FrameDescriptor.TYPE_CONTROL)
                 .map(frame -> HexFormat.of().formatHex(frame, FrameDescriptor.ARGUMENT_OFFSET, frame.length))
                 .toList();
     }
 
     @Test
-    void aLongSignalTravelsInRecordedParts() {
+    void aLongControlFrameTravelsInRecordedParts() {
         client.session.hello("x".repeat(230).getBytes(StandardCharsets.UTF_8));
 
         pass(client, server, FIRST_OF_HELLO, LAST_OF_HELLO);
 
-        assertThat(server.session.isGreeted()).isTrue();
+        assertThat(server.session.isHelloDone()).isTrue();
     }
 
     @Test
-    void aMessageForAnInboxNamesItsLane() {
+    void aMessageForAnInboxNamesItsStream() {
         Depths none = new Depths(0, 0);
-        Terms terms = new Terms(
+        NegotiatedParams params = new NegotiatedParams(
                 true,
                 none,
-                new Offer(Offer.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0xC1, Rig.FLOORS, 0, 0, 0),
-                new Offer(Offer.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0x5E, Rig.FLOORS, 1, 0, 0));
+                new ConnectParams(ConnectParams.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0xC1, Rig.FLOORS, 0, 0, 0),
+                new ConnectParams(ConnectParams.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0x5E, Rig.FLOORS, 1, 0, 0));
         Session session = new Session(
                 client,
-                terms,
-                new Lender[] {client.lender},
+                params,
+                new CreditPool[] {client.creditPool},
                 client.budget,
                 new ChunkPool(Rig.PAYLOAD_BYTES, 8),
                 List.of());
@@ -152,7 +152,7 @@ class RecordedFramesTest {
         session.pump();
         byte[] welcome = bytes(WELCOME_TO_INBOX);
         session.onFrame(new UnsafeBuffer(welcome), 0, welcome.length, 0);
-        session.outLane(1).trySend("a", Codecs.utf8());
+        session.sendStream(1).trySend("a", Codecs.utf8());
         session.pump();
 
         assertThat(client.sent).containsExactly(bytes(HELLO), bytes(FOR_INBOX));

@@ -1,26 +1,26 @@
 package io.verbflux.core.internal.stream;
 
 import static io.verbflux.core.internal.protocol.FrameDescriptor.ARGUMENT_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.CONNECTION_ID_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.CREDIT_LIMIT_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAGS_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_CONTINUED;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_LINK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_CREDITS;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_WINDOW;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.GRANT_LANE_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.GRANT_STREAM_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LANE_OFFSET;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LINK_LIMIT_OFFSET;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TOKEN_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.STREAM_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ACK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_SIGNAL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_UPDATE;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.WINDOW_LIMIT_OFFSET;
 
+import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.Floors;
-import io.verbflux.core.internal.protocol.Signal;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -33,7 +33,7 @@ import java.util.Queue;
  * are allowed and what messages they carry.
  */
 final class Referee {
-    /** A link's credits, or a lane's window. */
+    /** A link's credits, or a stream's window. */
     static final class Account {
         int limit;
         private int spent;
@@ -63,26 +63,26 @@ final class Referee {
     /** What one end may send. */
     static final class Direction {
         final Account[] windows;
-        private final Account[] links;
+        private final Account[] queues;
 
-        Direction(Floors floors, int linkCount, int lanes) {
-            links = new Account[linkCount];
-            windows = new Account[lanes];
-            Arrays.setAll(links, i -> new Account(floors.ofLink(i)));
+        Direction(Floors floors, int queueCount, int streams) {
+            queues = new Account[queueCount];
+            windows = new Account[streams];
+            Arrays.setAll(queues, i -> new Account(floors.ofQueue(i)));
             Arrays.setAll(windows, i -> new Account(floors.window()));
         }
 
-        int linkIndex(int lane) {
-            return links.length == 1 ? 0 : lane;
+        int queueIndex(int stream) {
+            return queues.length == 1 ? 0 : stream;
         }
 
-        Account link(int lane) {
-            return links[linkIndex(lane)];
+        Account queue(int stream) {
+            return queues[queueIndex(stream)];
         }
     }
 
-    /** What the session has been sent on one lane, and has not delivered. */
-    static final class Lane {
+    /** What the session has been sent on one stream, and has not delivered. */
+    static final class Stream {
         final Queue<byte[]> messages = new ArrayDeque<>();
         private final ByteArrayOutputStream begun = new ByteArrayOutputStream();
         int missingBytes;
@@ -91,25 +91,25 @@ final class Referee {
 
     final Direction in;
     final Direction out;
-    final Lane[] lanes;
-    boolean greeted;
+    final Stream[] streams;
+    boolean helloDone;
     boolean admitted;
 
     /** The code of the signal that is half sent, or 0. */
-    int begunSignal;
+    int begunControlFrame;
 
-    private final Terms terms;
-    private final ByteArrayOutputStream signalBody = new ByteArrayOutputStream();
+    private final NegotiatedParams params;
+    private final ByteArrayOutputStream controlFrameBody = new ByteArrayOutputStream();
     private boolean ended;
     private boolean finished;
     private boolean closed;
 
-    Referee(Terms terms) {
-        this.terms = terms;
-        in = new Direction(terms.own().floors(), terms.inLinks(), terms.inLanes());
-        out = new Direction(terms.peer().floors(), terms.outLinks(), terms.outLanes());
-        lanes = new Lane[terms.inLanes()];
-        Arrays.setAll(lanes, i -> new Lane());
+    Referee(NegotiatedParams params) {
+        this.params = params;
+        in = new Direction(params.own().floors(), params.localQueues(), params.receiveStreams());
+        out = new Direction(params.peer().floors(), params.peerQueues(), params.sendStreams());
+        streams = new Stream[params.receiveStreams()];
+        Arrays.setAll(streams, i -> new Stream());
     }
 
     boolean hasEnded() {
@@ -121,130 +121,131 @@ final class Referee {
         return finished;
     }
 
-    boolean allowsFromSession(ByteBuffer frame, int link) {
-        return frame.getLong(TOKEN_OFFSET) == terms.peer().token()
-                && hasCredit(frame, link, out, in)
+    boolean allowsFromSession(ByteBuffer frame, int queue) {
+        return frame.getLong(CONNECTION_ID_OFFSET) == params.peer().connectionId()
+                && hasCredit(frame, queue, out, in)
                 && Arrays.stream(in.windows)
-                        .allMatch(window -> window.left() <= terms.depths().receiveWindow());
+                        .allMatch(window -> window.left() <= params.depths().receiveWindow());
     }
 
-    /** After it has returned false, only {@link #lanes} has a meaning. */
-    boolean allowsToSession(ByteBuffer frame, int link) {
-        if (!hasCredit(frame, link, in, out)) {
+    /** After it has returned false, only {@link #streams} has a meaning. */
+    boolean allowsToSession(ByteBuffer frame, int queue) {
+        if (!hasCredit(frame, queue, in, out)) {
             return false;
         }
-        Lane lane = lanes[Byte.toUnsignedInt(frame.get(LANE_OFFSET))];
+        Stream stream = streams[Byte.toUnsignedInt(frame.get(STREAM_OFFSET))];
         int argument = frame.getInt(ARGUMENT_OFFSET);
         byte[] payload = new byte[frame.limit() - HEADER_BYTES];
         frame.get(HEADER_BYTES, payload);
         return switch (frame.get(TYPE_OFFSET)) {
-            case TYPE_MESSAGES -> admitted && !ended && allowsMessages(lane, payload);
-            case TYPE_FRAGMENT -> admitted && !ended && allowsFragment(lane, argument, payload);
-            case TYPE_SIGNAL -> allowsSignal(argument, (frame.get(FLAGS_OFFSET) & FLAG_CONTINUED) != 0, payload);
+            case TYPE_MESSAGES -> admitted && !ended && allowsMessages(stream, payload);
+            case TYPE_FRAGMENT -> admitted && !ended && allowsFragment(stream, argument, payload);
+            case TYPE_CONTROL -> allowsControlFrame(argument, (frame.get(FLAGS_OFFSET) & FLAG_CONTINUED) != 0, payload);
             default -> true;
         };
     }
 
-    private static boolean hasCredit(ByteBuffer frame, int link, Direction along, Direction back) {
-        int lane = Byte.toUnsignedInt(frame.get(LANE_OFFSET));
-        int grantLane = Byte.toUnsignedInt(frame.get(GRANT_LANE_OFFSET));
-        if (lane >= along.windows.length || grantLane >= back.windows.length || link != along.linkIndex(lane)) {
+    private static boolean hasCredit(ByteBuffer frame, int queue, Direction along, Direction back) {
+        int stream = Byte.toUnsignedInt(frame.get(STREAM_OFFSET));
+        int grantStream = Byte.toUnsignedInt(frame.get(GRANT_STREAM_OFFSET));
+        if (stream >= along.windows.length || grantStream >= back.windows.length || queue != along.queueIndex(stream)) {
             return false;
         }
-        Account granted = back.link(grantLane);
+        Account granted = back.queue(grantStream);
         int before = granted.limit;
-        if (!granted.raiseTo(frame.getInt(LINK_LIMIT_OFFSET))
-                || !back.windows[grantLane].raiseTo(frame.getInt(WINDOW_LIMIT_OFFSET))) {
+        if (!granted.raiseTo(frame.getInt(CREDIT_LIMIT_OFFSET))
+                || !back.windows[grantStream].raiseTo(frame.getInt(WINDOW_LIMIT_OFFSET))) {
             return false;
         }
         int type = frame.get(TYPE_OFFSET);
         if (type == TYPE_ACK) {
-            boolean allowed = link == 0 && granted.limit != before && !granted.hasUnechoedAck;
+            boolean allowed = queue == 0 && granted.limit != before && !granted.hasUnechoedAck;
             granted.hasUnechoedAck = true;
             return allowed;
         }
-        along.link(lane).hasUnechoedAck = false;
+        along.queue(stream).hasUnechoedAck = false;
         int flags = frame.get(FLAGS_OFFSET);
         int counts = frame.getInt(ARGUMENT_OFFSET);
-        return along.link(lane).spend(1)
+        return along.queue(stream).spend(1)
                 && switch (type) {
-                    case TYPE_MESSAGES, TYPE_FRAGMENT -> along.windows[lane].spend(1);
+                    case TYPE_MESSAGES, TYPE_FRAGMENT -> along.windows[stream].spend(1);
                     case TYPE_UPDATE ->
-                        along.link(lane).spend((flags & FLAG_RETURNS_LINK) == 0 ? 0 : counts & 0xFFFF)
-                                && along.windows[lane].spend((flags & FLAG_RETURNS_WINDOW) == 0 ? 0 : counts >>> 16);
-                    default -> type == TYPE_SIGNAL;
+                        along.queue(stream).spend((flags & FLAG_RETURNS_CREDITS) == 0 ? 0 : counts & 0xFFFF)
+                                && along.windows[stream].spend((flags & FLAG_RETURNS_WINDOW) == 0 ? 0 : counts >>> 16);
+                    default -> type == TYPE_CONTROL;
                 };
     }
 
-    private boolean allowsMessages(Lane lane, byte[] payload) {
+    private boolean allowsMessages(Stream stream, byte[] payload) {
         ByteBuffer rest = ByteBuffer.wrap(payload).order(ByteOrder.LITTLE_ENDIAN);
-        while (lane.missingBytes == 0 && rest.remaining() >= Integer.BYTES) {
+        while (stream.missingBytes == 0 && rest.remaining() >= Integer.BYTES) {
             long length = Integer.toUnsignedLong(rest.getInt());
-            if (length > Math.min(rest.remaining(), terms.maxMessageBytes())) {
+            if (length > Math.min(rest.remaining(), params.maxMessageBytes())) {
                 return false;
             }
             byte[] message = new byte[(int) length];
             rest.get(message);
-            lane.messages.add(message);
-            lane.heldBytes += length;
+            stream.messages.add(message);
+            stream.heldBytes += length;
         }
-        return lane.missingBytes == 0 && !rest.hasRemaining();
+        return stream.missingBytes == 0 && !rest.hasRemaining();
     }
 
-    private boolean allowsFragment(Lane lane, int announced, byte[] payload) {
-        boolean first = lane.missingBytes == 0;
-        int missing = first ? announced : lane.missingBytes;
+    private boolean allowsFragment(Stream stream, int announced, byte[] payload) {
+        boolean first = stream.missingBytes == 0;
+        int missing = first ? announced : stream.missingBytes;
         if ((!first && announced != 0)
                 || payload.length == 0
                 || payload.length > missing
-                || missing > terms.maxMessageBytes()) {
+                || missing > params.maxMessageBytes()) {
             return false;
         }
-        lane.begun.writeBytes(payload);
-        lane.heldBytes += payload.length;
-        lane.missingBytes = missing - payload.length;
-        if (lane.missingBytes == 0) {
-            lane.messages.add(lane.begun.toByteArray());
-            lane.begun.reset();
+        stream.begun.writeBytes(payload);
+        stream.heldBytes += payload.length;
+        stream.missingBytes = missing - payload.length;
+        if (stream.missingBytes == 0) {
+            stream.messages.add(stream.begun.toByteArray());
+            stream.begun.reset();
         }
         return true;
     }
 
-    private boolean allowsSignal(int code, boolean continued, byte[] payload) {
-        if (code < 1 || code > Signal.values().length || (begunSignal != 0 && code != begunSignal)) {
+    private boolean allowsControlFrame(int code, boolean continued, byte[] payload) {
+        if (code < 1 || code > ControlFrame.values().length || (begunControlFrame != 0 && code != begunControlFrame)) {
             return false;
         }
-        Signal signal = Signal.of(code);
-        signalBody.writeBytes(payload);
-        if (signalBody.size() > signal.maxBodyBytes()) {
+        ControlFrame controlFrame = ControlFrame.of(code);
+        controlFrameBody.writeBytes(payload);
+        if (controlFrameBody.size() > controlFrame.maxBodyBytes()) {
             return false;
         }
-        begunSignal = continued ? code : 0;
+        begunControlFrame = continued ? code : 0;
         if (continued) {
             return true;
         }
-        boolean inTurn = switch (signal) {
-            case HELLO -> !terms.client() && !greeted;
-            case WELCOME -> terms.client() && !admitted && !ended && listsAllInboxes(signalBody.toByteArray());
+        boolean inTurn = switch (controlFrame) {
+            case HELLO -> !params.client() && !helloDone;
+            case WELCOME -> params.client() && !admitted && !ended && listsAllInboxes(controlFrameBody.toByteArray());
             case END ->
                 admitted
                         && !ended
-                        && (signalBody.size() > 0 || Arrays.stream(lanes).allMatch(lane -> lane.missingBytes == 0));
-            case SHUTDOWN, PROGRESS -> admitted && signalBody.size() == 1;
+                        && (controlFrameBody.size() > 0
+                                || Arrays.stream(streams).allMatch(stream -> stream.missingBytes == 0));
+            case SHUTDOWN, PROGRESS -> admitted && controlFrameBody.size() == 1;
             case CLOSE -> !closed;
         };
-        finished |= signal == Signal.END && signalBody.size() == 0;
-        signalBody.reset();
-        greeted |= signal == Signal.HELLO;
-        admitted |= signal == Signal.WELCOME;
-        closed |= signal == Signal.CLOSE;
-        ended |= signal == Signal.END || closed;
+        finished |= controlFrame == ControlFrame.END && controlFrameBody.size() == 0;
+        controlFrameBody.reset();
+        helloDone |= controlFrame == ControlFrame.HELLO;
+        admitted |= controlFrame == ControlFrame.WELCOME;
+        closed |= controlFrame == ControlFrame.CLOSE;
+        ended |= controlFrame == ControlFrame.END || closed;
         return inTurn;
     }
 
     private boolean listsAllInboxes(byte[] body) {
         int at = 0;
-        for (int i = 0; i < terms.peer().inboxes(); i++) {
+        for (int i = 0; i < params.peer().inboxes(); i++) {
             at += Integer.BYTES;
             if (at >= body.length) {
                 return false;

@@ -1,17 +1,17 @@
 package io.verbflux.core.internal.stream;
 
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_SIGNAL;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.protocol.ConnectParams;
+import io.verbflux.core.internal.protocol.ControlFrame;
+import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Depths;
-import io.verbflux.core.internal.protocol.Directory;
 import io.verbflux.core.internal.protocol.Floors;
-import io.verbflux.core.internal.protocol.Lender;
-import io.verbflux.core.internal.protocol.Offer;
-import io.verbflux.core.internal.protocol.Signal;
-import io.verbflux.core.internal.protocol.Terms;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayDeque;
@@ -30,7 +30,7 @@ class Rig implements Host {
     static final int MAX_MESSAGE_BYTES = 1 << 20;
 
     final BufferBudget budget;
-    final Lender lender = new Lender(8);
+    final CreditPool creditPool = new CreditPool(8);
     final Queue<byte[]> sent = new ArrayDeque<>();
     final Session session;
     private final Thread loop = Thread.currentThread();
@@ -45,65 +45,76 @@ class Rig implements Host {
 
     Rig(boolean client, ChunkPool pool) {
         this(
-                new Terms(client, new Depths(0, 0), offer(client), offer(!client)),
+                new NegotiatedParams(client, new Depths(0, 0), connectParams(client), connectParams(!client)),
                 new BufferBudget(16 << 20),
                 pool,
                 List.of());
     }
 
-    Rig(Terms terms, BufferBudget budget, ChunkPool pool, List<Inbox> inboxes) {
+    Rig(NegotiatedParams params, BufferBudget budget, ChunkPool pool, List<Inbox> inboxes) {
         this.budget = budget;
-        buffer = new UnsafeBuffer(new byte[terms.bufferBytes()]);
-        Lender[] lenders = new Lender[terms.inLinks()];
-        Arrays.fill(lenders, lender);
-        List<Outlet> outlets =
-                inboxes.stream().map(inbox -> inbox.newOutlet(this::wake)).toList();
-        session = new Session(this, terms, lenders, budget, pool, outlets);
+        buffer = new UnsafeBuffer(new byte[params.bufferBytes()]);
+        CreditPool[] creditPools = new CreditPool[params.localQueues()];
+        Arrays.fill(creditPools, creditPool);
+        List<Dispatcher> dispatchers =
+                inboxes.stream().map(inbox -> inbox.newDispatcher(this::wake)).toList();
+        session = new Session(this, params, creditPools, budget, pool, dispatchers);
     }
 
-    private static Offer offer(boolean client) {
-        long token = client ? 0xC1 : 0x5E;
-        return new Offer(Offer.Kind.RC, new Depths(0, 0), BUFFER_BYTES, MAX_MESSAGE_BYTES, token, FLOORS, 0, 0, 0);
+    private static ConnectParams connectParams(boolean client) {
+        long connectionId = client ? 0xC1 : 0x5E;
+        return new ConnectParams(
+                ConnectParams.Kind.RC,
+                new Depths(0, 0),
+                BUFFER_BYTES,
+                MAX_MESSAGE_BYTES,
+                connectionId,
+                FLOORS,
+                0,
+                0,
+                0);
     }
 
     /** One end of a connection whose server has this inbox. */
     static Rig withInbox(boolean client, Inbox inbox) {
         Depths none = new Depths(0, 0);
-        Offer server = new Offer(Offer.Kind.RC, none, BUFFER_BYTES, MAX_MESSAGE_BYTES, 0x5E, FLOORS, 1, 0, 0);
+        ConnectParams server =
+                new ConnectParams(ConnectParams.Kind.RC, none, BUFFER_BYTES, MAX_MESSAGE_BYTES, 0x5E, FLOORS, 1, 0, 0);
         return new Rig(
-                new Terms(client, none, client ? offer(true) : server, client ? server : offer(true)),
+                new NegotiatedParams(
+                        client, none, client ? connectParams(true) : server, client ? server : connectParams(true)),
                 new BufferBudget(16 << 20),
                 new ChunkPool(PAYLOAD_BYTES, 8),
                 client ? List.of() : List.of(inbox));
     }
 
-    /** A server that has admitted the test, which then holds two link credits and two of window. */
+    /** A server that has admitted the test, which then holds two receive credits and two of window. */
     static Rig admittingServer() {
         Rig rig = new Rig(false);
-        rig.receive(frame(TYPE_SIGNAL, Signal.HELLO.code(), new byte[0]));
-        rig.session.welcome(new Directory(List.of()));
+        rig.receive(frame(TYPE_CONTROL, ControlFrame.HELLO.code(), new byte[0]));
+        rig.session.welcome(new InboxTable(List.of()));
         rig.settle();
         return rig;
     }
 
-    /** A frame on lane 0 that grants and echoes nothing beyond the floors. */
+    /** A frame on stream 0 that grants and echoes nothing beyond the floors. */
     static ByteBuffer frame(int type, int argument, byte[] payload) {
         return ByteBuffer.allocate(HEADER_BYTES + payload.length)
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .putLong(0)
                 .putInt(type)
-                .putInt(FLOORS.link())
+                .putInt(FLOORS.queue())
                 .putInt(FLOORS.window())
-                .putInt(FLOORS.link())
+                .putInt(FLOORS.queue())
                 .putInt(argument)
                 .put(payload);
     }
 
     /** Lets a client and a server shake hands. */
-    static void connect(Rig client, Rig server, Directory.Entry... inboxes) {
+    static void connect(Rig client, Rig server, InboxTable.Entry... inboxes) {
         client.session.hello(new byte[] {'h', 'i'});
         exchange(client, server);
-        server.session.welcome(new Directory(List.of(inboxes)));
+        server.session.welcome(new InboxTable(List.of(inboxes)));
         exchange(client, server);
     }
 
@@ -175,7 +186,7 @@ class Rig implements Host {
     }
 
     @Override
-    public void post(int link, int lengthBytes) {
+    public void post(int queue, int lengthBytes) {
         sent.add(Arrays.copyOf(buffer.byteArray(), lengthBytes));
         posted++;
         wake();
@@ -192,10 +203,10 @@ class Rig implements Host {
     }
 
     @Override
-    public void onHello(byte[] token) {}
+    public void onHello(byte[] connectionId) {}
 
     @Override
-    public void onWelcome(Directory directory) {}
+    public void onWelcome(InboxTable inboxTable) {}
 
     @Override
     public void onPeerClose(String failure) {}

@@ -35,7 +35,7 @@ class SharedChunksTest {
         byte[] secret = new byte[200];
         Arrays.fill(secret, (byte) 's');
         for (int i = 0; i < MESSAGES; i++) {
-            assertThat(confidant.session.outLane(0).trySend(secret, Codecs.bytes()))
+            assertThat(confidant.session.sendStream(0).trySend(secret, Codecs.bytes()))
                     .isTrue();
         }
         Rig.exchange(confidant, itsPeer);
@@ -44,13 +44,13 @@ class SharedChunksTest {
         assertThat(late.messages).hasSize(MESSAGES);
 
         Rig sender = new Rig(true, pool);
-        Rig stranger = new Rig(false);
-        Rig.connect(sender, stranger);
-        Collector seen = stranger.subscribe(new Collector(Long.MAX_VALUE));
+        Rig other = new Rig(false);
+        Rig.connect(sender, other);
+        Collector seen = other.subscribe(new Collector(Long.MAX_VALUE));
         for (int i = 0; i < MESSAGES; i++) {
-            assertThat(sender.session.outLane(0).trySend(200, ALL_PADDING)).isTrue();
+            assertThat(sender.session.sendStream(0).trySend(200, ALL_PADDING)).isTrue();
         }
-        Rig.exchange(sender, stranger);
+        Rig.exchange(sender, other);
         assertThat(seen.messages)
                 .hasSize(MESSAGES)
                 .allSatisfy(message -> assertThat(message).hasSize(200).containsOnly(0));

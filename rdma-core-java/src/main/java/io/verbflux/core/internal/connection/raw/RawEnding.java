@@ -1,9 +1,9 @@
 package io.verbflux.core.internal.connection.raw;
 
-import io.verbflux.core.internal.stream.Closure;
+import io.verbflux.core.internal.stream.CloseProtocol;
+import io.verbflux.core.internal.stream.DirectDispatcher;
 import io.verbflux.core.internal.stream.Host;
-import io.verbflux.core.internal.stream.Mailbox;
-import io.verbflux.core.internal.stream.OutLane;
+import io.verbflux.core.internal.stream.SendStream;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -12,11 +12,11 @@ import org.jspecify.annotations.Nullable;
  * How a raw connection ends. A plain verbs program has no word for it but the disconnect, so this end disconnects once
  * the peer's device holds all its messages, and takes the peer's disconnect for the end of the stream.
  */
-final class RawEnding implements Closure {
+final class RawEnding implements CloseProtocol {
     private final Host host;
     private final RawInput input;
-    private final OutLane output;
-    private final Mailbox mailbox;
+    private final SendStream output;
+    private final DirectDispatcher ownDispatcher;
 
     private volatile boolean closing;
     private volatile boolean finished;
@@ -29,11 +29,11 @@ final class RawEnding implements Closure {
     /** Why messages that were taken did not reach the peer. */
     private @Nullable Supplier<RuntimeException> loss;
 
-    RawEnding(Host host, RawInput input, OutLane output, Mailbox mailbox) {
+    RawEnding(Host host, RawInput input, SendStream output, DirectDispatcher ownDispatcher) {
         this.host = host;
         this.input = input;
         this.output = output;
-        this.mailbox = mailbox;
+        this.ownDispatcher = ownDispatcher;
     }
 
     void onAdmitted() {
@@ -104,7 +104,7 @@ final class RawEnding implements Closure {
 
     @Override
     public @Nullable RuntimeException closeFailure() {
-        boolean told = sendWasTold || mailbox.toldOfFailure();
+        boolean told = sendWasTold || ownDispatcher.toldOfFailure();
         return loss != null && (closing || !told) ? loss.get() : null;
     }
 

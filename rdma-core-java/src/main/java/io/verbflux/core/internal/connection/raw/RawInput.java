@@ -3,10 +3,10 @@ package io.verbflux.core.internal.connection.raw;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.counters.Stall;
+import io.verbflux.core.internal.stream.Dispatcher;
 import io.verbflux.core.internal.stream.Host;
 import io.verbflux.core.internal.stream.MessageSink;
-import io.verbflux.core.internal.stream.Outlet;
-import io.verbflux.core.internal.verbs.queue.HoldingQueue;
+import io.verbflux.core.internal.verbs.queue.RawReceiveQueue;
 import org.agrona.DirectBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -15,8 +15,8 @@ final class RawInput {
     private static final int MESSAGES_PER_TURN = 64;
 
     private final Host host;
-    private final HoldingQueue queue;
-    private final Outlet outlet;
+    private final RawReceiveQueue queue;
+    private final Dispatcher dispatcher;
     private volatile boolean muted;
     private boolean discarding;
     private boolean ended;
@@ -24,15 +24,15 @@ final class RawInput {
     private long takenBytes;
     private @Nullable Throwable failure;
 
-    RawInput(Host host, HoldingQueue queue, Outlet outlet) {
+    RawInput(Host host, RawReceiveQueue queue, Dispatcher dispatcher) {
         this.host = host;
         this.queue = queue;
-        this.outlet = outlet;
+        this.dispatcher = dispatcher;
     }
 
     /** Delivers a bounded share of what waits, and then the end. */
     void drain() {
-        MessageSink sink = muted || queue.isEmpty() ? null : outlet.enter();
+        MessageSink sink = muted || queue.isEmpty() ? null : dispatcher.enter();
         if (sink != null) {
             for (int taken = 0; taken < MESSAGES_PER_TURN && !muted && !queue.isEmpty() && sink.hasDemand(); taken++) {
                 DirectBuffer message = queue.first();
@@ -41,13 +41,13 @@ final class RawInput {
                 sink.onMessage(host.origin(), message, 0, message.capacity());
                 queue.release();
             }
-            outlet.leave(!queue.isEmpty());
+            dispatcher.leave(!queue.isEmpty());
         }
         while (discarding && !queue.isEmpty()) {
             queue.release();
         }
         if (ended && queue.isEmpty()) {
-            outlet.onDrained(failure);
+            dispatcher.onDrained(failure);
         }
     }
 

@@ -1,43 +1,43 @@
 package io.verbflux.core.internal.connection.raw;
 
 import io.verbflux.core.internal.counters.Sample;
-import io.verbflux.core.internal.protocol.Directory;
-import io.verbflux.core.internal.stream.Closure;
+import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.stream.CloseProtocol;
+import io.verbflux.core.internal.stream.DirectDispatcher;
 import io.verbflux.core.internal.stream.Host;
-import io.verbflux.core.internal.stream.Mailbox;
-import io.verbflux.core.internal.stream.OutLane;
 import io.verbflux.core.internal.stream.Protocol;
-import io.verbflux.core.internal.verbs.queue.HoldingQueue;
+import io.verbflux.core.internal.stream.SendStream;
+import io.verbflux.core.internal.verbs.queue.RawReceiveQueue;
 import java.util.List;
 
 /** One end of a raw connection. It sends nothing but its user's messages. */
 public final class RawSession implements Protocol {
     private final Host host;
-    private final Mailbox mailbox;
+    private final DirectDispatcher ownDispatcher;
     private final RawInput input;
-    private final OutLane output;
+    private final SendStream output;
     private final RawEnding ending;
 
-    public RawSession(Host host, HoldingQueue queue, int maxMessageBytes) {
+    public RawSession(Host host, RawReceiveQueue queue, int maxMessageBytes) {
         this.host = host;
-        mailbox = new Mailbox(host);
-        input = new RawInput(host, queue, mailbox);
-        output = OutLane.unframed(host, maxMessageBytes);
-        ending = new RawEnding(host, input, output, mailbox);
+        ownDispatcher = new DirectDispatcher(host);
+        input = new RawInput(host, queue, ownDispatcher);
+        output = SendStream.unframed(host, maxMessageBytes);
+        ending = new RawEnding(host, input, output, ownDispatcher);
     }
 
     @Override
-    public OutLane outLane(int lane) {
+    public SendStream sendStream(int stream) {
         return output;
     }
 
     @Override
-    public Mailbox messages() {
-        return mailbox;
+    public DirectDispatcher messages() {
+        return ownDispatcher;
     }
 
     @Override
-    public Closure ending() {
+    public CloseProtocol ending() {
         return ending;
     }
 
@@ -45,11 +45,11 @@ public final class RawSession implements Protocol {
     @Override
     public void hello(byte[] token) {
         ending.onAdmitted();
-        host.onWelcome(new Directory(List.of()));
+        host.onWelcome(new InboxTable(List.of()));
     }
 
     @Override
-    public boolean welcome(Directory directory) {
+    public boolean welcome(InboxTable inboxTable) {
         if (ending.hasBegun()) {
             return false;
         }
@@ -59,7 +59,7 @@ public final class RawSession implements Protocol {
 
     /** Not before admission, which must have a time limit: Linux does not tell that a waiting client has left. */
     @Override
-    public boolean isGreeted() {
+    public boolean isHelloDone() {
         return ending.isAdmitted();
     }
 

@@ -49,12 +49,12 @@ public final class ConnectionManager {
 
     /** The kernel's manager says the same of an address that the host lacks and of ports that have run out. */
     boolean hasFreePort(Provider provider, int portSpace) {
-        CmId probe = newId(provider, portSpace, (id, event) -> {});
+        CmId trial = newId(provider, portSpace, (id, event) -> {});
         try {
             byte[] anywhere = SocketAddressDescriptor.encode(new InetSocketAddress("0.0.0.0", 0));
-            return NativeCm.bind(probe.handle(), anywhere) != -NativeOs.EADDRNOTAVAIL;
+            return NativeCm.bind(trial.handle(), anywhere) != -NativeOs.EADDRNOTAVAIL;
         } finally {
-            probe.destroy();
+            trial.destroy();
         }
     }
 

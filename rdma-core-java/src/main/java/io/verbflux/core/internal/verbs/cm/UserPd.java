@@ -37,7 +37,7 @@ public final class UserPd implements ProtectionDomain, Control.Activity {
                         result.completeExceptionally(e);
                     }
                 },
-                () -> result.completeExceptionally(Facilities.closed()));
+                () -> result.completeExceptionally(RuntimeContext.closed()));
         try {
             return result.join();
         } catch (CompletionException e) {

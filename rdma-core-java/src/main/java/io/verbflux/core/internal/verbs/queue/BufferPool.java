@@ -12,7 +12,7 @@ import java.util.List;
 abstract class BufferPool {
     private static final int SLAB_SHIFT = Integer.numberOfTrailingZeros(Sizing.MAX_SLAB_BUFFERS);
 
-    final Domain domain;
+    final LoopResources loopResources;
     final int bufferBytes;
     private final int spareBuffers;
     private final int slabBuffers;
@@ -23,8 +23,8 @@ abstract class BufferPool {
     /** The loop's copy. A buffer's number is its slab's position here, and then its own in the slab. */
     private Slab[] slabs = {};
 
-    BufferPool(Domain domain, int spareBuffers, int slabBuffers, int bufferBytes) {
-        this.domain = domain;
+    BufferPool(LoopResources loopResources, int spareBuffers, int slabBuffers, int bufferBytes) {
+        this.loopResources = loopResources;
         this.bufferBytes = bufferBytes;
         this.spareBuffers = spareBuffers;
         this.slabBuffers = slabBuffers;
@@ -53,16 +53,16 @@ abstract class BufferPool {
     }
 
     private void grow() {
-        domain.reserveCompletions(slabBuffers);
+        loopResources.reserveCompletions(slabBuffers);
         Slab slab;
         try {
-            slab = domain.facilities().slabs().open(domain.pd(), slabBuffers * bufferBytes);
+            slab = loopResources.context().slabs().open(loopResources.pd(), slabBuffers * bufferBytes);
         } catch (RuntimeException e) {
-            domain.releaseCompletions(slabBuffers);
+            loopResources.releaseCompletions(slabBuffers);
             throw e;
         }
         opened.add(slab);
-        domain.loop().execute(() -> {
+        loopResources.loop().execute(() -> {
             int first = slabs.length << SLAB_SHIFT;
             slabs = Arrays.copyOf(slabs, slabs.length + 1);
             slabs[slabs.length - 1] = slab;
@@ -74,8 +74,8 @@ abstract class BufferPool {
 
     /** The device must be done with every buffer. */
     final void closeSlabs() {
-        domain.releaseCompletions(capacity());
-        opened.forEach(domain.facilities().slabs()::close);
+        loopResources.releaseCompletions(capacity());
+        opened.forEach(loopResources.context().slabs()::close);
         opened.clear();
     }
 

@@ -12,13 +12,13 @@ import io.verbflux.core.internal.verbs.PinnedBudget;
 import io.verbflux.core.internal.verbs.VerbsDevice;
 import io.verbflux.core.internal.verbs.cm.AsyncEvents;
 import io.verbflux.core.internal.verbs.cm.CmId;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import java.util.function.Consumer;
 
 /** A UD queue pair with its buffers, in a domain. Only the control thread calls, but for the plain getters. */
 public final class DatagramQueuePair {
-    private final Domain domain;
-    private final Facilities facilities;
+    private final LoopResources loopResources;
+    private final RuntimeContext context;
     private final CmId id;
     private final int receiveSlots;
     private final PinnedBudget.Charged object;
@@ -33,39 +33,43 @@ public final class DatagramQueuePair {
      * With a {@code sourceQpn} other than 0, it sends under that number and has no receive buffers. {@code onFailure}
      * hears why it can no longer work, on any thread.
      */
-    public DatagramQueuePair(Domain domain, CmId id, int sourceQpn, Consumer<String> onFailure) {
-        this.domain = domain;
-        this.facilities = domain.facilities();
+    public DatagramQueuePair(LoopResources loopResources, CmId id, int sourceQpn, Consumer<String> onFailure) {
+        this.loopResources = loopResources;
+        this.context = loopResources.context();
         this.id = id;
-        VerbsDevice device = domain.pd().device();
-        receiveSlots = sourceQpn == 0 ? DatagramReceiveQueue.buffersFor(domain.sizing()) : 0;
+        VerbsDevice device = loopResources.pd().device();
+        receiveSlots = sourceQpn == 0 ? DatagramReceiveQueue.buffersFor(loopResources.sizing()) : 0;
         long bytes = Sizing.queueBytes(DatagramSendQueue.SLOTS + 1, Sizing.SEND_SLOT_BYTES)
                 + Sizing.queueBytes(receiveSlots + 1, Sizing.RECEIVE_ENTRY_BYTES);
-        long charged = facilities.pinned().charge(device, bytes);
+        long charged = context.pinned().charge(device, bytes);
         long handle = NativeDatagram.createQp(
-                id.handle(), domain.pd().handle(), domain.cq(), DatagramSendQueue.SLOTS, receiveSlots, sourceQpn);
+                id.handle(),
+                loopResources.pd().handle(),
+                loopResources.cq(),
+                DatagramSendQueue.SLOTS,
+                receiveSlots,
+                sourceQpn);
         if (handle < 0) {
-            facilities.pinned().refund(charged);
+            context.pinned().refund(charged);
             throw failure((int) -handle, device, sourceQpn);
         }
         object = new PinnedBudget.Charged(handle, charged);
         long[] fields = new long[QueuePairDescriptor.FIELDS];
         NativeVerbs.queryQp(handle, fields); // the number is filled in even if the query fails
         number = sourceQpn != 0 ? sourceQpn : (int) fields[QueuePairDescriptor.NUMBER];
-        resource = facilities
-                .resources()
-                .describe(Resource.Kind.QUEUE_PAIR, domain.pd().resource())
+        resource = context.resources()
+                .describe(Resource.Kind.QUEUE_PAIR, loopResources.pd().resource())
                 .set("type", "ud")
                 .set("qp_num", fields[QueuePairDescriptor.NUMBER])
                 .set("source_qpn", number)
                 .publish();
-        events = facilities.asyncEvents().listen(device, handle, event -> {
+        events = context.asyncEvents().listen(device, handle, event -> {
             if (event == NativeVerbs.EVENT_QP_FATAL) {
                 onFailure.accept("its queue pair failed");
             }
         });
-        sends = new DatagramSendQueue(domain, handle, number, onFailure);
-        receives = new DatagramReceiveQueue(domain, handle, onFailure);
+        sends = new DatagramSendQueue(loopResources, handle, number, onFailure);
+        receives = new DatagramReceiveQueue(loopResources, handle, onFailure);
     }
 
     private static RuntimeException failure(int errno, VerbsDevice device, int sourceQpn) {
@@ -86,7 +90,7 @@ public final class DatagramQueuePair {
 
     /** Sets buffers and completion entries aside. {@link #close} undoes as much as succeeded. */
     public void reserve() {
-        domain.sendBuffers().addSender();
+        loopResources.sendBuffers().addSender();
         hasSendBuffer = true;
         receives.reserve(receiveSlots);
         resource.set("buffer_bytes", receives.bytes());
@@ -108,14 +112,14 @@ public final class DatagramQueuePair {
     /** Stops posting, destroys it, drains, and gives the buffers back. It must have left its groups. */
     public void close(Runnable done) {
         events.cancel();
-        domain.loop().execute(() -> {
+        loopResources.loop().execute(() -> {
             sends.stop();
             receives.stop();
-            domain.loop().requests().flush();
-            facilities.control().execute(() -> {
+            loopResources.loop().requests().flush();
+            context.control().execute(() -> {
                 resource.retire(NativeVerbs.destroyQp(id.handle(), object.handle()));
-                facilities.pinned().refund(object.bytes());
-                domain.afterDrain(() -> giveBack(done));
+                context.pinned().refund(object.bytes());
+                loopResources.afterDrain(() -> giveBack(done));
             });
         });
     }
@@ -124,10 +128,10 @@ public final class DatagramQueuePair {
     private void giveBack(Runnable done) {
         sends.dispose();
         receives.dispose();
-        facilities.control().execute(() -> {
+        context.control().execute(() -> {
             receives.closeSlabs();
             if (hasSendBuffer) {
-                domain.sendBuffers().removeSender();
+                loopResources.sendBuffers().removeSender();
             }
             done.run();
         });

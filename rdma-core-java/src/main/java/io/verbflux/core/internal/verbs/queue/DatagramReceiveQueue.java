@@ -34,12 +34,12 @@ public final class DatagramReceiveQueue extends BufferPool implements Completion
     private boolean stopped;
 
     /** The control thread calls. */
-    DatagramReceiveQueue(Domain domain, long qp, Consumer<String> onFailure) {
-        super(domain, 0, MAX_KEPT, BUFFER_BYTES);
-        this.requests = domain.loop().requests();
+    DatagramReceiveQueue(LoopResources loopResources, long qp, Consumer<String> onFailure) {
+        super(loopResources, 0, MAX_KEPT, BUFFER_BYTES);
+        this.requests = loopResources.loop().requests();
         this.qp = qp;
         this.onFailure = onFailure;
-        domain.loop().execute(() -> slot = requests.register(this));
+        loopResources.loop().execute(() -> slot = requests.register(this));
     }
 
     /** A whole number of slabs. */

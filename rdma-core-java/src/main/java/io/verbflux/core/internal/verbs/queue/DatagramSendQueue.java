@@ -42,13 +42,13 @@ public final class DatagramSendQueue implements Completions {
     private int completed;
 
     /** The control thread calls. */
-    DatagramSendQueue(Domain domain, long qp, int ownNumber, Consumer<String> onFailure) {
-        this.requests = domain.loop().requests();
-        this.buffers = domain.sendBuffers();
+    DatagramSendQueue(LoopResources loopResources, long qp, int ownNumber, Consumer<String> onFailure) {
+        this.requests = loopResources.loop().requests();
+        this.buffers = loopResources.sendBuffers();
         this.qp = qp;
         this.ownNumber = ownNumber;
         this.onFailure = onFailure;
-        domain.loop().execute(() -> slot = requests.register(this));
+        loopResources.loop().execute(() -> slot = requests.register(this));
     }
 
     public boolean hasRoom() {

@@ -11,23 +11,23 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Peers {
     private final Int2ObjectHashMap<Peer> byQpNumber = new Int2ObjectHashMap<>();
-    private final Long2ObjectHashMap<Peer> byToken = new Long2ObjectHashMap<>();
+    private final Long2ObjectHashMap<Peer> byConnectionId = new Long2ObjectHashMap<>();
 
     /** The answer to the last search by number, which a conversation repeats. */
     private @Nullable Peer last;
 
     private int lastQpNumber;
 
-    public void add(Peer peer, int qpNumber, long token) {
+    public void add(Peer peer, int qpNumber, long connectionId) {
         last = null;
         byQpNumber.put(qpNumber, peer);
-        byToken.put(token, peer);
+        byConnectionId.put(connectionId, peer);
     }
 
-    public void remove(int qpNumber, long token) {
+    public void remove(int qpNumber, long connectionId) {
         last = null;
         byQpNumber.remove(qpNumber);
-        byToken.remove(token);
+        byConnectionId.remove(connectionId);
     }
 
     @Nullable
@@ -40,15 +40,15 @@ public final class Peers {
     }
 
     @Nullable
-    Peer withToken(long token) {
-        return byToken.get(token);
+    Peer withConnectionId(long connectionId) {
+        return byConnectionId.get(connectionId);
     }
 
     public int count() {
-        return byToken.size();
+        return byConnectionId.size();
     }
 
     List<Peer> all() {
-        return List.copyOf(byToken.values());
+        return List.copyOf(byConnectionId.values());
     }
 }

@@ -12,7 +12,7 @@ import io.verbflux.core.internal.jni.QueuePairDescriptor;
 import io.verbflux.core.internal.verbs.PinnedBudget;
 import io.verbflux.core.internal.verbs.cm.AsyncEvents;
 import io.verbflux.core.internal.verbs.cm.CmId;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -40,7 +40,7 @@ public final class QueuePair {
      */
     private static final Executor DESTROYERS = BlockingWork.newExecutor("verbflux-destroy", 4);
 
-    private final Facilities facilities;
+    private final RuntimeContext context;
     private final CmId id;
     private final PinnedBudget.Charged object;
     private final Resources.Entry resource;
@@ -55,41 +55,40 @@ public final class QueuePair {
 
     /** {@code srq} is 0 for a private receive queue of {@code receives} entries, and on XRC. */
     QueuePair(
-            Domain domain,
+            LoopResources loopResources,
             CmId id,
             int type,
             long srq,
             int sendSlots,
             int receives,
-            long connectionId,
+            long resourceId,
             Consumer<String> onFailure) {
-        this.facilities = domain.facilities();
+        this.context = loopResources.context();
         this.id = id;
         this.sendSlots = sendSlots;
-        long parent = type == TYPE_XRC_RECEIVE ? domain.xrcd() : domain.pd().handle();
-        object = facilities
-                .pinned()
+        long parent = type == TYPE_XRC_RECEIVE
+                ? loopResources.xrcd()
+                : loopResources.pd().handle();
+        object = context.pinned()
                 .create(
-                        domain.pd().device(),
+                        loopResources.pd().device(),
                         type == TYPE_XRC_RECEIVE ? 0 : pinnedBytes(sendSlots, receives),
                         "create a queue pair",
-                        () -> create(id, type, parent, domain.cq(), srq, receives));
+                        () -> create(id, type, parent, loopResources.cq(), srq, receives));
         mayTakeSharedBuffers = srq != 0 || type == TYPE_XRC_RECEIVE;
         long[] fields = new long[QueuePairDescriptor.FIELDS];
         NativeVerbs.queryQp(object.handle(), fields); // the number is filled in even if the query fails
         number = (int) fields[QueuePairDescriptor.NUMBER];
-        resource = facilities
-                .resources()
-                .describe(Resource.Kind.QUEUE_PAIR, domain.pd().resource())
+        resource = context.resources()
+                .describe(Resource.Kind.QUEUE_PAIR, loopResources.pd().resource())
                 .set(
                         "type",
                         type == QueuePairDescriptor.TYPE_RC ? "rc" : type == TYPE_XRC_RECEIVE ? "xrc_recv" : "xrc_send")
                 .set("qp_num", number)
-                .set("connection", connectionId)
+                .set("connection", resourceId)
                 .publish();
-        events = facilities
-                .asyncEvents()
-                .listen(domain.pd().device(), object.handle(), event -> onEvent(event, onFailure));
+        events = context.asyncEvents()
+                .listen(loopResources.pd().device(), object.handle(), event -> onEvent(event, onFailure));
     }
 
     /** The usual few receive entries are too small to count. */
@@ -167,7 +166,7 @@ public final class QueuePair {
         NativeVerbs.failQp(handle());
         if (mayTakeSharedBuffers) {
             onQuiet = then;
-            quietTimer = facilities.control().timers().schedule(LAST_BUFFER_WAIT_NS, this::becomeQuiet);
+            quietTimer = context.control().timers().schedule(LAST_BUFFER_WAIT_NS, this::becomeQuiet);
         } else {
             then.run();
         }
@@ -195,7 +194,7 @@ public final class QueuePair {
         id.destroy();
         DESTROYERS.execute(() -> {
             int result = NativeVerbs.destroyDetachedQp(handle());
-            facilities.control().execute(() -> {
+            context.control().execute(() -> {
                 onDestroyed(result);
                 then.run();
             });
@@ -204,6 +203,6 @@ public final class QueuePair {
 
     private void onDestroyed(int result) {
         resource.retire(result);
-        facilities.pinned().refund(object.bytes());
+        context.pinned().refund(object.bytes());
     }
 }

@@ -15,10 +15,10 @@ public final class ReadBuffers {
 
     private int freeCount;
 
-    ReadBuffers(Domain domain, Sizing sizing) {
+    ReadBuffers(LoopResources loopResources, Sizing sizing) {
         bufferBytes = sizing.readBufferBytes();
         free = new int[sizing.readBuffers()];
-        slab = domain.facilities().slabs().open(domain.pd(), free.length * bufferBytes);
+        slab = loopResources.context().slabs().open(loopResources.pd(), free.length * bufferBytes);
         for (int i = free.length - 1; i >= 0; i--) {
             give(i * bufferBytes);
         }

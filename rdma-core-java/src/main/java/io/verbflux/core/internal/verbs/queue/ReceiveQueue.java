@@ -2,22 +2,22 @@ package io.verbflux.core.internal.verbs.queue;
 
 import static io.verbflux.core.internal.jni.CompletionDescriptor.STATUS_SUCCESS;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.BUFFER_BYTES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.CONNECTION_ID_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TOKEN_OFFSET;
 
 import io.verbflux.core.Resource;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.counters.Resources;
 import io.verbflux.core.internal.eventloop.Completions;
 import io.verbflux.core.internal.eventloop.WorkRequests;
+import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Floors;
-import io.verbflux.core.internal.protocol.Lender;
 import io.verbflux.core.internal.verbs.Slab;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
  * Buffers that are kept posted to one receive queue, shared or private. All of them are posted all the time, but for
- * the moment in which the loop empties one, so they cover every link credit that is out.
+ * the moment in which the loop empties one, so they cover every receive credit that is out.
  */
 public final class ReceiveQueue extends BufferPool implements Completions {
     /** A private queue has one small slab: the floor, the buffer for ACKs, and a surplus. */
@@ -30,47 +30,59 @@ public final class ReceiveQueue extends BufferPool implements Completions {
     private final boolean isPrivate;
     private final int maxBuffers;
     private final Resources.Entry resource;
-    private final Lender lender;
+    private final CreditPool creditPool;
     private final WorkRequests requests;
     private final Peers peers;
 
     private int slot;
     private boolean stopped;
-    private long strangers;
+    private long unknownFrames;
 
     private ReceiveQueue(
-            Domain domain, long target, boolean xrc, int maxBuffers, int spare, int slab, Resources.Entry resource) {
-        super(domain, spare, slab, BUFFER_BYTES);
+            LoopResources loopResources,
+            long target,
+            boolean xrc,
+            int maxBuffers,
+            int spare,
+            int slab,
+            Resources.Entry resource) {
+        super(loopResources, spare, slab, BUFFER_BYTES);
         this.target = target;
         this.xrc = xrc;
         this.isPrivate = resource.kind() == Resource.Kind.QUEUE_PAIR;
         this.maxBuffers = maxBuffers;
         this.resource = resource;
-        this.lender = new Lender(spare);
-        this.requests = domain.loop().requests();
-        this.peers = domain.peers();
+        this.creditPool = new CreditPool(spare);
+        this.requests = loopResources.loop().requests();
+        this.peers = loopResources.peers();
     }
 
-    static ReceiveQueue shared(Domain domain, long srq, boolean xrc, Resources.Entry resource) {
-        Sizing sizing = domain.sizing();
+    static ReceiveQueue shared(LoopResources loopResources, long srq, boolean xrc, Resources.Entry resource) {
+        Sizing sizing = loopResources.sizing();
         return new ReceiveQueue(
-                        domain, srq, xrc, sizing.srqEntries(), sizing.spareBuffers(), sizing.slabBuffers(), resource)
+                        loopResources,
+                        srq,
+                        xrc,
+                        sizing.srqEntries(),
+                        sizing.spareBuffers(),
+                        sizing.slabBuffers(),
+                        resource)
                 .register();
     }
 
-    static ReceiveQueue ofQueuePair(Domain domain, long qp, Resources.Entry resource) {
-        return new ReceiveQueue(domain, qp, false, PRIVATE_BUFFERS, PRIVATE_SPARE, PRIVATE_BUFFERS, resource)
+    static ReceiveQueue ofQueuePair(LoopResources loopResources, long qp, Resources.Entry resource) {
+        return new ReceiveQueue(loopResources, qp, false, PRIVATE_BUFFERS, PRIVATE_SPARE, PRIVATE_BUFFERS, resource)
                 .register();
     }
 
     private ReceiveQueue register() {
-        domain.loop().execute(() -> slot = requests.register(this));
+        loopResources.loop().execute(() -> slot = requests.register(this));
         return this;
     }
 
     /** The buffers beyond the connections' floors. */
-    public Lender lender() {
-        return lender;
+    public CreditPool creditPool() {
+        return creditPool;
     }
 
     /** Makes sure that this many more buffers are posted, for good. The control thread calls. */
@@ -86,7 +98,7 @@ public final class ReceiveQueue extends BufferPool implements Completions {
     void checkGrowth(int buffers) {
         if (buffers > maxBuffers) {
             throw new ResourceLimitException(
-                    "the receive queue on " + domain.pd().device() + " is full, at " + maxBuffers
+                    "the receive queue on " + loopResources.pd().device() + " is full, at " + maxBuffers
                             + " buffers. Give the runtime more loops, or a larger pinned budget.");
         }
     }
@@ -104,7 +116,7 @@ public final class ReceiveQueue extends BufferPool implements Completions {
 
     /** The queue is gone and its completions are drained. The control thread calls. */
     void close() {
-        domain.loop().execute(() -> requests.unregister(slot));
+        loopResources.loop().execute(() -> requests.unregister(slot));
         closeSlabs();
     }
 
@@ -138,11 +150,11 @@ public final class ReceiveQueue extends BufferPool implements Completions {
     private void route(UnsafeBuffer memory, int offset, int length, int qpNumber) {
         Peer peer = !xrc
                 ? peers.withQpNumber(qpNumber)
-                : length >= HEADER_BYTES ? peers.withToken(memory.getLong(offset + TOKEN_OFFSET)) : null;
+                : length >= HEADER_BYTES ? peers.withConnectionId(memory.getLong(offset + CONNECTION_ID_OFFSET)) : null;
         if (peer != null) {
             peer.onFrame(this, memory, offset, length, requests.isLightTurn());
         } else {
-            resource.set("unknown_frames", ++strangers);
+            resource.set("unknown_frames", ++unknownFrames);
         }
     }
 

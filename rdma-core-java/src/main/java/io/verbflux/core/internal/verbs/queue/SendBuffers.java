@@ -23,25 +23,25 @@ public final class SendBuffers extends BufferPool {
     private int sharedInUse;
     private int senders;
 
-    SendBuffers(Domain domain, Sizing sizing) {
+    SendBuffers(LoopResources loopResources, Sizing sizing) {
         this(
-                domain,
+                loopResources,
                 sizing.ownSendBuffers(),
                 sizing.spareBuffers(),
                 sizing.slabBuffers(),
                 FrameDescriptor.BUFFER_BYTES);
     }
 
-    private SendBuffers(Domain domain, int own, int shared, int slabBuffers, int bufferBytes) {
-        super(domain, shared, slabBuffers, bufferBytes);
+    private SendBuffers(LoopResources loopResources, int own, int shared, int slabBuffers, int bufferBytes) {
+        super(loopResources, shared, slabBuffers, bufferBytes);
         this.own = own;
         this.shared = shared;
     }
 
     /** For one connection, whose peer may leave its SENDs waiting for ever. */
-    static SendBuffers ofOneConnection(Domain domain, int bufferBytes) {
+    static SendBuffers ofOneConnection(LoopResources loopResources, int bufferBytes) {
         int buffers = Math.max(2, Math.min(PRIVATE_BYTES / bufferBytes, SendQueue.MAX_FRAMES));
-        return new SendBuffers(domain, 1, buffers - 1, buffers, bufferBytes);
+        return new SendBuffers(loopResources, 1, buffers - 1, buffers, bufferBytes);
     }
 
     /** The control thread calls. */

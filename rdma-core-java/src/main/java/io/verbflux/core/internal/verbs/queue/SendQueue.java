@@ -50,9 +50,9 @@ public final class SendQueue implements Completions {
     private long refused = -1;
     private long lastFailed;
 
-    public SendQueue(Domain domain, SendBuffers buffers, Peer peer) {
+    public SendQueue(LoopResources loopResources, SendBuffers buffers, Peer peer) {
         this.peer = peer;
-        this.requests = domain.loop().requests();
+        this.requests = loopResources.loop().requests();
         this.buffers = buffers;
         this.slot = requests.register(this);
     }
@@ -105,8 +105,8 @@ public final class SendQueue implements Completions {
         return buffers.view(claimed);
     }
 
-    public void post(int link, int length) {
-        queue(OPCODE_SEND, length <= inlineBytes ? FLAG_INLINE : 0, link, claimed);
+    public void post(int queueIndex, int length) {
+        queue(OPCODE_SEND, length <= inlineBytes ? FLAG_INLINE : 0, queueIndex, claimed);
         requests.localRange(
                 buffers.view(claimed).addressOffset(),
                 length,
@@ -138,9 +138,9 @@ public final class SendQueue implements Completions {
         return position == refused;
     }
 
-    private void queue(int opcode, int flags, int link, int buffer) {
+    private void queue(int opcode, int flags, int queueIndex, int buffer) {
         held[(int) posted++ & (held.length - 1)] = buffer;
-        requests.send(qp, slot, (int) posted, opcode, flags, remoteQueues[link]);
+        requests.send(qp, slot, (int) posted, opcode, flags, remoteQueues[queueIndex]);
     }
 
     /** Asks for the completion that stands for all requests so far. Call it before another connection queues any. */

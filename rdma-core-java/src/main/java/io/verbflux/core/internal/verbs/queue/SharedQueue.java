@@ -6,11 +6,11 @@ import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.os.Errors;
 import io.verbflux.core.internal.verbs.PinnedBudget;
 import io.verbflux.core.internal.verbs.cm.AsyncEvents;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 
 /** A shared receive queue, basic or XRC, that lives as long as connections use it. Only the control thread calls. */
 final class SharedQueue {
-    private final Facilities facilities;
+    private final RuntimeContext context;
     private final PinnedBudget.Charged object;
     private final Resources.Entry resource;
     private final AsyncEvents.Subscription events;
@@ -19,25 +19,23 @@ final class SharedQueue {
     int users;
 
     /** With {@code xrcd} 0, it is a basic one. */
-    SharedQueue(Domain domain, long xrcd) {
-        facilities = domain.facilities();
+    SharedQueue(LoopResources loopResources, long xrcd) {
+        context = loopResources.context();
         xrc = xrcd != 0;
-        int entries = domain.sizing().srqEntries();
-        object = facilities
-                .pinned()
+        int entries = loopResources.sizing().srqEntries();
+        object = context.pinned()
                 .create(
-                        domain.pd().device(),
+                        loopResources.pd().device(),
                         Sizing.sharedQueueBytes(entries),
                         "create a shared receive queue of " + entries + " entries",
-                        () -> NativeVerbs.createSrq(domain.pd().handle(), entries, xrcd, domain.cq()));
-        resource = facilities
-                .resources()
-                .describe(Resource.Kind.SHARED_RECEIVE_QUEUE, domain.pd().resource())
+                        () -> NativeVerbs.createSrq(loopResources.pd().handle(), entries, xrcd, loopResources.cq()));
+        resource = context.resources()
+                .describe(Resource.Kind.SHARED_RECEIVE_QUEUE, loopResources.pd().resource())
                 .set("type", xrc ? "xrc" : "basic")
                 .set("entries", entries)
                 .publish();
-        events = domain.failOn(object.handle(), NativeVerbs.EVENT_SRQ_ERROR, "a shared receive queue failed");
-        buffers = ReceiveQueue.shared(domain, object.handle(), xrc, resource);
+        events = loopResources.failOn(object.handle(), NativeVerbs.EVENT_SRQ_ERROR, "a shared receive queue failed");
+        buffers = ReceiveQueue.shared(loopResources, object.handle(), xrc, resource);
     }
 
     long handle() {
@@ -57,6 +55,6 @@ final class SharedQueue {
     void destroy() {
         events.cancel();
         resource.retire(NativeVerbs.destroySrq(handle()));
-        facilities.pinned().refund(object.bytes());
+        context.pinned().refund(object.bytes());
     }
 }

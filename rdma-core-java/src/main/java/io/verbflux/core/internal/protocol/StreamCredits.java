@@ -1,0 +1,42 @@
+package io.verbflux.core.internal.protocol;
+
+/** What one stream pays for its frames with: its own window, and a link's credits, which other streams may share. */
+public final class StreamCredits {
+    final int stream;
+    final PeerQueueCredits queue;
+    final SendWindow window;
+
+    StreamCredits(int stream, PeerQueueCredits queue, SendWindow window) {
+        this.stream = stream;
+        this.queue = queue;
+        this.window = window;
+    }
+
+    /** Which of the peer's receive queues the stream's frames go to. */
+    public int queueIndex() {
+        return queue.index;
+    }
+
+    public int receiveCredits() {
+        return queue.available();
+    }
+
+    public int window() {
+        return window.available();
+    }
+
+    /** Whether the stream's next frame tells the peer that the buffer for ACKs is posted again. */
+    public boolean owesEcho() {
+        return queue.owesEcho;
+    }
+
+    /** Whether a later {@link Credits#checkIdle} may find something to give back. A stream with a backlog keeps its window. */
+    public boolean isBorrowing(boolean backlog) {
+        return queue.isBorrowing() || (!backlog && window.isBorrowing());
+    }
+
+    void spendReceiveCredit() {
+        queue.spend();
+        queue.owesEcho = false;
+    }
+}

@@ -1,0 +1,127 @@
+package io.verbflux.core.internal.rma;
+
+import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.buffer.CodecBuffer;
+import io.verbflux.core.internal.os.Errors;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.agrona.DirectBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a remote range in chunks, through the flight's pinned buffers. A chunk is begun only once it was asked for, so
+ * it can be handed over as it lands, and a stalled subscriber holds no buffer. One that takes several READs is put
+ * together on the heap.
+ */
+public final class BufferedRead extends Transfer {
+    private final RemoteRange remote;
+    private final int chunkBytes;
+    private final Consumer<DirectBuffer> onChunk;
+    private final AtomicLong chunksWanted = new AtomicLong();
+
+    private long chunksBegun;
+    private long postedBytes;
+    private long chunkEnd;
+    private long deliveredBytes;
+    private int assembledBytes;
+    private byte @Nullable [] assembly;
+
+    /** With {@code chunkBytes} 0, the range is empty and is delivered as one empty chunk. */
+    BufferedRead(
+            Transfers owner, RemoteRange remote, int chunkBytes, Consumer<DirectBuffer> onChunk, Listener listener) {
+        super(owner, listener);
+        this.remote = remote;
+        this.chunkBytes = chunkBytes;
+        this.onChunk = onChunk;
+    }
+
+    /** Asks for more chunks, which the next {@link #start} acts on. Any thread may call. */
+    public void want(long chunks) {
+        chunksWanted.accumulateAndGet(chunks, (a, b) -> a + b < 0 ? Long.MAX_VALUE : a + b);
+    }
+
+    @Override
+    void prepare() {
+        if (remote.size() > 0) {
+            owner.transferResources().needBuffers(this);
+        }
+    }
+
+    @Override
+    Step postNext(OutstandingRequests outstanding) {
+        if (remote.size() == 0) {
+            return chunkBytes == 0 && chunksWanted.get() == 0 ? Step.PAUSED : Step.FINISHED;
+        }
+        if (postedBytes == chunkEnd) {
+            if (chunksBegun == chunksWanted.get()) {
+                return Step.PAUSED;
+            }
+            chunksBegun++;
+            chunkEnd += Math.min(chunkBytes, remote.size() - chunkEnd);
+        }
+        if (!outstanding.hasRoomWithBuffer()) {
+            return Step.BLOCKED;
+        }
+        postedBytes += outstanding.postRead(
+                this, remote.address() + postedBytes, remote.rkey(), (int) (chunkEnd - postedBytes));
+        if (postedBytes < chunkEnd) {
+            return Step.POSTED;
+        }
+        return postedBytes == remote.size() ? Step.FINISHED : Step.YIELDED;
+    }
+
+    @Override
+    void onLanded(DirectBuffer bytes) {
+        int length = (int) Math.min(chunkBytes, remote.size() - deliveredBytes);
+        if (bytes.capacity() == length) {
+            deliver(bytes);
+            return;
+        }
+        byte[] chunk = assembly(length);
+        bytes.getBytes(0, chunk, assembledBytes, bytes.capacity());
+        assembledBytes += bytes.capacity();
+        if (assembledBytes == length) {
+            assembledBytes = 0;
+            UnsafeBuffer view = CodecBuffer.forDecoder();
+            view.wrap(chunk, 0, length);
+            deliver(view);
+        }
+    }
+
+    private byte[] assembly(int length) {
+        if (assembly == null || assembly.length < length) {
+            try {
+                assembly = new byte[length];
+            } catch (OutOfMemoryError e) {
+                throw new ResourceLimitException(
+                        "cannot hold " + Errors.size(length) + " of remote memory on the heap. Use readChunks with"
+                                + " smaller chunks or readInto, or raise -Xmx.",
+                        e);
+            }
+        }
+        return assembly;
+    }
+
+    private void deliver(DirectBuffer chunk) {
+        deliveredBytes += chunk.capacity();
+        onChunk.accept(chunk);
+    }
+
+    @Override
+    void onSuccess() {
+        if (chunkBytes == 0) {
+            deliver(CodecBuffer.forDecoder());
+        }
+    }
+
+    @Override
+    void release() {
+        assembly = null;
+    }
+
+    @Override
+    String describe() {
+        return "a READ of " + remote;
+    }
+}

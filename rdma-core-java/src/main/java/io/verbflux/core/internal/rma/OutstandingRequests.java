@@ -1,0 +1,201 @@
+package io.verbflux.core.internal.rma;
+
+import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_INLINE;
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_READ;
+import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_WRITE;
+
+import io.verbflux.core.internal.buffer.CodecBuffer;
+import io.verbflux.core.internal.eventloop.WorkRequests;
+import io.verbflux.core.internal.verbs.Registration;
+import io.verbflux.core.internal.verbs.Slab;
+import io.verbflux.core.internal.verbs.queue.SendQueue;
+import java.util.Arrays;
+import java.util.Objects;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection's one-sided requests in flight, oldest first. It keeps READs and atomics within the negotiated depth,
+ * because one beyond it would block the send queue, and the messages in it. Only the loop calls.
+ */
+final class OutstandingRequests {
+    /** Messages share the wire, and wait behind whatever is posted. */
+    private static final int MAX_REQUEST_BYTES = 1 << 20;
+
+    /** A long chain is signalled on the way too: its slots are refilled, and a slow link shows that it is alive. */
+    private static final int MAX_UNSIGNALLED_BYTES = 256 << 10;
+
+    private static final int MIN_SIGNAL_PERIOD = 4;
+    private static final int NO_BUFFER = Integer.MIN_VALUE;
+
+    private static final class Request {
+        @Nullable
+        Transfer transfer;
+
+        long position;
+        boolean takesDepth;
+        int buffer;
+        int length;
+    }
+
+    private final SendQueue sendQueue;
+    private final WorkRequests requests;
+    private final int depth;
+    private final int maxRequestBytes;
+    private final UnsafeBuffer landed = CodecBuffer.forDecoder();
+
+    private Request[] ring = {};
+    private @Nullable BounceBuffers bounceBuffers;
+    private int oldest;
+    private int count;
+    private int depthInUse;
+    private int unsignalled;
+    private int unsignalledBytes;
+
+    OutstandingRequests(SendQueue sendQueue, WorkRequests requests, int depth, long deviceLimitBytes) {
+        this.sendQueue = sendQueue;
+        this.requests = requests;
+        this.depth = depth;
+        this.maxRequestBytes = (int) Math.min(MAX_REQUEST_BYTES, deviceLimitBytes);
+    }
+
+    boolean hasSlots() {
+        return ring.length > 0;
+    }
+
+    void setSlots(int slots) {
+        if (!hasSlots()) {
+            ring = new Request[slots];
+            Arrays.setAll(ring, slot -> new Request());
+        }
+    }
+
+    boolean hasBounceBuffers() {
+        return bounceBuffers != null;
+    }
+
+    void setBounceBuffers(BounceBuffers buffers) {
+        bounceBuffers = buffers;
+    }
+
+    int maxRequestBytes() {
+        return maxRequestBytes;
+    }
+
+    boolean hasRoom(boolean takesDepth) {
+        return count < ring.length && (!takesDepth || depthInUse < depth) && sendQueue.isOpen();
+    }
+
+    int depthInUse() {
+        return depthInUse;
+    }
+
+    boolean hasRoomWithBuffer() {
+        return hasRoom(true) && bounceBuffers != null && bounceBuffers.hasRoom();
+    }
+
+    void postDirect(
+            Transfer transfer, boolean reading, long address, Registration local, long remote, int rkey, int length) {
+        boolean inline = !reading && length <= sendQueue.inlineBytes() && !local.isFileBacked();
+        add(transfer, reading ? OPCODE_READ : OPCODE_WRITE, inline ? FLAG_INLINE : 0, NO_BUFFER, length);
+        requests.localRange(address, length, local.lkey());
+        requests.remoteRange(remote, rkey);
+    }
+
+    /** Reads as much as a buffer holds, and returns how much that is. */
+    int postRead(Transfer transfer, long remote, int rkey, int wantedBytes) {
+        int length = addBuffered(transfer, OPCODE_READ, Math.min(wantedBytes, maxRequestBytes));
+        requests.remoteRange(remote, rkey);
+        return length;
+    }
+
+    void postAtomic(Transfer transfer, Atomic.Request atomic, RemoteRange word) {
+        addBuffered(transfer, atomic.opcode(), Long.BYTES);
+        requests.remoteRange(word.address(), word.rkey());
+        requests.operands(atomic.first(), atomic.second());
+    }
+
+    private int addBuffered(Transfer transfer, int opcode, int wantedBytes) {
+        BounceBuffers buffers = Objects.requireNonNull(bounceBuffers);
+        int buffer = buffers.take(wantedBytes);
+        int length = Math.min(wantedBytes, buffers.bytesOf(buffer));
+        Slab slab = buffers.slabOf(buffer);
+        add(transfer, opcode, 0, buffer, length);
+        requests.localRange(
+                slab.memory().addressOffset() + buffers.offsetOf(buffer),
+                length,
+                slab.registration().lkey());
+        return length;
+    }
+
+    private void add(Transfer transfer, int opcode, int flags, int buffer, int length) {
+        Request request = ring[wrap(oldest + count++)];
+        boolean writing = opcode == OPCODE_WRITE;
+        request.transfer = transfer;
+        request.takesDepth = !writing;
+        request.buffer = buffer;
+        request.length = length;
+        request.position = sendQueue.queueUnbuffered(opcode, flags);
+        transfer.inFlight++;
+        depthInUse += writing ? 0 : 1;
+        unsignalledBytes += length;
+        if (++unsignalled >= Math.max(MIN_SIGNAL_PERIOD, depth / 2) || unsignalledBytes >= MAX_UNSIGNALLED_BYTES) {
+            endChain();
+        }
+    }
+
+    private int wrap(int index) {
+        return index < ring.length ? index : index - ring.length;
+    }
+
+    /** Call it before any user code runs. */
+    void endChain() {
+        unsignalled = 0;
+        unsignalledBytes = 0;
+        sendQueue.endChain();
+    }
+
+    boolean isEmpty() {
+        return count == 0;
+    }
+
+    boolean oldestHasSucceeded() {
+        return count > 0 && ring[oldest].position <= sendQueue.completed();
+    }
+
+    boolean oldestIsFinished() {
+        return count > 0 && sendQueue.isFinished(ring[oldest].position);
+    }
+
+    boolean oldestWasRefused() {
+        return sendQueue.wasRefused(ring[oldest].position);
+    }
+
+    /** Takes the oldest request off, once the device is done with it, and returns its transfer. */
+    Transfer retireOldest() {
+        Request request = ring[oldest];
+        Transfer transfer = Objects.requireNonNull(request.transfer);
+        if (request.buffer != NO_BUFFER) {
+            BounceBuffers buffers = Objects.requireNonNull(bounceBuffers);
+            if (oldestHasSucceeded() && !transfer.isStopped()) {
+                landed.wrap(buffers.slabOf(request.buffer).memory(), buffers.offsetOf(request.buffer), request.length);
+                deliver(transfer);
+            }
+            buffers.give(request.buffer);
+        }
+        request.transfer = null;
+        oldest = wrap(oldest + 1);
+        count--;
+        depthInUse -= request.takesDepth ? 1 : 0;
+        transfer.inFlight--;
+        return transfer;
+    }
+
+    private void deliver(Transfer transfer) {
+        try {
+            transfer.onLanded(landed);
+        } catch (Throwable t) {
+            transfer.fail(t);
+        }
+    }
+}

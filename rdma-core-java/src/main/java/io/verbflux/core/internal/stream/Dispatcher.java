@@ -1,0 +1,33 @@
+package io.verbflux.core.internal.stream;
+
+import io.verbflux.core.internal.buffer.Quota;
+import org.jspecify.annotations.Nullable;
+
+/** One stream's way to a subscriber, which it may share with streams on other loops. The stream's loop calls. */
+public interface Dispatcher {
+    /** Takes the turn to deliver. If it cannot, it returns null, and the stream is woken when its turn has come. */
+    @Nullable
+    MessageSink enter();
+
+    /** Whether the turn should be cut short after one frame. */
+    boolean othersWait();
+
+    boolean hasSubscriber();
+
+    boolean hasDemand();
+
+    /** Grows while the subscriber takes other streams' messages, which brings this stream's turn nearer. */
+    default long turns() {
+        return 0;
+    }
+
+    /** Ends the turn, or the wait for it. {@code more} asks for another. */
+    void leave(boolean more);
+
+    /** The stream has ended and is empty. It may say so again whenever it is woken. */
+    void onDrained(@Nullable Throwable failure);
+
+    /** The share of the reassembly budget that all streams to this subscriber have together, if there are several. */
+    @Nullable
+    Quota reassemblyShare();
+}

@@ -1,0 +1,76 @@
+package io.verbflux.core.internal.stream;
+
+import java.util.Arrays;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A session's receiving streams together, as its ending sees them. Only the loop calls. */
+final class ReceiveStreams {
+    private final ReceiveStream[] streams;
+
+    ReceiveStreams(ReceiveStream[] streams) {
+        this.streams = streams;
+    }
+
+    /** The stream to {@code receive}. Any thread may call. */
+    ReceiveStream own() {
+        return streams[0];
+    }
+
+    boolean hasSubscriber() {
+        return Arrays.stream(streams).anyMatch(ReceiveStream::hasSubscriber);
+    }
+
+    boolean isDraining() {
+        return Arrays.stream(streams).anyMatch(ReceiveStreams::holdsForSubscriber);
+    }
+
+    /** Any thread may call. */
+    boolean hasInboxes() {
+        return streams.length > 1;
+    }
+
+    /** Whether an inbox's subscriber may yet answer one of the peer's messages, through the envelope's connection. */
+    boolean mayInboxAnswer(boolean peerEnded) {
+        return inboxes().anyMatch(stream -> peerEnded ? stream.isSubscriberBusy() : stream.hasSubscriber());
+    }
+
+    boolean isInboxDraining() {
+        return inboxes().anyMatch(ReceiveStreams::holdsForSubscriber);
+    }
+
+    private Stream<ReceiveStream> inboxes() {
+        return Arrays.stream(streams).skip(1);
+    }
+
+    private static boolean holdsForSubscriber(ReceiveStream stream) {
+        return !stream.isEmpty() && stream.hasSubscriber();
+    }
+
+    long deliveredMessages() {
+        return Arrays.stream(streams)
+                .mapToLong(ReceiveStream::deliveredMessages)
+                .sum();
+    }
+
+    boolean isMidMessage() {
+        return Arrays.stream(streams).anyMatch(ReceiveStream::isMidMessage);
+    }
+
+    long subscriberProgress() {
+        return Arrays.stream(streams)
+                .mapToLong(ReceiveStream::subscriberProgress)
+                .sum();
+    }
+
+    long arrivalProgress() {
+        return Arrays.stream(streams).mapToLong(ReceiveStream::arrivalProgress).sum();
+    }
+
+    void end(@Nullable Supplier<RuntimeException> failure) {
+        for (ReceiveStream stream : streams) {
+            stream.end(failure == null ? null : failure.get());
+        }
+    }
+}

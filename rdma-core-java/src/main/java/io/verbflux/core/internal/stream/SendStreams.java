@@ -1,0 +1,80 @@
+package io.verbflux.core.internal.stream;
+
+import java.util.List;
+import java.util.function.Supplier;
+
+/** A session's sending streams together, as its ending sees them. Only the loop calls, unless a method says otherwise. */
+final class SendStreams {
+    private final List<SendStream> streams;
+
+    SendStreams(SendStream[] streams) {
+        this.streams = List.of(streams);
+    }
+
+    /** The stream to the peer's {@code receive}. */
+    SendStream own() {
+        return streams.get(0);
+    }
+
+    /** Any thread may call. */
+    void beginClosing(Supplier<RuntimeException> reason) {
+        streams.forEach(stream -> stream.beginClosing(reason));
+    }
+
+    /** Any thread may call. */
+    void seal(Supplier<RuntimeException> reason) {
+        streams.forEach(stream -> stream.seal(reason));
+    }
+
+    /** Seals them unless a send is running, and returns whether it did. They must be closing. */
+    boolean trySeal() {
+        boolean idle = !hasSends();
+        if (idle) {
+            streams.forEach(SendStream::seal);
+        }
+        return idle;
+    }
+
+    /** Returns whether any publisher was still going. They must be sealed. */
+    boolean cutPublishers() {
+        boolean cut = false;
+        for (SendStream stream : streams) {
+            cut |= stream.cutPublishers();
+        }
+        return cut;
+    }
+
+    /** See {@link SendStream#abandon}. */
+    boolean abandon(Supplier<RuntimeException> reason, boolean postedToo) {
+        boolean told = false;
+        for (SendStream stream : streams) {
+            told |= stream.abandon(reason, postedToo);
+        }
+        return told;
+    }
+
+    boolean hasSends() {
+        return streams.stream().anyMatch(SendStream::hasSends);
+    }
+
+    boolean hasBacklog() {
+        return streams.stream().anyMatch(SendStream::hasBacklog);
+    }
+
+    boolean isDelivered() {
+        return streams.stream().allMatch(SendStream::isDelivered);
+    }
+
+    boolean isUnfinished() {
+        return streams.stream().anyMatch(SendStream::isUnfinished);
+    }
+
+    /** Any thread may call. */
+    void markFinished() {
+        streams.forEach(SendStream::markFinished);
+    }
+
+    long framedBytes() {
+        return streams.stream().mapToLong(SendStream::framedBytes).sum();
+    }
+}

@@ -1,0 +1,231 @@
+package io.verbflux.core.internal.verbs.queue;
+
+import io.verbflux.core.Resource;
+import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.counters.Resources;
+import io.verbflux.core.internal.eventloop.Loop;
+import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.eventloop.Timers;
+import io.verbflux.core.internal.jni.NativeVerbs;
+import io.verbflux.core.internal.os.Errors;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.verbs.Pd;
+import io.verbflux.core.internal.verbs.PinnedBudget;
+import io.verbflux.core.internal.verbs.cm.AsyncEvents;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
+import java.lang.System.Logger.Level;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the connections on one protection domain and one loop share: a completion queue, send buffers and shared receive
+ * queues. It lives as long as any of them. The control thread calls, unless a method says otherwise.
+ */
+public final class LoopResources {
+    private static final long TRIM_PERIOD_NS = TimeUnit.SECONDS.toNanos(5);
+    private static final int KEPT_FRAMES = 1024;
+
+    private final RuntimeContext context;
+    private final Pd pd;
+    private final Loop loop;
+    private final Sizing sizing;
+    private final PinnedBudget.Charged cq;
+    private final Resources.Entry cqResource;
+    private final SendBuffers sendBuffers;
+    private final Peers peers = new Peers();
+    private final ChunkPool chunks =
+            new ChunkPool(FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES, KEPT_FRAMES);
+    private final Timers.Timer trimTimer;
+    private final List<AsyncEvents.Subscription> events = new ArrayList<>();
+    private final Map<Object, SharedQueue> queues = new HashMap<>();
+
+    /** Each user, as the way to tell it that the domain has failed. */
+    final Set<Consumer<String>> users = new LinkedHashSet<>();
+
+    private long xrcd;
+    private Resources.@Nullable Entry xrcdResource;
+    private @Nullable ReadBuffers readBuffers;
+    private int completions;
+    private boolean failed;
+
+    LoopResources(RuntimeContext context, Pd pd, Loop loop) {
+        this.context = context;
+        this.loop = loop;
+        int loopIndex = context.loops().indexOf(loop);
+        sizing = Sizing.of(
+                pd.device(),
+                context.pinned().limitBytes(pd.device()),
+                context.loops().size());
+        int entries = sizing.cqEntries();
+        cq = context.pinned()
+                .create(
+                        pd.device(),
+                        Sizing.queueBytes(entries, Sizing.CQ_ENTRY_BYTES),
+                        "create a completion queue",
+                        () -> NativeVerbs.createCq(pd.device().handle(), entries, loopIndex));
+        this.pd = pd.retain();
+        cqResource = context.resources()
+                .describe(Resource.Kind.COMPLETION_QUEUE, pd.resource())
+                .set("entries", entries)
+                .set("loop", loopIndex)
+                .publish();
+        sendBuffers = new SendBuffers(this, sizing);
+        trimTimer = loop.timers().newTimer(this::trim);
+    }
+
+    void start() {
+        events.add(failOn(cq(), NativeVerbs.EVENT_CQ_ERROR, "a completion queue overran"));
+        events.add(failOn(pd.device().handle(), NativeVerbs.EVENT_DEVICE_FATAL, "a fatal error occurred"));
+        loop.execute(() -> {
+            int result = loop.watch(cq());
+            if (result < 0) {
+                String why = String.valueOf(Errors.of(-result, "poll a queue").getMessage());
+                context.control().execute(() -> fail(why));
+            }
+            trim();
+        });
+    }
+
+    private void trim() {
+        chunks.trimIfUnused();
+        trimTimer.startAligned(TRIM_PERIOD_NS);
+    }
+
+    AsyncEvents.Subscription failOn(long subject, int eventType, String what) {
+        return context.asyncEvents().listen(pd.device(), subject, type -> {
+            if (type == eventType) {
+                fail(what + " on " + pd.device() + ". See the kernel's log");
+            }
+        });
+    }
+
+    private void fail(String why) {
+        failed = true;
+        List.copyOf(users).forEach(user -> user.accept(why));
+    }
+
+    boolean hasFailed() {
+        return failed;
+    }
+
+    /** Any thread may call. */
+    public RuntimeContext context() {
+        return context;
+    }
+
+    /** Any thread may call. */
+    public Pd pd() {
+        return pd;
+    }
+
+    /** Any thread may call. */
+    public Loop loop() {
+        return loop;
+    }
+
+    /** For the loop. */
+    public Peers peers() {
+        return peers;
+    }
+
+    /** For the loop: unpinned memory for messages that wait. */
+    public ChunkPool chunks() {
+        return chunks;
+    }
+
+    /** Runs the task on the loop, after every completion that exists now. Any thread may call. */
+    public void afterDrain(Runnable task) {
+        loop.afterDrain(sizing.cqEntries(), task);
+    }
+
+    Sizing sizing() {
+        return sizing;
+    }
+
+    long cq() {
+        return cq.handle();
+    }
+
+    SendBuffers sendBuffers() {
+        return sendBuffers;
+    }
+
+    /** Created on first use. Null while the pinned budget has no room for them. */
+    public @Nullable ReadBuffers readBuffers() {
+        if (readBuffers == null) {
+            try {
+                readBuffers = new ReadBuffers(this, sizing);
+            } catch (ResourceLimitException e) {
+                Tasks.LOG.log(Level.WARNING, "reading through one small buffer, which is slow: " + e.getMessage());
+            }
+        }
+        return readBuffers;
+    }
+
+    /** An overrun is fatal, so whatever can complete has an entry set aside. */
+    void reserveCompletions(int entries) {
+        if (entries > sizing.cqEntries() - completions) {
+            throw new ResourceLimitException("the completion queue on " + pd.device() + " is full, at "
+                    + sizing.cqEntries() + " entries. Give the runtime more loops, or a larger pinned budget.");
+        }
+        completions += entries;
+    }
+
+    void releaseCompletions(int entries) {
+        completions -= entries;
+    }
+
+    long xrcd() {
+        if (xrcd == 0) {
+            xrcd = Errors.check(NativeVerbs.createXrcd(pd.device().handle()), "open an XRC domain on " + pd.device());
+            xrcdResource = context.resources()
+                    .describe(Resource.Kind.XRC_DOMAIN, pd.resource())
+                    .publish();
+        }
+        return xrcd;
+    }
+
+    /** The queue for that key, which is created for its first user. */
+    SharedQueue acquireQueue(Object key, boolean xrc) {
+        SharedQueue queue = queues.computeIfAbsent(key, unused -> new SharedQueue(this, xrc ? xrcd() : 0));
+        queue.users++;
+        return queue;
+    }
+
+    /** Returns true if that was the last user, who must now take the queue down. */
+    boolean releaseQueue(Object key) {
+        SharedQueue queue = Objects.requireNonNull(queues.get(key));
+        return --queue.users == 0 && queues.remove(key, queue);
+    }
+
+    /** Takes down a domain that has no users, and then runs {@code done}. */
+    void close(Runnable done) {
+        events.forEach(AsyncEvents.Subscription::cancel);
+        loop.execute(() -> {
+            trimTimer.cancel();
+            loop.unwatch(cq());
+            context.control().execute(() -> {
+                sendBuffers.closeSlabs();
+                if (readBuffers != null) {
+                    context.slabs().close(readBuffers.slab());
+                }
+                if (xrcdResource != null) {
+                    xrcdResource.retire(NativeVerbs.destroyXrcd(xrcd));
+                }
+                cqResource.retire(NativeVerbs.destroyCq(cq()));
+                context.pinned().refund(cq.bytes());
+                pd.release();
+                done.run();
+            });
+        });
+    }
+}
