@@ -1,8 +1,8 @@
 package io.verbflux.perf.internal.bench;
 
 import io.verbflux.core.RdmaRuntime;
-import io.verbflux.perf.internal.client.BenchClient;
 import io.verbflux.perf.internal.client.LocalServer;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.process.RuntimeSettings;
 import io.verbflux.perf.internal.text.Address;
 import io.verbflux.perf.internal.text.Report;
@@ -22,7 +22,7 @@ abstract class ClientCommand extends TimedCommand {
 
     /** The part that runs once there is a server. */
     interface Benchmark {
-        void run(BenchClient client, Report report) throws Exception;
+        void run(ServiceClient client, Report report) throws Exception;
     }
 
     /** Checks the options. Nothing has been started yet. */
@@ -54,7 +54,7 @@ abstract class ClientCommand extends TimedCommand {
     }
 
     private void runAgainst(Benchmark benchmark, RdmaRuntime runtime, Address server) throws Exception {
-        try (BenchClient client = new BenchClient(runtime, server)) {
+        try (ServiceClient client = new ServiceClient(runtime, server)) {
             // These keep their place in the output, but are known only once connected.
             Report report =
                     new Report().both("mode", spec.name()).both("provider", "").both("wire", "");

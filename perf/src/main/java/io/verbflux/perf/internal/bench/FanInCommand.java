@@ -30,10 +30,10 @@ public final class FanInCommand extends ClientCommand {
         requireRange("--peers", peers, 1, MAX_PEERS);
         return (client, report) -> {
             FanIn.Result result = FanIn.measure(client, peers, transport, sizeBytes, warmUp, duration);
-            double fairness = result.tally().fairness(peers);
+            double fairness = result.counts().fairness(peers);
             Footprint server = result.footprint();
             report.both("transport", Text.name(transport)).both("peers", peers);
-            Measurement.of(result.tally())
+            Measurement.of(result.counts())
                     .addTo(report, sizeBytes)
                     .value("fairness", fairness)
                     .line("fairness", String.format(Locale.ROOT, "%.3f (Jain's index)", fairness))

@@ -3,7 +3,7 @@ package io.verbflux.perf.internal.bench;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.Codecs;
 import io.verbflux.core.Transport;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.process.ProcessUsage;
 import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.text.Report;
@@ -29,16 +29,16 @@ public final class IdleCommand extends ClientCommand {
             RdmaConnection server = client.open(Service.CPU_TIME);
             client.connectPeers(peers - 1, Transport.RC);
             // Both sides load and compile the code that asks before anything is counted.
-            BenchClient.ask(server, Codecs.int64());
+            ServiceClient.ask(server, Codecs.int64());
             ProcessUsage.cpuTimeNs();
             Thread.sleep(warmUp.toMillis());
 
             long startNs = System.nanoTime();
-            long serverStartNs = BenchClient.ask(server, Codecs.int64());
+            long serverStartNs = ServiceClient.ask(server, Codecs.int64());
             long clientStartNs = ProcessUsage.cpuTimeNs();
             Thread.sleep(duration.toMillis());
             long clientNs = ProcessUsage.cpuTimeNs() - clientStartNs;
-            long serverNs = BenchClient.ask(server, Codecs.int64()) - serverStartNs;
+            long serverNs = ServiceClient.ask(server, Codecs.int64()) - serverStartNs;
             double elapsedNs = (double) (System.nanoTime() - startNs);
 
             report.both("peers", peers);

@@ -3,7 +3,7 @@ package io.verbflux.perf.internal.bench;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.perf.internal.bench.workload.Transfers;
 import io.verbflux.perf.internal.bench.workload.Workload;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.text.Report;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -35,7 +35,7 @@ public final class ReadCommand extends TransferCommand {
     }
 
     @Override
-    Workload workload(BenchClient client, MemoryRegion local, Report report) {
+    Workload workload(ServiceClient client, MemoryRegion local, Report report) {
         report.both("blocks", blocks);
         return Transfers.reads(client, local, blocks, depth);
     }

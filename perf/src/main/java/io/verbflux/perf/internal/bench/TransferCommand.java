@@ -2,7 +2,7 @@ package io.verbflux.perf.internal.bench;
 
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.perf.internal.bench.workload.Workload;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.command.Converters;
 import io.verbflux.perf.internal.text.Report;
 import java.util.List;
@@ -25,7 +25,7 @@ abstract class TransferCommand extends ClientCommand {
     @Option(names = "--depth", paramLabel = "N", description = "Transfers started at once (default: 16).")
     int depth = 16;
 
-    abstract Workload workload(BenchClient client, MemoryRegion local, Report report);
+    abstract Workload workload(ServiceClient client, MemoryRegion local, Report report);
 
     /** The size of the region on each side. */
     long regionBytes() {

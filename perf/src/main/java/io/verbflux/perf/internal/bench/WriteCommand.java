@@ -3,7 +3,7 @@ package io.verbflux.perf.internal.bench;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.perf.internal.bench.workload.Transfers;
 import io.verbflux.perf.internal.bench.workload.Workload;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.text.Report;
 import picocli.CommandLine.Command;
 
@@ -13,7 +13,7 @@ import picocli.CommandLine.Command;
         footer = "%nExample:%n  verbflux bench write --size 1M --depth 4")
 public final class WriteCommand extends TransferCommand {
     @Override
-    Workload workload(BenchClient client, MemoryRegion local, Report report) {
+    Workload workload(ServiceClient client, MemoryRegion local, Report report) {
         return Transfers.writes(client, local, depth);
     }
 }

@@ -33,7 +33,7 @@ public final class LocalServer implements AutoCloseable {
         try {
             return new LocalServer(
                     process,
-                    Address.parse(process.readLine(BenchClient.PATIENCE).replace(LISTENING, "")));
+                    Address.parse(process.readLine(ServiceClient.TIMEOUT).replace(LISTENING, "")));
         } catch (IOException | InterruptedException | RuntimeException e) {
             process.close();
             throw e;

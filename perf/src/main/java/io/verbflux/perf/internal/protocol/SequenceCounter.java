@@ -31,11 +31,11 @@ public final class SequenceCounter {
     }
 
     /** Returns what was counted since the last call. */
-    public Tally mark() {
+    public Counts mark() {
         long nowNs = System.nanoTime();
-        Tally tally = new Tally(messages, nowNs - markNs, outOfOrder, (double) messages * messages);
+        Counts counts = new Counts(messages, nowNs - markNs, outOfOrder, (double) messages * messages);
         messages = 0;
         markNs = nowNs;
-        return tally;
+        return counts;
     }
 }

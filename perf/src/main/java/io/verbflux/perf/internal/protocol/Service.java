@@ -4,7 +4,7 @@ package io.verbflux.perf.internal.protocol;
 public enum Service {
     /** Sends each message back. */
     ECHO,
-    /** Counts {@link NumberedMessage}s, and answers each mark with a {@link Tally}. */
+    /** Counts {@link NumberedMessage}s, and answers each mark with a {@link Counts}. */
     COUNT,
     /** As {@link #COUNT}, for all that any peer sends to {@link #INBOX}. This connection's marks go there too. */
     COUNT_INBOX,

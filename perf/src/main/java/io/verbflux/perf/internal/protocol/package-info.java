@@ -1,4 +1,4 @@
-/** What {@code bench} and {@code demo} exchange with {@code serve}: a JSON request, then raw messages. */
+/** What clients exchange with {@code serve}: a JSON request, then raw messages. */
 @NullMarked
 package io.verbflux.perf.internal.protocol;
 

@@ -56,7 +56,7 @@ class StatTest {
 
     @Test
     void showsWhichSideHoldsAConnectionBack() {
-        RdmaConnection sender = connectToADeafServer();
+        RdmaConnection sender = connectToAServerThatNeverReads();
         sender.send(Flux.range(0, 100_000).map(i -> new byte[3000]), Codecs.bytes())
                 .onErrorComplete()
                 .subscribe();
@@ -96,7 +96,7 @@ class StatTest {
 
     @Test
     void escapesLabelsInBothForms() {
-        connectToADeafServer();
+        connectToAServerThatNeverReads();
         String label = "a\033[2J\nb" + (char) 0x202e + (char) 0x9b;
         Resource first = runtime.resources().get(0);
         first.label(label);
@@ -162,7 +162,7 @@ class StatTest {
         assertThat(all.out()).startsWith("process " + PID);
     }
 
-    private RdmaConnection connectToADeafServer() {
+    private RdmaConnection connectToAServerThatNeverReads() {
         BoundServer server =
                 RdmaServer.create().runOn(runtime).handle(peer -> Mono.never()).bindNow();
         return RdmaClient.create().runOn(runtime).port(server.port()).connectNow();

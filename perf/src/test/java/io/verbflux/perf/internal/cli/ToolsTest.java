@@ -7,7 +7,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
-import io.verbflux.perf.internal.operator.serve.BenchServer;
+import io.verbflux.perf.internal.operator.serve.ServiceServer;
 import io.verbflux.perf.internal.text.Address;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -36,7 +36,7 @@ class ToolsTest {
     void doctorTriesTheEmbeddedDeviceAndAServer() {
         try (RdmaRuntime runtime =
                 RdmaRuntime.builder().provider(Provider.EMBEDDED).build()) {
-            int port = BenchServer.bind(runtime, new Address("localhost", 0), 1 << 20)
+            int port = ServiceServer.bind(runtime, new Address("localhost", 0), 1 << 20)
                     .port();
 
             Run run = Run.of("doctor localhost:" + port);

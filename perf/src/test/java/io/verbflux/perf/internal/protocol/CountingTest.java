@@ -36,10 +36,10 @@ class CountingTest {
 
     @Test
     void fairnessIsJainsIndexAndCountsSilentPeers() {
-        Tally twoEqualSenders = new Tally(20, 1, 0, 200);
+        Counts twoEqualSenders = new Counts(20, 1, 0, 200);
         assertThat(twoEqualSenders.fairness(2)).isEqualTo(1);
         assertThat(twoEqualSenders.fairness(4)).isEqualTo(0.5);
-        assertThat(new Tally(0, 1, 0, 0).fairness(4)).isZero();
+        assertThat(new Counts(0, 1, 0, 0).fairness(4)).isZero();
     }
 
     private void deliver(NumberedMessage message, int count) {

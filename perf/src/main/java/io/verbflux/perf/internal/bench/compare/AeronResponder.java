@@ -6,8 +6,8 @@ import io.aeron.Image;
 import io.aeron.driver.MediaDriver;
 import io.aeron.driver.ThreadingMode;
 import io.aeron.logbuffer.FragmentHandler;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
-import io.verbflux.perf.internal.protocol.Tally;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -86,8 +86,8 @@ final class AeronResponder implements AutoCloseable {
         SequenceCounter counter = new SequenceCounter();
         return (buffer, offset, length, header) -> {
             if (length == 0) {
-                byte[] tally = Tally.CODEC.format(counter.mark()).getBytes(UTF_8);
-                link.send(new UnsafeBuffer(tally), 0, tally.length);
+                byte[] counts = Counts.CODEC.format(counter.mark()).getBytes(UTF_8);
+                link.send(new UnsafeBuffer(counts), 0, counts.length);
             } else {
                 counter.count(buffer, offset, length);
             }

@@ -18,31 +18,32 @@ import org.agrona.CloseHelper;
  * of one round. Each row has new processes, so that no row runs code that was compiled for another.
  */
 public final class Comparison {
-    private static final Duration PROBE = Duration.ofMillis(10);
-    private static final int PROBE_WARM_UPS = 10;
-    private static final int MAX_PROBES = 3;
+    private static final Duration LINE_RUN = Duration.ofMillis(10);
+    private static final int LINE_WARM_UPS = 10;
+    private static final int MAX_LINE_TRIES = 3;
 
     /** Rounds that were disturbed are repeated, up to this many times the rounds that were asked for. */
     private static final int MAX_ROUNDS_FACTOR = 2;
 
     private final Plan plan;
-    private final Team probe;
+    private final ProcessPair cacheLine;
     private final Consumer<String> progress;
-    private final Map<Entrant, String> skipped = new EnumMap<>(Entrant.class);
+    private final Map<Implementation, String> skipped = new EnumMap<>(Implementation.class);
     private String heading = "";
 
-    private Comparison(Plan plan, Team probe, Consumer<String> progress) {
+    private Comparison(Plan plan, ProcessPair cacheLine, Consumer<String> progress) {
         this.plan = plan;
-        this.probe = probe;
+        this.cacheLine = cacheLine;
         this.progress = progress;
     }
 
     public static Results run(Plan plan, Consumer<String> progress) throws IOException, InterruptedException {
-        try (Team probe = new Team(Entrant.CACHE_LINE, new Trial(Trial.Work.LATENCY, Long.BYTES, plan.settings()))) {
-            for (int i = 0; i < PROBE_WARM_UPS; i++) {
-                probe.glance(PROBE);
+        try (ProcessPair cacheLine = new ProcessPair(
+                Implementation.CACHE_LINE, new Trial(Trial.Work.LATENCY, Long.BYTES, plan.settings()))) {
+            for (int i = 0; i < LINE_WARM_UPS; i++) {
+                cacheLine.measureOnce(LINE_RUN);
             }
-            Comparison comparison = new Comparison(plan, probe, progress);
+            Comparison comparison = new Comparison(plan, cacheLine, progress);
             List<Row> rows = plan.rows().stream().filter(plan::covers).toList();
             List<RowResult> results = new ArrayList<>();
             for (Row row : rows) {
@@ -58,12 +59,12 @@ public final class Comparison {
     }
 
     private RowResult measure(Row row) throws IOException, InterruptedException {
-        Map<Entrant, Team> teams = new EnumMap<>(Entrant.class);
+        Map<Implementation, ProcessPair> running = new EnumMap<>(Implementation.class);
         try {
-            List<Entrant> peers = new ArrayList<>();
-            for (Entrant peer :
+            List<Implementation> peers = new ArrayList<>();
+            for (Implementation peer :
                     plan.checks(row).stream().map(Row.Check::peer).distinct().toList()) {
-                if (admit(row, peer, teams)) {
+                if (tryStart(row, peer, running)) {
                     peers.add(peer);
                 }
             }
@@ -71,9 +72,9 @@ public final class Comparison {
             if (peers.isEmpty()) {
                 return new RowResult(row, plan.sizeOf(row), "", plan.checks(row), samples);
             }
-            String medium = start(row, row.subject, teams).medium();
+            String medium = start(row, row.subject, running).medium();
             for (int round = 0; round < MAX_ROUNDS_FACTOR * plan.rounds(); round++) {
-                List<Entrant> order = new ArrayList<>(peers);
+                List<Implementation> order = new ArrayList<>(peers);
                 order.removeIf(peer ->
                         skipped.containsKey(peer) || samples.steadyPairs(peer).size() >= plan.rounds());
                 if (order.isEmpty()) {
@@ -84,82 +85,86 @@ public final class Comparison {
                 if (round % 2 == 1) {
                     Collections.reverse(order);
                 }
-                playRound(row, round, order, teams, samples);
+                runRound(row, round, order, running, samples);
             }
             return new RowResult(row, plan.sizeOf(row), medium, plan.checks(row), samples);
         } finally {
-            CloseHelper.closeAll(teams.values());
+            CloseHelper.closeAll(running.values());
         }
     }
 
-    private boolean admit(Row row, Entrant peer, Map<Entrant, Team> teams) throws IOException, InterruptedException {
+    private boolean tryStart(Row row, Implementation peer, Map<Implementation, ProcessPair> running)
+            throws IOException, InterruptedException {
         if (skipped.containsKey(peer)) {
             return false;
         }
         try {
-            start(row, peer, teams);
+            start(row, peer, running);
             return true;
         } catch (IOException e) {
-            skip(peer, e, teams);
+            skip(peer, e, running);
             return false;
         }
     }
 
     /** A peer may be unable to run here, and the others go on. A failure of verbflux is never skipped. */
-    private void skip(Entrant entrant, IOException failure, Map<Entrant, Team> teams) throws IOException {
-        if (entrant.isVerbflux()) {
+    private void skip(Implementation implementation, IOException failure, Map<Implementation, ProcessPair> running)
+            throws IOException {
+        if (implementation.isVerbflux()) {
             throw failure;
         }
-        CloseHelper.close(teams.remove(entrant));
-        skipped.put(entrant, Text.describe(failure));
-        say("skipping " + entrant.title + ": " + Text.describe(failure));
+        CloseHelper.close(running.remove(implementation));
+        skipped.put(implementation, Text.describe(failure));
+        say("skipping " + implementation.title + ": " + Text.describe(failure));
     }
 
-    private Team start(Row row, Entrant entrant, Map<Entrant, Team> teams) throws IOException, InterruptedException {
-        say("warming up " + entrant.title);
-        Team team = new Team(entrant, plan.trial(row, entrant));
-        teams.put(entrant, team);
-        if (!team.warmUp(plan.warmUp(), plan.run()) && !plan.warmUp().isZero()) {
-            say("the compiler of " + entrant.title + " is still busy: raise --warmup");
+    private ProcessPair start(Row row, Implementation implementation, Map<Implementation, ProcessPair> running)
+            throws IOException, InterruptedException {
+        say("warming up " + implementation.title);
+        ProcessPair processes = new ProcessPair(implementation, plan.trial(row, implementation));
+        running.put(implementation, processes);
+        if (!processes.warmUp(plan.warmUp(), plan.run()) && !plan.warmUp().isZero()) {
+            say("the compiler of " + implementation.title + " is still busy: raise --warmup");
         }
-        return team;
+        return processes;
     }
 
-    private void playRound(Row row, int round, List<Entrant> order, Map<Entrant, Team> teams, Samples samples)
+    private void runRound(
+            Row row, int round, List<Implementation> order, Map<Implementation, ProcessPair> running, Samples samples)
             throws IOException, InterruptedException {
         Metric metric = row.checks().get(0).metric();
         StringJoiner figures = new StringJoiner("; ");
-        StringJoiner probes = new StringJoiner(" ", " [cache line ", " ns]");
-        long beforeNs = probeNs();
-        probes.add(Long.toString(beforeNs));
-        for (Entrant entrant : order) {
-            Team.Turn turn;
+        StringJoiner lineTimes = new StringJoiner(" ", " [cache line ", " ns]");
+        long beforeNs = measureLineNs();
+        lineTimes.add(Long.toString(beforeNs));
+        for (Implementation implementation : order) {
+            ProcessPair.Run run;
             try {
-                turn = Objects.requireNonNull(teams.get(entrant)).take(plan.run());
+                run = Objects.requireNonNull(running.get(implementation)).measure(plan.run());
             } catch (IOException e) {
-                skip(entrant, e, teams);
-                beforeNs = probeNs();
+                skip(implementation, e, running);
+                beforeNs = measureLineNs();
                 continue;
             }
-            long afterNs = probeNs();
-            samples.add(new Sample(entrant, round, turn, beforeNs, afterNs));
-            figures.add(entrant.title + " " + metric.format(metric.of(turn.measurement(), plan.sizeOf(row)))
-                    + (turn.isQuiet() ? "" : " (compiling)"));
-            probes.add(Long.toString(afterNs));
+            long afterNs = measureLineNs();
+            samples.add(new Sample(implementation, round, run, beforeNs, afterNs));
+            figures.add(implementation.title + " " + metric.format(metric.of(run.measurement(), plan.sizeOf(row)))
+                    + (run.isQuiet() ? "" : " (compiling)"));
+            lineTimes.add(Long.toString(afterNs));
             beforeNs = afterNs;
         }
-        say("round " + (round + 1) + ": " + figures + probes);
+        say("round " + (round + 1) + ": " + figures + lineTimes);
     }
 
     private void say(String text) {
         progress.accept(heading + ": " + text);
     }
 
-    /** New threads may start on one core even on a quiet machine, so such a probe is repeated. */
-    private long probeNs() throws IOException, InterruptedException {
+    /** New threads may start on one core even on a quiet machine, so such a measurement is repeated. */
+    private long measureLineNs() throws IOException, InterruptedException {
         long lineNs = Long.MAX_VALUE;
-        for (int i = 0; i < MAX_PROBES && lineNs > Sample.MAX_LINE_NS; i++) {
-            lineNs = Math.round(Metric.P50.of(probe.glance(PROBE), Long.BYTES));
+        for (int i = 0; i < MAX_LINE_TRIES && lineNs > Sample.MAX_LINE_NS; i++) {
+            lineNs = Math.round(Metric.P50.of(cacheLine.measureOnce(LINE_RUN), Long.BYTES));
         }
         return lineNs;
     }

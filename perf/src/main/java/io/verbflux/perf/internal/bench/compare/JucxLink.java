@@ -19,7 +19,7 @@ import org.openucx.jucx.ucs.UcsConstants;
 
 /** One process's UCX worker, without locks, and its tagged messages. For one thread at a time. */
 final class JucxLink implements AutoCloseable {
-    /** Enough for a worker's address in Base64, and for a tally. */
+    /** Enough for a worker's address in Base64, and for the counts. */
     static final int MAX_TEXT_BYTES = 4096;
 
     private static final long TAG = 1;

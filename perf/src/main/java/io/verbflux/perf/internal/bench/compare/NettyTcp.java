@@ -11,7 +11,7 @@ import reactor.netty.tcp.TcpServer;
 final class NettyTcp {
     private static final String HOST = InetAddress.getLoopbackAddress().getHostAddress();
 
-    /** It lasts as long as the process, and sleeps between turns. */
+    /** It lasts as long as the process, and sleeps between runs. */
     private static final LoopResources LOOP = LoopResources.create("netty", 1, true);
 
     private NettyTcp() {}

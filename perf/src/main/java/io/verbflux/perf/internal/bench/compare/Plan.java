@@ -16,7 +16,7 @@ import java.util.Set;
  */
 public record Plan(
         List<Row> rows,
-        Set<Entrant> peers,
+        Set<Implementation> peers,
         int sizeBytes,
         int rounds,
         Duration warmUp,
@@ -42,8 +42,8 @@ public record Plan(
                 .toList();
     }
 
-    Trial trial(Row row, Entrant entrant) {
-        RuntimeSettings own = switch (entrant) {
+    Trial trial(Row row, Implementation implementation) {
+        RuntimeSettings own = switch (implementation) {
             case VERBFLUX_THREAD, VERBFLUX_TRY_SEND ->
                 new RuntimeSettings(settings.provider(), threadIdle, settings.loops());
             case VERBFLUX_TCP -> new RuntimeSettings(Provider.EMBEDDED, settings.idle(), settings.loops());

@@ -11,7 +11,7 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.ToDoubleFunction;
 
-/** What the page plots. An entrant has one colour throughout. */
+/** What the page plots. An implementation has one colour throughout. */
 final class Plots {
     private static final List<String> LABELLED_RANKS = List.of("50", "90", "99", "99.9", "99.99");
 
@@ -23,13 +23,13 @@ final class Plots {
         LABELLED_RANKS.forEach(rank -> labels.put(nines(Double.parseDouble(rank)), rank));
         String title = Text.name(row.row()) + ": round trip of " + Sizes.format(row.sizeBytes());
         Plot plot = new Plot(title, "percentile", labels, Text::time);
-        for (Entrant entrant : Entrant.values()) {
+        for (Implementation implementation : Implementation.values()) {
             List<Plot.Point> points = new ArrayList<>();
             for (double rank : Measurement.Percentiles.RANKS) {
-                addPoint(points, nines(rank), row, entrant, run ->
+                addPoint(points, nines(rank), row, implementation, run ->
                         (double) requireNonNull(run.roundTrip()).at(rank));
             }
-            plot.add(entrant.title, style(entrant), points);
+            plot.add(implementation.title, style(implementation), points);
         }
         return plot;
     }
@@ -37,46 +37,51 @@ final class Plots {
     static Plot rateBySize(List<RowResult> rows, Metric metric, String title) {
         NavigableMap<Integer, RowResult> bySize = new TreeMap<>();
         rows.stream()
-                .filter(row -> row.row().work == Trial.Work.RATE && row.row().subject == Entrant.VERBFLUX)
+                .filter(row -> row.row().work == Trial.Work.RATE && row.row().subject == Implementation.VERBFLUX)
                 .forEach(row -> bySize.putIfAbsent(row.sizeBytes(), row));
         NavigableMap<Double, String> labels = new TreeMap<>();
         bySize.keySet().forEach(size -> labels.put(Math.log(size), Sizes.format(size)));
         Plot plot = new Plot(title, "message size", labels, metric::format);
-        for (Entrant entrant : Entrant.values()) {
+        for (Implementation implementation : Implementation.values()) {
             List<Plot.Point> points = new ArrayList<>();
-            bySize.forEach((size, row) -> addPoint(points, Math.log(size), row, entrant, run -> metric.of(run, size)));
-            plot.add(entrant.title, style(entrant), points);
+            bySize.forEach(
+                    (size, row) -> addPoint(points, Math.log(size), row, implementation, run -> metric.of(run, size)));
+            plot.add(implementation.title, style(implementation), points);
         }
         return plot;
     }
 
-    /** The probes around each run, which show when the machine changed its state. */
+    /** The cache line's round trips around each run, which show when the machine changed its state. */
     static Plot machineState(List<RowResult> rows) {
         List<Plot.Point> points = new ArrayList<>();
         rows.stream()
                 .flatMap(row -> row.samples().all().stream())
                 .map(run -> Spread.of(List.of((double) run.lineBeforeNs(), (double) run.lineAfterNs())))
-                .forEach(probes -> points.add(new Plot.Point(points.size() + 1, probes)));
+                .forEach(lineTimes -> points.add(new Plot.Point(points.size() + 1, lineTimes)));
         NavigableMap<Double, String> labels = new TreeMap<>();
         for (int run : List.of(1, (points.size() + 1) / 2, points.size())) {
             labels.put((double) run, Integer.toString(run));
         }
         Plot plot = new Plot("A cache line's round trip, before and after each run", "run", labels, Text::time);
-        plot.add(Entrant.CACHE_LINE.title, style(Entrant.CACHE_LINE), points);
+        plot.add(Implementation.CACHE_LINE.title, style(Implementation.CACHE_LINE), points);
         return plot;
     }
 
     private static void addPoint(
-            List<Plot.Point> points, double x, RowResult row, Entrant entrant, ToDoubleFunction<Measurement> figure) {
-        List<Sample> runs = row.samples().best(entrant);
+            List<Plot.Point> points,
+            double x,
+            RowResult row,
+            Implementation implementation,
+            ToDoubleFunction<Measurement> figure) {
+        List<Sample> runs = row.samples().best(implementation);
         if (!runs.isEmpty()) {
             points.add(new Plot.Point(
-                    x, Spread.of(runs, run -> figure.applyAsDouble(run.turn().measurement()))));
+                    x, Spread.of(runs, run -> figure.applyAsDouble(run.run().measurement()))));
         }
     }
 
-    private static String style(Entrant entrant) {
-        return Text.name(entrant.isVerbflux() ? Entrant.VERBFLUX : entrant);
+    private static String style(Implementation implementation) {
+        return Text.name(implementation.isVerbflux() ? Implementation.VERBFLUX : implementation);
     }
 
     private static double nines(double rank) {

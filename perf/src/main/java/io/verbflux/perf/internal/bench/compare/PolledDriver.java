@@ -3,8 +3,8 @@ package io.verbflux.perf.internal.bench.compare;
 import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.bench.workload.RoundTrips;
 import io.verbflux.perf.internal.bench.workload.Workload;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
-import io.verbflux.perf.internal.protocol.Tally;
 import java.time.Duration;
 
 /** The timing of a transport that the caller's own thread drives. */
@@ -23,7 +23,7 @@ abstract class PolledDriver implements Workload {
     abstract void send();
 
     /** Sends an empty message, and waits for the count. */
-    abstract Tally mark();
+    abstract Counts mark();
 
     @Override
     public final Measurement run(Duration duration) {

@@ -30,9 +30,9 @@ public final class Results {
 
     final Plan plan;
     final List<RowResult> rows;
-    private final Map<Entrant, String> skipped;
+    private final Map<Implementation, String> skipped;
 
-    Results(Plan plan, List<RowResult> rows, Map<Entrant, String> skipped) {
+    Results(Plan plan, List<RowResult> rows, Map<Implementation, String> skipped) {
         this.plan = plan;
         this.rows = rows;
         this.skipped = skipped;
@@ -152,11 +152,11 @@ public final class Results {
     private static Report report(RowResult row, Sample sample) {
         Report report = new Report()
                 .value("row", Text.name(row.row()))
-                .value("name", Text.name(sample.entrant()))
+                .value("name", Text.name(sample.implementation()))
                 .value("round", sample.round() + 1)
                 .value("cache_line_before_ns", sample.lineBeforeNs())
                 .value("cache_line_after_ns", sample.lineAfterNs())
-                .value("compiler_share", sample.turn().compilerShare());
-        return sample.turn().measurement().addTo(report, row.sizeBytes());
+                .value("compiler_share", sample.run().compilerShare());
+        return sample.run().measurement().addTo(report, row.sizeBytes());
     }
 }

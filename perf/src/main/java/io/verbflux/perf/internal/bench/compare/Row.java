@@ -1,12 +1,12 @@
 package io.verbflux.perf.internal.bench.compare;
 
-import static io.verbflux.perf.internal.bench.compare.Entrant.AERON;
-import static io.verbflux.perf.internal.bench.compare.Entrant.C;
-import static io.verbflux.perf.internal.bench.compare.Entrant.CACHE_LINE;
-import static io.verbflux.perf.internal.bench.compare.Entrant.JUCX;
-import static io.verbflux.perf.internal.bench.compare.Entrant.MEMCPY;
-import static io.verbflux.perf.internal.bench.compare.Entrant.NETTY;
-import static io.verbflux.perf.internal.bench.compare.Entrant.VERBFLUX;
+import static io.verbflux.perf.internal.bench.compare.Implementation.AERON;
+import static io.verbflux.perf.internal.bench.compare.Implementation.C;
+import static io.verbflux.perf.internal.bench.compare.Implementation.CACHE_LINE;
+import static io.verbflux.perf.internal.bench.compare.Implementation.JUCX;
+import static io.verbflux.perf.internal.bench.compare.Implementation.MEMCPY;
+import static io.verbflux.perf.internal.bench.compare.Implementation.NETTY;
+import static io.verbflux.perf.internal.bench.compare.Implementation.VERBFLUX;
 import static io.verbflux.perf.internal.bench.compare.Metric.BANDWIDTH;
 import static io.verbflux.perf.internal.bench.compare.Metric.P50;
 import static io.verbflux.perf.internal.bench.compare.Metric.P99;
@@ -25,36 +25,37 @@ import org.jspecify.annotations.Nullable;
 public enum Row {
     LATENCY(Work.LATENCY, 64, VERBFLUX),
     RATE(Work.RATE, 64, VERBFLUX),
-    THREAD_RATE(Work.RATE, 64, Entrant.VERBFLUX_THREAD),
-    TRY_SEND_RATE(Work.RATE, 64, Entrant.VERBFLUX_TRY_SEND),
+    THREAD_RATE(Work.RATE, 64, Implementation.VERBFLUX_THREAD),
+    TRY_SEND_RATE(Work.RATE, 64, Implementation.VERBFLUX_TRY_SEND),
     RATE_512(Work.RATE, 512, VERBFLUX),
     RATE_4K(Work.RATE, 4 << 10, VERBFLUX),
     RATE_64K(Work.RATE, 64 << 10, VERBFLUX),
     RATE_1M(Work.RATE, 1 << 20, VERBFLUX),
     READ(Work.READ, 1 << 20, VERBFLUX),
-    TCP_LATENCY(Work.LATENCY, 64, Entrant.VERBFLUX_TCP),
-    TCP_RATE(Work.RATE, 64, Entrant.VERBFLUX_TCP),
-    RSOCKET(Work.LATENCY, 64, Entrant.VERBFLUX_RSOCKET);
+    TCP_LATENCY(Work.LATENCY, 64, Implementation.VERBFLUX_TCP),
+    TCP_RATE(Work.RATE, 64, Implementation.VERBFLUX_TCP),
+    RSOCKET(Work.LATENCY, 64, Implementation.VERBFLUX_RSOCKET);
 
     /** One ratio. Without a target, it is there for scale. */
-    record Check(Entrant peer, Metric metric, @Nullable Target target) {
-        Check(Entrant peer, Metric metric) {
+    record Check(
+            Implementation peer, Metric metric, @Nullable Target target) {
+        Check(Implementation peer, Metric metric) {
             this(peer, metric, null);
         }
     }
 
     final Work work;
     final int sizeBytes;
-    final Entrant subject;
+    final Implementation subject;
 
-    Row(Work work, int sizeBytes, Entrant subject) {
+    Row(Work work, int sizeBytes, Implementation subject) {
         this.work = work;
         this.sizeBytes = sizeBytes;
         this.subject = subject;
     }
 
-    /** Every entrant that some row compares with. */
-    public static Set<Entrant> peers() {
+    /** Every implementation that some row compares with. */
+    public static Set<Implementation> peers() {
         return EnumSet.copyOf(Stream.of(values())
                 .flatMap(row -> row.checks().stream())
                 .map(Check::peer)
@@ -100,7 +101,9 @@ public enum Row {
             case TCP_LATENCY -> List.of(new Check(NETTY, P50, atMost(1)), new Check(NETTY, P99));
             case TCP_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(1)));
             case RSOCKET ->
-                List.of(new Check(Entrant.RSOCKET_TCP, P50, atMost(0.25)), new Check(Entrant.RSOCKET_TCP, P99));
+                List.of(
+                        new Check(Implementation.RSOCKET_TCP, P50, atMost(0.25)),
+                        new Check(Implementation.RSOCKET_TCP, P99));
         };
     }
 }

@@ -56,7 +56,7 @@ record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, 
     }
 
     private Figures figures(Metric metric, List<Samples.Pair> pairs) {
-        ToDoubleFunction<Sample> figure = sample -> metric.of(sample.turn().measurement(), sizeBytes);
+        ToDoubleFunction<Sample> figure = sample -> metric.of(sample.run().measurement(), sizeBytes);
         return new Figures(
                 Spread.of(pairs, pair -> figure.applyAsDouble(pair.ours())),
                 Spread.of(pairs, pair -> figure.applyAsDouble(pair.theirs())),

@@ -1,14 +1,14 @@
 package io.verbflux.perf.internal.bench.compare;
 
 /**
- * A counted run, between two probes of a cache line's round trip. A host can move a virtual machine's cores nearer
- * together or further apart at any time, which changes every figure: the probe shows which state a run had.
+ * A counted run, between two measurements of a cache line's round trip. A host can move a virtual machine's cores nearer
+ * together or further apart at any time, which changes every figure: the measurements show which state a run had.
  */
-record Sample(Entrant entrant, int round, Team.Turn turn, long lineBeforeNs, long lineAfterNs) {
+record Sample(Implementation implementation, int round, ProcessPair.Run run, long lineBeforeNs, long lineAfterNs) {
     /** Lines at different addresses differ by less than this factor, and the states by more. */
     private static final double SAME_STATE = 1.7;
 
-    /** A longer round trip waited for the scheduler: the probe's two threads did not each have a core. */
+    /** A longer round trip waited for the scheduler: its two threads did not each have a core. */
     static final long MAX_LINE_NS = 10_000;
 
     double lineNs() {
@@ -17,7 +17,7 @@ record Sample(Entrant entrant, int round, Team.Turn turn, long lineBeforeNs, lon
 
     /** Whether it ran undisturbed, in the state where a line's round trip is about {@code stateNs}. */
     boolean isSteadyAt(double stateNs) {
-        return turn.isQuiet()
+        return run.isQuiet()
                 && Math.max(lineBeforeNs, lineAfterNs) <= MAX_LINE_NS
                 && alike((double) lineBeforeNs, (double) lineAfterNs)
                 && alike((double) lineBeforeNs, stateNs)

@@ -8,12 +8,12 @@ import java.util.List;
 final class Samples {
     record Pair(Sample ours, Sample theirs) {}
 
-    private final Entrant subject;
+    private final Implementation subject;
     private final long wantedStateNs;
     private final List<Sample> samples = new ArrayList<>();
 
     /** With a {@code wantedStateNs} of 0, the state is the one that most runs had. */
-    Samples(Entrant subject, long wantedStateNs) {
+    Samples(Implementation subject, long wantedStateNs) {
         this.subject = subject;
         this.wantedStateNs = wantedStateNs;
     }
@@ -26,16 +26,16 @@ final class Samples {
         return samples;
     }
 
-    /** An entrant's steady runs, or all of its runs if none was. */
-    List<Sample> best(Entrant entrant) {
+    /** An implementation's steady runs, or all of its runs if none was. */
+    List<Sample> best(Implementation implementation) {
         double stateNs = stateNs();
-        List<Sample> own = of(entrant);
+        List<Sample> own = of(implementation);
         List<Sample> steady =
                 own.stream().filter(sample -> sample.isSteadyAt(stateNs)).toList();
         return steady.isEmpty() ? own : steady;
     }
 
-    List<Pair> pairs(Entrant peer) {
+    List<Pair> pairs(Implementation peer) {
         return of(subject).stream()
                 .flatMap(ours -> of(peer).stream()
                         .filter(theirs -> theirs.round() == ours.round())
@@ -43,15 +43,17 @@ final class Samples {
                 .toList();
     }
 
-    List<Pair> steadyPairs(Entrant peer) {
+    List<Pair> steadyPairs(Implementation peer) {
         double stateNs = stateNs();
         return pairs(peer).stream()
                 .filter(pair -> pair.ours().isSteadyAt(stateNs) && pair.theirs().isSteadyAt(stateNs))
                 .toList();
     }
 
-    private List<Sample> of(Entrant entrant) {
-        return samples.stream().filter(sample -> sample.entrant() == entrant).toList();
+    private List<Sample> of(Implementation implementation) {
+        return samples.stream()
+                .filter(sample -> sample.implementation() == implementation)
+                .toList();
     }
 
     private double stateNs() {

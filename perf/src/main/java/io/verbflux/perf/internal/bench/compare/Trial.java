@@ -2,7 +2,7 @@ package io.verbflux.perf.internal.bench.compare;
 
 import io.verbflux.perf.internal.process.RuntimeSettings;
 
-/** The work that every entrant of a row does. The settings apply to verbflux only. */
+/** The work that every implementation of a row does. The settings apply to verbflux only. */
 record Trial(Work work, int sizeBytes, RuntimeSettings settings) {
     enum Work {
         LATENCY,

@@ -13,10 +13,10 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import org.jspecify.annotations.Nullable;
 
-/** The program of an entrant's process. It waits for an order, carries it out and answers, one JSON line each. */
+/** The program of an implementation's process. It waits for a command, executes it and responds, one JSON line each. */
 final class Worker {
-    static final Json<Order> ORDERS = new Json<>(Order.class);
-    static final Json<Answer> ANSWERS = new Json<>(Answer.class);
+    static final Json<Command> COMMANDS = new Json<>(Command.class);
+    static final Json<Response> RESPONSES = new Json<>(Response.class);
 
     enum Step {
         /** Answers with an address. */
@@ -24,57 +24,58 @@ final class Worker {
         /** Answers with the medium. */
         CONNECT,
         RUN,
-        REST
+        DISCONNECT
     }
 
-    record Order(Step step, Trial trial, String address, long durationNs) {}
+    record Command(Step step, Trial trial, String address, long durationNs) {}
 
-    record Answer(
+    record Response(
             String text,
             @Nullable Measurement measurement,
             @Nullable String failure) {}
 
-    private final Entrant entrant;
+    private final Implementation implementation;
     private AutoCloseable resources = () -> {};
     private @Nullable Workload workload;
 
-    private Worker(Entrant entrant) {
-        this.entrant = entrant;
+    private Worker(Implementation implementation) {
+        this.implementation = implementation;
     }
 
     public static void main(String[] args) throws InterruptedException {
         Logs.configure();
-        BlockingQueue<String> orders = new LinkedBlockingQueue<>();
-        ParentLink.follow(orders::add);
-        Worker worker = new Worker(Entrant.valueOf(args[0]));
+        BlockingQueue<String> commands = new LinkedBlockingQueue<>();
+        ParentLink.follow(commands::add);
+        Worker worker = new Worker(Implementation.valueOf(args[0]));
         while (true) {
-            System.out.println(ANSWERS.format(worker.carryOut(ORDERS.parse(orders.take()))));
+            System.out.println(RESPONSES.format(worker.execute(COMMANDS.parse(commands.take()))));
         }
     }
 
-    private Answer carryOut(Order order) {
+    private Response execute(Command command) {
         try {
-            return switch (order.step()) {
+            return switch (command.step()) {
                 case RESPOND -> {
-                    Contender.Responder responder = entrant.create().respond(order.trial());
+                    Adapter.Responder responder = implementation.create().respond(command.trial());
                     resources = responder.resources();
-                    yield new Answer(responder.address(), null, null);
+                    yield new Response(responder.address(), null, null);
                 }
                 case CONNECT -> {
-                    Contender.Driver driver = entrant.create().connect(order.trial(), order.address());
+                    Adapter.Driver driver = implementation.create().connect(command.trial(), command.address());
                     resources = driver.resources();
                     workload = driver.workload();
-                    yield new Answer(driver.medium(), null, null);
+                    yield new Response(driver.medium(), null, null);
                 }
-                case RUN -> new Answer("", requireNonNull(workload).run(Duration.ofNanos(order.durationNs())), null);
-                case REST -> {
+                case RUN ->
+                    new Response("", requireNonNull(workload).run(Duration.ofNanos(command.durationNs())), null);
+                case DISCONNECT -> {
                     workload = null;
                     resources.close();
-                    yield new Answer("", null, null);
+                    yield new Response("", null, null);
                 }
             };
         } catch (Exception | LinkageError e) {
-            return new Answer("", null, Text.describe(e));
+            return new Response("", null, Text.describe(e));
         }
     }
 }

@@ -3,7 +3,7 @@ package io.verbflux.perf.internal.bench.demo;
 import io.verbflux.RdmaConnection;
 import io.verbflux.perf.internal.bench.workload.Flood;
 import io.verbflux.perf.internal.bench.workload.PingPong;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Progress;
 import io.verbflux.perf.internal.protocol.Request;
@@ -19,7 +19,7 @@ public final class Demo {
     private static final int STREAM_MESSAGE_BYTES = 1024;
     private static final int MEASURED_MESSAGE_BYTES = 64;
 
-    private final BenchClient client;
+    private final ServiceClient client;
     private final Display display;
     private final AtomicLong produced = new AtomicLong();
     private volatile boolean producing = true;
@@ -27,7 +27,7 @@ public final class Demo {
     /** The consumer's report, and the producer's count when that arrived. */
     record Sample(Progress consumer, long produced, long producerNs) {}
 
-    public Demo(BenchClient client, Display display) {
+    public Demo(ServiceClient client, Display display) {
         this.client = client;
         this.display = display;
     }

@@ -1,8 +1,8 @@
 package io.verbflux.perf.internal.bench.demo;
 
 import io.verbflux.core.RdmaRuntime;
-import io.verbflux.perf.internal.client.BenchClient;
 import io.verbflux.perf.internal.client.LocalServer;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.command.RuntimeCommand;
 import io.verbflux.perf.internal.process.RuntimeSettings;
 import java.io.IOException;
@@ -29,7 +29,7 @@ public final class DemoCommand extends RuntimeCommand {
                 new Display(out(), spec.commandLine().getColorScheme().ansi().enabled());
         try (RdmaRuntime runtime = settings.build();
                 LocalServer consumer = LocalServer.start(LocalServer.host(runtime, provider), settings.toOptions());
-                BenchClient client = new BenchClient(runtime, consumer.address())) {
+                ServiceClient client = new ServiceClient(runtime, consumer.address())) {
             new Demo(client, display).run(duration, consumer.pid());
         }
     }

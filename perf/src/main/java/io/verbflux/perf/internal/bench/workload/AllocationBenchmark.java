@@ -4,13 +4,13 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.core.Idle;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
-import io.verbflux.perf.internal.client.BenchClient;
 import io.verbflux.perf.internal.client.LocalServer;
-import io.verbflux.perf.internal.operator.serve.BenchServer;
+import io.verbflux.perf.internal.client.ServiceClient;
+import io.verbflux.perf.internal.operator.serve.ServiceServer;
 import io.verbflux.perf.internal.process.RuntimeSettings;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Service;
-import io.verbflux.perf.internal.protocol.Tally;
 import io.verbflux.perf.internal.text.Address;
 import org.agrona.CloseHelper;
 import org.openjdk.jmh.annotations.Benchmark;
@@ -43,7 +43,7 @@ public class AllocationBenchmark {
     int loops;
 
     private RdmaRuntime runtime;
-    private BenchClient client;
+    private ServiceClient client;
     private RdmaConnection connection;
     private NumberedMessage message;
 
@@ -51,10 +51,11 @@ public class AllocationBenchmark {
     public void connect() {
         runtime = new RuntimeSettings(provider, idle, loops).build();
         String host = LocalServer.host(runtime, provider);
-        client = new BenchClient(
+        client = new ServiceClient(
                 runtime,
                 new Address(
-                        host, BenchServer.bind(runtime, new Address(host, 0), 0).port()));
+                        host,
+                        ServiceServer.bind(runtime, new Address(host, 0), 0).port()));
         connection = client.open(Service.COUNT);
         message = new NumberedMessage(sizeBytes);
     }
@@ -63,7 +64,7 @@ public class AllocationBenchmark {
     @TearDown
     public void disconnect() {
         try {
-            Measurement.of(BenchClient.ask(connection, Tally.CODEC));
+            Measurement.of(ServiceClient.ask(connection, Counts.CODEC));
         } finally {
             CloseHelper.closeAll(client, runtime);
         }
@@ -79,7 +80,7 @@ public class AllocationBenchmark {
     @OperationsPerInvocation(MESSAGES)
     public void trySend() {
         for (int i = 0; i < MESSAGES; i++) {
-            BenchClient.insist(connection, message.next());
+            ServiceClient.trySendUntilTaken(connection, message.next());
         }
     }
 }

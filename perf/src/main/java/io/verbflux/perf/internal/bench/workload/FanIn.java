@@ -3,11 +3,11 @@ package io.verbflux.perf.internal.bench.workload;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.Codecs;
 import io.verbflux.core.Transport;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.Footprint;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Service;
-import io.verbflux.perf.internal.protocol.Tally;
 import java.time.Duration;
 import java.util.List;
 import reactor.core.publisher.Flux;
@@ -16,12 +16,12 @@ import reactor.core.publisher.Mono;
 /** Many peers that send flat out to one inbox. They keep sending through both marks, so no start or end is counted. */
 public final class FanIn {
     /** The footprint is taken while the peers are still sending. */
-    public record Result(Tally tally, Footprint footprint, long connectNs) {}
+    public record Result(Counts counts, Footprint footprint, long connectNs) {}
 
     private FanIn() {}
 
     public static Result measure(
-            BenchClient client, int peers, Transport transport, int sizeBytes, Duration warmUp, Duration duration) {
+            ServiceClient client, int peers, Transport transport, int sizeBytes, Duration warmUp, Duration duration) {
         RdmaConnection counter = client.open(Service.COUNT_INBOX);
         RdmaConnection footprint = client.open(Service.FOOTPRINT);
 
@@ -44,7 +44,7 @@ public final class FanIn {
             pause(floods, warmUp);
             mark(counter);
             pause(floods, duration);
-            Result result = new Result(mark(counter), BenchClient.ask(footprint, Footprint.CODEC), connectNs);
+            Result result = new Result(mark(counter), ServiceClient.ask(footprint, Footprint.CODEC), connectNs);
             stopwatch.runFor(Duration.ZERO, floods);
             return result;
         } finally {
@@ -57,7 +57,7 @@ public final class FanIn {
         floods.or(Mono.delay(duration).then()).block();
     }
 
-    private static Tally mark(RdmaConnection counter) {
-        return BenchClient.answer(counter.sendTo(Service.INBOX, Mono.just(""), Codecs.utf8()), counter, Tally.CODEC);
+    private static Counts mark(RdmaConnection counter) {
+        return ServiceClient.answer(counter.sendTo(Service.INBOX, Mono.just(""), Codecs.utf8()), counter, Counts.CODEC);
     }
 }

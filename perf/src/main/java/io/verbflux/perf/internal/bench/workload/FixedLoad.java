@@ -1,7 +1,7 @@
 package io.verbflux.perf.internal.bench.workload;
 
 import io.verbflux.RdmaConnection;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.MessageView;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.text.Text;
@@ -40,7 +40,7 @@ public final class FixedLoad implements Workload {
     public static FixedLoad on(RdmaConnection connection, int sizeBytes, long perSecond) {
         NumberedMessage message = new NumberedMessage(sizeBytes);
         return new FixedLoad(
-                () -> BenchClient.insist(connection, message.next()),
+                () -> ServiceClient.trySendUntilTaken(connection, message.next()),
                 connection.receive(new MessageView()),
                 perSecond,
                 MAX_LAG);
@@ -57,7 +57,7 @@ public final class FixedLoad implements Workload {
             }
             send.run();
         }
-        return BenchClient.await(Mono.fromFuture(run.result), Duration.ZERO);
+        return ServiceClient.await(Mono.fromFuture(run.result), Duration.ZERO);
     }
 
     /** Returns how late it is. It yields, for a host where the loop needs this core. */
@@ -67,7 +67,7 @@ public final class FixedLoad implements Workload {
             if (leftNs > AWAKE_NS) {
                 LockSupport.parkNanos(leftNs - AWAKE_NS);
             } else {
-                BenchClient.giveWay();
+                ServiceClient.yieldCore();
             }
         }
         return -leftNs;

@@ -1,9 +1,9 @@
 package io.verbflux.perf.internal.bench.workload;
 
 import io.verbflux.RdmaConnection;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
-import io.verbflux.perf.internal.protocol.Tally;
 import java.time.Duration;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -45,14 +45,14 @@ public final class Flood implements Workload {
             case SCHEDULER -> connection.send(messages.subscribeOn(Schedulers.single()), NumberedMessage.ENCODER);
             case CALLER -> Mono.fromRunnable(() -> trySendWhileRunning(stopwatch));
         };
-        BenchClient.ask(connection, Tally.CODEC);
+        ServiceClient.ask(connection, Counts.CODEC);
         stopwatch.runFor(duration, flood);
-        return Measurement.of(BenchClient.ask(connection, Tally.CODEC));
+        return Measurement.of(ServiceClient.ask(connection, Counts.CODEC));
     }
 
     private void trySendWhileRunning(Stopwatch stopwatch) {
         do {
-            BenchClient.insist(connection, message.next());
+            ServiceClient.trySendUntilTaken(connection, message.next());
         } while (stopwatch.isRunning());
     }
 }

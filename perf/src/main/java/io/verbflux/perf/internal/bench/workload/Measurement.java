@@ -1,6 +1,6 @@
 package io.verbflux.perf.internal.bench.workload;
 
-import io.verbflux.perf.internal.protocol.Tally;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.text.Report;
 import io.verbflux.perf.internal.text.Text;
 import java.util.List;
@@ -38,11 +38,11 @@ public record Measurement(
     }
 
     /** Fails if the receiver saw a message out of order: such a run has no rate. */
-    public static Measurement of(Tally tally) {
-        if (tally.outOfOrder() != 0) {
-            throw new IllegalStateException(tally.outOfOrder() + " messages were lost, repeated or out of order");
+    public static Measurement of(Counts counts) {
+        if (counts.outOfOrder() != 0) {
+            throw new IllegalStateException(counts.outOfOrder() + " messages were lost, repeated or out of order");
         }
-        return new Measurement(tally.messages(), tally.elapsedNs(), null);
+        return new Measurement(counts.messages(), counts.elapsedNs(), null);
     }
 
     public double messagesPerSecond() {

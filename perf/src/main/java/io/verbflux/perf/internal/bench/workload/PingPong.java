@@ -1,7 +1,7 @@
 package io.verbflux.perf.internal.bench.workload;
 
 import io.verbflux.RdmaConnection;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.MessageView;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import java.time.Duration;
@@ -49,7 +49,7 @@ public final class PingPong implements Workload {
         result = next;
         roundTrips.start(duration);
         ping.send(this);
-        return BenchClient.await(Mono.fromFuture(next), duration);
+        return ServiceClient.await(Mono.fromFuture(next), duration);
     }
 
     public void onReply() {

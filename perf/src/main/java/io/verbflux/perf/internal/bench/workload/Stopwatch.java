@@ -1,6 +1,6 @@
 package io.verbflux.perf.internal.bench.workload;
 
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import reactor.core.Disposable;
@@ -23,7 +23,7 @@ public final class Stopwatch {
     public void runFor(Duration duration, Mono<Void> work) {
         Disposable alarm = Schedulers.parallel().schedule(this::stop, duration.toNanos(), TimeUnit.NANOSECONDS);
         try {
-            BenchClient.await(work.thenReturn(true), duration);
+            ServiceClient.await(work.thenReturn(true), duration);
         } finally {
             alarm.dispose();
         }

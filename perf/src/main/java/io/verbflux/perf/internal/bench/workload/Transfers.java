@@ -3,7 +3,7 @@ package io.verbflux.perf.internal.bench.workload;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.Fill;
 import io.verbflux.perf.internal.protocol.Request;
 import io.verbflux.perf.internal.protocol.Service;
@@ -35,11 +35,14 @@ public final class Transfers implements Workload {
     }
 
     /** Reads a region of the server into {@code local}: whole, or as {@code blocks} blocks in a shuffled order. */
-    public static Transfers reads(BenchClient client, MemoryRegion local, int blocks, int depth) {
-        Loan loan = Loan.open(client, local.size(), depth);
+    public static Transfers reads(ServiceClient client, MemoryRegion local, int blocks, int depth) {
+        GrantedRegion granted = GrantedRegion.open(client, local.size(), depth);
         if (blocks == 1) {
             return new Transfers(
-                    loan.connection().readInto(loan.remote(), local), 1, depth, () -> Fill.SERVER.verify(local, 0));
+                    granted.connection().readInto(granted.remote(), local),
+                    1,
+                    depth,
+                    () -> Fill.SERVER.verify(local, 0));
         }
         int blockBytes = Math.toIntExact(local.size() / blocks);
         List<Integer> order = new ArrayList<>(IntStream.range(0, blocks).boxed().toList());
@@ -47,7 +50,7 @@ public final class Transfers implements Workload {
         long[] offsets =
                 order.stream().mapToLong(block -> (long) block * blockBytes).toArray();
         return new Transfers(
-                loan.connection().readInto(loan.remote(), offsets, blockBytes, local), blocks, depth, () -> {
+                granted.connection().readInto(granted.remote(), offsets, blockBytes, local), blocks, depth, () -> {
                     for (int block = 0; block < blocks; block++) {
                         Fill.SERVER.verify(local.slice((long) block * blockBytes, blockBytes), offsets[block]);
                     }
@@ -55,12 +58,13 @@ public final class Transfers implements Workload {
     }
 
     /** Writes {@code local} to a region of the server. */
-    public static Transfers writes(BenchClient client, MemoryRegion local, int depth) {
-        Loan loan = Loan.open(client, local.size(), depth);
+    public static Transfers writes(ServiceClient client, MemoryRegion local, int depth) {
+        GrantedRegion granted = GrantedRegion.open(client, local.size(), depth);
         Fill.CLIENT.applyTo(local);
-        return new Transfers(loan.connection().write(local, loan.remote()), 1, depth, () -> {
+        return new Transfers(granted.connection().write(local, granted.remote()), 1, depth, () -> {
             Fill.SERVER.applyTo(local);
-            BenchClient.await(loan.connection().readInto(loan.remote(), local).thenReturn(true), Duration.ZERO);
+            ServiceClient.await(
+                    granted.connection().readInto(granted.remote(), local).thenReturn(true), Duration.ZERO);
             Fill.CLIENT.verify(local, 0);
         });
     }
@@ -82,11 +86,11 @@ public final class Transfers implements Workload {
         return measurement;
     }
 
-    private record Loan(RdmaConnection connection, RemoteRegion remote) {
-        static Loan open(BenchClient client, long sizeBytes, int depth) {
+    private record GrantedRegion(RdmaConnection connection, RemoteRegion remote) {
+        static GrantedRegion open(ServiceClient client, long sizeBytes, int depth) {
             RdmaConnection connection =
                     client.open(new Request(Service.REGION, sizeBytes), builder -> builder.initiatorDepth(depth));
-            return new Loan(connection, BenchClient.answer(Mono.empty(), connection, RemoteRegion.codec()));
+            return new GrantedRegion(connection, ServiceClient.answer(Mono.empty(), connection, RemoteRegion.codec()));
         }
     }
 }

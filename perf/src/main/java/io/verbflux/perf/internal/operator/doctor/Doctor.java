@@ -9,7 +9,7 @@ import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.perf.internal.operator.doctor.Findings.Level;
 import io.verbflux.perf.internal.operator.doctor.Machine.Port;
-import io.verbflux.perf.internal.operator.serve.BenchServer;
+import io.verbflux.perf.internal.operator.serve.ServiceServer;
 import io.verbflux.perf.internal.text.Address;
 import io.verbflux.perf.internal.text.Text;
 import java.net.Inet6Address;
@@ -131,7 +131,7 @@ public final class Doctor {
     /** In a runtime of the device's provider alone, so that nothing falls back. */
     private static String exchangeWithSelf(Device device, String host) {
         try (RdmaRuntime runtime = runtime(device.provider())) {
-            BoundServer server = BenchServer.bind(runtime, new Address(host, 0), Exchange.REGION_BYTES);
+            BoundServer server = ServiceServer.bind(runtime, new Address(host, 0), Exchange.REGION_BYTES);
             Exchange exchange = Exchange.run(runtime, new Address(host, server.port()));
             if (!exchange.device().name().equals(device.name())) {
                 throw new IllegalStateException(

@@ -7,7 +7,7 @@ import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.Wire;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.Fill;
 import io.verbflux.perf.internal.protocol.Request;
 import io.verbflux.perf.internal.protocol.Service;
@@ -20,7 +20,7 @@ import java.util.SplittableRandom;
 import java.util.function.Function;
 import reactor.core.publisher.Mono;
 
-/** A trial of a {@code serve} that has passed, with every byte compared. */
+/** A successful test of a {@code serve}: messages and a READ, with every byte compared. */
 record Exchange(Device device, Wire wire) {
     static final int REGION_BYTES = 16_384;
 
@@ -28,7 +28,7 @@ record Exchange(Device device, Wire wire) {
     private static final List<Integer> MESSAGE_BYTES = List.of(64, 4096, 65_536);
 
     static Exchange run(RdmaRuntime runtime, Address server) {
-        try (BenchClient client = new BenchClient(runtime, server)) {
+        try (ServiceClient client = new ServiceClient(runtime, server)) {
             RdmaConnection echo = client.open(Service.ECHO);
             MESSAGE_BYTES.forEach(length -> echo(echo, length));
             read(runtime, client.open(new Request(Service.REGION, REGION_BYTES), Function.identity()));
@@ -42,16 +42,16 @@ record Exchange(Device device, Wire wire) {
         Mono<byte[]> answer = connection
                 .send(Mono.just(sent), Codecs.bytes())
                 .then(connection.receive(Codecs.bytes()).next());
-        if (!Arrays.equals(sent, BenchClient.await(answer, Duration.ZERO))) {
+        if (!Arrays.equals(sent, ServiceClient.await(answer, Duration.ZERO))) {
             throw new IllegalStateException("a message of " + length + " bytes came back changed");
         }
     }
 
     private static void read(RdmaRuntime runtime, RdmaConnection connection) {
-        RemoteRegion remote = BenchClient.answer(Mono.empty(), connection, RemoteRegion.codec());
+        RemoteRegion remote = ServiceClient.answer(Mono.empty(), connection, RemoteRegion.codec());
         try (MemoryRegion copy = runtime.allocate(REGION_BYTES)) {
             Fill.SERVER.verify(
-                    BenchClient.await(connection.readInto(remote, copy).thenReturn(copy), Duration.ZERO), 0);
+                    ServiceClient.await(connection.readInto(remote, copy).thenReturn(copy), Duration.ZERO), 0);
         }
     }
 

@@ -2,9 +2,9 @@ package io.verbflux.perf.internal.operator.serve;
 
 import io.verbflux.Envelope;
 import io.verbflux.RdmaConnection;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.MessageView;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
-import io.verbflux.perf.internal.protocol.Tally;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,7 +20,7 @@ final class InboxCounter {
     Session open(RdmaConnection owner) {
         Session session = new Session(owner);
         if (!current.compareAndSet(null, session)) {
-            throw new Refusal("another fan-in benchmark is running there: wait until it ends");
+            throw new RefusedRequest("another fan-in benchmark is running there: wait until it ends");
         }
         return session;
     }
@@ -39,7 +39,7 @@ final class InboxCounter {
 
     static final class Session {
         private final RdmaConnection owner;
-        private final Sinks.Many<Tally> tallies = Sinks.many().unicast().onBackpressureBuffer();
+        private final Sinks.Many<Counts> answers = Sinks.many().unicast().onBackpressureBuffer();
         private final Map<RdmaConnection, SequenceCounter> peers = new HashMap<>();
         private long markNs = System.nanoTime();
 
@@ -54,16 +54,16 @@ final class InboxCounter {
         }
 
         /** One for each of the owner's marks, until the owner stops sending. */
-        Flux<Tally> tallies() {
-            return tallies.asFlux()
-                    .onBackpressureBuffer(BenchServer.MAX_UNREAD_ANSWERS)
+        Flux<Counts> answers() {
+            return answers.asFlux()
+                    .onBackpressureBuffer(ServiceServer.MAX_UNREAD_ANSWERS)
                     .takeUntilOther(owner.receive(new MessageView()).then());
         }
 
         private void onMessage(RdmaConnection peer, MessageView message) {
             if (message.isMark()) {
                 if (peer.equals(owner)) {
-                    tallies.emitNext(mark(), Sinks.EmitFailureHandler.FAIL_FAST);
+                    answers.emitNext(mark(), Sinks.EmitFailureHandler.FAIL_FAST);
                 }
                 return;
             }
@@ -74,16 +74,16 @@ final class InboxCounter {
             message.countIn(lastCounter);
         }
 
-        private Tally mark() {
+        private Counts mark() {
             long previousNs = markNs;
             markNs = System.nanoTime();
-            List<Tally> each =
+            List<Counts> each =
                     peers.values().stream().map(SequenceCounter::mark).toList();
-            return new Tally(
-                    each.stream().mapToLong(Tally::messages).sum(),
+            return new Counts(
+                    each.stream().mapToLong(Counts::messages).sum(),
                     markNs - previousNs,
-                    each.stream().mapToLong(Tally::outOfOrder).sum(),
-                    each.stream().mapToDouble(Tally::sumOfSquares).sum());
+                    each.stream().mapToLong(Counts::outOfOrder).sum(),
+                    each.stream().mapToDouble(Counts::sumOfSquares).sum());
         }
     }
 }

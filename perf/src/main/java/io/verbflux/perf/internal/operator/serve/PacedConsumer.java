@@ -1,10 +1,10 @@
 package io.verbflux.perf.internal.operator.serve;
 
 import io.verbflux.RdmaConnection;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.MessageView;
 import io.verbflux.perf.internal.protocol.Progress;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
-import io.verbflux.perf.internal.protocol.Tally;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -41,7 +41,7 @@ final class PacedConsumer extends BaseSubscriber<MessageView> {
 
     private final SequenceCounter counter = new SequenceCounter();
     private final AtomicLong messages = new AtomicLong();
-    private final Sinks.One<Tally> end = Sinks.one();
+    private final Sinks.One<Counts> end = Sinks.one();
     private final long startNs = System.nanoTime();
 
     /** Only the timer's thread uses this. */
@@ -52,7 +52,7 @@ final class PacedConsumer extends BaseSubscriber<MessageView> {
     /** Follows the script for {@code durationMs}, then takes all that is left and reports once more. */
     static Flux<Progress> consume(RdmaConnection connection, long durationMs) {
         if (durationMs < 1 || durationMs > MAX_DURATION_MS) {
-            throw new Refusal("a demo lasts from 1 to " + MAX_DURATION_MS + " ms, not " + durationMs);
+            throw new RefusedRequest("a demo lasts from 1 to " + MAX_DURATION_MS + " ms, not " + durationMs);
         }
         long ticksPerReport = Math.max(1, durationMs / TICK_MS / SCRIPT.size());
         return Flux.using(

@@ -26,12 +26,12 @@ final class Regions {
     }
 
     /** Grants a new region, passes it to {@code use}, and frees it once the client has stopped sending. */
-    Mono<Void> lend(RdmaConnection connection, long sizeBytes, Function<RemoteRegion, Mono<Void>> use) {
+    Mono<Void> grant(RdmaConnection connection, long sizeBytes, Function<RemoteRegion, Mono<Void>> use) {
         return Mono.using(
                         () -> allocate(sizeBytes),
                         region -> Mono.fromRunnable(() -> Fill.SERVER.applyTo(region))
                                 .then(connection.grant(region, Access.READ, Access.WRITE))
-                                .onErrorMap(RdmaException.class, e -> new Refusal(Text.describe(e)))
+                                .onErrorMap(RdmaException.class, e -> new RefusedRequest(Text.describe(e)))
                                 .flatMap(grant -> use.apply(grant.remote()))
                                 .then(connection.receive(new MessageView()).then()),
                         region -> {
@@ -43,15 +43,15 @@ final class Regions {
 
     private synchronized MemoryRegion allocate(long sizeBytes) {
         if (sizeBytes < 1 || sizeBytes > maxBytes - usedBytes) {
-            throw new Refusal("it cannot lend " + sizeBytes + " bytes, with " + Sizes.format(usedBytes) + " of its "
-                    + Sizes.format(maxBytes) + " in use: ask for less, or raise its --max-region");
+            throw new RefusedRequest("it cannot lend " + sizeBytes + " bytes, with " + Sizes.format(usedBytes)
+                    + " of its " + Sizes.format(maxBytes) + " in use: ask for less, or raise its --max-region");
         }
         try {
             MemoryRegion region = runtime.allocate(sizeBytes);
             usedBytes += sizeBytes;
             return region;
         } catch (RdmaException e) {
-            throw new Refusal(Text.describe(e));
+            throw new RefusedRequest(Text.describe(e));
         }
     }
 

@@ -52,7 +52,7 @@ public final class ServeCommand extends RuntimeCommand {
             ParentLink.follow(line -> {});
         }
         try (RdmaRuntime runtime = settings.build()) {
-            BoundServer server = BenchServer.bind(runtime, wanted, maxRegionBytes);
+            BoundServer server = ServiceServer.bind(runtime, wanted, maxRegionBytes);
             out().println(LocalServer.LISTENING + new Address(wanted.host(), server.port()));
             out().flush();
             server.onDispose().block();

@@ -1,4 +1,4 @@
-/** The server side of every benchmark and of the demo. */
+/** The server that {@code doctor}, the benchmarks and the demo connect to. */
 @NullMarked
 package io.verbflux.perf.internal.operator.serve;
 

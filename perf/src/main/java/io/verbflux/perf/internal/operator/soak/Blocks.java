@@ -10,7 +10,7 @@ import java.util.SplittableRandom;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
-/** Verified READs of a peer's table, whose every block is a {@link Stamp} with its own index. */
+/** Verified READs of a peer's table, whose every block is a {@link Payload} with its own index. */
 final class Blocks {
     static final int BLOCK_BYTES = 64;
     static final int TARGET_BYTES = 128 << 10;
@@ -34,7 +34,7 @@ final class Blocks {
         MemoryRegion table = runtime.allocate(TABLE_BYTES);
         ByteBuffer view = table.byteBuffer();
         for (int block = 0; view.hasRemaining(); block++) {
-            view.put(Stamp.make(tableId, block, BLOCK_BYTES, false));
+            view.put(Payload.make(tableId, block, BLOCK_BYTES, false));
         }
         return table;
     }
@@ -44,8 +44,8 @@ final class Blocks {
         Range whole = range(TABLE_BYTES);
         Range chunked = range(TABLE_BYTES);
         Range placed = range(TARGET_BYTES);
-        MemoryRegion landing = target.slice(0, placed.remote().size());
-        landing.buffer().setMemory(0, (int) landing.size(), (byte) 0);
+        MemoryRegion destination = target.slice(0, placed.remote().size());
+        destination.buffer().setMemory(0, (int) destination.size(), (byte) 0);
         int chunkBytes = BLOCK_BYTES * random.nextInt(64, 2048);
         return Flux.merge(
                 whole.verify(connection
@@ -56,8 +56,8 @@ final class Blocks {
                         .readChunks(chunked.remote(), chunkBytes, Codecs.bytes())
                         .map(ByteBuffer::wrap)),
                 placed.verify(connection
-                        .readInto(placed.remote(), landing)
-                        .thenMany(Mono.fromSupplier(landing::byteBuffer))));
+                        .readInto(placed.remote(), destination)
+                        .thenMany(Mono.fromSupplier(destination::byteBuffer))));
     }
 
     /** Each order of magnitude is as likely as any other. */

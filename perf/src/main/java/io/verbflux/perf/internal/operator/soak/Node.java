@@ -31,7 +31,7 @@ import reactor.core.publisher.Hooks;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
-/** A child process of the soak. It serves all the others, keeps a connection to each, and obeys its {@link Member}. */
+/** A child process of the soak. It serves all the others, keeps a connection to each, and takes commands from its {@link NodeProcess}. */
 public final class Node {
     static final Duration PEER_TIMEOUT = Duration.ofSeconds(3);
     private static final Duration RECONNECT_GAP = Duration.ofMillis(100);
@@ -48,7 +48,7 @@ public final class Node {
     private final AtomicInteger open = new AtomicInteger();
     private final AtomicReference<@Nullable String> fault = new AtomicReference<>();
     private volatile String provider = "";
-    private volatile boolean resting;
+    private volatile boolean stopped;
 
     /** {@code linkRate} is the messages a second that it sends on each connection. */
     record Plan(RuntimeSettings settings, int slot, int processes, double linkRate, long seed) {
@@ -67,16 +67,16 @@ public final class Node {
         Logs.configure();
         BlockingQueue<String> commands = new LinkedBlockingQueue<>();
         ParentLink.follow(commands::add);
-        new Node(Plan.JSON.parse(arguments[0])).obey(commands);
+        new Node(Plan.JSON.parse(arguments[0])).runCommands(commands);
     }
 
-    private void obey(BlockingQueue<String> commands) throws IOException, InterruptedException {
-        Hooks.onErrorDropped(error -> judge("that had ended", error));
+    private void runCommands(BlockingQueue<String> commands) throws IOException, InterruptedException {
+        Hooks.onErrorDropped(error -> checkError("that had ended", error));
         int port = RdmaServer.create()
                 .runOn(runtime)
                 .host(host)
                 .peerTimeout(PEER_TIMEOUT)
-                .handle(connection -> counted(converse(connection, false)))
+                .handle(connection -> counted(runWorkload(connection, false)))
                 .bindNow()
                 .port();
         IntStream.range(0, plan.processes()).forEach(this::keepConnected);
@@ -84,10 +84,10 @@ public final class Node {
             String[] words = commands.take().split(" ", -1);
             Usage usage = null;
             switch (words[0]) {
-                case "meet" -> ports.put(Integer.valueOf(words[1]), Integer.valueOf(words[2]));
+                case "connect" -> ports.put(Integer.valueOf(words[1]), Integer.valueOf(words[2]));
                 case "forget" -> ports.remove(Integer.valueOf(words[1]));
-                case "rest" -> resting = true;
-                case "work" -> resting = false;
+                case "stop" -> stopped = true;
+                case "start" -> stopped = false;
                 case "measure" -> usage = Usage.measure(runtime);
                 default -> {}
             }
@@ -98,9 +98,10 @@ public final class Node {
 
     private void keepConnected(int peer) {
         RdmaClient client = RdmaClient.create().runOn(runtime).host(host).peerTimeout(PEER_TIMEOUT);
-        Mono.fromSupplier(() -> resting ? null : ports.get(peer))
-                .flatMap(port -> counted(client.port(port).connect().flatMap(connection -> converse(connection, true))))
-                .doOnError(error -> judge(Status.link(true, peer), error))
+        Mono.fromSupplier(() -> stopped ? null : ports.get(peer))
+                .flatMap(port ->
+                        counted(client.port(port).connect().flatMap(connection -> runWorkload(connection, true))))
+                .doOnError(error -> checkError(Status.link(true, peer), error))
                 .onErrorComplete()
                 .then(Mono.delay(RECONNECT_GAP, Schedulers.single()))
                 .repeat()
@@ -111,9 +112,9 @@ public final class Node {
         return work.doFirst(open::incrementAndGet).doFinally(signal -> open.decrementAndGet());
     }
 
-    private synchronized Mono<Void> converse(RdmaConnection connection, boolean outgoing) {
+    private synchronized Mono<Void> runWorkload(RdmaConnection connection, boolean outgoing) {
         provider = Text.name(connection.negotiated().provider());
-        return new Conversation(this, connection, outgoing, random.split()).run();
+        return new ConnectionWorkload(this, connection, outgoing, random.split()).run();
     }
 
     void count(String link, Traffic traffic) {
@@ -122,13 +123,13 @@ public final class Node {
 
     void ended(String link, Throwable error) {
         count(link, Traffic.LOSS);
-        judge(link, error);
+        checkError(link, error);
     }
 
-    void judge(String link, Throwable error) {
+    void checkError(String link, Throwable error) {
         for (Throwable cause : Exceptions.unwrapMultiple(error)) {
             if (Exceptions.isMultiple(cause)) {
-                judge(link, cause);
+                checkError(link, cause);
             } else if (isExplained(cause)) {
                 LOG.log(Level.DEBUG, () -> "process " + plan.slot() + ", " + link + ": " + cause.getMessage());
             } else {
@@ -143,8 +144,8 @@ public final class Node {
                 && !LIBRARY_FAULT.matcher(String.valueOf(error.getMessage())).find();
     }
 
-    boolean isResting() {
-        return resting;
+    boolean isStopped() {
+        return stopped;
     }
 
     Plan plan() {

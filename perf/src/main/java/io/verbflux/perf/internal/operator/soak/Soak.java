@@ -14,9 +14,9 @@ import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.TimeUnit;
 
-/** One soak: a fifth of the time to warm up, a measurement at rest, the rest of the time, and another measurement. */
+/** One soak: a fifth of the time to warm up, a measurement without traffic, the rest of the time, and another measurement. */
 public final class Soak {
-    private static final Duration PATIENCE = Duration.ofSeconds(60);
+    private static final Duration TIMEOUT = Duration.ofSeconds(60);
 
     /** Longer than the peer timeout, so that some pauses end connections and some do not. */
     private static final Duration MAX_WAIT = Node.PEER_TIMEOUT.plusSeconds(2);
@@ -27,7 +27,7 @@ public final class Soak {
     private final Options options;
     private final PrintWriter progress;
     private final SplittableRandom random;
-    private final Group group;
+    private final Cluster cluster;
     private final long startNs = System.nanoTime();
     private List<Growth> growth = List.of();
     private int kills;
@@ -42,20 +42,20 @@ public final class Soak {
         SplittableRandom seeds = new SplittableRandom(options.seed());
         random = seeds.split();
         double linkRate = options.rate() / (2.0 * (options.processes() - 1));
-        group = new Group(
+        cluster = new Cluster(
                 slot -> new Node.Plan(options.settings(), slot, options.processes(), linkRate, seeds.nextLong()),
-                PATIENCE);
+                TIMEOUT);
     }
 
     /** Runs, ends its processes and fills in the report, also after a failure, which it returns. */
     public Optional<String> run(Report report) throws InterruptedException {
         String failure = null;
-        try (group) {
-            group.start(options.processes());
+        try (cluster) {
+            cluster.start(options.processes());
             show("started " + options.processes() + " processes with seed " + options.seed());
-            disturbUntil(options.duration().dividedBy(5));
+            injectFaultsUntil(options.duration().dividedBy(5));
             Usage before = settledUsage();
-            disturbUntil(options.duration());
+            injectFaultsUntil(options.duration());
             requireNoLeakSince(before);
         } catch (IOException | IllegalStateException e) {
             failure = Text.describe(e);
@@ -67,35 +67,35 @@ public final class Soak {
         return Optional.ofNullable(failure);
     }
 
-    private void disturbUntil(Duration end) throws IOException, InterruptedException {
-        group.awaitTraffic();
+    private void injectFaultsUntil(Duration end) throws IOException, InterruptedException {
+        cluster.awaitTraffic();
         do {
             boolean killFirst = random.nextBoolean();
-            disturb(killFirst);
-            disturb(!killFirst);
+            injectFault(killFirst);
+            injectFault(!killFirst);
         } while (elapsed().compareTo(end) < 0);
-        group.rest();
+        cluster.stopTraffic();
     }
 
     @SuppressWarnings("try") // A pause only has to be closed.
-    private void disturb(boolean kill) throws IOException, InterruptedException {
+    private void injectFault(boolean kill) throws IOException, InterruptedException {
         TimeUnit.NANOSECONDS.sleep(randomWaitNs());
-        int slot = random.nextInt(kill ? Group.SURVIVOR + 1 : 0, options.processes());
+        int slot = random.nextInt(kill ? Cluster.NEVER_KILLED + 1 : 0, options.processes());
         String event;
         if (kill) {
-            group.killAndReplace(slot);
+            cluster.killAndReplace(slot);
             kills++;
             event = "killed process " + slot;
         } else {
             long pauseNs = randomWaitNs();
-            try (Pause pause = group.pause(slot)) {
+            try (Pause pause = cluster.pause(slot)) {
                 TimeUnit.NANOSECONDS.sleep(pauseNs);
             }
             pauses++;
             event = String.format(Locale.ROOT, "paused process %d for %.1f s", slot, pauseNs / 1e9);
         }
-        group.awaitTraffic();
-        Traffic traffic = group.traffic();
+        cluster.awaitTraffic();
+        Traffic traffic = cluster.traffic();
         show(String.format(
                 Locale.ROOT, "%-27s %,d messages and %,d READs verified", event, traffic.messages(), traffic.reads()));
     }
@@ -107,9 +107,9 @@ public final class Soak {
 
     /** Mappings go some time after their collection, so the first measurement may be too high. */
     private Usage settledUsage() throws IOException, InterruptedException {
-        group.measureSurvivor();
+        cluster.measureUsage();
         Thread.sleep(SETTLE_MS);
-        return group.measureSurvivor();
+        return cluster.measureUsage();
     }
 
     private void requireNoLeakSince(Usage before) throws IOException, InterruptedException {
@@ -127,8 +127,8 @@ public final class Soak {
     }
 
     private void addFigures(Report report) {
-        Traffic traffic = group.traffic();
-        report.both("provider", group.provider())
+        Traffic traffic = cluster.traffic();
+        report.both("provider", cluster.provider())
                 .both("seed", options.seed())
                 .both("seconds", elapsed().toSeconds())
                 .both("processes", options.processes())

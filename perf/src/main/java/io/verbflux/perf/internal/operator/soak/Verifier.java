@@ -2,7 +2,7 @@ package io.verbflux.perf.internal.operator.soak;
 
 import java.nio.ByteBuffer;
 
-/** Checks that one stream's {@link Stamp}s are intact, in order and complete. One thread at a time may call. */
+/** Checks that one stream's {@link Payload}s are intact, in order and complete. One thread at a time may call. */
 final class Verifier {
     private final String noun;
     private final long stream;
@@ -15,19 +15,19 @@ final class Verifier {
         this.next = first;
     }
 
-    void check(ByteBuffer stamp) {
-        int length = stamp.limit();
-        if (length < Stamp.MIN_BYTES || stamp.getInt(0) != Stamp.checksum(stamp)) {
+    void check(ByteBuffer payload) {
+        int length = payload.limit();
+        if (length < Payload.MIN_BYTES || payload.getInt(0) != Payload.checksum(payload)) {
             throw corruption("has a wrong checksum over its " + length + " bytes");
         }
-        if (stamp.getLong(Stamp.STREAM_OFFSET) != stream) {
+        if (payload.getLong(Payload.STREAM_OFFSET) != stream) {
             throw corruption("belongs to another stream");
         }
-        long sequence = stamp.getLong(Stamp.SEQUENCE_OFFSET);
+        long sequence = payload.getLong(Payload.SEQUENCE_OFFSET);
         if (sequence != next) {
             throw corruption("was due, but " + sequence + " came: the order is wrong");
         }
-        ended = stamp.get(Stamp.LAST_OFFSET) != 0;
+        ended = payload.get(Payload.LAST_OFFSET) != 0;
         next++;
     }
 

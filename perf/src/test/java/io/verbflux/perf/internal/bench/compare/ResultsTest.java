@@ -1,8 +1,8 @@
 package io.verbflux.perf.internal.bench.compare;
 
-import static io.verbflux.perf.internal.bench.compare.Entrant.AERON;
-import static io.verbflux.perf.internal.bench.compare.Entrant.JUCX;
-import static io.verbflux.perf.internal.bench.compare.Entrant.VERBFLUX;
+import static io.verbflux.perf.internal.bench.compare.Implementation.AERON;
+import static io.verbflux.perf.internal.bench.compare.Implementation.JUCX;
+import static io.verbflux.perf.internal.bench.compare.Implementation.VERBFLUX;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
@@ -44,7 +44,7 @@ class ResultsTest {
 
     @Test
     void eachTargetOfARowGetsItsOwnVerdict() {
-        playRound(600, 300, FAST_NS);
+        runRound(600, 300, FAST_NS);
 
         assertThat(result().lines())
                 .extracting(RowResult.Line::describe)
@@ -57,18 +57,18 @@ class ResultsTest {
 
     @Test
     void theRatioIsTheMedianOfTheRoundsOwnRatios() {
-        playRound(100, 100, FAST_NS);
-        playRound(200, 400, FAST_NS);
-        playRound(900, 300, FAST_NS);
+        runRound(100, 100, FAST_NS);
+        runRound(200, 400, FAST_NS);
+        runRound(900, 300, FAST_NS);
 
         assertThat(firstLine().figures().ratio()).isEqualTo(new Spread(1, 0.5, 3));
     }
 
     @Test
     void onlyTheStateOfMostRunsCounts() {
-        playRound(300, 300, FAST_NS);
-        playRound(2700, 900, SLOW_NS);
-        playRound(2700, 900, SLOW_NS);
+        runRound(300, 300, FAST_NS);
+        runRound(2700, 900, SLOW_NS);
+        runRound(2700, 900, SLOW_NS);
 
         assertThat(firstLine())
                 .extracting(RowResult.Line::steadyPairs, RowResult.Line::pairs, RowResult.Line::verdict)
@@ -78,9 +78,9 @@ class ResultsTest {
     @Test
     void aStateThatIsAskedForCountsEvenIfItWasRare() {
         samples = new Samples(VERBFLUX, FAST_NS);
-        playRound(300, 300, FAST_NS);
-        playRound(2700, 900, SLOW_NS);
-        playRound(2700, 900, SLOW_NS);
+        runRound(300, 300, FAST_NS);
+        runRound(2700, 900, SLOW_NS);
+        runRound(2700, 900, SLOW_NS);
 
         assertThat(firstLine().figures().ratio()).isEqualTo(new Spread(1, 1, 1));
     }
@@ -89,8 +89,8 @@ class ResultsTest {
     @ParameterizedTest
     @CsvSource({"450,450,0", "130,450,0", "450,130,0", "130,130,0.5"})
     void aDisturbedPairShowsItsFiguresButMeetsNoTarget(long beforeNs, long afterNs, double compilerShare) {
-        samples.add(new Sample(VERBFLUX, 0, turn(300, 0), FAST_NS, FAST_NS));
-        samples.add(new Sample(AERON, 0, turn(600, compilerShare), beforeNs, afterNs));
+        samples.add(new Sample(VERBFLUX, 0, run(300, 0), FAST_NS, FAST_NS));
+        samples.add(new Sample(AERON, 0, run(600, compilerShare), beforeNs, afterNs));
 
         assertThat(firstLine().verdict()).isEqualTo(Verdict.UNSTEADY);
         assertThat(firstLine().figures().ratio().median()).isEqualTo(0.5);
@@ -98,7 +98,7 @@ class ResultsTest {
 
     @Test
     void aMachineWithoutTwoFreeCoresHasNoSteadyState() {
-        playRound(4_000_000, 8_000_000, 8_000_000);
+        runRound(4_000_000, 8_000_000, 8_000_000);
 
         assertThat(firstLine().verdict()).isEqualTo(Verdict.UNSTEADY);
     }
@@ -113,7 +113,7 @@ class ResultsTest {
 
     @Test
     void theTableCountsTheVerdictsAndSaysWhyAPeerWasSkipped() {
-        playRound(600, 300, FAST_NS);
+        runRound(600, 300, FAST_NS);
         StringWriter text = new StringWriter();
         results().printTable(new PrintWriter(text, true));
 
@@ -124,8 +124,8 @@ class ResultsTest {
     }
 
     @Test
-    void thePageStandsAloneAndDrawsTheSlowerEntrantHigher() throws IOException {
-        playRound(600, 300, FAST_NS);
+    void thePageStandsAloneAndDrawsTheSlowerImplementationHigher() throws IOException {
+        runRound(600, 300, FAST_NS);
         String page = results().toHtml();
 
         assertThat(page)
@@ -143,14 +143,15 @@ class ResultsTest {
                 .orElseThrow();
     }
 
-    private void playRound(long oursNs, long aeronNs, long lineNs) {
-        samples.add(new Sample(VERBFLUX, round, turn(oursNs, 0), lineNs, lineNs));
-        samples.add(new Sample(AERON, round++, turn(aeronNs, 0), lineNs, lineNs));
+    private void runRound(long oursNs, long aeronNs, long lineNs) {
+        samples.add(new Sample(VERBFLUX, round, run(oursNs, 0), lineNs, lineNs));
+        samples.add(new Sample(AERON, round++, run(aeronNs, 0), lineNs, lineNs));
     }
 
-    private static Team.Turn turn(long roundTripNs, double compilerShare) {
+    private static ProcessPair.Run run(long roundTripNs, double compilerShare) {
         List<Long> timesNs = Collections.nCopies(Measurement.Percentiles.RANKS.size(), roundTripNs);
-        return new Team.Turn(new Measurement(1, roundTripNs, new Measurement.Percentiles(timesNs)), compilerShare);
+        return new ProcessPair.Run(
+                new Measurement(1, roundTripNs, new Measurement.Percentiles(timesNs)), compilerShare);
     }
 
     private static Plan plan(int sizeBytes) {

@@ -12,7 +12,7 @@ import reactor.core.publisher.Sinks;
 /** Every bound on a time is a lower one, which a slow machine cannot break. */
 class FixedLoadTest {
     private static final Duration RUN = Duration.ofMillis(100);
-    private static final Duration PATIENT = Duration.ofMinutes(1);
+    private static final Duration LONG_LAG = Duration.ofMinutes(1);
 
     private final Sinks.Many<Integer> replies = Sinks.many().unicast().onBackpressureBuffer();
     private final AtomicInteger sent = new AtomicInteger();
@@ -20,7 +20,7 @@ class FixedLoadTest {
     @Test
     void aStallCountsAgainstEveryMessageThatItDelays() {
         Measurement run =
-                new FixedLoad(() -> echoAfterOneStall(RUN.multipliedBy(2)), replies.asFlux(), 1000, PATIENT).run(RUN);
+                new FixedLoad(() -> echoAfterOneStall(RUN.multipliedBy(2)), replies.asFlux(), 1000, LONG_LAG).run(RUN);
 
         // Timed from when they were really sent, all but the first would have taken no time.
         assertThat(run.messages()).isEqualTo(100);
@@ -36,7 +36,7 @@ class FixedLoadTest {
                 }
             }
         };
-        Measurement run = new FixedLoad(answerAllAtTheEnd, replies.asFlux(), 1000, PATIENT).run(RUN);
+        Measurement run = new FixedLoad(answerAllAtTheEnd, replies.asFlux(), 1000, LONG_LAG).run(RUN);
 
         assertThat(sent).hasValue(100);
         assertThat(run.elapsedNs()).isGreaterThanOrEqualTo(RUN.toNanos());
@@ -51,7 +51,7 @@ class FixedLoadTest {
 
     @Test
     void aServerThatClosesFailsTheRun() {
-        FixedLoad load = new FixedLoad(replies::tryEmitComplete, replies.asFlux(), 1000, PATIENT);
+        FixedLoad load = new FixedLoad(replies::tryEmitComplete, replies.asFlux(), 1000, LONG_LAG);
         assertThatIllegalStateException().isThrownBy(() -> load.run(RUN)).withMessageContaining("closed");
     }
 

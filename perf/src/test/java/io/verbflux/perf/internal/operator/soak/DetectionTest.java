@@ -56,14 +56,14 @@ class DetectionTest {
 
     @Test
     void aMessageOfAnotherConnection() {
-        assertRefused(ByteBuffer.wrap(Stamp.make(STREAM + 1, 0, LENGTH, false)), "another stream");
+        assertRefused(ByteBuffer.wrap(Payload.make(STREAM + 1, 0, LENGTH, false)), "another stream");
     }
 
     @Test
     void aStreamThatCompletesBeforeItsLastMessage() {
         verifier.check(ByteBuffer.wrap(message(0)));
         assertThatIllegalStateException().isThrownBy(verifier::checkEnded).withMessageContaining("completed");
-        verifier.check(ByteBuffer.wrap(Stamp.make(STREAM, 1, LENGTH, true)));
+        verifier.check(ByteBuffer.wrap(Payload.make(STREAM, 1, LENGTH, true)));
         verifier.checkEnded();
     }
 
@@ -97,25 +97,25 @@ class DetectionTest {
     /** Plays a faulty peer to a real child process. */
     private static void assertReported(Consumer<MemoryRegion> damage, Flux<byte[]> messages, String fault)
             throws Exception {
-        try (Member member = new Member(new Node.Plan(SETTINGS, 1, 2, 100, 1), Duration.ofSeconds(60));
+        try (NodeProcess node = new NodeProcess(new Node.Plan(SETTINGS, 1, 2, 100, 1), Duration.ofSeconds(60));
                 RdmaRuntime runtime = SETTINGS.build();
                 MemoryRegion table = Blocks.newTable(runtime, STREAM)) {
             damage.accept(table);
             RdmaConnection connection = RdmaClient.create()
                     .runOn(runtime)
-                    .port(member.ask("report").port())
+                    .port(node.ask("report").port())
                     .connectNow();
             RemoteRegion remote = connection.grant(table, Access.READ).block().remote();
-            Conversation.Greeting greeting =
-                    new Conversation.Greeting(0, STREAM, STREAM, remote.address(), remote.rkey(), remote.size());
+            ConnectionWorkload.Hello hello =
+                    new ConnectionWorkload.Hello(0, STREAM, STREAM, remote.address(), remote.rkey(), remote.size());
             connection
-                    .send(Mono.just(greeting), Conversation.GREETING)
+                    .send(Mono.just(hello), ConnectionWorkload.HELLO)
                     .then(connection.send(messages, Codecs.bytes()))
                     .block();
 
             assertThatIllegalStateException()
                     .isThrownBy(() -> {
-                        while (member.ask("report").total().lost() == 0) {
+                        while (node.ask("report").total().lost() == 0) {
                             Thread.sleep(20);
                         }
                     })
@@ -123,13 +123,13 @@ class DetectionTest {
         }
     }
 
-    private void assertRefused(ByteBuffer stamp, String text) {
+    private void assertRefused(ByteBuffer payload, String text) {
         assertThatIllegalStateException()
-                .isThrownBy(() -> verifier.check(stamp))
+                .isThrownBy(() -> verifier.check(payload))
                 .withMessageContaining(text);
     }
 
     private static byte[] message(long sequence) {
-        return Stamp.make(STREAM, sequence, LENGTH, false);
+        return Payload.make(STREAM, sequence, LENGTH, false);
     }
 }

@@ -2,9 +2,9 @@ package io.verbflux.perf.internal.bench.compare;
 
 import io.aeron.Image;
 import io.aeron.logbuffer.FragmentHandler;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
-import io.verbflux.perf.internal.protocol.Tally;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,7 +14,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  * Aeron IPC, tuned as its own samples are: busy spinning, exclusive publications, {@code tryClaim}, touched terms and
  * no bounds checks. It writes, counts and times with the same classes as verbflux.
  */
-final class AeronContender implements Contender {
+final class AeronAdapter implements Adapter {
     @Override
     public Responder respond(Trial trial) throws IOException {
         AeronResponder responder = new AeronResponder(trial);
@@ -25,7 +25,7 @@ final class AeronContender implements Contender {
     public Driver connect(Trial trial, String address) {
         AeronLink link = new AeronLink(address, AeronLink.REQUESTS, AeronLink.REPLIES, trial.sizeBytes());
         long startNs = System.nanoTime();
-        Image replies = link.awaitImage(() -> System.nanoTime() - startNs < BenchClient.PATIENCE.toNanos());
+        Image replies = link.awaitImage(() -> System.nanoTime() - startNs < ServiceClient.TIMEOUT.toNanos());
         return new Driver("ipc", new Sender(trial, link, replies), link);
     }
 
@@ -59,7 +59,7 @@ final class AeronContender implements Contender {
         }
 
         @Override
-        Tally mark() {
+        Counts mark() {
             List<String> answers = new ArrayList<>();
             FragmentHandler onAnswer =
                     (buffer, offset, length, header) -> answers.add(buffer.getStringWithoutLengthUtf8(offset, length));
@@ -67,7 +67,7 @@ final class AeronContender implements Contender {
             while (answers.isEmpty()) {
                 AeronLink.poll(replies, onAnswer);
             }
-            return Tally.CODEC.parse(answers.get(0));
+            return Counts.CODEC.parse(answers.get(0));
         }
     }
 }

@@ -14,11 +14,11 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
 /**
- * One end of one connection. Both ends do the same: they greet, send paced messages, READ and verify, until either
- * has had enough and sends its last message.
+ * One end of one connection. Both ends do the same: they exchange a hello, send paced messages, READ and verify, until either
+ * end reaches its random lifetime and sends its last message.
  */
-final class Conversation {
-    static final Json<Greeting> GREETING = new Json<>(Greeting.class);
+final class ConnectionWorkload {
+    static final Json<Hello> HELLO = new Json<>(Hello.class);
     private static final int TICKS_PER_SECOND = 20;
     private static final int MAX_TICKS = 40 * TICKS_PER_SECOND;
     private static final int MESSAGES_PER_READ_ROUND = 200;
@@ -32,13 +32,13 @@ final class Conversation {
     private final long stream;
     private final int ticks;
     private long sequence;
-    private double owed;
+    private double dueMessages;
     private volatile boolean ending;
-    private volatile String link = "before its greeting";
+    private volatile String link = "before its first message";
 
-    record Greeting(int slot, long stream, long tableId, long address, int rkey, long size) {}
+    record Hello(int slot, long stream, long tableId, long address, int rkey, long size) {}
 
-    Conversation(Node node, RdmaConnection connection, boolean outgoing, SplittableRandom random) {
+    ConnectionWorkload(Node node, RdmaConnection connection, boolean outgoing, SplittableRandom random) {
         this.node = node;
         this.connection = connection;
         this.outgoing = outgoing;
@@ -48,9 +48,10 @@ final class Conversation {
         this.ticks = random.nextInt(MAX_TICKS);
     }
 
-    /** Never fails: it tells the node. It waits for every operation, so one that hangs keeps it from completing. */
+    /** Never fails, but reports errors to the node. It waits for every operation, so one that hangs keeps it from completing. */
     Mono<Void> run() {
-        return greet().flatMap(peer -> {
+        return exchangeHellos()
+                .flatMap(peer -> {
                     link = Status.link(outgoing, peer.slot());
                     return Mono.whenDelayError(
                             endOnError(Mono.whenDelayError(endOnError(send()), endOnError(read(peer)))
@@ -67,23 +68,23 @@ final class Conversation {
     private Mono<Void> endOnError(Mono<Void> part) {
         return part.doOnError(error -> {
             ending = true;
-            node.judge(link, error);
+            node.checkError(link, error);
         });
     }
 
-    private Mono<Greeting> greet() {
+    private Mono<Hello> exchangeHellos() {
         return connection
                 .grant(node.table(), Access.READ)
                 .map(grant -> grant.remote())
-                .map(table -> new Greeting(
+                .map(table -> new Hello(
                         node.plan().slot(), stream, node.plan().seed(), table.address(), table.rkey(), table.size()))
-                .flatMap(greeting -> connection.send(Mono.just(greeting), GREETING))
-                .then(connection.receive(GREETING).next().single());
+                .flatMap(hello -> connection.send(Mono.just(hello), HELLO))
+                .then(connection.receive(HELLO).next().single());
     }
 
     private Mono<Void> send() {
         Flux<byte[]> paced = Flux.interval(Duration.ofSeconds(1).dividedBy(TICKS_PER_SECOND), Schedulers.single())
-                .takeWhile(tick -> tick < ticks && !ending && !node.isResting())
+                .takeWhile(tick -> tick < ticks && !ending && !node.isStopped())
                 .onBackpressureDrop()
                 .concatMap(tick -> Flux.range(0, burst()).map(index -> next(false)), 0);
         return connection
@@ -92,20 +93,20 @@ final class Conversation {
     }
 
     private int burst() {
-        owed += node.plan().linkRate() / TICKS_PER_SECOND;
-        int count = (int) owed;
-        owed -= count;
+        dueMessages += node.plan().linkRate() / TICKS_PER_SECOND;
+        int count = (int) dueMessages;
+        dueMessages -= count;
         return count;
     }
 
     /** Most share a buffer, some are around one or two buffers long, and a few are longer than the window. */
     private byte[] next(boolean last) {
-        double dice = random.nextDouble();
-        int maxBytes = dice < 0.9 ? 256 : dice < 0.995 ? 9000 : dice < 0.9998 ? 128 << 10 : 3 << 20;
-        return Stamp.make(stream, sequence++, random.nextInt(Stamp.MIN_BYTES, maxBytes), last);
+        double draw = random.nextDouble();
+        int maxBytes = draw < 0.9 ? 256 : draw < 0.995 ? 9000 : draw < 0.9998 ? 128 << 10 : 3 << 20;
+        return Payload.make(stream, sequence++, random.nextInt(Payload.MIN_BYTES, maxBytes), last);
     }
 
-    private Mono<Void> receive(Greeting peer) {
+    private Mono<Void> receive(Hello peer) {
         Verifier verifier = new Verifier("message", peer.stream(), 0);
         return connection
                 .receive(Codecs.bytes())
@@ -119,7 +120,7 @@ final class Conversation {
                 .then(Mono.fromRunnable(verifier::checkEnded));
     }
 
-    private Mono<Void> read(Greeting peer) {
+    private Mono<Void> read(Hello peer) {
         RemoteRegion table = RemoteRegion.of(peer.address(), peer.rkey(), peer.size());
         Duration gap = Duration.ofNanos(Math.min(MAX_READ_GAP_NS, (long)
                 (MESSAGES_PER_READ_ROUND * 1e9 / node.plan().linkRate())));

@@ -6,21 +6,21 @@ import io.verbflux.perf.internal.bench.workload.Flood;
 import io.verbflux.perf.internal.bench.workload.PingPong;
 import io.verbflux.perf.internal.bench.workload.Transfers;
 import io.verbflux.perf.internal.bench.workload.Workload;
-import io.verbflux.perf.internal.client.BenchClient;
 import io.verbflux.perf.internal.client.LocalServer;
-import io.verbflux.perf.internal.operator.serve.BenchServer;
+import io.verbflux.perf.internal.client.ServiceClient;
+import io.verbflux.perf.internal.operator.serve.ServiceServer;
 import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.text.Address;
 import org.agrona.CloseHelper;
 
 /** The code of {@code serve} and {@code bench}, unchanged. */
-final class VerbfluxContender implements Contender {
+final class VerbfluxAdapter implements Adapter {
     private static final int READ_DEPTH = 16;
 
     private final Flood.Emitter emitter;
 
-    VerbfluxContender(Entrant entrant) {
-        emitter = switch (entrant) {
+    VerbfluxAdapter(Implementation implementation) {
+        emitter = switch (implementation) {
             case VERBFLUX_THREAD -> Flood.Emitter.SCHEDULER;
             case VERBFLUX_TRY_SEND -> Flood.Emitter.CALLER;
             default -> Flood.Emitter.LOOP;
@@ -31,14 +31,14 @@ final class VerbfluxContender implements Contender {
     public Responder respond(Trial trial) {
         RdmaRuntime runtime = trial.settings().build();
         String host = LocalServer.host(runtime, trial.settings().provider());
-        BoundServer server = BenchServer.bind(runtime, new Address(host, 0), trial.sizeBytes());
+        BoundServer server = ServiceServer.bind(runtime, new Address(host, 0), trial.sizeBytes());
         return new Responder(new Address(host, server.port()).toString(), runtime);
     }
 
     @Override
     public Driver connect(Trial trial, String address) {
         RdmaRuntime runtime = trial.settings().build();
-        BenchClient client = new BenchClient(runtime, Address.parse(address));
+        ServiceClient client = new ServiceClient(runtime, Address.parse(address));
         Workload workload = switch (trial.work()) {
             case LATENCY -> PingPong.on(client.open(Service.ECHO), trial.sizeBytes());
             case RATE -> new Flood(client.open(Service.COUNT), trial.sizeBytes(), emitter);

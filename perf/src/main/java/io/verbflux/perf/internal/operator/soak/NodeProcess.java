@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 
 /** The parent's handle on a {@link Node}. */
-final class Member implements AutoCloseable {
+final class NodeProcess implements AutoCloseable {
     /**
      * With the heap fixed and the compiler soon done, growth in resident memory is growth in native memory. With no dead
      * ratio, a full collection leaves no garbage that would count as used.
@@ -22,14 +22,14 @@ final class Member implements AutoCloseable {
 
     private final int slot;
     private final ChildJvm process;
-    private final Duration patience;
+    private final Duration timeout;
     private Status status = new Status(0, "", Map.of(), 0, null, null);
 
-    Member(Node.Plan plan, Duration patience) throws IOException {
+    NodeProcess(Node.Plan plan, Duration timeout) throws IOException {
         this.slot = plan.slot();
-        this.patience = patience;
+        this.timeout = timeout;
         List<String> flags = new ArrayList<>(FLAGS);
-        if (slot == Group.SURVIVOR) {
+        if (slot == Cluster.NEVER_KILLED) {
             flags.add("-XX:+AlwaysPreTouch");
         }
         process = ChildJvm.start(
@@ -44,7 +44,7 @@ final class Member implements AutoCloseable {
         } catch (IOException ended) {
             // The read says how it ended.
         }
-        status = Status.JSON.parse(process.readLine(patience));
+        status = Status.JSON.parse(process.readLine(timeout));
         if (status.fault() != null) {
             throw new IllegalStateException(status.fault() + " of " + this);
         }

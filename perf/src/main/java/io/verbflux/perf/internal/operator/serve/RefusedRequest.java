@@ -1,10 +1,10 @@
 package io.verbflux.perf.internal.operator.serve;
 
 /** A request that the server will not serve. The client is told why. */
-final class Refusal extends RuntimeException {
+final class RefusedRequest extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    Refusal(String reason) {
+    RefusedRequest(String reason) {
         super(reason);
     }
 }

@@ -9,6 +9,7 @@ import io.verbflux.core.Encoder;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.perf.internal.process.ProcessUsage;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.Footprint;
 import io.verbflux.perf.internal.protocol.MessageView;
 import io.verbflux.perf.internal.protocol.Progress;
@@ -16,7 +17,6 @@ import io.verbflux.perf.internal.protocol.Reply;
 import io.verbflux.perf.internal.protocol.Request;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
 import io.verbflux.perf.internal.protocol.Service;
-import io.verbflux.perf.internal.protocol.Tally;
 import io.verbflux.perf.internal.text.Address;
 import java.io.IOException;
 import java.util.List;
@@ -27,8 +27,8 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
 /** Gives each connection the {@link Service} that it asks for. */
-public final class BenchServer {
-    private static final System.Logger LOG = System.getLogger(BenchServer.class.getName());
+public final class ServiceServer {
+    private static final System.Logger LOG = System.getLogger(ServiceServer.class.getName());
 
     /** A client that leaves more answers than this unread loses its connection. */
     static final int MAX_UNREAD_ANSWERS = 64;
@@ -37,14 +37,14 @@ public final class BenchServer {
     private final InboxCounter inbox = new InboxCounter();
     private final Regions regions;
 
-    private BenchServer(RdmaRuntime runtime, long maxRegionBytes) {
+    private ServiceServer(RdmaRuntime runtime, long maxRegionBytes) {
         this.regions = new Regions(runtime, maxRegionBytes);
         this.runtime = runtime;
     }
 
-    /** Starts a server that lends its clients at most {@code maxRegionBytes} at a time. */
+    /** Starts a server that grants its clients at most {@code maxRegionBytes} at a time. */
     public static BoundServer bind(RdmaRuntime runtime, Address address, long maxRegionBytes) {
-        BenchServer services = new BenchServer(runtime, maxRegionBytes);
+        ServiceServer services = new ServiceServer(runtime, maxRegionBytes);
         BoundServer server = RdmaServer.create()
                 .runOn(runtime)
                 .host(address.host())
@@ -62,29 +62,31 @@ public final class BenchServer {
                 .receive(Request.CODEC)
                 .next()
                 .flatMap(request -> serve(connection, request))
-                .onErrorResume(Refusal.class, e -> connection.send(Mono.just(new Reply(e.getMessage())), Reply.CODEC))
+                .onErrorResume(
+                        RefusedRequest.class, e -> connection.send(Mono.just(new Reply(e.getMessage())), Reply.CODEC))
                 .onErrorComplete(ConnectionLostException.class);
     }
 
     private Mono<Void> serve(RdmaConnection connection, Request request) {
         Service service = request.service();
         if (service == null) {
-            throw new Refusal("it offers only " + List.of(Service.values()) + ": run the same version on both sides");
+            throw new RefusedRequest(
+                    "it offers only " + List.of(Service.values()) + ": run the same version on both sides");
         }
         return switch (service) {
             case ECHO -> {
                 MessageView view = new MessageView();
                 yield accept(connection, connection.receive(view), view);
             }
-            case COUNT -> accept(connection, count(connection), Tally.CODEC);
+            case COUNT -> accept(connection, count(connection), Counts.CODEC);
             case COUNT_INBOX ->
                 Mono.using(
                         () -> inbox.open(connection),
-                        session -> accept(connection, session.tallies(), Tally.CODEC),
+                        session -> accept(connection, session.answers(), Counts.CODEC),
                         inbox::close);
             case PACED -> accept(connection, PacedConsumer.consume(connection, request.amount()), Progress.CODEC);
             case REGION ->
-                regions.lend(
+                regions.grant(
                         connection,
                         request.amount(),
                         remote -> accept(connection, Mono.just(remote), RemoteRegion.codec()));
@@ -98,20 +100,20 @@ public final class BenchServer {
     }
 
     /** Subscribes directly, with unbounded demand, so that no operator stands between the library and the count. */
-    private static Flux<Tally> count(RdmaConnection connection) {
+    private static Flux<Counts> count(RdmaConnection connection) {
         SequenceCounter counter = new SequenceCounter();
-        return Flux.<Tally>create(tallies -> tallies.onDispose(connection
+        return Flux.<Counts>create(answers -> answers.onDispose(connection
                         .receive(new MessageView())
                         .subscribe(
                                 message -> {
                                     if (message.isMark()) {
-                                        tallies.next(counter.mark());
+                                        answers.next(counter.mark());
                                     } else {
                                         message.countIn(counter);
                                     }
                                 },
-                                tallies::error,
-                                tallies::complete)))
+                                answers::error,
+                                answers::complete)))
                 .onBackpressureBuffer(MAX_UNREAD_ANSWERS);
     }
 

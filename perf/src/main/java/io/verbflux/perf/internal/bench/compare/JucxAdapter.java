@@ -1,32 +1,32 @@
 package io.verbflux.perf.internal.bench.compare;
 
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
-import io.verbflux.perf.internal.protocol.Tally;
 import java.io.IOException;
 import java.util.stream.Stream;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.openucx.jucx.ucp.UcpRequest;
 
 /**
- * JUCX on UCX's shared-memory transports, driven as {@code ucx_perftest} drives UCX: tagged messages, a window of
- * requests, receives posted ahead, no callbacks and a spinning thread. UCX copies from the sender's own buffers, so only
+ * JUCX on UCX's shared-memory transports, driven as {@code ucx_perftest} drives UCX: tagged messages, several
+ * requests in flight, receives posted ahead, no callbacks and a spinning thread. UCX copies from the sender's own buffers, so only
  * the number is written. It has the receiver fetch a large message in one copy, which is its counterpart of a READ.
  */
-final class JucxContender implements Contender {
-    private static final int MAX_WINDOW = 32;
+final class JucxAdapter implements Adapter {
+    private static final int MAX_IN_FLIGHT = 32;
 
     /** More buffers than this would fall out of the cache. */
-    private static final int MAX_WINDOW_BYTES = 1 << 20;
+    private static final int MAX_BYTES_IN_FLIGHT = 1 << 20;
 
     @Override
     public Responder respond(Trial trial) throws IOException {
         JucxLink link = open();
         String address = link.address();
         Receiver receiver = new Receiver(trial, link);
-        Spinner spinner = new Spinner("jucx-responder", receiver::step);
+        SpinningThread thread = new SpinningThread("jucx-responder", receiver::step);
         return new Responder(address, () -> {
-            spinner.stop();
+            thread.stop();
             Stream.of(receiver.requests).forEach(link::cancel);
             link.close();
         });
@@ -47,8 +47,8 @@ final class JucxContender implements Contender {
         }
     }
 
-    private static UnsafeBuffer[] newWindow(Trial trial, int capacity) {
-        int count = trial.echoes() ? 2 : Math.max(1, Math.min(MAX_WINDOW, MAX_WINDOW_BYTES / trial.sizeBytes()));
+    private static UnsafeBuffer[] newBuffers(Trial trial, int capacity) {
+        int count = trial.echoes() ? 2 : Math.max(1, Math.min(MAX_IN_FLIGHT, MAX_BYTES_IN_FLIGHT / trial.sizeBytes()));
         return Stream.generate(() -> JucxLink.newBuffer(capacity)).limit(count).toArray(UnsafeBuffer[]::new);
     }
 
@@ -64,7 +64,7 @@ final class JucxContender implements Contender {
         Receiver(Trial trial, JucxLink link) {
             this.link = link;
             echoes = trial.echoes();
-            buffers = newWindow(trial, Math.max(trial.sizeBytes(), JucxLink.MAX_TEXT_BYTES));
+            buffers = newBuffers(trial, Math.max(trial.sizeBytes(), JucxLink.MAX_TEXT_BYTES));
             requests = Stream.of(buffers).map(link::receive).toArray(UcpRequest[]::new);
         }
 
@@ -81,7 +81,7 @@ final class JucxContender implements Contender {
                 link.await(link.send(buffer, length));
             } else if (length == 0) {
                 link.await(
-                        link.send(buffer, buffer.putStringWithoutLengthAscii(0, Tally.CODEC.format(counter.mark()))));
+                        link.send(buffer, buffer.putStringWithoutLengthAscii(0, Counts.CODEC.format(counter.mark()))));
             } else {
                 counter.count(buffer, 0, length);
             }
@@ -102,7 +102,7 @@ final class JucxContender implements Contender {
             super(trial);
             this.link = link;
             message = new NumberedMessage(trial.sizeBytes());
-            buffers = newWindow(trial, trial.sizeBytes());
+            buffers = newBuffers(trial, trial.sizeBytes());
             Stream.of(buffers).forEach(buffer -> message.copyTo(buffer, 0));
             reply = JucxLink.newBuffer(Math.max(trial.sizeBytes(), JucxLink.MAX_TEXT_BYTES));
             UcpRequest greeting = link.send(reply, reply.putStringWithoutLengthAscii(0, link.address()));
@@ -126,12 +126,12 @@ final class JucxContender implements Contender {
         }
 
         @Override
-        Tally mark() {
+        Counts mark() {
             Stream.of(requests).forEach(link::await);
             link.await(link.send(reply, 0));
             UcpRequest answer = link.receive(reply);
             link.await(answer);
-            return Tally.CODEC.parse(reply.getStringWithoutLengthAscii(0, (int) answer.getRecvSize()));
+            return Counts.CODEC.parse(reply.getStringWithoutLengthAscii(0, (int) answer.getRecvSize()));
         }
     }
 }

@@ -6,7 +6,7 @@ import org.agrona.BufferUtil;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** The limit for a transfer on one host: one thread that copies between two native buffers of its own. */
-final class CopyContender implements Contender {
+final class CopyAdapter implements Adapter {
     @Override
     public Responder respond(Trial trial) {
         return Responder.NONE;

@@ -12,7 +12,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  * The limit for a round trip on one host: two processes that take turns to raise one number in shared memory. The
  * driver makes it odd, and the responder even.
  */
-final class CacheLineContender implements Contender {
+final class CacheLineAdapter implements Adapter {
     private static final int PAGE_BYTES = 4096;
 
     @Override
@@ -21,7 +21,7 @@ final class CacheLineContender implements Contender {
         Files.write(file, new byte[PAGE_BYTES]);
         MappedByteBuffer page = IoUtil.mapExistingFile(file.toFile(), "the cache line");
         UnsafeBuffer line = new UnsafeBuffer(page);
-        Spinner spinner = new Spinner("line-responder", () -> {
+        SpinningThread thread = new SpinningThread("line-responder", () -> {
             long number = line.getLongVolatile(0);
             if ((number & 1) == 1) {
                 line.putLongRelease(0, number + 1);
@@ -30,7 +30,7 @@ final class CacheLineContender implements Contender {
             }
         });
         return new Responder(file.toString(), () -> {
-            spinner.stop();
+            thread.stop();
             IoUtil.unmap(page);
         });
     }

@@ -11,7 +11,7 @@ import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.process.RuntimeSettings;
 import io.verbflux.perf.internal.protocol.Request;
 import io.verbflux.perf.internal.protocol.Service;
@@ -26,15 +26,15 @@ import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Mono;
 
 @Timeout(120)
-class BenchServerTest {
+class ServiceServerTest {
     private final RdmaRuntime runtime = new RuntimeSettings(Provider.EMBEDDED, Idle.SLEEP, 1).build();
-    private final BoundServer server = BenchServer.bind(runtime, new Address("localhost", 0), 4096);
-    private final BenchClient client = new BenchClient(runtime, new Address("localhost", server.port()));
+    private final BoundServer server = ServiceServer.bind(runtime, new Address("localhost", 0), 4096);
+    private final ServiceClient client = new ServiceClient(runtime, new Address("localhost", server.port()));
 
     @AfterEach
     void stillServesAndCloses() {
         try {
-            assertThat(BenchClient.ask(client.open(Service.ECHO), Codecs.utf8()))
+            assertThat(ServiceClient.ask(client.open(Service.ECHO), Codecs.utf8()))
                     .isEmpty();
         } finally {
             CloseHelper.closeAll(client, runtime);
@@ -54,7 +54,7 @@ class BenchServerTest {
 
     @ParameterizedTest
     @ValueSource(longs = {-1, 0, 1025, Long.MAX_VALUE})
-    void aRegionOutsideWhatIsLeftToLendIsRefused(long sizeBytes) {
+    void aRegionOutsideWhatIsLeftToGrantIsRefused(long sizeBytes) {
         client.open(new Request(Service.REGION, 3072), Function.identity());
         assertRefused(new Request(Service.REGION, sizeBytes), "3 KiB of its 4 KiB in use");
     }
@@ -67,9 +67,9 @@ class BenchServerTest {
 
     @Test
     void aFirstMessageThatIsNoRequestEndsThatConnection() {
-        RdmaConnection stranger = client.connectPeers(1, Transport.RC).get(0);
-        stranger.send(Mono.just("hello"), Codecs.utf8()).onErrorComplete().block();
-        assertThatThrownBy(() -> stranger.receive(Codecs.utf8()).blockLast()).isInstanceOf(RdmaException.class);
+        RdmaConnection connection = client.connectPeers(1, Transport.RC).get(0);
+        connection.send(Mono.just("hello"), Codecs.utf8()).onErrorComplete().block();
+        assertThatThrownBy(() -> connection.receive(Codecs.utf8()).blockLast()).isInstanceOf(RdmaException.class);
     }
 
     private void assertRefused(Request request, String reason) {

@@ -3,10 +3,10 @@ package io.verbflux.perf.internal.bench.compare;
 import io.verbflux.perf.internal.bench.workload.Workload;
 
 /**
- * One transport's two sides, which run in two processes. Each trial opens and closes everything, so that between trials
+ * Runs a trial on one transport. Its two sides run in two processes. Each trial opens and closes everything, so that between trials
  * no thread runs and only the compiled code remains.
  */
-interface Contender {
+interface Adapter {
     /** The side that echoes, counts or is read, on threads of its own until {@code resources} is closed. */
     record Responder(String address, AutoCloseable resources) {
         /** For work that needs no second side. */

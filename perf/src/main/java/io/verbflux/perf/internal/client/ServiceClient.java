@@ -23,9 +23,9 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Opens connections to a {@code serve}, and closes them all. For one thread. */
-public final class BenchClient implements AutoCloseable {
+public final class ServiceClient implements AutoCloseable {
     /** How long a server may take over anything that is not timed. */
-    public static final Duration PATIENCE = Duration.ofSeconds(60);
+    public static final Duration TIMEOUT = Duration.ofSeconds(60);
 
     private static final int CONNECTS_AT_ONCE = 16;
 
@@ -33,7 +33,7 @@ public final class BenchClient implements AutoCloseable {
     private final RdmaClient client;
     private final List<RdmaConnection> connections = Collections.synchronizedList(new ArrayList<>());
 
-    public BenchClient(RdmaRuntime runtime, Address server) {
+    public ServiceClient(RdmaRuntime runtime, Address server) {
         this.runtime = runtime;
         this.client = RdmaClient.create().runOn(runtime).host(server.host()).port(server.port());
     }
@@ -76,18 +76,18 @@ public final class BenchClient implements AutoCloseable {
     }
 
     /** Sends from the caller's thread, and waits for room. */
-    public static void insist(RdmaConnection connection, NumberedMessage message) {
+    public static void trySendUntilTaken(RdmaConnection connection, NumberedMessage message) {
         while (!connection.trySend(message, NumberedMessage.ENCODER)) {
             if (connection.isDisposed()) {
                 throw new IllegalStateException("the connection ended");
             }
-            giveWay();
+            yieldCore();
         }
     }
 
     /** Spins, unless another thread needs this core. */
     @SuppressWarnings("ThreadPriorityCheck") // Parking would take 50 us, far more than what is measured.
-    public static void giveWay() {
+    public static void yieldCore() {
         Thread.yield();
     }
 
@@ -103,8 +103,8 @@ public final class BenchClient implements AutoCloseable {
     /** Waits for a result that is due in {@code expected}. */
     public static <T> T await(Mono<T> result, Duration expected) {
         Mono<T> late = Mono.error(() -> new IllegalStateException(
-                "the server did not answer within " + PATIENCE.toSeconds() + " s: is it a 'verbflux serve'?"));
-        return result.timeout(expected.plus(PATIENCE), late)
+                "the server did not answer within " + TIMEOUT.toSeconds() + " s: is it a 'verbflux serve'?"));
+        return result.timeout(expected.plus(TIMEOUT), late)
                 .blockOptional()
                 .orElseThrow(() -> new IllegalStateException("the server closed the connection before it answered"));
     }

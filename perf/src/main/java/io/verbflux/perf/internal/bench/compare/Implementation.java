@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 
 /** The transports that can be measured, and how their processes start. */
-public enum Entrant {
+public enum Implementation {
     VERBFLUX("verbflux"),
     VERBFLUX_THREAD("verbflux, subscribeOn"),
     VERBFLUX_TRY_SEND("verbflux, trySend"),
@@ -34,7 +34,7 @@ public enum Entrant {
 
     final String title;
 
-    Entrant(String title) {
+    Implementation(String title) {
         this.title = title;
     }
 
@@ -48,18 +48,18 @@ public enum Entrant {
         return this != C;
     }
 
-    /** Call only in this entrant's own process: no other has its classes. */
-    Contender create() {
+    /** Call only in this implementation's own process: no other has its classes. */
+    Adapter create() {
         return switch (this) {
-            case VERBFLUX, VERBFLUX_THREAD, VERBFLUX_TRY_SEND, VERBFLUX_TCP -> new VerbfluxContender(this);
-            case AERON -> new AeronContender();
-            case JUCX -> new JucxContender();
-            case NETTY -> new NettyContender();
-            case VERBFLUX_RSOCKET -> new RSocketContender.OnVerbflux();
-            case RSOCKET_TCP -> new RSocketContender.OnTcp();
-            case C -> new NativeContender();
-            case CACHE_LINE -> new CacheLineContender();
-            case MEMCPY -> new CopyContender();
+            case VERBFLUX, VERBFLUX_THREAD, VERBFLUX_TRY_SEND, VERBFLUX_TCP -> new VerbfluxAdapter(this);
+            case AERON -> new AeronAdapter();
+            case JUCX -> new JucxAdapter();
+            case NETTY -> new NettyAdapter();
+            case VERBFLUX_RSOCKET -> new RSocketAdapter.OnVerbflux();
+            case RSOCKET_TCP -> new RSocketAdapter.OnTcp();
+            case C -> new NativeAdapter();
+            case CACHE_LINE -> new CacheLineAdapter();
+            case MEMCPY -> new CopyAdapter();
         };
     }
 

@@ -4,14 +4,14 @@ import java.nio.ByteBuffer;
 import java.util.SplittableRandom;
 import java.util.zip.CRC32C;
 
-/** Makes bytes that show where they belong: a checksum of the rest, the stream, the place in it, a last-one flag and noise. */
-final class Stamp {
+/** Makes bytes that can be verified: a checksum of the rest, the stream, a sequence number, a flag for the last one, and random bytes. */
+final class Payload {
     static final int STREAM_OFFSET = Integer.BYTES;
     static final int SEQUENCE_OFFSET = STREAM_OFFSET + Long.BYTES;
     static final int LAST_OFFSET = SEQUENCE_OFFSET + Long.BYTES;
     static final int MIN_BYTES = LAST_OFFSET + 1;
 
-    private Stamp() {}
+    private Payload() {}
 
     static byte[] make(long stream, long sequence, int length, boolean last) {
         byte[] bytes = new byte[length];
@@ -24,9 +24,9 @@ final class Stamp {
         return bytes;
     }
 
-    static int checksum(ByteBuffer stamp) {
+    static int checksum(ByteBuffer payload) {
         CRC32C crc = new CRC32C();
-        crc.update(stamp.slice(STREAM_OFFSET, stamp.limit() - STREAM_OFFSET));
+        crc.update(payload.slice(STREAM_OFFSET, payload.limit() - STREAM_OFFSET));
         return (int) crc.getValue();
     }
 }

@@ -12,7 +12,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The C program {@code pingpong}: the embedded device without Java. For each run, it starts its own two processes. */
-final class NativeContender implements Contender {
+final class NativeAdapter implements Adapter {
     private static final Pattern COUNT = Pattern.compile("^(\\d+) round trips");
     private static final Pattern PERCENTILE = Pattern.compile("p[\\d.]+ (\\d+) ns");
 

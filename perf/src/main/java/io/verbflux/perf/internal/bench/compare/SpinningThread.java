@@ -1,11 +1,11 @@
 package io.verbflux.perf.internal.bench.compare;
 
 /** A responder's thread, which takes one step after another until it is closed. */
-final class Spinner {
+final class SpinningThread {
     private final Thread thread;
     private volatile boolean running = true;
 
-    Spinner(String name, Runnable step) {
+    SpinningThread(String name, Runnable step) {
         thread = new Thread(
                 () -> {
                     while (running) {

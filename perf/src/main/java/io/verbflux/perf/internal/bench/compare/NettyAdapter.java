@@ -12,10 +12,10 @@ import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.bench.workload.PingPong;
 import io.verbflux.perf.internal.bench.workload.Stopwatch;
 import io.verbflux.perf.internal.bench.workload.Workload;
-import io.verbflux.perf.internal.client.BenchClient;
+import io.verbflux.perf.internal.client.ServiceClient;
+import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
-import io.verbflux.perf.internal.protocol.Tally;
 import java.time.Duration;
 import org.agrona.concurrent.UnsafeBuffer;
 import reactor.core.publisher.Flux;
@@ -27,7 +27,7 @@ import reactor.netty.DisposableServer;
 import reactor.netty.NettyInbound;
 
 /** Reactor Netty over TCP: each message is a pooled direct buffer that starts with its length, as an int. */
-final class NettyContender implements Contender {
+final class NettyAdapter implements Adapter {
     private static final int HEADER_BYTES = Integer.BYTES;
 
     /** From this size, joining buffers is cheaper than copying them. */
@@ -71,7 +71,7 @@ final class NettyContender implements Contender {
             if (trial.echoes()) {
                 write(channel, message.retain());
             } else if (length == 0) {
-                write(channel, text(Tally.CODEC.format(counter.mark())));
+                write(channel, text(Counts.CODEC.format(counter.mark())));
             } else {
                 number.putLong(0, length >= Long.BYTES ? message.getLongLE(start) : message.getByte(start));
                 counter.count(number, 0, length);
@@ -110,23 +110,23 @@ final class NettyContender implements Contender {
         }
 
         Workload flood() {
-            Flux<Tally> tallies = connection
+            Flux<Counts> answers = connection
                     .inbound()
                     .receive()
                     .map(answer ->
-                            Tally.CODEC.parse(answer.skipBytes(HEADER_BYTES).toString(UTF_8)))
+                            Counts.CODEC.parse(answer.skipBytes(HEADER_BYTES).toString(UTF_8)))
                     .publish()
                     .autoConnect(0);
-            Mono<Tally> mark = tallies.next().or(Mono.create(never -> write(connection.channel(), text(""))));
+            Mono<Counts> mark = answers.next().or(Mono.create(never -> write(connection.channel(), text(""))));
             Scheduler loop = Schedulers.fromExecutor(connection.channel().eventLoop());
             return duration -> {
                 Stopwatch stopwatch = new Stopwatch();
                 Flux<ByteBuf> messages =
                         message.repeatWhile(stopwatch::isRunning).map(this::encode);
-                BenchClient.await(mark, Duration.ZERO);
+                ServiceClient.await(mark, Duration.ZERO);
                 stopwatch.runFor(
                         duration, connection.outbound().send(messages).then().subscribeOn(loop));
-                return Measurement.of(BenchClient.await(mark, Duration.ZERO));
+                return Measurement.of(ServiceClient.await(mark, Duration.ZERO));
             };
         }
 

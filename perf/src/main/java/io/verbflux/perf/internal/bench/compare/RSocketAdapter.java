@@ -18,8 +18,8 @@ import io.verbflux.RdmaClient;
 import io.verbflux.RdmaServer;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.perf.internal.bench.workload.PingPong;
-import io.verbflux.perf.internal.client.BenchClient;
 import io.verbflux.perf.internal.client.LocalServer;
+import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.text.Address;
 import io.verbflux.rsocket.CloseableServer;
@@ -30,8 +30,8 @@ import org.agrona.CloseHelper;
 import reactor.core.publisher.Mono;
 
 /** RSocket's request-response against an echo, with zero-copy payloads. Only the transport differs between the two. */
-abstract class RSocketContender implements Contender {
-    static final class OnTcp extends RSocketContender {
+abstract class RSocketAdapter implements Adapter {
+    static final class OnTcp extends RSocketAdapter {
         @Override
         public Responder respond(Trial trial) {
             CloseableChannel server = echoOn(TcpServerTransport.create(NettyTcp.server()));
@@ -45,7 +45,7 @@ abstract class RSocketContender implements Contender {
         }
     }
 
-    static final class OnVerbflux extends RSocketContender {
+    static final class OnVerbflux extends RSocketAdapter {
         @Override
         public Responder respond(Trial trial) {
             RdmaRuntime runtime = trial.settings().build();
@@ -72,11 +72,11 @@ abstract class RSocketContender implements Contender {
     private static <T extends Closeable> T echoOn(ServerTransport<T> transport) {
         RSocketServer server = RSocketServer.create(SocketAcceptor.forRequestResponse(Mono::just))
                 .payloadDecoder(PayloadDecoder.ZERO_COPY);
-        return BenchClient.await(server.bind(transport), Duration.ZERO);
+        return ServiceClient.await(server.bind(transport), Duration.ZERO);
     }
 
     private static RSocket requestOn(ClientTransport transport) {
-        return BenchClient.await(
+        return ServiceClient.await(
                 RSocketConnector.create()
                         .payloadDecoder(PayloadDecoder.ZERO_COPY)
                         .connect(transport),
@@ -98,6 +98,6 @@ abstract class RSocketContender implements Contender {
 
     private static void end(Closeable closeable) {
         closeable.dispose();
-        BenchClient.await(closeable.onClose().onErrorComplete().thenReturn(true), Duration.ZERO);
+        ServiceClient.await(closeable.onClose().onErrorComplete().thenReturn(true), Duration.ZERO);
     }
 }
