@@ -36,21 +36,21 @@ public record ClientAcceptor(
                     .subscribe(
                             admitted -> connection.execute(() -> decide(connection, admitted)),
                             failure -> onAdmitFailed(connection, failure));
-            connection.whenDisposed(() -> Tasks.runCallback(decision::dispose));
+            connection.closer().whenDisposed(() -> Tasks.runCallback(decision::dispose));
         } catch (Throwable fatal) {
             onAdmitFailed(connection, fatal);
         }
     }
 
     private static void onAdmitFailed(Connection connection, Throwable failure) {
-        connection.fail("its admit function failed; the server's log has the cause.");
+        connection.closer().fail("its admit function failed; the server's log has the cause.");
         connection.log().log(
                 PeerLog.Kind.ADMIT_FAILURE, Level.WARNING, "admit failed for " + connection.peerName(), failure);
     }
 
     private void decide(Connection connection, boolean admitted) {
         if (!admitted) {
-            connection.fail("it does not admit this client. Check the token.");
+            connection.closer().fail("it does not admit this client. Check the token.");
         } else if (connection.admit()) {
             handle(connection);
         }
@@ -60,7 +60,7 @@ public record ClientAcceptor(
         RdmaConnection reactive = new ReactiveConnection(connection);
         connection.setOrigin(reactive);
         if (handler == null) {
-            connection.whenDisposed(() -> connection.close(Options.DEFAULT_GRACE));
+            connection.closer().whenDisposed(() -> connection.closer().close(Options.DEFAULT_GRACE));
         } else {
             HandlerRun.start(connection, reactive, handler);
         }

@@ -61,7 +61,7 @@ final class HandlerRun extends BaseSubscriber<Void> {
         waitsForTheEnd += change;
         sendsWhileWaiting &= change == 0;
         if (!done) {
-            connection.setHandlerWorking(waitsForTheEnd == 0 || sendsWhileWaiting);
+            connection.closer().setHandlerWorking(waitsForTheEnd == 0 || sendsWhileWaiting);
         }
     }
 
@@ -98,7 +98,7 @@ final class HandlerRun extends BaseSubscriber<Void> {
     @Override
     protected void hookOnComplete() {
         if (finish()) {
-            connection.onHandlerDone(false);
+            connection.closer().onHandlerDone(false);
         }
     }
 
@@ -111,9 +111,9 @@ final class HandlerRun extends BaseSubscriber<Void> {
         // A peer that leaves is routine, and no fault of the handler's.
         boolean cutShort = failure instanceof ConnectionLostException && connection.isEnding();
         if (cutShort) {
-            connection.onHandlerDone(true);
+            connection.closer().onHandlerDone(true);
         } else {
-            connection.fail("its handler failed; the server's log has the cause.");
+            connection.closer().fail("its handler failed; the server's log has the cause.");
         }
         connection.log().log(
                 PeerLog.Kind.HANDLER_FAILURE,

@@ -31,7 +31,7 @@ public final class ReactiveConnection implements RdmaConnection {
 
     ReactiveConnection(Connection connection) {
         this.connection = connection;
-        this.disposal = new DisposalSignals(connection::execute, connection::whenDisposed);
+        this.disposal = new DisposalSignals(connection::execute, connection.closer()::whenDisposed);
     }
 
     /** For what its peer can cause. */
@@ -97,15 +97,15 @@ public final class ReactiveConnection implements RdmaConnection {
     public Mono<Void> disposeGracefully(Duration grace) {
         Duration checked = Options.checkGrace(grace);
         return FatalErrors.guard(Mono.defer(() -> {
-            connection.close(checked);
-            return new DisposalSignals(connection::execute, connection::whenClosed)
-                    .outcome(connection::closeFailure, this);
+            connection.closer().close(checked);
+            return new DisposalSignals(connection::execute, connection.closer()::whenClosed)
+                    .outcome(connection.closer()::closeFailure, this);
         }));
     }
 
     @Override
     public void dispose() {
-        connection.dispose("this end disposed it");
+        connection.closer().dispose("this end disposed it");
     }
 
     @Override

@@ -1,8 +1,10 @@
 package io.verbflux.perf.internal.parts;
 
 import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.stream.Host;
 import io.verbflux.core.internal.stream.MessageSource;
@@ -63,7 +65,14 @@ final class SessionPair {
                             .slice()));
             NegotiatedParams params = Defaults.params(client);
             ChunkPool pool = new ChunkPool(params.payloadBytes(), KEPT_FRAMES);
-            session = new Session(this, params, Defaults.queuePools(), Defaults.budget(), pool, List.of());
+            session = new Session(
+                    this,
+                    new Lifecycle(ConnectionState.HANDSHAKING),
+                    params,
+                    Defaults.queuePools(),
+                    Defaults.budget(),
+                    pool,
+                    List.of());
         }
 
         void turn(End peer) {

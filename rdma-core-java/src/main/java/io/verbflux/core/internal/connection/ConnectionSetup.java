@@ -44,6 +44,10 @@ record ConnectionSetup(
                 : BufferBudget.streamsFor((long) raw.queue().buffers() * params.bufferBytes());
     }
 
+    PeerTimeout peerTimeout() {
+        return PeerTimeout.of(options.peerTimeout());
+    }
+
     Negotiated negotiated(Provider provider) {
         return raw == null
                 ? NegotiatedView.of(params, provider, wire.get())

@@ -272,7 +272,7 @@ public final class Connector implements Control.Activity, ClientHandshake.Outcom
         deadline.cancel();
         handshakeDeadline.cancel();
         if (abandon && endpoint != null) {
-            endpoint.withConnection(connection -> connection.dispose("its connect was abandoned"));
+            endpoint.withConnection(connection -> connection.closer().dispose("its connect was abandoned"));
         } else if (abandon) {
             giveUpHandshake();
         }

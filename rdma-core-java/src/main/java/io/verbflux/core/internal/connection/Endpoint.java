@@ -4,9 +4,11 @@ import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.protocol.ConnectParams;
+import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.Depths;
 import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.verbs.VerbsDevice;
 import io.verbflux.core.internal.verbs.cm.CmEvent;
@@ -40,12 +42,14 @@ final class Endpoint implements Control.Activity {
     private final long resourceId;
     private final long connectionId = CONNECTION_IDS.nextLong();
     private final ConnectionResources connectionResources;
+    private final Lifecycle lifecycle = new Lifecycle(ConnectionState.CONNECTING);
     private final List<Runnable> afterGone = new ArrayList<>();
     private Consumer<String> onEarlyFailure = why -> {};
     private Trust trust = Trust.EVERYONE;
     private PeerLog log = PeerLog.CLIENTS;
-    private boolean attached;
-    private boolean closing;
+
+    /** Whether this thread has reported a failure or begun the teardown. The loop learns of the one a task later. */
+    private boolean stopping;
 
     /** Belongs to the loop. */
     private @Nullable Connection connection;
@@ -84,6 +88,16 @@ final class Endpoint implements Control.Activity {
         return log;
     }
 
+    /** Any thread may call. */
+    Lifecycle lifecycle() {
+        return lifecycle;
+    }
+
+    private boolean isAttached() {
+        return lifecycle.hasReached(ConnectionState.HANDSHAKING);
+    }
+
+    /** The loop may call too. */
     ConnectionResources connectionResources() {
         return connectionResources;
     }
@@ -96,7 +110,7 @@ final class Endpoint implements Control.Activity {
     /** Runs a step of a server's handshake, unless it is too late to add anything. A step that throws ends it. */
     void guardHandshake(Runnable step) {
         try {
-            if (!closing) {
+            if (!stopping) {
                 step.run();
             }
         } catch (RuntimeException e) {
@@ -134,7 +148,7 @@ final class Endpoint implements Control.Activity {
             throw new ResourceLimitException("maxBufferedBytes has room for " + budget.maxStreams()
                     + " streams, and a connection needs " + setup.streams() + " more. Raise it.");
         }
-        attached = true;
+        lifecycle.reach(ConnectionState.HANDSHAKING);
         loopResources().loop().execute(() -> connection = new Connection(this, setup));
     }
 
@@ -152,22 +166,25 @@ final class Endpoint implements Control.Activity {
 
     /** Ends the connection, or what there is of it. What it has received can still be taken. */
     void fail(String why) {
-        if (closing) {
+        if (stopping) {
             return;
         }
-        closing = true;
-        if (attached) {
-            withConnection(lost -> lost.loseContact(why));
+        stopping = true;
+        if (isAttached()) {
+            withConnection(lost -> lost.closer().loseContact(why));
         } else {
-            connectionResources.close(NOBODY, this::onGone);
+            connectionResources.close(NOBODY, () -> {
+                lifecycle.reach(ConnectionState.DISPOSED);
+                onGone();
+            });
             onEarlyFailure.accept(why);
         }
     }
 
     @Override
     public void abort() {
-        if (attached) {
-            withConnection(Connection::abort);
+        if (isAttached()) {
+            withConnection(attached -> attached.closer().abort());
         }
         fail(Objects.requireNonNullElse(context.whyFailed(), "its runtime was closed"));
     }
@@ -175,17 +192,17 @@ final class Endpoint implements Control.Activity {
     @Override
     public void abandon() {
         connectionResources.disconnect();
-        if (attached) {
-            withConnection(Connection::abandon);
+        if (isAttached()) {
+            withConnection(attached -> attached.closer().abandon());
         }
     }
 
     /** The loop calls, once, when the connection has stopped sending. */
-    void closeQueues(Connection ended) {
+    void closeQueues(ConnectionCloser closer) {
         context.control().execute(() -> {
-            closing = true;
-            connectionResources.close(ended, () -> {
-                ended.execute(ended::onDisposed);
+            stopping = true;
+            connectionResources.close(closer, () -> {
+                loopResources().loop().execute(closer::onDisposed);
                 onGone();
             });
         });

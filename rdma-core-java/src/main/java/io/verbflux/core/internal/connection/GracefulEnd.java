@@ -131,13 +131,13 @@ final class GracefulEnd implements Control.Activity {
         if (!connection.isEnded()) {
             failure = () -> connection.lost(why);
         }
-        connection.dispose(why);
+        connection.closer().dispose(why);
     }
 
     /** The runtime is closing. */
     @Override
     public void abort() {
-        connection.abort();
+        connection.closer().abort();
     }
 
     /** The connection is being disposed. That drops the messages for its subscriber, but not those for an inbox. */

@@ -151,13 +151,13 @@ public final class Server implements Control.Activity, CmId.Owner {
     private void close(Endpoint endpoint, Connection connection, Duration grace) {
         if (connection.isUnadmittedClient()) {
             // It has no messages to lose, and may not be ready for a CLOSE, which would be dropped.
-            connection.dispose("its server is shutting down");
+            connection.closer().dispose("its server is shutting down");
         } else {
-            connection.closeAfterHandler(grace);
+            connection.closer().closeAfterHandler(grace);
         }
-        connection.whenClosed(() -> {
+        connection.closer().whenClosed(() -> {
             if (!connection.isUnadmittedClient()) {
-                closeFailure.compareAndSet(null, connection.lostMessages());
+                closeFailure.compareAndSet(null, connection.closer().lostMessages());
             }
             control.execute(() -> {
                 closing.remove(endpoint);
@@ -168,7 +168,8 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     public void dispose() {
         end(() -> Stream.concat(live.stream(), closing.stream())
-                .forEach(endpoint -> endpoint.withConnection(open -> open.dispose("its server was disposed"))));
+                .forEach(endpoint ->
+                        endpoint.withConnection(open -> open.closer().dispose("its server was disposed"))));
     }
 
     /** Runs the task on one of the runtime's loops. */
@@ -233,7 +234,8 @@ public final class Server implements Control.Activity, CmId.Owner {
         finished = true;
         closePort();
         // What the inboxes still hold can be taken later, but only a subscriber's reference keeps it in memory.
-        counted.forEach(endpoint -> endpoint.withConnection(Connection::releaseBudget));
+        counted.forEach(endpoint ->
+                endpoint.withConnection(connection -> connection.closer().releaseBudget()));
         inboxes.forEach(Inbox::close);
         AtomicInteger busyLoops = new AtomicInteger(context.loops().size());
         context.loops()
@@ -324,7 +326,7 @@ public final class Server implements Control.Activity, CmId.Owner {
         evicted.withConnection(connection -> {
             String why = "its address holds the most of the server's " + limit;
             log.log(PeerLog.Kind.REFUSAL, Level.WARNING, "disconnecting " + connection.peerName() + ": " + why, null);
-            connection.dispose(why);
+            connection.closer().dispose(why);
         });
     }
 

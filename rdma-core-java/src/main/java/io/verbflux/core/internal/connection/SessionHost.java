@@ -180,8 +180,10 @@ final class SessionHost implements Host {
                 Level.WARNING,
                 "closing the connection with " + peerName() + ": a decoder failed",
                 failure);
-        connection.fail(
-                "an inbox's decoder rejected a message. Use the codec that the server uses; its log has the cause.");
+        connection
+                .closer()
+                .fail(
+                        "an inbox's decoder rejected a message. Use the codec that the server uses; its log has the cause.");
     }
 
     @Override

@@ -88,6 +88,11 @@ public final class Control implements Executor {
         return thread;
     }
 
+    /** Any thread may call. */
+    public boolean inControlThread() {
+        return Thread.currentThread() == thread;
+    }
+
     public Timers timers() {
         return timers;
     }

@@ -89,9 +89,4 @@ public interface CloseProtocol {
 
     /** Whether a graceful end has come so far that it is time to disconnect. */
     boolean isAgreed();
-
-    boolean isFinished();
-
-    /** Any thread may call. */
-    boolean hasBegun();
 }

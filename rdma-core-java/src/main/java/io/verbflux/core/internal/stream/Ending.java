@@ -1,7 +1,9 @@
 package io.verbflux.core.internal.stream;
 
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.ControlFrame;
+import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.PeerText;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import java.util.concurrent.CompletableFuture;
@@ -29,20 +31,20 @@ public final class Ending implements CloseProtocol {
             PeerText.encode("a send or its handler was cut short, or failed, as it ended", PeerText.MAX_BYTES);
 
     private final Host host;
+    private final Lifecycle lifecycle;
+    private final ShutdownExchange shutdown;
     private final ReceiveStreams input;
     private final SendStreams output;
     private final ControlFrames controlFrames;
     private final DirectDispatcher ownDispatcher;
     private final CompletableFuture<@Nullable Void> sendingCompleted = new CompletableFuture<>();
 
-    private boolean admitted;
     private volatile boolean halfClosed;
     private boolean endWanted;
     private boolean sealed;
     private boolean endQueued;
     private boolean closeQueued;
     private volatile boolean stopped;
-    private volatile boolean finished;
 
     /** Set once this end closes: what its later sends and its dropped input fail with. */
     private volatile @Nullable Supplier<RuntimeException> closing;
@@ -50,20 +52,12 @@ public final class Ending implements CloseProtocol {
     private boolean closedByChoice;
     private boolean closesAtOnce;
     private byte[] closeBody = ControlFrames.NO_BODY;
-    private int shutdownFlags;
-    private boolean shutdownDue;
+
     private boolean droppedInput;
 
-    private volatile boolean peerClosing;
-    private int peerFlags;
     private boolean peerEnded;
-    private volatile boolean peerClosed;
+    private boolean peerClosed;
     private @Nullable String peerFailure;
-    private boolean progressDue;
-    private long reportedProgress;
-    private long reportedMessages;
-    private long peerReports;
-    private long peerAnswers;
 
     /** Why work in progress was cut short, if it was. */
     private @Nullable Supplier<RuntimeException> cut;
@@ -76,11 +70,14 @@ public final class Ending implements CloseProtocol {
 
     Ending(
             Host host,
+            Lifecycle lifecycle,
             ReceiveStreams input,
             SendStreams output,
             ControlFrames controlFrames,
             DirectDispatcher ownDispatcher) {
         this.host = host;
+        this.lifecycle = lifecycle;
+        this.shutdown = new ShutdownExchange(host, input, output, controlFrames);
         this.input = input;
         this.output = output;
         this.controlFrames = controlFrames;
@@ -90,10 +87,6 @@ public final class Ending implements CloseProtocol {
     /** The mistake of sending after {@link #completeSending}. */
     public static IllegalStateException sendAfterEnd() {
         return new IllegalStateException("cannot send after completeSending(). Start every send before calling it.");
-    }
-
-    void onAdmitted() {
-        admitted = true;
     }
 
     @Override
@@ -131,13 +124,14 @@ public final class Ending implements CloseProtocol {
     public void close(Supplier<RuntimeException> reason, @Nullable String failure) {
         if (closing == null) {
             closing = reason;
-            closedByChoice = !peerClosing && !peerClosed && !finished;
-            shutdownDue = failure == null;
+            closedByChoice = !lifecycle.isClosingOrDrained();
+            lifecycle.reach(ConnectionState.CLOSING);
+            shutdown.setDue(failure == null);
         }
         if (failure != null) {
             closeBody = PeerText.encode(failure, PeerText.MAX_BYTES);
         }
-        if (failure != null || !admitted) {
+        if (failure != null || !lifecycle.hasReached(ConnectionState.OPEN)) {
             closesAtOnce = true;
             discardInput(reason);
             cutWork(reason);
@@ -161,17 +155,16 @@ public final class Ending implements CloseProtocol {
         tellPeer(ControlFrame.FLAG_GRACE_OVER);
     }
 
-    private void tellPeer(int flag) {
-        if ((shutdownFlags & flag) == 0) {
-            shutdownFlags |= flag;
-            askForProgress();
-        }
-    }
-
     @Override
     public void askForProgress() {
-        shutdownDue = closing != null;
+        shutdown.setDue(closing != null);
         host.wake();
+    }
+
+    private void tellPeer(int flag) {
+        if (shutdown.addFlag(flag)) {
+            askForProgress();
+        }
     }
 
     @Override
@@ -222,14 +215,12 @@ public final class Ending implements CloseProtocol {
     }
 
     void onPeerShutdown(int flags) {
-        peerClosing = true;
-        peerFlags |= flags;
-        progressDue = true;
+        lifecycle.reach(ConnectionState.CLOSING);
+        shutdown.onPeerShutdown(flags);
     }
 
     void onPeerProgress(int flags) {
-        peerReports++;
-        peerAnswers += (flags & ControlFrame.FLAG_ANSWERING) == 0 ? 0 : 1;
+        shutdown.onPeerProgress(flags);
     }
 
     void onPeerEnd(byte[] body) {
@@ -246,6 +237,7 @@ public final class Ending implements CloseProtocol {
         }
         peerEnded = true;
         peerClosed = true;
+        lifecycle.reach(ConnectionState.CLOSING);
         if (body.length > 0) {
             peerFailure = PeerText.decode(body);
             loss = this::closedByPeer;
@@ -268,18 +260,18 @@ public final class Ending implements CloseProtocol {
 
     /** Says whatever has become due. */
     void advance() {
-        if (!endWanted && !hasBegun()) {
+        if (!endWanted && !lifecycle.isClosingOrDrained()) {
             return;
         }
-        if (controlFrames.isEmpty() && admitted && !(peerClosed && closeQueued)) {
-            queueShutdownAndProgress();
+        if (controlFrames.isEmpty() && lifecycle.hasReached(ConnectionState.OPEN) && !(peerClosed && closeQueued)) {
+            shutdown.queueWhatIsDue();
         }
         if (peerClosed) {
             host.refuseTransfers(this::closedByPeer);
             abandon(this::closedByPeer, false);
-        } else if ((peerFlags & ControlFrame.FLAG_NOT_READING) != 0 && !sealed && !mayBeAnswering()) {
+        } else if (shutdown.peerHasSet(ControlFrame.FLAG_NOT_READING) && !sealed && !mayBeAnswering()) {
             cutUnwanted();
-        } else if ((peerFlags & ControlFrame.FLAG_GRACE_OVER) != 0) {
+        } else if (shutdown.peerHasSet(ControlFrame.FLAG_GRACE_OVER)) {
             cutWork(this::peerIsClosing);
         }
         if (!sealed) {
@@ -298,25 +290,6 @@ public final class Ending implements CloseProtocol {
         controlFrames.send();
         if (endQueued && cut == null && controlFrames.isDelivered()) {
             sendingCompleted.complete(null);
-        }
-    }
-
-    private void queueShutdownAndProgress() {
-        if (shutdownDue) {
-            shutdownDue = false;
-            controlFrames.add(ControlFrame.SHUTDOWN, new byte[] {(byte) shutdownFlags});
-        }
-        if (progressDue) {
-            progressDue = false;
-            long progress = input.subscriberProgress() + host.transferProgress();
-            if (progress != reportedProgress) {
-                reportedProgress = progress;
-                boolean answering = takenMessages() != reportedMessages
-                        && (output.hasSends() || output.own().sentMessages() > 0);
-                reportedMessages = takenMessages();
-                controlFrames.add(
-                        ControlFrame.PROGRESS, new byte[] {(byte) (answering ? ControlFrame.FLAG_ANSWERING : 0)});
-            }
         }
     }
 
@@ -387,7 +360,8 @@ public final class Ending implements CloseProtocol {
         Supplier<RuntimeException> reason = peerClosed ? this::closedByPeer : cause;
         boolean working = (!sealed && output.hasSends()) || host.hasTransfers();
         interruption = closing != null && working ? reason : null;
-        finished = true;
+        lifecycle.reach(ConnectionState.DISCONNECTING);
+        lifecycle.reach(ConnectionState.DRAINED);
         input.end(reason);
         abandon(reason, true);
         if (loss == null && cut == null && (peerClosed || (endQueued && controlFrames.isDelivered()))) {
@@ -435,7 +409,7 @@ public final class Ending implements CloseProtocol {
 
     @Override
     public long peerAnswers() {
-        return peerAnswers;
+        return shutdown.peerAnswers();
     }
 
     @Override
@@ -444,7 +418,7 @@ public final class Ending implements CloseProtocol {
                 + input.arrivalProgress()
                 + input.subscriberProgress()
                 + host.transferProgress()
-                + peerReports
+                + shutdown.peerReports()
                 + (endQueued ? 1 : 0)
                 + (peerEnded ? 1 : 0);
     }
@@ -464,16 +438,6 @@ public final class Ending implements CloseProtocol {
     @Override
     public boolean isAgreed() {
         return peerClosed && closeQueued && controlFrames.isDelivered();
-    }
-
-    @Override
-    public boolean isFinished() {
-        return finished;
-    }
-
-    @Override
-    public boolean hasBegun() {
-        return closing != null || peerClosing || peerClosed || finished;
     }
 
     boolean peerHasEnded() {

@@ -10,11 +10,13 @@ import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.ChunkPool;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
+import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Credits;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.protocol.StreamCredits;
@@ -28,6 +30,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  */
 public final class Session implements Protocol {
     private final Host host;
+    private final Lifecycle lifecycle;
     private final NegotiatedParams params;
     private final Credits credits;
     private final DirectDispatcher ownDispatcher;
@@ -37,8 +40,7 @@ public final class Session implements Protocol {
     private final StreamCredits ownCredits;
     private final ControlFrames controlFrames;
     private final Ending ending;
-    private boolean helloDone;
-    private boolean admitted;
+
     private int nextStream;
 
     /**
@@ -49,12 +51,14 @@ public final class Session implements Protocol {
      */
     public Session(
             Host host,
+            Lifecycle lifecycle,
             NegotiatedParams params,
             CreditPool[] queuePools,
             BufferBudget budget,
             ChunkPool pool,
             List<Dispatcher> inboxes) {
         this.host = host;
+        this.lifecycle = lifecycle;
         this.params = params;
         credits = new Credits(params, queuePools, budget.windows());
         ownDispatcher = new DirectDispatcher(host);
@@ -70,7 +74,12 @@ public final class Session implements Protocol {
         ownCredits = credits.streamCredits(0);
         controlFrames = new ControlFrames(host, credits, params.payloadBytes(), this::onControlFrame);
         ending = new Ending(
-                host, new ReceiveStreams(receiveStreams), new SendStreams(sendStreams), controlFrames, ownDispatcher);
+                host,
+                lifecycle,
+                new ReceiveStreams(receiveStreams),
+                new SendStreams(sendStreams),
+                controlFrames,
+                ownDispatcher);
     }
 
     @Override
@@ -90,18 +99,17 @@ public final class Session implements Protocol {
 
     @Override
     public void hello(byte[] token) {
-        helloDone = true;
+        lifecycle.reach(ConnectionState.ADMITTING);
         controlFrames.add(ControlFrame.HELLO, token);
         host.wake();
     }
 
     @Override
     public boolean welcome(InboxTable inboxTable) {
-        if (ending.hasBegun()) {
+        if (lifecycle.isClosingOrDrained()) {
             return false;
         }
-        admitted = true;
-        ending.onAdmitted();
+        lifecycle.reach(ConnectionState.OPEN);
         controlFrames.add(ControlFrame.WELCOME, inboxTable.encode());
         host.wake();
         return true;
@@ -109,7 +117,11 @@ public final class Session implements Protocol {
 
     @Override
     public boolean isHelloDone() {
-        return helloDone;
+        return lifecycle.hasReached(ConnectionState.ADMITTING);
+    }
+
+    private boolean isAdmitted() {
+        return lifecycle.hasReached(ConnectionState.OPEN);
     }
 
     @Override
@@ -119,8 +131,8 @@ public final class Session implements Protocol {
         if (type == TYPE_CONTROL) {
             controlFrames.onFrame(frame, offset, length);
         } else if (type == TYPE_MESSAGES || type == TYPE_FRAGMENT) {
-            if (!admitted || ending.peerHasEnded()) {
-                throw new ProtocolViolation(admitted ? "a message after its last" : "a message before admission");
+            if (!isAdmitted() || ending.peerHasEnded()) {
+                throw new ProtocolViolation(isAdmitted() ? "a message after its last" : "a message before admission");
             }
             ReceiveStream stream = receiveStreams[FrameDescriptor.streamOf(tags)];
             if (type == TYPE_MESSAGES) {
@@ -133,19 +145,18 @@ public final class Session implements Protocol {
     }
 
     private void onControlFrame(ControlFrame controlFrame, byte[] body) {
-        if (controlFrame == ControlFrame.HELLO && !params.client() && !helloDone) {
-            helloDone = true;
+        if (controlFrame == ControlFrame.HELLO && !params.client() && !isHelloDone()) {
+            lifecycle.reach(ConnectionState.ADMITTING);
             host.onHello(body);
-        } else if (controlFrame == ControlFrame.WELCOME && params.client() && !admitted && !ending.peerHasEnded()) {
+        } else if (controlFrame == ControlFrame.WELCOME && params.client() && !isAdmitted() && !ending.peerHasEnded()) {
             InboxTable inboxTable = InboxTable.decode(body, params.peer().inboxes());
-            admitted = true;
-            ending.onAdmitted();
+            lifecycle.reach(ConnectionState.OPEN);
             host.onWelcome(inboxTable);
-        } else if (controlFrame == ControlFrame.END && admitted) {
+        } else if (controlFrame == ControlFrame.END && isAdmitted()) {
             ending.onPeerEnd(body);
-        } else if (controlFrame == ControlFrame.SHUTDOWN && admitted && body.length == 1) {
+        } else if (controlFrame == ControlFrame.SHUTDOWN && isAdmitted() && body.length == 1) {
             ending.onPeerShutdown(body[0]);
-        } else if (controlFrame == ControlFrame.PROGRESS && admitted && body.length == 1) {
+        } else if (controlFrame == ControlFrame.PROGRESS && isAdmitted() && body.length == 1) {
             ending.onPeerProgress(body[0]);
         } else if (controlFrame == ControlFrame.CLOSE) {
             ending.onPeerClose(body);
@@ -160,14 +171,14 @@ public final class Session implements Protocol {
             stream.drain();
         }
         ending.dropUnwantedInput();
-        if (ending.isFinished()) {
+        if (lifecycle.hasReached(ConnectionState.DRAINED)) {
             for (int stream = 0; stream < receiveStreams.length; stream++) {
                 credits.inWindow(stream).close();
             }
             return;
         }
         credits.refresh();
-        if (controlFrames.send() && admitted) {
+        if (controlFrames.send() && isAdmitted()) {
             stepStreams();
         }
         for (SendStream stream : sendStreams) {
@@ -182,7 +193,7 @@ public final class Session implements Protocol {
     @Override
     public boolean sendShortAnswer() {
         return ownStream.holdsLittle()
-                && admitted
+                && isAdmitted()
                 && controlFrames.isEmpty()
                 && !ownCredits.owesEcho()
                 && ownStream.tryPost();
@@ -225,7 +236,7 @@ public final class Session implements Protocol {
     public boolean isBorrowing() {
         for (int stream = 0; stream < sendStreams.length; stream++) {
             if (credits.streamCredits(stream).isBorrowing(sendStreams[stream].hasBacklog())) {
-                return !ending.isFinished();
+                return !lifecycle.hasReached(ConnectionState.DRAINED);
             }
         }
         return false;

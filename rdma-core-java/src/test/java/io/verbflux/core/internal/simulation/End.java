@@ -3,8 +3,10 @@ package io.verbflux.core.internal.simulation;
 import static io.verbflux.core.internal.simulation.Simulation.check;
 
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.stream.Host;
 import io.verbflux.core.internal.stream.Session;
@@ -29,6 +31,7 @@ final class End implements Host {
 
     final NegotiatedParams params;
     final Session session;
+    private final Lifecycle lifecycle = new Lifecycle(ConnectionState.HANDSHAKING);
     final Wire out;
     final Wire in;
     private final Simulation simulation;
@@ -75,6 +78,7 @@ final class End implements Host {
         check(node.budget.tryReserveStreams(params.receiveStreams()), "the scenario's budget lacks the floors");
         session = new Session(
                 this,
+                lifecycle,
                 params,
                 node.poolsFor(params).stream().map(pool -> pool.creditPool).toArray(CreditPool[]::new),
                 node.budget,
@@ -247,7 +251,7 @@ final class End implements Host {
     long heldBytes() {
         long bytes = 0;
         for (Ledger ledger : in.ledgers) {
-            bytes += ledger.heldBytes(session.ending().hasBegun());
+            bytes += ledger.heldBytes(lifecycle.isClosingOrDrained());
         }
         return bytes;
     }

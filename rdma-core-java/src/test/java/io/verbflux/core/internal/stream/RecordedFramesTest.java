@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.verbflux.core.Codecs;
 import io.verbflux.core.internal.buffer.ChunkPool;
 import io.verbflux.core.internal.protocol.ConnectParams;
+import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Depths;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -143,6 +145,7 @@ class RecordedFramesTest {
                 new ConnectParams(ConnectParams.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0x5E, Rig.FLOORS, 1, 0, 0));
         Session session = new Session(
                 client,
+                new Lifecycle(ConnectionState.HANDSHAKING),
                 params,
                 new CreditPool[] {client.creditPool},
                 client.budget,

@@ -6,11 +6,13 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.ChunkPool;
 import io.verbflux.core.internal.protocol.ConnectParams;
+import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Depths;
 import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -58,7 +60,8 @@ class Rig implements Host {
         Arrays.fill(creditPools, creditPool);
         List<Dispatcher> dispatchers =
                 inboxes.stream().map(inbox -> inbox.newDispatcher(this::wake)).toList();
-        session = new Session(this, params, creditPools, budget, pool, dispatchers);
+        session = new Session(
+                this, new Lifecycle(ConnectionState.HANDSHAKING), params, creditPools, budget, pool, dispatchers);
     }
 
     private static ConnectParams connectParams(boolean client) {

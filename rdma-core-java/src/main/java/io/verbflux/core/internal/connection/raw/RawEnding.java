@@ -1,5 +1,7 @@
 package io.verbflux.core.internal.connection.raw;
 
+import io.verbflux.core.internal.protocol.ConnectionState;
+import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.stream.CloseProtocol;
 import io.verbflux.core.internal.stream.DirectDispatcher;
 import io.verbflux.core.internal.stream.Host;
@@ -14,13 +16,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class RawEnding implements CloseProtocol {
     private final Host host;
+    private final Lifecycle lifecycle;
     private final RawInput input;
     private final SendStream output;
     private final DirectDispatcher ownDispatcher;
 
-    private volatile boolean closing;
-    private volatile boolean finished;
-    private boolean admitted;
     private boolean sendWasTold;
 
     /** What went wrong, other than a disconnect. */
@@ -29,19 +29,12 @@ final class RawEnding implements CloseProtocol {
     /** Why messages that were taken did not reach the peer. */
     private @Nullable Supplier<RuntimeException> loss;
 
-    RawEnding(Host host, RawInput input, SendStream output, DirectDispatcher ownDispatcher) {
+    RawEnding(Host host, Lifecycle lifecycle, RawInput input, SendStream output, DirectDispatcher ownDispatcher) {
         this.host = host;
+        this.lifecycle = lifecycle;
         this.input = input;
         this.output = output;
         this.ownDispatcher = ownDispatcher;
-    }
-
-    void onAdmitted() {
-        admitted = true;
-    }
-
-    boolean isAdmitted() {
-        return admitted;
     }
 
     @Override
@@ -71,8 +64,8 @@ final class RawEnding implements CloseProtocol {
     @Override
     public void close(Supplier<RuntimeException> reason, @Nullable String text) {
         discardInput(reason);
-        if (!closing && !finished) {
-            closing = true;
+        if (!lifecycle.isClosingOrDrained()) {
+            lifecycle.reach(ConnectionState.CLOSING);
             output.seal(reason);
             output.cutPublishers();
         }
@@ -93,7 +86,8 @@ final class RawEnding implements CloseProtocol {
     @Override
     public void finish(Supplier<RuntimeException> cause) {
         Supplier<RuntimeException> reason = failure != null ? failure : cause;
-        finished = true;
+        lifecycle.reach(ConnectionState.DISCONNECTING);
+        lifecycle.reach(ConnectionState.DRAINED);
         input.end(failure != null ? failure.get() : null);
         output.seal(reason);
         if (loss == null && !output.isDelivered()) {
@@ -105,12 +99,12 @@ final class RawEnding implements CloseProtocol {
     @Override
     public @Nullable RuntimeException closeFailure() {
         boolean told = sendWasTold || ownDispatcher.toldOfFailure();
-        return loss != null && (closing || !told) ? loss.get() : null;
+        return loss != null && (isClosing() || !told) ? loss.get() : null;
     }
 
     @Override
     public boolean isClosing() {
-        return closing;
+        return lifecycle.hasReached(ConnectionState.CLOSING);
     }
 
     @Override
@@ -124,16 +118,6 @@ final class RawEnding implements CloseProtocol {
      */
     @Override
     public boolean isAgreed() {
-        return closing && output.isDelivered() && (!admitted || host.hasRoom());
-    }
-
-    @Override
-    public boolean isFinished() {
-        return finished;
-    }
-
-    @Override
-    public boolean hasBegun() {
-        return closing || finished;
+        return isClosing() && output.isDelivered() && (!lifecycle.hasReached(ConnectionState.OPEN) || host.hasRoom());
     }
 }

@@ -1,7 +1,9 @@
 package io.verbflux.core.internal.connection.raw;
 
 import io.verbflux.core.internal.counters.Sample;
+import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.stream.CloseProtocol;
 import io.verbflux.core.internal.stream.DirectDispatcher;
 import io.verbflux.core.internal.stream.Host;
@@ -13,17 +15,19 @@ import java.util.List;
 /** One end of a raw connection. It sends nothing but its user's messages. */
 public final class RawSession implements Protocol {
     private final Host host;
+    private final Lifecycle lifecycle;
     private final DirectDispatcher ownDispatcher;
     private final RawInput input;
     private final SendStream output;
     private final RawEnding ending;
 
-    public RawSession(Host host, RawReceiveQueue queue, int maxMessageBytes) {
+    public RawSession(Host host, Lifecycle lifecycle, RawReceiveQueue queue, int maxMessageBytes) {
         this.host = host;
+        this.lifecycle = lifecycle;
         ownDispatcher = new DirectDispatcher(host);
         input = new RawInput(host, queue, ownDispatcher);
         output = SendStream.unframed(host, maxMessageBytes);
-        ending = new RawEnding(host, input, output, ownDispatcher);
+        ending = new RawEnding(host, lifecycle, input, output, ownDispatcher);
     }
 
     @Override
@@ -44,29 +48,29 @@ public final class RawSession implements Protocol {
     /** The server has admitted this client by accepting its request. */
     @Override
     public void hello(byte[] token) {
-        ending.onAdmitted();
+        lifecycle.reach(ConnectionState.OPEN);
         host.onWelcome(new InboxTable(List.of()));
     }
 
     @Override
     public boolean welcome(InboxTable inboxTable) {
-        if (ending.hasBegun()) {
+        if (lifecycle.isClosingOrDrained()) {
             return false;
         }
-        ending.onAdmitted();
+        lifecycle.reach(ConnectionState.OPEN);
         return true;
     }
 
     /** Not before admission, which must have a time limit: Linux does not tell that a waiting client has left. */
     @Override
     public boolean isHelloDone() {
-        return ending.isAdmitted();
+        return lifecycle.hasReached(ConnectionState.OPEN);
     }
 
     @Override
     public void pump() {
         input.drain();
-        if (ending.isFinished()) {
+        if (lifecycle.hasReached(ConnectionState.DRAINED)) {
             return;
         }
         for (int steps = 1; output.step(true); steps++) {

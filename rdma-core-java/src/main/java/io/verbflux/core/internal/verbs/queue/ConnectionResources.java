@@ -18,8 +18,6 @@ import io.verbflux.core.internal.verbs.cm.CmId;
 import io.verbflux.core.internal.verbs.cm.UserPd;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -38,23 +36,19 @@ public final class ConnectionResources {
         void onQueuePairsGone();
     }
 
-    private record Share(Object key, SharedQueue queue) {}
-
     private final LoopAllocator loopAllocator;
     private final LoopResources loopResources;
     private final Control control;
     private final long resourceId;
     private final int transferSlots;
     private final Consumer<String> onFailure;
-    private final List<Share> shares = new ArrayList<>();
-    private final List<ReceiveQueue> receiveQueues = new ArrayList<>();
-    private final List<QueuePair> queuePairs = new ArrayList<>();
+    private final ReceiveQueues receiveQueues;
+    private final QueuePairs queuePairs;
     private final List<Runnable> reservations = new ArrayList<>();
     private final List<Runnable> beforeQueuePairsGo = new ArrayList<>();
-    private @Nullable ReceiveQueue privateQueue;
-    private @Nullable RawReceiveQueue rawQueue;
+
     private SendBuffers sendBuffers;
-    private int unfinished;
+
     private boolean closing;
 
     /** {@code onFailure} hears why the device can no longer carry the connection. */
@@ -74,6 +68,8 @@ public final class ConnectionResources {
         this.loopResources =
                 pd == null ? loopAllocator.acquire(device, onFailure) : loopAllocator.acquire(pd.on(device), onFailure);
         this.sendBuffers = loopResources.sendBuffers();
+        this.receiveQueues = new ReceiveQueues(loopResources);
+        this.queuePairs = new QueuePairs(loopResources, SendQueue.slots(transferSlots), resourceId, onFailure);
     }
 
     /** Any thread may call. */
@@ -113,7 +109,7 @@ public final class ConnectionResources {
 
     /** The receive queues, by link. */
     public List<ReceiveQueue> receiveQueues() {
-        return List.copyOf(receiveQueues);
+        return receiveQueues.framed();
     }
 
     /** Takes over the id, if it succeeds. */
@@ -121,11 +117,10 @@ public final class ConnectionResources {
         VerbsDevice device = loopResources.pd().device();
         // Without retries, one peer that overdraws a shared queue would end the others' connections.
         if (device.supports(Feature.SHARED_RECEIVE_QUEUE) && !device.isIwarp()) {
-            return add(id, TYPE_RC, share(Transport.RC, false).handle());
+            return add(id, TYPE_RC, receiveQueues.share(Transport.RC, false).handle());
         }
         QueuePair queuePair = add(id, TYPE_RC, 0);
-        privateQueue = ReceiveQueue.ofQueuePair(loopResources, queuePair.handle(), queuePair.resource());
-        receiveQueues.add(privateQueue);
+        receiveQueues.addPrivate(queuePair);
         return queuePair;
     }
 
@@ -143,9 +138,9 @@ public final class ConnectionResources {
         reservations.add(() -> slabs.close(slab));
         sendBuffers = SendBuffers.ofOneConnection(loopResources, bufferBytes);
         reservations.add(sendBuffers::closeSlabs);
-        QueuePair queuePair = add(id, TYPE_RC, 0, receiveBuffers);
+        QueuePair queuePair = queuePairs.add(id, TYPE_RC, 0, receiveBuffers);
         RawReceiveQueue queue = new RawReceiveQueue(loopResources, slab, receiveBuffers, bufferBytes);
-        rawQueue = queue;
+        receiveQueues.setRaw(queue);
         loopResources.loop().execute(() -> queue.start(queuePair.handle()));
         reservations.add(() -> loopResources.loop().execute(queue::close));
         return queuePair;
@@ -153,7 +148,7 @@ public final class ConnectionResources {
 
     /** The receive queue that {@link #addRaw} made. */
     public RawReceiveQueue rawQueue() {
-        return Objects.requireNonNull(rawQueue);
+        return receiveQueues.raw();
     }
 
     /** The loop may call too, once the queue pairs are added. */
@@ -175,8 +170,9 @@ public final class ConnectionResources {
         }
         int[] numbers = new int[1 + inboxes.size()];
         for (int i = 0; i < numbers.length; i++) {
-            numbers[i] =
-                    share(i == 0 ? Transport.XRC : inboxes.get(i - 1), true).number();
+            numbers[i] = receiveQueues
+                    .share(i == 0 ? Transport.XRC : inboxes.get(i - 1), true)
+                    .number();
         }
         return numbers;
     }
@@ -186,22 +182,8 @@ public final class ConnectionResources {
         return add(id, sending ? TYPE_XRC_SEND : TYPE_XRC_RECEIVE, 0);
     }
 
-    private SharedQueue share(Object key, boolean xrc) {
-        SharedQueue queue = loopResources.acquireQueue(key, xrc);
-        shares.add(new Share(key, queue));
-        receiveQueues.add(queue.buffers());
-        return queue;
-    }
-
     private QueuePair add(CmId id, int type, long srq) {
-        return add(id, type, srq, ReceiveQueue.PRIVATE_BUFFERS);
-    }
-
-    private QueuePair add(CmId id, int type, long srq, int receives) {
-        QueuePair queuePair = new QueuePair(
-                loopResources, id, type, srq, SendQueue.slots(transferSlots), receives, resourceId, onFailure);
-        queuePairs.add(queuePair);
-        return queuePair;
+        return queuePairs.add(id, type, srq, ReceiveQueue.PRIVATE_BUFFERS);
     }
 
     /** Sets aside what the connection can always count on: its floors, a send buffer, and completion entries. */
@@ -209,8 +191,9 @@ public final class ConnectionResources {
         reserveCompletions(SendQueue.UNBUFFERED_SLOTS);
         sendBuffers.addSender();
         reservations.add(() -> sendBuffers.removeSender());
-        for (int queueIndex = 0; queueIndex < receiveQueues.size(); queueIndex++) {
-            ReceiveQueue queue = receiveQueues.get(queueIndex);
+        List<ReceiveQueue> queues = receiveQueues.framed();
+        for (int queueIndex = 0; queueIndex < queues.size(); queueIndex++) {
+            ReceiveQueue queue = queues.get(queueIndex);
             int buffers = params.reservedBuffers(queueIndex);
             queue.reserveFloor(buffers);
             reservations.add(() -> queue.unreserve(buffers));
@@ -223,41 +206,17 @@ public final class ConnectionResources {
      */
     public void close(CloseListener listener, Runnable done) {
         closing = true;
-        forEachQueuePair(QueuePair::quiesce, () -> onDrained(listener, done));
-    }
-
-    /** Fails the queue pairs, unless {@link #close} has, and gives nothing back. */
-    public void disconnect() {
-        if (!closing) {
-            queuePairs.forEach(queuePair -> queuePair.quiesce(() -> {}));
-        }
-    }
-
-    /** Starts the step on each. When all have finished it, drains their completions and runs {@code then} on the loop. */
-    private void forEachQueuePair(BiConsumer<QueuePair, Runnable> step, Runnable then) {
-        unfinished = queuePairs.size() + 1;
-        Runnable onFinished = () -> {
-            if (--unfinished == 0) {
-                loopResources.afterDrain(then);
-            }
-        };
-        queuePairs.forEach(queuePair -> step.accept(queuePair, onFinished));
-        onFinished.run();
+        queuePairs.quiesce(() -> onDrained(listener, done));
     }
 
     private void onDrained(CloseListener listener, Runnable done) {
-        if (privateQueue != null) {
-            privateQueue.stop();
-        }
-        if (rawQueue != null) {
-            rawQueue.stop();
-        }
+        receiveQueues.stopPrivate();
         try {
             listener.onDrained();
         } finally {
             control.execute(() -> {
                 beforeQueuePairsGo.forEach(Runnable::run);
-                forEachQueuePair(QueuePair::destroy, () -> {
+                queuePairs.destroy(() -> {
                     listener.onQueuePairsGone();
                     control.execute(() -> giveBack(done));
                 });
@@ -267,33 +226,13 @@ public final class ConnectionResources {
 
     private void giveBack(Runnable done) {
         reservations.forEach(Runnable::run);
-        if (privateQueue != null) {
-            privateQueue.close();
-        }
-        List<SharedQueue> unused = new ArrayList<>();
-        for (Share share : shares) {
-            if (loopResources.releaseQueue(share.key())) {
-                unused.add(share.queue());
-            }
-        }
-        if (unused.isEmpty()) {
-            loopAllocator.release(loopResources, onFailure, done);
-        } else {
-            takeDown(unused, () -> loopAllocator.release(loopResources, onFailure, done));
-        }
+        receiveQueues.close(() -> loopAllocator.release(loopResources, onFailure, done));
     }
 
-    /** An XRC queue can be named by any sender in the domain, so it may complete until it is destroyed. */
-    private void takeDown(List<SharedQueue> queues, Runnable done) {
-        loopResources.loop().execute(() -> {
-            queues.forEach(queue -> queue.buffers().stop());
-            control.execute(() -> {
-                queues.forEach(SharedQueue::destroy);
-                loopResources.afterDrain(() -> control.execute(() -> {
-                    queues.forEach(queue -> queue.buffers().close());
-                    done.run();
-                }));
-            });
-        });
+    /** Fails the queue pairs, unless {@link #close} has, and gives nothing back. */
+    public void disconnect() {
+        if (!closing) {
+            queuePairs.disconnect();
+        }
     }
 }
