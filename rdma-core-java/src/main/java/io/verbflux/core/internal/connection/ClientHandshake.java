@@ -76,6 +76,7 @@ final class ClientHandshake implements CmId.Owner {
     }
 
     void start(Provider provider, InetSocketAddress server) {
+        assert loopAllocator.context().control().inControlThread();
         target = server.getAddress();
         guarded(() -> {
             looseId = loopAllocator.context().manager().newId(provider, this);
@@ -92,6 +93,7 @@ final class ClientHandshake implements CmId.Owner {
 
     @Override
     public void onEvent(CmId id, CmEvent event) {
+        assert loopAllocator.context().control().inControlThread();
         if (over) {
             if (endpoint != null) {
                 endpoint.onEvent(event);
@@ -174,6 +176,7 @@ final class ClientHandshake implements CmId.Owner {
     /** The server connects back, and proves who it is with this end's token. */
     @Override
     public void onRequest(CmId id, CmEvent event) {
+        assert loopAllocator.context().control().inControlThread();
         Request sent = Objects.requireNonNull(request);
         ConnectParams back;
         try {
@@ -260,6 +263,7 @@ final class ClientHandshake implements CmId.Owner {
 
     /** Gives up, unless it has already succeeded or failed. */
     void fail(RuntimeException failure) {
+        assert loopAllocator.context().control().inControlThread();
         if (!over) {
             finish();
             if (endpoint != null) {

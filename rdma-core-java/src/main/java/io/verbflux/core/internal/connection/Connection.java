@@ -54,6 +54,7 @@ public final class Connection {
     }
 
     void startSending(QueuePair queuePair) {
+        assert loop.inLoop();
         noteWire();
         driver.startSending(queuePair);
     }
@@ -66,11 +67,13 @@ public final class Connection {
     }
 
     void hello(byte[] clientToken) {
+        assert loop.inLoop();
         session.hello(clientToken);
     }
 
     /** On a server: lets the client in. Returns false if the connection is already ending. */
     public boolean admit() {
+        assert loop.inLoop();
         if (isEnded() || !session.welcome(setup.inboxTable())) {
             return false;
         }
@@ -87,6 +90,7 @@ public final class Connection {
 
     /** Sets what subscribers to an inbox are told that this connection's messages came from. */
     public void setOrigin(Object origin) {
+        assert loop.inLoop();
         driver.host().setOrigin(origin);
     }
 

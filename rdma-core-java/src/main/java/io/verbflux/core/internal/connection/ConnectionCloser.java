@@ -171,6 +171,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
 
     /** What its own graceful end fails with, once that is over. */
     public @Nullable RuntimeException closeFailure() {
+        assert loop.inLoop();
         RuntimeException loss = lostMessages();
         return loss != null ? loss : session.ending().interruptedWork();
     }
@@ -178,6 +179,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
     /** What its server's graceful end fails with. A client that merely leaves is no failure of that. */
     @Nullable
     RuntimeException lostMessages() {
+        assert loop.inLoop();
         String runtimeFailure = context.whyFailed();
         if (runtimeFailure != null && !session.ending().isAgreed()) {
             return connection.lost(runtimeFailure);
@@ -214,6 +216,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
 
     /** Stops counting against the runtime's budget and the server's limit. The connection must be disposed. */
     void releaseBudget() {
+        assert loop.inLoop();
         if (!lifecycle.hasReached(ConnectionState.RELEASED)) {
             reach(ConnectionState.RELEASED);
             session.leaveBudget();
@@ -225,6 +228,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
 
     /** The device gave up, or the peer fell silent. If this host's own link is down, that is the reason. */
     void loseContact(String why) {
+        assert loop.inLoop();
         if (cause == null) {
             lose(Failures.ofLostContact(
                     why, connection.localAddress(), connection.negotiated().wire()));
@@ -234,6 +238,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
     }
 
     void lose(String why) {
+        assert loop.inLoop();
         Supplier<RuntimeException> reason = () -> connection.lost(why);
         if (!why.equals(Failures.PEER_GONE)) {
             session.ending().onFailure(reason);
@@ -254,6 +259,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
 
     @Override
     public void onDrained() {
+        assert loop.inLoop();
         Supplier<RuntimeException> reason = Objects.requireNonNull(cause);
         driver.finish(reason);
         setup.handshakeListener().onEnded(reason.get());
@@ -261,16 +267,19 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
 
     @Override
     public void onQueuePairsGone() {
+        assert loop.inLoop();
         driver.dispose(this::endReason);
     }
 
     /** The runtime has failed, and the orderly end is stuck. Tells all who wait. */
     void abandon() {
+        assert loop.inLoop();
         driver.abandon(this::endReason);
         onDisposed();
     }
 
     void onDisposed() {
+        assert loop.inLoop();
         if (isDisposed()) {
             return;
         }

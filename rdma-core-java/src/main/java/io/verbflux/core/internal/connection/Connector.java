@@ -112,6 +112,7 @@ public final class Connector implements Control.Activity, ClientHandshake.Outcom
     }
 
     private void onAddresses(List<InetAddress> addresses) {
+        assert control.inControlThread();
         InetSocketAddress local = options.localAddress();
         for (Provider provider : options.common().providers(context.devices())) {
             for (InetAddress address : addresses) {
@@ -194,6 +195,7 @@ public final class Connector implements Control.Activity, ClientHandshake.Outcom
 
     @Override
     public void onFailed(RuntimeException failure) {
+        assert control.inControlThread();
         handshakeDeadline.cancel();
         if (!(failure instanceof ConnectFailedException failed) || rank(failed) == 0) {
             fail(failure);
@@ -222,6 +224,7 @@ public final class Connector implements Control.Activity, ClientHandshake.Outcom
 
     @Override
     public void onEstablished(Endpoint established, QueuePair queuePair) {
+        assert control.inControlThread();
         handshakeDeadline.cancel();
         endpoint = established;
         if (mayFallBack()) {
@@ -269,6 +272,7 @@ public final class Connector implements Control.Activity, ClientHandshake.Outcom
     }
 
     private void cleanUp(boolean abandon) {
+        assert control.inControlThread();
         deadline.cancel();
         handshakeDeadline.cancel();
         if (abandon && endpoint != null) {

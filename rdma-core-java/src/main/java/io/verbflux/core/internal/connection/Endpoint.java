@@ -74,6 +74,7 @@ final class Endpoint implements Control.Activity {
 
     /** Must come before {@link #attach}. */
     void joinServer(Trust serversTrust, PeerLog serversLog) {
+        assert context.control().inControlThread();
         trust = serversTrust;
         log = serversLog;
     }
@@ -104,11 +105,13 @@ final class Endpoint implements Control.Activity {
 
     /** Runs the task on the control thread, when the last verbs object is gone. */
     void whenGone(Runnable task) {
+        assert context.control().inControlThread();
         afterGone.add(task);
     }
 
     /** Runs a step of a server's handshake, unless it is too late to add anything. A step that throws ends it. */
     void guardHandshake(Runnable step) {
+        assert context.control().inControlThread();
         try {
             if (!stopping) {
                 step.run();
@@ -120,6 +123,7 @@ final class Endpoint implements Control.Activity {
 
     /** Sets who hears of a failure that comes before there is a connection to tell. */
     void onEarlyFailure(Consumer<String> listener) {
+        assert context.control().inControlThread();
         onEarlyFailure = listener;
     }
 
@@ -141,6 +145,7 @@ final class Endpoint implements Control.Activity {
 
     /** Reserves what the terms promise, and creates the connection on its loop, after the buffers for it. */
     void attach(ConnectionSetup setup) {
+        assert context.control().inControlThread();
         NegotiatedParams params = setup.params();
         connectionResources.reserve(params);
         BufferBudget budget = context.buffered();
@@ -159,6 +164,7 @@ final class Endpoint implements Control.Activity {
 
     /** For the events of an id whose handshake is over. */
     void onEvent(CmEvent event) {
+        assert context.control().inControlThread();
         if (Failures.isFatal(event)) {
             fail(Failures.ofEvent(event));
         }
@@ -166,6 +172,7 @@ final class Endpoint implements Control.Activity {
 
     /** Ends the connection, or what there is of it. What it has received can still be taken. */
     void fail(String why) {
+        assert context.control().inControlThread();
         if (stopping) {
             return;
         }
@@ -183,6 +190,7 @@ final class Endpoint implements Control.Activity {
 
     @Override
     public void abort() {
+        assert context.control().inControlThread();
         if (isAttached()) {
             withConnection(attached -> attached.closer().abort());
         }
@@ -191,6 +199,7 @@ final class Endpoint implements Control.Activity {
 
     @Override
     public void abandon() {
+        assert context.control().inControlThread();
         connectionResources.disconnect();
         if (isAttached()) {
             withConnection(attached -> attached.closer().abandon());
@@ -199,6 +208,7 @@ final class Endpoint implements Control.Activity {
 
     /** The loop calls, once, when the connection has stopped sending. */
     void closeQueues(ConnectionCloser closer) {
+        assert loopResources().loop().inLoop();
         context.control().execute(() -> {
             stopping = true;
             connectionResources.close(closer, () -> {

@@ -32,6 +32,7 @@ final class ListeningPort {
 
     /** Listens on the first of the addresses that this host has, and returns it with its port. */
     InetSocketAddress open(List<InetAddress> hosts) {
+        assert context.control().inControlThread();
         try {
             for (InetAddress host : hosts) {
                 InetSocketAddress address = new InetSocketAddress(host, options.port());
@@ -121,12 +122,14 @@ final class ListeningPort {
 
     /** Stops listening through one provider, whose device is going away. Returns whether another is left. */
     boolean close(CmId id) {
+        assert context.control().inControlThread();
         ids.remove(id);
         id.destroy();
         return !ids.isEmpty();
     }
 
     void close() {
+        assert context.control().inControlThread();
         ids.forEach(CmId::destroy);
         ids.clear();
     }

@@ -34,6 +34,7 @@ final class RawServerHandshake implements CmId.Owner, HandshakeListener {
 
     /** Prepares the connection, and asks whether to admit it. If this throws, the caller rejects. */
     void start() {
+        assert control.inControlThread();
         id.setOwner(this);
         handshake.attach(request, this);
         endpoint.withConnection(connection -> onHandshake(connection, request.privateData()));
@@ -57,6 +58,7 @@ final class RawServerHandshake implements CmId.Owner, HandshakeListener {
     /** A server may speak first, but what reaches the client before the reply does is lost until a retry. */
     @Override
     public void onEvent(CmId from, CmEvent event) {
+        assert control.inControlThread();
         endpoint.onEvent(event);
         if (event.type() == CmEvent.Type.ESTABLISHED) {
             endpoint.withConnection(connection -> connection.startSending(handshake.queuePair()));

@@ -107,6 +107,7 @@ public final class Server implements Control.Activity, CmId.Owner {
     }
 
     private void listen(List<InetAddress> addresses) {
+        assert control.inControlThread();
         String host = options.common().host();
         if (ending) {
             throw RuntimeContext.closed();
@@ -228,6 +229,7 @@ public final class Server implements Control.Activity, CmId.Owner {
     }
 
     private void finishIfEmpty() {
+        assert control.inControlThread();
         if (!ending || binding || finished || !live.isEmpty() || !closing.isEmpty()) {
             return;
         }
@@ -252,6 +254,7 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     @Override
     public void onEvent(CmId listener, CmEvent event) {
+        assert control.inControlThread();
         if (event.type() == CmEvent.Type.DEVICE_REMOVAL) {
             Tasks.LOG.log(
                     Level.WARNING, "no longer listening through " + listener.provider() + ": its device was removed");
@@ -263,6 +266,7 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     @Override
     public void onRequest(CmId id, CmEvent event) {
+        assert control.inControlThread();
         Endpoint endpoint = null;
         try {
             RawSettings raw = options.common().raw();

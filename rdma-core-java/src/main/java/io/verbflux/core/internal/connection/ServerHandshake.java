@@ -48,6 +48,7 @@ final class ServerHandshake implements CmId.Owner {
 
     /** Prepares the connection, and accepts once its buffers are posted. If this throws, the caller rejects. */
     void start(List<Inbox> inboxes, HandshakeListener handshakeListener) {
+        assert context.control().inControlThread();
         ConnectionResources connectionResources = endpoint.connectionResources();
         int[] numbers = xrc ? connectionResources.joinXrcQueues(inboxes) : new int[1 + inboxes.size()];
         QueuePair receiving = xrc ? connectionResources.addXrc(id, false) : connectionResources.addRc(id);
@@ -92,6 +93,7 @@ final class ServerHandshake implements CmId.Owner {
 
     @Override
     public void onEvent(CmId from, CmEvent event) {
+        assert context.control().inControlThread();
         endpoint.onEvent(event);
         if (!xrc) {
             return;

@@ -133,6 +133,7 @@ final class SessionDriver implements Peer {
 
     /** Starts to take frames. A raw queue that has already failed ends the connection inside this call. */
     void start() {
+        assert loop.inLoop();
         loopResources.peers().add(this, setup.receivingQpNumber(), connectionId);
         liveness.start();
         RawHandshake.Outcome raw = setup.raw();
@@ -231,6 +232,7 @@ final class SessionDriver implements Peer {
 
     @Override
     public void onCompletionError(int status) {
+        assert loop.inLoop();
         VerbsDevice device = loopResources.pd().device();
         connection
                 .closer()
@@ -250,6 +252,7 @@ final class SessionDriver implements Peer {
 
     /** Sends nothing more. Frames that have already landed are still taken. */
     void stop() {
+        assert loop.inLoop();
         sendQueue.close();
         liveness.stop();
         reclaimer.stop();

@@ -26,6 +26,7 @@ final class Binding {
 
     /** Takes the port at the first of the addresses that this host has, and listens on it unless the endpoint only sends. */
     void open(List<InetAddress> addresses, DatagramOptions options) {
+        assert context.control().inControlThread();
         String what = "bind a datagram endpoint to " + Addresses.text(options.host(), options.port());
         if (addresses.isEmpty()) {
             Errors.checkDescriptors(what);
@@ -90,6 +91,7 @@ final class Binding {
 
     /** The queue pair must be gone. */
     void close() {
+        assert context.control().inControlThread();
         ids.forEach(CmId::destroy);
         ids.clear();
     }

@@ -81,6 +81,7 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
     }
 
     private void open(List<InetAddress> addresses, Runnable onBound) {
+        assert control.inControlThread();
         if (ending) {
             throw RuntimeContext.closed();
         }
@@ -219,6 +220,7 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
 
     @Override
     public void onRequest(CmId request, CmEvent event) {
+        assert control.inControlThread();
         int result = ending ? 0 : NativeDatagram.answer(request.handle(), qpNumber());
         if (Errors.isShortage(-result)) {
             request.rejectFor(Errors.of(-result, "answer a look-up"));
@@ -230,6 +232,7 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
 
     @Override
     public void onEvent(CmId id, CmEvent event) {
+        assert control.inControlThread();
         switch (event.type()) {
             case MULTICAST_JOIN, MULTICAST_ERROR -> parts().groups().onEvent(event);
             case DEVICE_REMOVAL -> fail("its device was removed");
@@ -288,6 +291,7 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
     }
 
     private void undoNext() {
+        assert control.inControlThread();
         Consumer<Runnable> step = undo.poll();
         if (step != null) {
             step.accept(this::undoNext);

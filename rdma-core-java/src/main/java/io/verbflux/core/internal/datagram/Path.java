@@ -61,6 +61,7 @@ final class Path implements CmId.Owner {
     }
 
     void findSender(Sender sender) {
+        assert context.control().inControlThread();
         step(() -> succeed(
                 NativeDatagram.createReplyAh(loopResources.pd().handle(), home.handle(), sender.descriptor()),
                 0,
@@ -68,6 +69,7 @@ final class Path implements CmId.Owner {
     }
 
     void findAddress(InetSocketAddress target) {
+        assert context.control().inControlThread();
         name = Addresses.text(target.getHostString(), target.getPort());
         timeout.start(TimeUnit.MILLISECONDS.toNanos(TIMEOUT_MS));
         if (target.isUnresolved()) {
@@ -111,6 +113,7 @@ final class Path implements CmId.Owner {
 
     @Override
     public void onEvent(CmId asker, CmEvent event) {
+        assert context.control().inControlThread();
         step(() -> {
             switch (event.type()) {
                 case ADDR_RESOLVED -> check(NativeCm.resolveRoute(asker.handle(), TIMEOUT_MS));
@@ -206,6 +209,7 @@ final class Path implements CmId.Owner {
 
     /** No send that uses it may be in flight. A second call does nothing. */
     void close() {
+        assert context.control().inControlThread();
         if (closed) {
             return;
         }

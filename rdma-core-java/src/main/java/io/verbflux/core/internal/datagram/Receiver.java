@@ -95,6 +95,7 @@ final class Receiver extends SingleSinkSource implements DatagramReceiveQueue.Li
 
     /** Forgets what waits, and ends this subscriber and every later one. */
     void stop(@Nullable RuntimeException cause) {
+        assert loop.inLoop();
         stopped = true;
         failure = cause;
         backlog.clear();

@@ -86,6 +86,7 @@ final class Routes {
     }
 
     private Route acquire(Object key, boolean expires, Consumer<Path> search, Runnable onSettled) {
+        assert loop.inLoop();
         Route route = byKey.get(key);
         if (route == null || route.isStale()) {
             if (route != null && idle.remove(route)) {
@@ -124,6 +125,7 @@ final class Routes {
     }
 
     void release(Route route) {
+        assert loop.inLoop();
         if (--route.users > 0) {
             return;
         }
@@ -148,6 +150,7 @@ final class Routes {
 
     /** The control thread calls, once the queue pair is gone. */
     void close() {
+        assert control.inControlThread();
         closed = true;
         paths.values().forEach(Path::close);
         paths.clear();

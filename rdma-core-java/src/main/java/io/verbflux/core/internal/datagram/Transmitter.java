@@ -76,12 +76,14 @@ final class Transmitter implements EncodeGuard.Oversize {
 
     /** Returns its route. */
     RenewedRoute add(Transmission transmission, Function<Runnable, Routes.Route> findRoute, Runnable onSettled) {
+        assert loop.inLoop();
         live.add(transmission);
         return new RenewedRoute(routes, loop.timers(), findRoute, onSettled);
     }
 
     /** None of its datagrams is in flight. */
     void remove(Transmission transmission, RenewedRoute route) {
+        assert loop.inLoop();
         live.remove(transmission);
         route.release();
     }
@@ -111,6 +113,7 @@ final class Transmitter implements EncodeGuard.Oversize {
 
     /** Fails every send. Their routes stay open, as datagrams may be in flight until the queue pair is gone. */
     void stop() {
+        assert loop.inLoop();
         waiting.clear();
         List.copyOf(live).forEach(transmission -> transmission.end(refusal()));
         live.clear();

@@ -141,6 +141,7 @@ public final class Control implements Executor {
     }
 
     public void begin(Activity activity) {
+        assert inControlThread();
         activities.add(activity);
         if (closing) {
             execute(activity::abort);
@@ -148,6 +149,7 @@ public final class Control implements Executor {
     }
 
     public void end(Activity activity) {
+        assert inControlThread();
         activities.remove(activity);
         if (abandonTimer.isRunning()) {
             abandonTimer.start(ABANDON_NS);

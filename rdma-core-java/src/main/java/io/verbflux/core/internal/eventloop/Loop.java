@@ -178,12 +178,14 @@ public final class Loop implements Executor {
 
     /** Polls this completion queue from now on. Returns 0 or {@code -errno}. */
     public int watch(long cq) {
+        assert inLoop();
         int result = NativeLoop.watch(handle, cq);
         queues += result == 0 ? 1 : 0;
         return result;
     }
 
     public void unwatch(long cq) {
+        assert inLoop();
         queues -= NativeLoop.unwatch(handle, cq) == 0 ? 1 : 0;
     }
 

@@ -76,6 +76,7 @@ public final class Grants {
     }
 
     private void open(Region region, int rights, MemoryGrant.Listener listener) {
+        assert control().inControlThread();
         MemoryGrant grant;
         try {
             grant = create(region, rights, listener);
@@ -148,6 +149,7 @@ public final class Grants {
     }
 
     void remove(MemoryGrant grant) {
+        assert control().inControlThread();
         grants.remove(grant);
     }
 

@@ -131,6 +131,7 @@ final class Memory implements Control.Activity {
 
     /** The control thread calls, before it registers any of the memory. Throws if the region is closed. */
     synchronized void enlist() {
+        assert context.control().inControlThread();
         checkOpen();
         if (!enlisted) {
             enlisted = true;
@@ -140,11 +141,13 @@ final class Memory implements Control.Activity {
 
     /** Only the control thread calls. */
     void add(MemoryGrant grant) {
+        assert context.control().inControlThread();
         grants.add(grant);
     }
 
     /** Only the control thread calls. */
     void remove(MemoryGrant grant) {
+        assert context.control().inControlThread();
         grants.remove(grant);
         if (closed && grants.isEmpty()) {
             advanceClose();
@@ -188,6 +191,7 @@ final class Memory implements Control.Activity {
     }
 
     private void takeDown() {
+        assert context.control().inControlThread();
         try {
             List.copyOf(grants).forEach(grant -> grant.end(this::closedError));
             if (grants.isEmpty() && claimRelease()) {

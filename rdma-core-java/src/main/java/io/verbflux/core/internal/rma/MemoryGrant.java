@@ -66,6 +66,7 @@ public final class MemoryGrant {
     }
 
     void start() {
+        assert owner.control().inControlThread();
         memory.add(this);
         if (memoryWindow == null) {
             onBound();
@@ -85,6 +86,7 @@ public final class MemoryGrant {
 
     /** Freeing a window under a bind would break the queue pair. Nobody has its key yet, so that can wait. */
     void end(Supplier<RuntimeException> reason) {
+        assert owner.control().inControlThread();
         if (state == State.BINDING) {
             endAfterBind = reason;
         } else {
@@ -94,6 +96,7 @@ public final class MemoryGrant {
 
     /** No bind of it can run any more. {@code reason} is for a listener that still waits. */
     void endNow(Supplier<RuntimeException> reason) {
+        assert owner.control().inControlThread();
         if (state == State.ENDED) {
             return;
         }

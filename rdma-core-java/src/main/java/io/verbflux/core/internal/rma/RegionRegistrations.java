@@ -96,6 +96,7 @@ final class RegionRegistrations {
     }
 
     private Registration register(Pd pd, long address, long bytes, int access) {
+        assert context.control().inControlThread();
         return new Registration(pd, address, bytes, access, isFileBacked(), context.pinned(), context.resources());
     }
 
@@ -114,6 +115,7 @@ final class RegionRegistrations {
 
     /** Every {@link Pin} must have been released. Returns whether the devices have let go of the memory. */
     boolean close() {
+        assert context.control().inControlThread();
         wholes.values().forEach(this::deregister);
         wholes.clear();
         return !STUCK.contains(backing);

@@ -99,6 +99,7 @@ public final class Transfers {
 
     /** Fails the transfers that start from now on. The first reason stands. */
     public void refuseNew(Supplier<RuntimeException> reason) {
+        assert loop.inLoop();
         if (refusal == null) {
             refusal = reason;
         }
@@ -208,6 +209,7 @@ public final class Transfers {
      * queue pair can take long.
      */
     public void fail(Supplier<RuntimeException> reason) {
+        assert loop.inLoop();
         lost = reason;
         List.copyOf(paused).forEach(this::enqueue);
         wake();
@@ -215,6 +217,7 @@ public final class Transfers {
 
     /** The queue pair is gone and its completions are drained, so the device touches no memory any more. */
     public void dispose(Supplier<RuntimeException> reason) {
+        assert loop.inLoop();
         fail(reason);
         while (!outstanding.isEmpty()) {
             retireOldest(reason);

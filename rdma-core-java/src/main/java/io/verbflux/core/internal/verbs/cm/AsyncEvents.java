@@ -28,6 +28,7 @@ public final class AsyncEvents {
 
     /** {@code subject} is the handle of a queue, a queue pair or the device. The listener gets an event's type. */
     public Subscription listen(VerbsDevice device, long subject, IntConsumer listener) {
+        assert control.inControlThread();
         if (watchedDevices.add(device.handle())) {
             control.watch(device.reported(DeviceDescriptor.ASYNC_FD), () -> read(device.handle()));
         }

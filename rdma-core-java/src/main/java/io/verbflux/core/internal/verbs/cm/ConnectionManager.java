@@ -74,6 +74,7 @@ public final class ConnectionManager {
     }
 
     private CmId adopt(Provider provider, int portSpace, long handle, @Nullable CmId listener) {
+        assert control.inControlThread();
         CmId id = new CmId(this, provider, portSpace, handle, resources, listener);
         ids.put(handle, id);
         return id;
@@ -123,11 +124,13 @@ public final class ConnectionManager {
     }
 
     void forget(CmId id) {
+        assert control.inControlThread();
         ids.remove(id.handle());
     }
 
     /** Lets go of the devices too. Every id, and all else on them, must be gone. */
     public void close() {
+        assert control.inControlThread();
         channels.values().forEach(NativeCm::destroyChannel);
         devices.close();
     }

@@ -67,6 +67,7 @@ public final class UserPd implements ProtectionDomain, Control.Activity {
 
     /** For a use that has begun. The control thread calls. */
     public Pd on(VerbsDevice actual) {
+        assert control.inControlThread();
         if (actual != device()) {
             throw new IllegalArgumentException(
                     "the protection domain belongs to " + device() + ", but the address leads to " + actual

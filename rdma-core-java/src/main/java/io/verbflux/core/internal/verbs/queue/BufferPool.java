@@ -41,6 +41,7 @@ abstract class BufferPool {
     }
 
     final void reserve(int buffers) {
+        assert loopResources.context().control().inControlThread();
         while (capacity() < reserved + buffers + spareBuffers) {
             checkGrowth(capacity() + slabBuffers);
             grow();
@@ -49,6 +50,7 @@ abstract class BufferPool {
     }
 
     final void unreserve(int buffers) {
+        assert loopResources.context().control().inControlThread();
         reserved -= buffers;
     }
 
@@ -74,6 +76,7 @@ abstract class BufferPool {
 
     /** The device must be done with every buffer. */
     final void closeSlabs() {
+        assert loopResources.context().control().inControlThread();
         loopResources.releaseCompletions(capacity());
         opened.forEach(loopResources.context().slabs()::close);
         opened.clear();

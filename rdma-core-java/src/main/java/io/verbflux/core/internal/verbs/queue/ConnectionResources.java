@@ -94,15 +94,18 @@ public final class ConnectionResources {
 
     /** Runs {@code giveBack} once the queue pairs are gone. */
     public void hold(Runnable giveBack) {
+        assert control.inControlThread();
         reservations.add(giveBack);
     }
 
     /** Runs the task when the queue pairs have failed and drained. A bound window keeps one from being destroyed. */
     public void beforeQueuePairsGo(Runnable task) {
+        assert control.inControlThread();
         beforeQueuePairsGo.add(task);
     }
 
     public void reserveCompletions(int entries) {
+        assert control.inControlThread();
         loopResources.reserveCompletions(entries);
         hold(() -> loopResources.releaseCompletions(entries));
     }
@@ -114,6 +117,7 @@ public final class ConnectionResources {
 
     /** Takes over the id, if it succeeds. */
     public QueuePair addRc(CmId id) {
+        assert control.inControlThread();
         VerbsDevice device = loopResources.pd().device();
         // Without retries, one peer that overdraws a shared queue would end the others' connections.
         if (device.supports(Feature.SHARED_RECEIVE_QUEUE) && !device.isIwarp()) {
@@ -126,6 +130,7 @@ public final class ConnectionResources {
 
     /** For a raw peer: buffers of its own in both directions. Takes over the id, if it succeeds. */
     public QueuePair addRaw(CmId id, int receiveBuffers, int bufferBytes) {
+        assert control.inControlThread();
         VerbsDevice device = loopResources.pd().device();
         int limit = device.reported(DeviceDescriptor.MAX_WORK_REQUESTS);
         if (receiveBuffers > limit) {
@@ -163,6 +168,7 @@ public final class ConnectionResources {
 
     /** Joins the XRC queues of stream 0 and of each inbox, and returns their numbers. */
     public int[] joinXrcQueues(List<?> inboxes) {
+        assert control.inControlThread();
         VerbsDevice device = loopResources.pd().device();
         if (!device.supports(Feature.XRC)) {
             throw new UnsupportedFeatureException(
@@ -188,6 +194,7 @@ public final class ConnectionResources {
 
     /** Sets aside what the connection can always count on: its floors, a send buffer, and completion entries. */
     public void reserve(NegotiatedParams params) {
+        assert control.inControlThread();
         reserveCompletions(SendQueue.UNBUFFERED_SLOTS);
         sendBuffers.addSender();
         reservations.add(() -> sendBuffers.removeSender());
@@ -205,6 +212,7 @@ public final class ConnectionResources {
      * stopped sending.
      */
     public void close(CloseListener listener, Runnable done) {
+        assert control.inControlThread();
         closing = true;
         queuePairs.quiesce(() -> onDrained(listener, done));
     }
@@ -231,6 +239,7 @@ public final class ConnectionResources {
 
     /** Fails the queue pairs, unless {@link #close} has, and gives nothing back. */
     public void disconnect() {
+        assert control.inControlThread();
         if (!closing) {
             queuePairs.disconnect();
         }

@@ -90,6 +90,7 @@ public final class DatagramQueuePair {
 
     /** Sets buffers and completion entries aside. {@link #close} undoes as much as succeeded. */
     public void reserve() {
+        assert context.control().inControlThread();
         loopResources.sendBuffers().addSender();
         hasSendBuffer = true;
         receives.reserve(receiveSlots);
@@ -111,6 +112,7 @@ public final class DatagramQueuePair {
 
     /** Stops posting, destroys it, drains, and gives the buffers back. It must have left its groups. */
     public void close(Runnable done) {
+        assert context.control().inControlThread();
         events.cancel();
         loopResources.loop().execute(() -> {
             sends.stop();
@@ -126,6 +128,7 @@ public final class DatagramQueuePair {
 
     /** On the loop. */
     private void giveBack(Runnable done) {
+        assert loopResources.loop().inLoop();
         sends.dispose();
         receives.dispose();
         context.control().execute(() -> {

@@ -29,6 +29,7 @@ public final class LoopAllocator {
 
     /** {@code user} is told if the domain fails, and names the caller in {@link #release}. */
     public LoopResources acquire(VerbsDevice device, Consumer<String> user) {
+        assert context.control().inControlThread();
         Pd pd = sharedPds.get(device);
         pd = pd == null || pd.isFreed() ? new Pd(device, context.resources()) : pd.retain();
         sharedPds.put(device, pd);
@@ -41,6 +42,7 @@ public final class LoopAllocator {
 
     /** The same, on a protection domain that the caller holds. */
     LoopResources acquire(Pd pd, Consumer<String> user) {
+        assert context.control().inControlThread();
         LoopResources loopResources =
                 resourcesOf(pd, Collections.min(context.loops(), Comparator.comparingInt(this::load)));
         loopResources.users.add(user);
@@ -68,6 +70,7 @@ public final class LoopAllocator {
 
     /** Runs {@code done} once all that only this user needed is gone. */
     public void release(LoopResources loopResources, Consumer<String> user, Runnable done) {
+        assert context.control().inControlThread();
         loopResources.users.remove(user);
         if (loopResources.users.isEmpty()) {
             allocated.remove(loopResources);

@@ -139,6 +139,7 @@ public final class LoopResources {
 
     /** For the loop: unpinned memory for messages that wait. */
     public ChunkPool chunks() {
+        assert loop.inLoop();
         return chunks;
     }
 
@@ -161,6 +162,7 @@ public final class LoopResources {
 
     /** Created on first use. Null while the pinned budget has no room for them. */
     public @Nullable ReadBuffers readBuffers() {
+        assert context.control().inControlThread();
         if (readBuffers == null) {
             try {
                 readBuffers = new ReadBuffers(this, sizing);
@@ -173,6 +175,7 @@ public final class LoopResources {
 
     /** An overrun is fatal, so whatever can complete has an entry set aside. */
     void reserveCompletions(int entries) {
+        assert context.control().inControlThread();
         if (entries > sizing.cqEntries() - completions) {
             throw new ResourceLimitException("the completion queue on " + pd.device() + " is full, at "
                     + sizing.cqEntries() + " entries. Give the runtime more loops, or a larger pinned budget.");
@@ -181,6 +184,7 @@ public final class LoopResources {
     }
 
     void releaseCompletions(int entries) {
+        assert context.control().inControlThread();
         completions -= entries;
     }
 
@@ -196,6 +200,7 @@ public final class LoopResources {
 
     /** The queue for that key, which is created for its first user. */
     SharedQueue acquireQueue(Object key, boolean xrc) {
+        assert context.control().inControlThread();
         SharedQueue queue = queues.computeIfAbsent(key, unused -> new SharedQueue(this, xrc ? xrcd() : 0));
         queue.users++;
         return queue;
@@ -203,12 +208,14 @@ public final class LoopResources {
 
     /** Returns true if that was the last user, who must now take the queue down. */
     boolean releaseQueue(Object key) {
+        assert context.control().inControlThread();
         SharedQueue queue = Objects.requireNonNull(queues.get(key));
         return --queue.users == 0 && queues.remove(key, queue);
     }
 
     /** Takes down a domain that has no users, and then runs {@code done}. */
     void close(Runnable done) {
+        assert context.control().inControlThread();
         events.forEach(AsyncEvents.Subscription::cancel);
         loop.execute(() -> {
             trimTimer.cancel();

@@ -151,6 +151,7 @@ public final class QueuePair {
 
     /** The connection manager has brought it into service. */
     public void onConnected() {
+        assert context.control().inControlThread();
         connected = true;
         NativeVerbs.setRnrTimer(handle(), RNR_TIMER_CODE); // only a backstop, which iWARP does not have
         long[] fields = new long[QueuePairDescriptor.FIELDS];
@@ -162,6 +163,7 @@ public final class QueuePair {
 
     /** Disconnects, and runs {@code then} once it takes no more buffers, which destroying it would lose. */
     void quiesce(Runnable then) {
+        assert context.control().inControlThread();
         id.disconnect();
         NativeVerbs.failQp(handle());
         if (mayTakeSharedBuffers) {
@@ -184,6 +186,7 @@ public final class QueuePair {
 
     /** Runs {@code then} on the control thread once it is gone, which may be at once. */
     void destroy(Runnable then) {
+        assert context.control().inControlThread();
         events.cancel();
         if (NativeVerbs.detachQp(id.handle(), handle()) != 0) {
             onDestroyed(NativeVerbs.destroyQp(id.handle(), handle()));

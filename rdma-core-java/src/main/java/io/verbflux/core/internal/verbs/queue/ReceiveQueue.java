@@ -110,6 +110,7 @@ public final class ReceiveQueue extends BufferPool implements Completions {
 
     /** Posts nothing more, as the queue is about to go. The loop calls. */
     void stop() {
+        assert loopResources.loop().inLoop();
         stopped = true;
         requests.flush();
     }

@@ -53,6 +53,7 @@ final class SharedQueue {
 
     /** The loop must have stopped posting to it. */
     void destroy() {
+        assert context.control().inControlThread();
         events.cancel();
         resource.retire(NativeVerbs.destroySrq(handle()));
         context.pinned().refund(object.bytes());
