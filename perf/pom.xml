@@ -45,6 +45,19 @@
       <artifactId>jmh-core</artifactId>
       <version>${jmh.version}</version>
     </dependency>
+    <dependency>
+      <groupId>com.tngtech.archunit</groupId>
+      <artifactId>archunit</artifactId>
+      <version>1.5.0</version>
+      <scope>test</scope>
+      <exclusions>
+        <!-- It logs through the peers' SLF4J, below. -->
+        <exclusion>
+          <groupId>org.slf4j</groupId>
+          <artifactId>slf4j-api</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <!-- The peers of "bench compare" are "provided": they go to target/peers, and only their own processes load them. -->
     <dependency>
       <groupId>org.openucx</groupId>
@@ -158,7 +171,7 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <classpathDependencyExcludes>io.aeron:*,org.openucx:*,io.netty:*,io.projectreactor.netty:*,io.rsocket:*,org.slf4j:*</classpathDependencyExcludes>
+          <classpathDependencyExcludes>io.aeron:*,org.openucx:*,io.netty:*,io.projectreactor.netty:*,io.rsocket:*</classpathDependencyExcludes>
         </configuration>
       </plugin>
       <plugin>
