@@ -10,7 +10,6 @@ import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
 import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.bench.workload.PingPong;
-import io.verbflux.perf.internal.bench.workload.Stopwatch;
 import io.verbflux.perf.internal.bench.workload.Workload;
 import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.Counts;
@@ -120,12 +119,14 @@ final class NettyAdapter implements Adapter {
             Mono<Counts> mark = answers.next().or(Mono.create(never -> write(connection.channel(), text(""))));
             Scheduler loop = Schedulers.fromExecutor(connection.channel().eventLoop());
             return duration -> {
-                Stopwatch stopwatch = new Stopwatch();
-                Flux<ByteBuf> messages =
-                        message.repeatWhile(stopwatch::isRunning).map(this::encode);
                 ServiceClient.await(mark, Duration.ZERO);
-                stopwatch.runFor(
-                        duration, connection.outbound().send(messages).then().subscribeOn(loop));
+                Workload.runFor(
+                        duration,
+                        running -> connection
+                                .outbound()
+                                .send(message.repeatWhile(running).map(this::encode))
+                                .then()
+                                .subscribeOn(loop));
                 return Measurement.of(ServiceClient.await(mark, Duration.ZERO));
             };
         }

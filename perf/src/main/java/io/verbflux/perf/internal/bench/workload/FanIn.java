@@ -10,6 +10,7 @@ import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Service;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -29,14 +30,12 @@ public final class FanIn {
         List<RdmaConnection> senders = client.connectPeers(peers, transport);
         long connectNs = System.nanoTime() - startNs;
 
-        Stopwatch stopwatch = new Stopwatch();
+        AtomicBoolean running = new AtomicBoolean(true);
         NumberedMessage message = new NumberedMessage(sizeBytes);
         Mono<Void> floods = Flux.fromIterable(senders)
                 .flatMap(
                         sender -> sender.sendTo(
-                                Service.INBOX,
-                                message.sibling().repeatWhile(stopwatch::isRunning),
-                                NumberedMessage.ENCODER),
+                                Service.INBOX, message.sibling().repeatWhile(running::get), NumberedMessage.ENCODER),
                         peers)
                 .then()
                 .cache();
@@ -45,10 +44,11 @@ public final class FanIn {
             mark(counter);
             pause(floods, duration);
             Result result = new Result(mark(counter), ServiceClient.ask(footprint, Footprint.CODEC), connectNs);
-            stopwatch.runFor(Duration.ZERO, floods);
+            running.set(false);
+            ServiceClient.await(floods.thenReturn(true), Duration.ZERO);
             return result;
         } finally {
-            stopwatch.stop();
+            running.set(false);
         }
     }
 

@@ -5,6 +5,7 @@ import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import java.time.Duration;
+import java.util.function.BooleanSupplier;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
@@ -38,21 +39,23 @@ public final class Flood implements Workload {
 
     @Override
     public Measurement run(Duration duration) {
-        Stopwatch stopwatch = new Stopwatch();
-        Flux<NumberedMessage> messages = message.repeatWhile(stopwatch::isRunning);
-        Mono<Void> flood = switch (emitter) {
-            case LOOP -> connection.send(messages, NumberedMessage.ENCODER);
-            case SCHEDULER -> connection.send(messages.subscribeOn(Schedulers.single()), NumberedMessage.ENCODER);
-            case CALLER -> Mono.fromRunnable(() -> trySendWhileRunning(stopwatch));
-        };
         ServiceClient.ask(connection, Counts.CODEC);
-        stopwatch.runFor(duration, flood);
+        Workload.runFor(duration, this::sendWhile);
         return Measurement.of(ServiceClient.ask(connection, Counts.CODEC));
     }
 
-    private void trySendWhileRunning(Stopwatch stopwatch) {
+    private Mono<Void> sendWhile(BooleanSupplier running) {
+        Flux<NumberedMessage> messages = message.repeatWhile(running);
+        return switch (emitter) {
+            case LOOP -> connection.send(messages, NumberedMessage.ENCODER);
+            case SCHEDULER -> connection.send(messages.subscribeOn(Schedulers.single()), NumberedMessage.ENCODER);
+            case CALLER -> Mono.fromRunnable(() -> trySendWhile(running));
+        };
+    }
+
+    private void trySendWhile(BooleanSupplier running) {
         do {
             ServiceClient.trySendUntilTaken(connection, message.next());
-        } while (stopwatch.isRunning());
+        } while (running.getAsBoolean());
     }
 }

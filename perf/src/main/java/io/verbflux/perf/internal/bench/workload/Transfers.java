@@ -71,16 +71,15 @@ public final class Transfers implements Workload {
 
     @Override
     public Measurement run(Duration duration) {
-        Stopwatch stopwatch = new Stopwatch();
         LongAdder completed = new LongAdder();
-        Flux<Void> oneAfterAnother = transfer.repeat(() -> {
-            completed.increment();
-            return stopwatch.isRunning();
-        });
         long startNs = System.nanoTime();
-        stopwatch.runFor(
-                duration,
-                Flux.range(0, depth).flatMap(i -> oneAfterAnother, depth).then());
+        Workload.runFor(duration, running -> {
+            Flux<Void> oneAfterAnother = transfer.repeat(() -> {
+                completed.increment();
+                return running.getAsBoolean();
+            });
+            return Flux.range(0, depth).flatMap(i -> oneAfterAnother, depth).then();
+        });
         Measurement measurement = new Measurement(completed.sum() * blocks, System.nanoTime() - startNs, null);
         check.run();
         return measurement;

@@ -1,6 +1,11 @@
 package io.verbflux.perf.internal.bench.workload;
 
+import io.verbflux.perf.internal.client.ServiceClient;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import reactor.core.publisher.Mono;
 
 /** Work that can be timed, again and again. */
 public interface Workload {
@@ -14,5 +19,15 @@ public interface Workload {
             run(warmUp.dividedBy(WARM_UP_RUNS));
         }
         return run(duration);
+    }
+
+    /** Runs work that must end soon after the condition that it is given turns false, and waits for its end. */
+    static void runFor(Duration duration, Function<BooleanSupplier, Mono<Void>> work) {
+        CompletableFuture<Long> timer = Mono.delay(duration).toFuture();
+        try {
+            ServiceClient.await(work.apply(() -> !timer.isDone()).thenReturn(true), duration);
+        } finally {
+            timer.cancel(false);
+        }
     }
 }
