@@ -10,7 +10,12 @@ import java.util.NavigableMap;
 import java.util.function.DoubleFunction;
 import java.util.stream.Collectors;
 
-/** Lines over a logarithmic y axis, as SVG with a legend. The page's style sheet gives the colours. */
+/**
+ * Lines over a logarithmic y axis, as SVG with a legend. The page's style sheet gives the colours.
+ *
+ * <p>It uses no chart library. Those that draw with Java 2D, such as XChart, fail on a server without fonts, and those in
+ * JavaScript would put a script in the page.
+ */
 final class Plot {
     /** A median, with the range of its runs. */
     record Point(double x, Spread y) {}
