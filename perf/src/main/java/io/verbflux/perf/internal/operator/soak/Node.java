@@ -35,7 +35,11 @@ import reactor.core.scheduler.Schedulers;
 public final class Node {
     static final Duration PEER_TIMEOUT = Duration.ofSeconds(3);
     private static final Duration RECONNECT_GAP = Duration.ofMillis(100);
-    private static final Pattern LIBRARY_FAULT = Pattern.compile("broke the protocol|it failed with");
+
+    /** An end begins its graceful end only when both have finished sending, so there is never a send to cut. */
+    private static final Pattern LIBRARY_FAULT =
+            Pattern.compile("broke the protocol|it failed with|did not finish sending|only a grace of");
+
     private static final System.Logger LOG = System.getLogger(Node.class.getName());
 
     private final Plan plan;
@@ -138,7 +142,7 @@ public final class Node {
         }
     }
 
-    /** A peer that is killed or paused explains a failed connect and a lost connection, but not a broken protocol. */
+    /** A peer that is killed or paused explains a failed connect and a lost connection, but not a broken protocol or a cut send. */
     private static boolean isExplained(Throwable error) {
         return (error instanceof ConnectionLostException || error instanceof ConnectFailedException)
                 && !LIBRARY_FAULT.matcher(String.valueOf(error.getMessage())).find();

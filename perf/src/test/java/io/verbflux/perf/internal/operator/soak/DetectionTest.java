@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.agrona.CloseHelper;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -69,12 +70,27 @@ class DetectionTest {
 
     @Test
     void aProcessReportsMessagesOutOfOrder() throws Exception {
-        assertReported(table -> {}, Flux.just(message(0), message(2)), "message 1 was due, but 2 came");
+        assertReported(
+                table -> {}, send(Flux.just(message(0), message(2))), "corruption: message 1 was due, but 2 came");
     }
 
     @Test
     void aProcessReportsAReadOfWrongBytes() throws Exception {
-        assertReported(table -> table.buffer().setMemory(0, (int) table.size(), (byte) 1), Flux.empty(), "block ");
+        assertReported(
+                table -> table.buffer().setMemory(0, (int) table.size(), (byte) 1),
+                send(Flux.empty()),
+                "corruption: block ");
+    }
+
+    @Test
+    void aProcessReportsASendThatAGracefulEndCut() throws Exception {
+        assertReported(
+                table -> {},
+                connection -> Mono.whenDelayError(
+                                connection.send(Flux.<byte[]>never(), Codecs.bytes()),
+                                Mono.defer(() -> connection.disposeGracefully(Duration.ofMillis(1))))
+                        .onErrorComplete(),
+                "did not finish sending");
     }
 
     @Test
@@ -95,7 +111,8 @@ class DetectionTest {
     }
 
     /** Plays a faulty peer to a real child process. */
-    private static void assertReported(Consumer<MemoryRegion> damage, Flux<byte[]> messages, String fault)
+    private static void assertReported(
+            Consumer<MemoryRegion> damage, Function<RdmaConnection, Mono<Void>> traffic, String fault)
             throws Exception {
         try (NodeProcess node = new NodeProcess(new Node.Plan(SETTINGS, 1, 2, 100, 1), Duration.ofSeconds(60));
                 RdmaRuntime runtime = SETTINGS.build();
@@ -110,7 +127,7 @@ class DetectionTest {
                     new ConnectionWorkload.Hello(0, STREAM, STREAM, remote.address(), remote.rkey(), remote.size());
             connection
                     .send(Mono.just(hello), ConnectionWorkload.HELLO)
-                    .then(connection.send(messages, Codecs.bytes()))
+                    .then(traffic.apply(connection))
                     .block();
 
             assertThatIllegalStateException()
@@ -119,8 +136,12 @@ class DetectionTest {
                             Thread.sleep(20);
                         }
                     })
-                    .withMessageContainingAll("corruption: " + fault, "from process 0 of process 1");
+                    .withMessageContainingAll(fault, "from process 0 of process 1");
         }
+    }
+
+    private static Function<RdmaConnection, Mono<Void>> send(Flux<byte[]> messages) {
+        return connection -> connection.send(messages, Codecs.bytes());
     }
 
     private void assertRefused(ByteBuffer payload, String text) {
