@@ -22,6 +22,12 @@ import picocli.CommandLine.Option;
         footer = {
             "%nEach side has two processes, and a run lasts 200ms by default. Each is warmed up for --warmup, and then"
                     + " until its compiler is quiet. Progress goes to standard error.",
+            "%nThe table gives each row's targets. Of two for the same figure and peer, no change may break the looser."
+                    + " These targets have no row, so check them with their own commands:",
+            "  allocation            0 bytes for each message",
+            "  idle --peers 1000     under 1%% of a core in each process",
+            "  fan-in --peers 1000   at least 0.5 x the rate of --peers 1",
+            "  latency, rate         a loss of under 10%% with --idle-peers 999",
             "%nExample:%n  verbflux bench compare --only latency,rate --peers aeron --report compare.html"
         })
 public final class CompareCommand extends TimedCommand {

@@ -21,7 +21,10 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The table of what is compared: the work, which form of verbflux does it, beside whom, and the project's targets. */
+/**
+ * What is compared: the work, which form of verbflux does it, the peers, and the project's speed targets. Where a figure
+ * has two targets against one peer, the stricter is the goal, and the looser is a floor that no change may break.
+ */
 public enum Row {
     LATENCY(Work.LATENCY, 64, VERBFLUX),
     RATE(Work.RATE, 64, VERBFLUX),

@@ -11,6 +11,7 @@ import io.verbflux.core.Provider;
 import io.verbflux.perf.internal.bench.compare.RowResult.Verdict;
 import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.process.RuntimeSettings;
+import io.verbflux.perf.internal.text.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -23,6 +24,7 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** From made-up runs to verdicts, the table and the page. */
 class ResultsTest {
@@ -44,7 +46,7 @@ class ResultsTest {
 
     @Test
     void eachTargetOfARowGetsItsOwnVerdict() {
-        runRound(600, 300, FAST_NS);
+        addRound(600, 300, FAST_NS);
 
         assertThat(result().lines())
                 .extracting(RowResult.Line::describe)
@@ -57,18 +59,18 @@ class ResultsTest {
 
     @Test
     void theRatioIsTheMedianOfTheRoundsOwnRatios() {
-        runRound(100, 100, FAST_NS);
-        runRound(200, 400, FAST_NS);
-        runRound(900, 300, FAST_NS);
+        addRound(100, 100, FAST_NS);
+        addRound(200, 400, FAST_NS);
+        addRound(900, 300, FAST_NS);
 
         assertThat(firstLine().figures().ratio()).isEqualTo(new Spread(1, 0.5, 3));
     }
 
     @Test
     void onlyTheStateOfMostRunsCounts() {
-        runRound(300, 300, FAST_NS);
-        runRound(2700, 900, SLOW_NS);
-        runRound(2700, 900, SLOW_NS);
+        addRound(300, 300, FAST_NS);
+        addRound(2700, 900, SLOW_NS);
+        addRound(2700, 900, SLOW_NS);
 
         assertThat(firstLine())
                 .extracting(RowResult.Line::steadyPairs, RowResult.Line::pairs, RowResult.Line::verdict)
@@ -78,9 +80,9 @@ class ResultsTest {
     @Test
     void aStateThatIsAskedForCountsEvenIfItWasRare() {
         samples = new Samples(VERBFLUX, FAST_NS);
-        runRound(300, 300, FAST_NS);
-        runRound(2700, 900, SLOW_NS);
-        runRound(2700, 900, SLOW_NS);
+        addRound(300, 300, FAST_NS);
+        addRound(2700, 900, SLOW_NS);
+        addRound(2700, 900, SLOW_NS);
 
         assertThat(firstLine().figures().ratio()).isEqualTo(new Spread(1, 1, 1));
     }
@@ -98,7 +100,7 @@ class ResultsTest {
 
     @Test
     void aMachineWithoutTwoFreeCoresHasNoSteadyState() {
-        runRound(4_000_000, 8_000_000, 8_000_000);
+        addRound(4_000_000, 8_000_000, 8_000_000);
 
         assertThat(firstLine().verdict()).isEqualTo(Verdict.UNSTEADY);
     }
@@ -113,7 +115,7 @@ class ResultsTest {
 
     @Test
     void theTableCountsTheVerdictsAndSaysWhyAPeerWasSkipped() {
-        runRound(600, 300, FAST_NS);
+        addRound(600, 300, FAST_NS);
         StringWriter text = new StringWriter();
         results().printTable(new PrintWriter(text, true));
 
@@ -123,9 +125,28 @@ class ResultsTest {
                 .contains("Targets: 2 met, 1 missed, 1 skipped.", "Skipped JUCX: no <library>");
     }
 
+    @ParameterizedTest
+    @EnumSource(Row.class)
+    void theTablePrintsEveryTargetEvenIfItsPeerDidNotRun(Row row) {
+        RowResult unmeasured = new RowResult(row, row.sizeBytes, "", row.checks(), samples);
+        StringWriter text = new StringWriter();
+
+        new Results(plan(0), List.of(unmeasured), Map.of()).printTable(new PrintWriter(text, true));
+
+        assertThat(row.checks())
+                .filteredOn(check -> check.target() != null)
+                .allSatisfy(check -> assertThat(text.toString().lines())
+                        .anySatisfy(line -> assertThat(line)
+                                .containsSubsequence(
+                                        Text.name(row),
+                                        Text.name(check.metric()),
+                                        check.peer().title,
+                                        check.target().describe() + " ")));
+    }
+
     @Test
     void thePageStandsAloneAndDrawsTheSlowerImplementationHigher() throws IOException {
-        runRound(600, 300, FAST_NS);
+        addRound(600, 300, FAST_NS);
         String page = results().toHtml();
 
         assertThat(page)
@@ -143,7 +164,7 @@ class ResultsTest {
                 .orElseThrow();
     }
 
-    private void runRound(long oursNs, long aeronNs, long lineNs) {
+    private void addRound(long oursNs, long aeronNs, long lineNs) {
         samples.add(new Sample(VERBFLUX, round, run(oursNs, 0), lineNs, lineNs));
         samples.add(new Sample(AERON, round++, run(aeronNs, 0), lineNs, lineNs));
     }
