@@ -7,43 +7,58 @@ import com.google.gson.JsonObject;
 import io.verbflux.perf.internal.client.LocalServer;
 import io.verbflux.perf.internal.text.Address;
 import java.util.List;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Runs each command briefly, with its real second process. */
+/** Runs each command briefly, against a real second process. Most share one, because a JVM is slow to start. */
 @Timeout(180)
 class CommandsTest {
     private static final String BRIEFLY = " --provider Embedded --seconds 100ms --warmup 20ms";
 
-    @AfterEach
-    void noChildProcessIsLeft() {
+    private static LocalServer shared;
+
+    @BeforeAll
+    static void startSharedServer() throws Exception {
+        shared = LocalServer.start("localhost", List.of("--provider=embedded"));
+    }
+
+    @AfterAll
+    static void stopSharedServer() {
+        shared.close();
         assertThat(ProcessHandle.current().children()).isEmpty();
+    }
+
+    @AfterEach
+    void noOtherChildProcessIsLeft() {
+        assertThat(ProcessHandle.current().children().map(ProcessHandle::pid)).containsExactly(shared.pid());
     }
 
     @ParameterizedTest
     @CsvSource({"1,1", "64,64", "1M,1048576"})
     void latencyReportsOrderedPercentiles(String size, long bytes) {
         JsonObject result =
-                Run.of("bench latency --json --size " + size + BRIEFLY).json();
+                onSharedServer("bench latency --json --size " + size).json();
         assertMeasured(result, "latency", bytes);
         assertThat(List.of(1.0, number(result, "p50_ns"), number(result, "p99_ns"), number(result, "p999_ns")))
                 .isSorted();
     }
 
-    @ParameterizedTest
-    @CsvSource({"--size 64 --idle-peers 3,64", "--size 100k --idle SLEEP,102400"})
-    void rateReportsWhatTheReceiverCounted(String options, long bytes) {
-        assertMeasured(Run.of("bench rate --json " + options + BRIEFLY).json(), "rate", bytes);
+    @Test
+    void rateReportsWhatTheReceiverCounted() {
+        assertMeasured(
+                onSharedServer("bench rate --json --size 64 --idle-peers 3").json(), "rate", 64);
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"rc", "xrc"})
     void fanInReportsFairnessAndTheServersMemory(String transport) {
-        JsonObject result = Run.of("bench fan-in --json --peers 4 --transport " + transport + BRIEFLY)
+        JsonObject result = onSharedServer("bench fan-in --json --peers 4 --transport " + transport)
                 .json();
         assertMeasured(result, "fan-in", 64);
         assertThat(number(result, "peers")).isEqualTo(4);
@@ -54,14 +69,21 @@ class CommandsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"read,--depth 2,1048576", "read,--size 100 --blocks 50,100", "write,--size 65537,65537"})
+    @CsvSource({"read,--depth 2,1048576", "write,--size 65537,65537"})
     void transfersArriveIntactAndReportTheirRate(String mode, String options, long bytes) {
+        assertMeasured(onSharedServer("bench " + mode + " --json " + options).json(), mode, bytes);
+    }
+
+    /** These options decide how the server is started. */
+    @ParameterizedTest
+    @CsvSource({"rate,--size 100k --idle SLEEP,102400", "read,--size 100 --blocks 50,100"})
+    void withoutAnAddressABenchmarkStartsItsOwnServer(String mode, String options, long bytes) {
         assertMeasured(Run.of("bench " + mode + " --json " + options + BRIEFLY).json(), mode, bytes);
     }
 
     @Test
     void idleReportsBothProcessesAsText() {
-        assertThat(Run.of("bench idle --peers 3" + BRIEFLY).output())
+        assertThat(onSharedServer("bench idle --peers 3").output())
                 .containsPattern("peers +3")
                 .containsPattern("client +\\d+\\.\\d+% of a core")
                 .containsPattern("server +\\d+\\.\\d+% of a core");
@@ -69,7 +91,7 @@ class CommandsTest {
 
     @Test
     void neitherWayOfSendingAllocatesAnObjectForEachMessage() {
-        JsonObject result = Run.of("bench allocation --json --provider embedded --seconds 1 --warmup 500ms")
+        JsonObject result = Run.of("bench allocation --json --provider embedded --seconds 200ms --warmup 500ms")
                 .json();
         int smallestObjectBytes = 16;
         assertThat(number(result, "send_bytes_per_msg")).isLessThan(smallestObjectBytes);
@@ -78,7 +100,7 @@ class CommandsTest {
 
     @Test
     void latencyAtAFixedRateSendsJustWhatWasOffered() {
-        JsonObject result = Run.of("bench latency --json --rate 2000" + BRIEFLY).json();
+        JsonObject result = onSharedServer("bench latency --json --rate 2000").json();
         assertMeasured(result, "latency", 64);
         assertThat(number(result, "offered_per_s")).isEqualTo(2000);
         assertThat(number(result, "msgs_per_s")).isLessThanOrEqualTo(2000);
@@ -125,6 +147,10 @@ class CommandsTest {
             Run.of("serve --provider embedded " + address).assertFailed(1, Integer.toString(address.port()));
         }
         Run.of("bench rate " + address + BRIEFLY).assertFailed(1, Integer.toString(address.port()));
+    }
+
+    private static Run onSharedServer(String line) {
+        return Run.of(line + " " + shared.address() + BRIEFLY);
     }
 
     private static void assertMeasured(JsonObject result, String mode, long sizeBytes) {

@@ -15,6 +15,7 @@ import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Resource;
 import io.verbflux.core.internal.counters.CountersFolder;
 import io.verbflux.core.internal.counters.ProcessIdentity;
+import io.verbflux.perf.internal.ExpectedLog;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -28,6 +29,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -36,6 +38,9 @@ import reactor.core.publisher.Mono;
 class StatTest {
     private static final long PID = ProcessHandle.current().pid();
     private static final String STAT = "stat --interval 250ms ";
+
+    @RegisterExtension
+    final ExpectedLog log = new ExpectedLog("has been blocked for");
 
     @TempDir
     Path parent;

@@ -7,6 +7,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.perf.internal.ExpectedLog;
 import io.verbflux.perf.internal.operator.serve.ServiceServer;
 import io.verbflux.perf.internal.text.Address;
 import java.io.IOException;
@@ -15,10 +16,14 @@ import java.net.InetSocketAddress;
 import java.net.Socket;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** These hold on any host, with or without a card, and whatever its state. */
 @Timeout(120)
 class ToolsTest {
+    @RegisterExtension
+    final ExpectedLog log = new ExpectedLog("through the embedded device");
+
     @Test
     void devicesEndsWithTheEmbeddedOne() {
         JsonArray devices =

@@ -11,6 +11,7 @@ import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
+import io.verbflux.perf.internal.ExpectedLog;
 import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.process.RuntimeSettings;
 import io.verbflux.perf.internal.protocol.Request;
@@ -21,12 +22,16 @@ import org.agrona.CloseHelper;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Mono;
 
 @Timeout(120)
 class ServiceServerTest {
+    @RegisterExtension
+    final ExpectedLog log = new ExpectedLog("expected a Request but got 5 other bytes");
+
     private final RdmaRuntime runtime = new RuntimeSettings(Provider.EMBEDDED, Idle.SLEEP, 1).build();
     private final BoundServer server = ServiceServer.bind(runtime, new Address("localhost", 0), 4096);
     private final ServiceClient client = new ServiceClient(runtime, new Address("localhost", server.port()));
