@@ -5,7 +5,10 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.publisher.MonoSink;
 
-/** Gives a subscriber something that must be disposed, or disposes it if the subscriber cancels before getting it. */
+/**
+ * Wraps a {@code MonoSink}. It gives the subscriber something that must be disposed, or disposes it if the subscriber
+ * cancels before getting it.
+ */
 final class DisposingSink<T extends Disposable> {
     private final MonoSink<T> sink;
     private volatile boolean cancelled;

@@ -16,8 +16,8 @@ import reactor.util.context.Context;
 import reactor.util.context.ContextView;
 
 /**
- * A server's handler on one connection. It is in the context of all that the handler's result subscribes to. It outlives
- * its connection, since the messages that arrived are still there for it to take. Any thread may call.
+ * A server's handler on one connection. It is in the context of all that the handler's result subscribes to. It
+ * outlives its connection, since the messages that arrived are still there for it to take. Any thread may call.
  */
 final class HandlerRun extends BaseSubscriber<Void> {
     private final Connection connection;

@@ -34,7 +34,7 @@ public final class ReactiveConnection implements RdmaConnection {
         this.disposal = new DisposalSignals(connection::execute, connection.closer()::whenDisposed);
     }
 
-    /** For what its peer can cause. */
+    /** The rate-limited log for errors that the peer can cause. */
     public PeerLog log() {
         return connection.log();
     }

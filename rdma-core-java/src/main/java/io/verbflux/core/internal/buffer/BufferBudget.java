@@ -5,9 +5,9 @@ import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 
 /**
- * A runtime's {@code maxBufferedBytes}. Window is reserved when it is granted, so what peers may send always fits. A
- * quarter covers the streams' floors, a quarter is lent above them, and half is for reassembly, so stalled streams can
- * neither keep out new ones nor block a large message. Any thread may call.
+ * Divides a runtime's {@code maxBufferedBytes}. Window is reserved when it is granted, so what peers may send always
+ * fits. A quarter covers the streams' floors, a quarter is lent above them, and half is for reassembly, so stalled
+ * streams can neither keep out new ones nor block a large message. Any thread may call.
  */
 public final class BufferBudget {
     private static final long FLOOR_BYTES = (long) Floors.DEFAULT.window() * FrameDescriptor.BUFFER_BYTES;

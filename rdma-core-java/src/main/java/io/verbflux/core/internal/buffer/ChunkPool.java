@@ -28,7 +28,7 @@ public final class ChunkPool {
         return chunk;
     }
 
-    /** A frame for encoders to write in. They may skip padding, so it holds nothing that anyone else left there. */
+    /** A chunk for encoders to write in. They may skip padding, so it is wiped if another stream used it last. */
     public Chunk lendFrame(long borrowerId) {
         Chunk chunk = take(false);
         if (chunk.borrowerId != borrowerId) {

@@ -43,7 +43,7 @@ public final class Quota {
         return new Claim(onGranted);
     }
 
-    /** One owner's place in the queue, and then its bytes. */
+    /** One owner's request for bytes: queued at first, and then granted. */
     public final class Claim {
         private final Runnable onGranted;
         private long bytes;
@@ -53,7 +53,7 @@ public final class Quota {
             this.onGranted = onGranted;
         }
 
-        /** Whether the bytes are the owner's. If not, it waits in line, and calls again once it is woken. */
+        /** Whether the bytes are the owner's. If not, it joins the queue, and calls again once it is woken. */
         public boolean acquire(long wantedBytes) {
             if (bytes == 0) {
                 synchronized (Quota.this) {
@@ -67,7 +67,7 @@ public final class Quota {
             return granted;
         }
 
-        /** Gives up the bytes, or the place in line. */
+        /** Gives up the bytes, or the place in the queue. */
         public void release() {
             if (bytes != 0) {
                 synchronized (Quota.this) {

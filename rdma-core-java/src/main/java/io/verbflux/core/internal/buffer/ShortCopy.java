@@ -3,7 +3,7 @@ package io.verbflux.core.internal.buffer;
 import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;
 
-/** Copies a short range in line, since the call to the JVM's routine costs more than such a copy. */
+/** Copies a short range inline, since the call to the JVM's routine costs more than such a copy. */
 public final class ShortCopy {
     private static final int STEP_BYTES = 32;
     private static final int MAX_BYTES = 3 * STEP_BYTES;
@@ -14,7 +14,9 @@ public final class ShortCopy {
         return length >= STEP_BYTES && length <= MAX_BYTES;
     }
 
-    /** The caller has checked that the length {@linkplain #suits suits}, and that the ranges exist and do not overlap. */
+    /**
+     * The caller has checked that the length {@linkplain #suits suits}, and that the ranges exist and do not overlap.
+     */
     public static void copy(@Nullable Object from, long fromOffset, @Nullable Object to, long toOffset, int length) {
         step(from, fromOffset, to, toOffset);
         if (length > 2 * STEP_BYTES) {

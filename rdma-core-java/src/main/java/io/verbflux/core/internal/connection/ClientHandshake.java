@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * Only the control thread calls.
  */
 final class ClientHandshake implements CmId.Owner {
-    /** Hears one of the two, once. */
+    /** Receives the handshake's result: exactly one call, on the control thread. */
     interface Outcome {
         /** The connection is attached and may send through {@code queuePair}. */
         void onEstablished(Endpoint endpoint, QueuePair queuePair);
@@ -173,7 +173,7 @@ final class ClientHandshake implements CmId.Owner {
         return listener.localAddress().getPort();
     }
 
-    /** The server connects back, and proves who it is with this end's token. */
+    /** The server connects back, and proves who it is with this end's {@code connectionId}. */
     @Override
     public void onRequest(CmId id, CmEvent event) {
         assert loopAllocator.context().control().inControlThread();
@@ -273,7 +273,7 @@ final class ClientHandshake implements CmId.Owner {
         }
     }
 
-    /** A server that seems silent or out of reach is not to blame while this host's link to it is down. */
+    /** Replaces a timeout or an unreachable server with the real cause, if this host's own link is down. */
     RuntimeException orLinkDown(RuntimeException failure) {
         if (target == null
                 || !(failure instanceof ConnectFailedException failed)

@@ -88,7 +88,7 @@ public final class Connection {
         return !lifecycle.hasReached(ConnectionState.OPEN) && !setup.params().client();
     }
 
-    /** Sets what subscribers to an inbox are told that this connection's messages came from. */
+    /** Sets the object that an inbox's subscriber gets as the sender of this connection's messages. */
     public void setOrigin(Object origin) {
         assert loop.inLoop();
         driver.host().setOrigin(origin);
@@ -100,7 +100,7 @@ public final class Connection {
         return endpoint.resourceId();
     }
 
-    /** For what its peer can cause. */
+    /** The rate-limited log for errors that the peer can cause. */
     public PeerLog log() {
         return endpoint.log();
     }

@@ -52,7 +52,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
 
     // Any thread may call the methods from here to the next such comment.
 
-    /** Whether a graceful end that the server or the peer begins has the handler to wait for. A raw one never has. */
+    /** Sets whether a graceful end that the server or the peer begins waits for the handler. A raw one never does. */
     public void setHandlerWorking(boolean working) {
         handler.setWorking(working && !connection.isRaw());
         connection.wake();
@@ -64,7 +64,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
         closeAfterHandler(grace);
     }
 
-    /** Begins a graceful end, in which the handler has the grace too. */
+    /** Begins a graceful end that also gives the handler the grace to finish. */
     void closeAfterHandler(Duration grace) {
         session.ending().prepareClose(this::closedByThisEnd);
         loop.execute(() -> beginGracefulEnd(grace));
@@ -169,14 +169,14 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
 
     // Only the loop calls the methods from here on.
 
-    /** What its own graceful end fails with, once that is over. */
+    /** The failure of the connection's own graceful end, once that is over, or null if it succeeded. */
     public @Nullable RuntimeException closeFailure() {
         assert loop.inLoop();
         RuntimeException loss = lostMessages();
         return loss != null ? loss : session.ending().interruptedWork();
     }
 
-    /** What its server's graceful end fails with. A client that merely leaves is no failure of that. */
+    /** The failure that it adds to its server's graceful end. A client that merely leaves adds none. */
     @Nullable
     RuntimeException lostMessages() {
         assert loop.inLoop();
@@ -246,7 +246,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
         end(reason);
     }
 
-    /** Stops sending. Frames that have already landed are still taken, and only then is the end judged. */
+    /** Stops sending. Frames that have already landed are still taken, and decide whether the end was graceful. */
     private void end(Supplier<RuntimeException> reason) {
         if (cause == null) {
             cause = reason;

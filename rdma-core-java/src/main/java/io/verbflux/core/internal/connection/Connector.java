@@ -50,7 +50,9 @@ public final class Connector implements Control.Activity, ClientHandshake.Outcom
     private @Nullable ConnectFailedException bestFailure;
     private String whyNotVerbs;
 
-    /** Exactly one of the callbacks runs, unless it is cancelled first. Any thread may call, and then {@link #start}. */
+    /**
+     * Exactly one of the callbacks runs, unless it is cancelled first. Any thread may call, and then {@link #start}.
+     */
     public Connector(
             LoopAllocator loopAllocator,
             ClientOptions options,

@@ -121,7 +121,7 @@ final class Endpoint implements Control.Activity {
         }
     }
 
-    /** Sets who hears of a failure that comes before there is a connection to tell. */
+    /** Sets the listener for a failure that comes before {@link #attach}. */
     void onEarlyFailure(Consumer<String> listener) {
         assert context.control().inControlThread();
         onEarlyFailure = listener;
@@ -143,7 +143,7 @@ final class Endpoint implements Control.Activity {
                 returnPort);
     }
 
-    /** Reserves what the terms promise, and creates the connection on its loop, after the buffers for it. */
+    /** Reserves the buffers that the handshake promised, and then creates the connection on its loop. */
     void attach(ConnectionSetup setup) {
         assert context.control().inControlThread();
         NegotiatedParams params = setup.params();

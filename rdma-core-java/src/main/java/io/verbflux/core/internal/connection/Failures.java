@@ -14,7 +14,7 @@ import io.verbflux.core.internal.verbs.cm.CmEvent;
 import io.verbflux.core.internal.verbs.queue.QueuePair;
 import java.net.InetSocketAddress;
 
-/** The verbs stack's ways of failing, in words. */
+/** Turns completion statuses, connection manager events and errno values into error messages. */
 final class Failures {
     static final String PEER_GONE = "the peer disconnected without a graceful end, or died";
 
@@ -71,7 +71,7 @@ final class Failures {
         };
     }
 
-    /** For a connection whose device gave up, or whose peer fell silent: that is all they know of a link that is down. */
+    /** For a connection whose device gave up, or whose peer fell silent. Names this host's own link if that is down. */
     static String ofLostContact(String why, InetSocketAddress local, Wire wire) {
         return wire == Wire.SHARED_MEMORY || why.equals(DEVICE_REMOVED)
                 ? why

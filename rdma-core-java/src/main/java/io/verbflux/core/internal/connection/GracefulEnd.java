@@ -31,7 +31,10 @@ final class GracefulEnd implements Control.Activity {
     private final Watchdog stall = new Watchdog();
     private final List<Runnable> afterwards = new ArrayList<>();
 
-    /** Cutting a send that answers messages would drop the rest of them. So each one taken renews that end's grace. */
+    /**
+     * When each end last took a message. That renews its grace, as cancelling a send that answers messages would drop
+     * the rest of them.
+     */
     private final Timers.Moment lastTaken;
 
     private final Timers.Moment lastTakenByPeer;
@@ -70,7 +73,7 @@ final class GracefulEnd implements Control.Activity {
         return grace != null;
     }
 
-    /** Of several, the one that is over first holds. */
+    /** If it is called more than once, the grace that expires first holds. */
     void startGrace(Duration given) {
         long endNs = System.nanoTime() + given.toNanos();
         if (!over && (grace == null || endNs - graceEndNs < 0)) {

@@ -3,7 +3,7 @@ package io.verbflux.core.internal.connection;
 import io.verbflux.core.internal.eventloop.Timers;
 import org.jspecify.annotations.Nullable;
 
-/** Whether a graceful end has a server's handler to wait for. The loop calls, unless a method says otherwise. */
+/** Tracks whether a graceful end must wait for a server's handler. The loop calls, unless a method says otherwise. */
 final class HandlerState {
     private final Timers timers;
     private volatile boolean working;

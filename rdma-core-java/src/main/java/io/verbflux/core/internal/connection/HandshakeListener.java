@@ -2,9 +2,9 @@ package io.verbflux.core.internal.connection;
 
 import org.jspecify.annotations.Nullable;
 
-/** Whoever is making a connection, and hears how its first words go. The connection's loop calls. */
+/** Receives the events of a connection's admission and end, on its event loop. */
 interface HandshakeListener {
-    /** On a server, the client's token has come; on a client, with no token, the server has admitted it. */
+    /** On a server, the client has sent its token. On a client, the server has admitted it, and the token is empty. */
     void onHandshake(Connection connection, byte[] token);
 
     /** On a server: the client is let in. */
@@ -16,7 +16,7 @@ interface HandshakeListener {
     /** The peer is closing the connection, perhaps with a reason. */
     default void onPeerClose(@Nullable String failure) {}
 
-    /** The connection is over. It may have been greeted or not. */
+    /** The connection is over. This may come without {@link #onHandshake}. */
     default void onEnded(RuntimeException cause) {}
 
     /** The connection has ended, and holds no messages any more. */

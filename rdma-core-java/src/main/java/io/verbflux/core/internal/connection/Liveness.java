@@ -9,8 +9,8 @@ import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Checks a connection periodically: it probes the peer, and ends the connection if the peer stays silent. The same timer
- * runs the {@link PeerDeadlines} and the trimming of memory. Only the loop calls.
+ * Checks a connection periodically: it probes the peer, and ends the connection if the peer stays silent. The same
+ * timer runs the {@link PeerDeadlines} and the trimming of memory. Only the loop calls.
  */
 final class Liveness {
     /** The more connections a loop has, the less often each is probed, so that idling stays cheap. */
@@ -27,7 +27,9 @@ final class Liveness {
     private final Timers.Timer checkTimer;
     private final Watchdog silence = new Watchdog();
 
-    /** False for a raw peer, which may hold up a SEND for ever and need not allow a probe. Only the device times it out. */
+    /**
+     * False for a raw peer, which may hold up a SEND for ever and need not allow a probe. Only the device times it out.
+     */
     private final boolean judgesSilence;
 
     /** For how many checks the peer has owed an answer, and until when it may. */

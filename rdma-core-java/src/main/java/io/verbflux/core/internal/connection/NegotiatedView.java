@@ -6,7 +6,7 @@ import io.verbflux.core.Transport;
 import io.verbflux.core.Wire;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 
-/** The part of the terms that users see. */
+/** The part of the negotiated parameters that users see. */
 record NegotiatedView(
         int initiatorDepth,
         int responderResources,

@@ -30,8 +30,8 @@ final class PendingHandshakes {
     }
 
     /**
-     * Removes the oldest of the address that has the most, unless the newcomer's would then have more than that one. So
-     * an address can use every place while no other needs one, and cannot keep the others out.
+     * Evicts the oldest client of the address that has the most, unless the newcomer's address would then have more. So
+     * one address can fill the limit while no other needs it, but cannot keep the others out.
      */
     synchronized @Nullable Endpoint evictFor(InetAddress newcomer) {
         int held = byAddress.getOrDefault(newcomer, Set.of()).size();

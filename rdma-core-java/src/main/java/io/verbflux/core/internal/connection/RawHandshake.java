@@ -12,11 +12,11 @@ import io.verbflux.core.internal.verbs.queue.RawReceiveQueue;
 import java.util.List;
 
 /**
- * What a raw client and a raw server do alike. The peer makes no offer, so the terms are this end's own, with the
- * depths of the connection manager. Only the control thread calls.
+ * What a raw client and a raw server do alike. The peer sends no {@link ConnectParams}, so this end's own apply, with
+ * the depths of the connection manager. Only the control thread calls.
  */
 final class RawHandshake {
-    /** What a raw connection has beyond its terms. */
+    /** What a raw connection has beyond its negotiated parameters. */
     @SuppressWarnings("ArrayRecordComponent") // never compared, and copied for users
     record Outcome(RawReceiveQueue queue, int sendBuffers, byte[] peerPrivateData) {}
 

@@ -8,7 +8,7 @@ import java.nio.charset.StandardCharsets;
 
 /**
  * A raw server's handshake with one client. The request's private data is the token, and the request stays unanswered
- * until the client is admitted. The control thread calls, and the loop calls the greeter's methods.
+ * until the client is admitted. The control thread calls, and the loop calls those of {@link HandshakeListener}.
  */
 final class RawServerHandshake implements CmId.Owner, HandshakeListener {
     /** On iWARP, only its private data tells a refusal from a closed port. */

@@ -58,7 +58,7 @@ public final class Server implements Control.Activity, CmId.Owner {
     /** The connections that are live, hold messages, or have a handler at work. */
     private final Set<Endpoint> unfinished = ConcurrentHashMap.newKeySet();
 
-    /** Those of them whose graceful end the server's waits for. */
+    /** The unfinished connections that the server's graceful end is waiting for. */
     private final Set<Endpoint> closing = new HashSet<>();
 
     private volatile @Nullable InetSocketAddress address;

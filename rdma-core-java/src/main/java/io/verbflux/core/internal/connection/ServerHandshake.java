@@ -55,7 +55,7 @@ final class ServerHandshake implements CmId.Owner {
         id.setOwner(this);
         endpoint.whenGone(this::dropLooseId);
         if (xrc) {
-            // This sends nothing, but takes a port and descriptors while a lack of them can still be told.
+            // This sends nothing. It takes a port and descriptors now, while a shortage can still be sent as a refusal.
             resolveReturn();
         }
         Depths depths = Depths.reply(options.initiatorDepth(), id.device().maxDepths(), request.depths());

@@ -49,7 +49,10 @@ final class SessionHost implements Host {
         this.origin = origin;
     }
 
-    /** Pumps only a session that waits for it. In a crowd, even a pump that does nothing is dozens of cache misses. */
+    /**
+     * Pumps only a session that waits for it. With many connections, even a pump that does nothing is dozens of cache
+     * misses.
+     */
     void onCompletion() {
         if (awaitsCompletion) {
             awaitsCompletion = false;
@@ -57,7 +60,7 @@ final class SessionHost implements Host {
         }
     }
 
-    /** The loop need not ask for a pump until {@link #releaseWakes}, which does. */
+    /** Ignores the loop's own wake-ups until {@link #releaseWakes}, which schedules one pump for them all. */
     void holdWakes() {
         holdsWakes = true;
     }

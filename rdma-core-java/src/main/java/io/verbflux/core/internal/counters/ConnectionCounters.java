@@ -2,7 +2,7 @@ package io.verbflux.core.internal.counters;
 
 import java.util.function.Consumer;
 
-/** Watches one connection. Its loop calls, unless a method says otherwise. */
+/** The counters of one connection, as last sampled. Its loop calls, unless a method says otherwise. */
 public final class ConnectionCounters {
     private final long id;
     private final Sampler sampler;

@@ -12,7 +12,9 @@ import java.util.concurrent.TimeUnit;
 final class Sampler {
     private static final long PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(25);
 
-    /** A sample takes a microsecond or two, so this keeps a crowd's samples near 1% of the loop's time. */
+    /**
+     * A sample takes a microsecond or two, so this keeps the samples of many connections near 1% of the loop's time.
+     */
     private static final long PERIOD_NS_PER_CONNECTION = TimeUnit.MICROSECONDS.toNanos(200);
 
     private final Counters counters;

@@ -24,7 +24,10 @@ final class Binding {
         this.owner = owner;
     }
 
-    /** Takes the port at the first of the addresses that this host has, and listens on it unless the endpoint only sends. */
+    /**
+     * Takes the port at the first of the addresses that this host has, and listens on it unless the endpoint only
+     * sends.
+     */
     void open(List<InetAddress> addresses, DatagramOptions options) {
         assert context.control().inControlThread();
         String what = "bind a datagram endpoint to " + Addresses.text(options.host(), options.port());

@@ -40,7 +40,7 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
     private @Nullable RenewedRoute route;
     private long requested = SendDemand.FIRST_BATCH;
 
-    /** Whether it is in the transmitter's line. */
+    /** Whether it is in the transmitter's queue. */
     boolean queued;
 
     /** {@code findRoute} is given what to run when the route has settled. */

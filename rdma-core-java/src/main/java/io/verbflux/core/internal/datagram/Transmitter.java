@@ -67,7 +67,7 @@ final class Transmitter implements EncodeGuard.Oversize {
         return refusal.get();
     }
 
-    /** Any thread may call. Some devices would drop such a datagram without a word. */
+    /** Any thread may call. Some devices would drop such a datagram silently. */
     @Override
     public ResourceLimitException of(int lengthBytes, int limitBytes) {
         return new ResourceLimitException("a datagram of " + lengthBytes + " bytes is over the MTU of " + limitBytes

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 public final class Actor {
     final Runnable work;
 
-    /** Whether it is on its way from another thread. */
+    /** Whether another thread has queued it, and the loop has yet to see that. */
     final AtomicBoolean woken = new AtomicBoolean();
 
     @Nullable

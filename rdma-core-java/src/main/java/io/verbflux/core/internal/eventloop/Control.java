@@ -22,8 +22,8 @@ public final class Control implements Executor {
         void abort();
 
         /**
-         * The runtime has failed, and this has not ended after {@link #abort}: a step of that was lost, or is slow. Tell
-         * whoever waits for it. It may still end later.
+         * The runtime has failed, and this has not ended after {@link #abort}: a step of that was lost, or is slow.
+         * Tell whoever waits for it. It may still end later.
          */
         default void abandon() {}
     }
@@ -67,7 +67,7 @@ public final class Control implements Executor {
         }));
     }
 
-    /** {@code last} is the thread's last act. */
+    /** The thread runs {@code last} just before it stops. */
     public void start(Runnable last) {
         afterLastActivity = last;
         try {

@@ -37,10 +37,16 @@ public final class Loop implements Executor {
     private static final int TASKS_PER_TURN = 256;
     private static final int TURNS_PER_CLOCK_READ = 32;
 
-    /** While more actors wait, this many requests are posted at once: their buffers are still in the cache. */
+    /**
+     * While more actors wait, the loop posts once this many requests are queued. Posting early lets many connections
+     * reuse the same cached buffers.
+     */
     private static final int SENDS_PER_POST = 4;
 
-    /** After this many the loop polls again, so that a crowd's buffers and credits come back while it still sends. */
+    /**
+     * After this many the loop polls again, so that the buffers and credits of many connections come back while it
+     * still sends.
+     */
     private static final int SENDS_PER_TURN = 16;
 
     private static final long BROKEN_PAUSE_NS = TimeUnit.MILLISECONDS.toNanos(1);
@@ -318,7 +324,7 @@ public final class Loop implements Executor {
     }
 
     private void runAfterStop() {
-        // The runner looks for mail again after letting go, so nobody has to wait for it. One that exits is replaced.
+        // The runner looks for tasks again after letting go, so nobody has to wait for it. One that exits is replaced.
         do {
             Thread runner = runnerAfterStop.compareAndExchange(null, Thread.currentThread());
             if (runner != null

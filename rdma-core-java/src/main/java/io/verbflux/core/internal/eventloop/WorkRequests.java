@@ -115,7 +115,7 @@ public final class WorkRequests {
         UnsafeApi.putInt(lastSend() + RKEY_OFFSET, rkey);
     }
 
-    /** An atomic's values, or the handles of a window and of its registration. */
+    /** An atomic's values, or the handles of a memory window and of its registration. */
     public void operands(long first, long second) {
         UnsafeApi.putLong(lastSend() + FIRST_OPERAND_OFFSET, first);
         UnsafeApi.putLong(lastSend() + SECOND_OPERAND_OFFSET, second);

@@ -61,7 +61,7 @@ public final class Errors {
             case NativeOs.ENOSPC ->
                 new ResourceLimitException(text
                         + " A table of the device or the kernel is full, such as that of fs.epoll.max_user_watches.");
-            // Whoever asks for a certain port has better words.
+            // A caller that asks for a particular port gives a more exact message.
             case NativeOs.EADDRINUSE ->
                 new ResourceLimitException(cannot + "no local port" + portRange()
                         + " is free. Widen the sysctl net.ipv4.ip_local_port_range.");

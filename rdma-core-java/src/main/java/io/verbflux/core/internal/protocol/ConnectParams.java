@@ -1,7 +1,7 @@
 package io.verbflux.core.internal.protocol;
 
 /**
- * One end's terms, as they travel in the private data of a request or a reply.
+ * What one end proposes for a connection, as they travel in the private data of a request or a reply.
  *
  * @param connectionId what frames to this end must carry; in a {@link Kind#XRC_RETURN}, the client's own, as proof
  * @param queueNumber on XRC, the shared receive queue of stream 0
@@ -30,7 +30,7 @@ public record ConnectParams(
         return new ConnectParams(kind, depths, bytes, bytes, connectionId, floors, inboxes, queueNumber, returnPort);
     }
 
-    /** The offer for the second half of an XRC pair. */
+    /** The parameters for the second half of an XRC pair. */
     public ConnectParams forReturn(Depths returnDepths, long clientConnectionId) {
         return new ConnectParams(
                 Kind.XRC_RETURN,

@@ -1,10 +1,10 @@
 package io.verbflux.core.internal.protocol;
 
-/** What the two ends tell each other besides messages. A signal needs no window. */
+/** What the two ends tell each other besides messages. A control frame needs no window. */
 public enum ControlFrame {
-    /** The client's first word. The body is its token. */
+    /** The client's first frame. The body is its admission token. */
     HELLO(1),
-    /** The server admits the client. The body is a {@link InboxTable}. */
+    /** The server admits the client. The body is an {@link InboxTable}. */
     WELCOME(2),
     /** No more messages follow. A body says that the sender had not finished, and why. */
     END(3),

@@ -1,6 +1,8 @@
 package io.verbflux.core.internal.protocol;
 
-/** A surplus of credits, lent in equal shares to the peers that have declared a backlog. Any thread may call. */
+/**
+ * The credits above the floors, lent in equal shares to the peers that have declared a backlog. Any thread may call.
+ */
 public final class CreditPool {
     private final int capacity;
     private int borrowers;

@@ -21,9 +21,9 @@ import org.agrona.concurrent.UnsafeBuffer;
 /**
  * All the counters of one connection, and the frame headers that carry them. One thread calls.
  *
- * <p>Every frame spends a receive credit but an ACK, for which each link has one buffer reserved. An ACK must grant a new
- * receive credit, and the next waits until a spending frame has echoed it. So that buffer is always free, a sender with
- * no credit always gets one, and no ACK answers an ACK.
+ * <p>Every frame spends a receive credit but an ACK, for which each receive queue has one buffer reserved. An ACK must
+ * grant a new receive credit, and the next waits until a spending frame has echoed it. So that buffer is always free, a
+ * sender with no credit always gets one, and no ACK answers an ACK.
  */
 public final class Credits {
     /** The most receive credits for one peer: enough to fill a 100 Gb/s link over a round trip of 20 microseconds. */

@@ -9,15 +9,18 @@ package io.verbflux.core.internal.protocol;
  */
 public record Floors(int queue, int inboxQueue, int window) {
     /**
-     * Two let a request and its reply alternate without waiting for a grant. The link has one more, so that a reply can
-     * go out before the request's buffer is posted again.
+     * Two let a request and its reply alternate without waiting for a grant. The receive credits are one more, so that
+     * a reply can go out before the request's buffer is posted again.
      */
     public static final Floors DEFAULT = new Floors(3, 1, 2);
 
     /** The frames that a whole batch of 64-byte messages fills. */
     public static final int BATCH_FRAMES = 5;
 
-    /** In a crowd, a peer has only its floor, so a server with inboxes gives a batch's worth. On XRC they divide it. */
+    /**
+     * With many connections, each peer has only its floor. So a server with inboxes gives enough for a batch, which on
+     * XRC the inboxes divide.
+     */
     public static Floors of(ConnectParams.Kind kind, int inboxes) {
         if (inboxes == 0) {
             return DEFAULT;

@@ -4,12 +4,12 @@ package io.verbflux.core.internal.protocol;
  * A frame: the content of one SEND. Little-endian, as both supported processors are.
  *
  * <pre>
- *   0 | token: the receiver's name for the connection          |
+ *   0 | connectionId: the receiver's number for the connection     |
  *   8 | type | flags | stream | grant stream                       |
  *  12 | credit limit, for the grant stream's receive queue         |
- *  16 | window limit, for the grant stream                       |
+ *  16 | window limit, for the grant stream                         |
  *  20 | echo: the latest credit limit seen, for the stream's queue |
- *  24 | argument                                               |
+ *  24 | argument                                                   |
  *  28 | payload ...
  * </pre>
  *
@@ -39,7 +39,10 @@ public final class FrameDescriptor {
     /** Part of a {@link ControlFrame}, whose code is the argument. Spends a receive credit. */
     public static final int TYPE_CONTROL = 3;
 
-    /** Limits alone. The argument's halves are receive credits (low) and window (high) given back. Spends a receive credit. */
+    /**
+     * Limits alone. The argument's halves are receive credits (low) and window (high) given back. Spends a receive
+     * credit.
+     */
     public static final int TYPE_UPDATE = 4;
 
     /** Limits alone, of which the credit limit must be new. It lands in a reserved buffer and spends nothing. */
@@ -50,7 +53,7 @@ public final class FrameDescriptor {
     public static final int FLAG_RETURNS_CREDITS = 4;
     public static final int FLAG_RETURNS_WINDOW = 8;
 
-    /** More parts of this signal follow. */
+    /** More parts of this control frame follow. */
     public static final int FLAG_CONTINUED = 16;
 
     public static final int LENGTH_PREFIX_BYTES = 4;

@@ -10,13 +10,13 @@ import java.util.Arrays;
  * The private data of the connection manager. Little-endian. It arrives padded with zeros, so its length says nothing.
  *
  * <pre>
- *  An offer                                                A refusal, in every wire version
+ *  ConnectParams                                           A refusal, in every wire version
  *   0 | magic "VFLX"                                 |      0 | magic "VFLX"                        |
  *   4 | version | kind | depth | resources           |      4 | version | overloaded | text length  |
  *   8 | buffer bytes                                 |      7 | text in UTF-8 ...
  *  12 | max message bytes                            |
- *  16 | token (8 bytes)                              |
- *  24 | link | inbox link | window floors | inboxes  |
+ *  16 | connectionId (8 bytes)                       |
+ *  24 | floors: queue, inbox queue, window | inboxes |
  *  28 | XRC queue number                             |
  *  32 | XRC return port |
  * </pre>

@@ -1,8 +1,8 @@
 package io.verbflux.core.internal.protocol;
 
 /**
- * The receiver's side of one counter: a link's credits or a stream's window. What the peer may still send, plus what it
- * sent and is not yet freed, never exceeds the floor plus what is borrowed.
+ * The receiver's side of one counter: a receive queue's credits or a stream's window. What the peer may still send,
+ * plus what it sent and is not yet freed, never exceeds the floor plus what is borrowed.
  */
 public class ReceiveWindow {
     private final String name;
@@ -89,7 +89,7 @@ public class ReceiveWindow {
         borrowed += creditPool.borrow(Math.min(0, Math.max(0, spent - freed - floor) - borrowed));
     }
 
-    /** Gives back the rest of a closed loan, although buffers are still in use. */
+    /** After {@link #close}, returns the rest of the borrowed credits, although their buffers are still in use. */
     public void forgive() {
         borrowed += creditPool.borrow(-borrowed);
     }

@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.protocol;
 
-/** The sender's side of one counter: a link's credits or a stream's window. */
+/** The sender's side of one counter: a receive queue's credits or a stream's window. */
 class SendWindow {
     /** What one frame can give back. */
     private static final int MAX_AVAILABLE = 0xFFFF;
@@ -53,7 +53,7 @@ class SendWindow {
         return true;
     }
 
-    /** Whether the peer holds a share for this end, which an idle sender gives back. */
+    /** Whether this end has credits above the floor, or has asked for them. An idle sender gives them back. */
     boolean isBorrowing() {
         return !returnDue && (declared || available() > floor);
     }

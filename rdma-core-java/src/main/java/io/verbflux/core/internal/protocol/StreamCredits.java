@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.protocol;
 
-/** What one stream pays for its frames with: its own window, and a link's credits, which other streams may share. */
+/** The credits that one stream's frames spend: its own window, and receive credits, which other streams may share. */
 public final class StreamCredits {
     final int stream;
     final PeerQueueCredits queue;
@@ -30,7 +30,10 @@ public final class StreamCredits {
         return queue.owesEcho;
     }
 
-    /** Whether a later {@link Credits#checkIdle} may find something to give back. A stream with a backlog keeps its window. */
+    /**
+     * Whether a later {@link Credits#checkIdle} may find something to give back. A stream with a backlog keeps its
+     * window.
+     */
     public boolean isBorrowing(boolean backlog) {
         return queue.isBorrowing() || (!backlog && window.isBorrowing());
     }

@@ -7,7 +7,7 @@ import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
-/** Binds a connection's windows, one at a time, through a send-queue slot of its own. Only the loop calls. */
+/** Binds a connection's memory windows, one at a time, through a send-queue slot of its own. Only the loop calls. */
 final class Binder {
     /** {@code onBound} runs on the control thread. It never does if the connection ends first. */
     record Bind(long memoryWindow, long registration, RemoteRange range, Runnable onBound) {}

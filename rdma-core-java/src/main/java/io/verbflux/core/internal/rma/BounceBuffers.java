@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Where one connection's READs and atomics land when the caller gave no region: a small buffer of its own, and a share
- * of the domain's. So it gets on whatever other connections hold, and waits only for its own completions. Only the loop
- * calls.
+ * of the loop's. So it can read even when other connections hold all shared buffers, and waits only for its own
+ * completions. Only the loop calls.
  */
 final class BounceBuffers {
     static final int OWN_BYTES = 8192;

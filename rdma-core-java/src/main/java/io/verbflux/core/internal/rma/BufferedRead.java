@@ -10,9 +10,9 @@ import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a remote range in chunks, through the flight's pinned buffers. A chunk is begun only once it was asked for, so
- * it can be handed over as it lands, and a stalled subscriber holds no buffer. One that takes several READs is put
- * together on the heap.
+ * Reads a remote range in chunks, through the connection's {@link BounceBuffers}. A chunk is begun only once it was
+ * asked for, so it can be handed over as it lands, and a stalled subscriber holds no buffer. One that takes several
+ * READs is put together on the heap.
  */
 public final class BufferedRead extends Transfer {
     private final RemoteRange remote;

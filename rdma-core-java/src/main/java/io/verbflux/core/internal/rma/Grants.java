@@ -125,7 +125,10 @@ public final class Grants {
         }
     }
 
-    /** Null if a window can scope it. The rules are those of a card on every provider, so that a laptop fails as it would. */
+    /**
+     * Null if a memory window can scope it. The rules are those of a card on every provider, so that a laptop fails as
+     * it would.
+     */
     private @Nullable String whyUnscoped(Region region) {
         if (whyNoBinds != null) {
             return whyNoBinds + ": use a framed RC connection";

@@ -13,8 +13,9 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The life of what a region and its slices share. Closing ends the grants at once. The registrations go after the last
- * transfer, and the bytes after them. Any thread may call, unless a method says otherwise.
+ * The bytes, registrations and grants that a region and its slices share. Closing ends the grants at once. The
+ * registrations go after the last transfer, and the bytes after them. Any thread may call, unless a method says
+ * otherwise.
  *
  * <p>The runtime learns of it with its first registration. Until then it can simply be collected.
  */

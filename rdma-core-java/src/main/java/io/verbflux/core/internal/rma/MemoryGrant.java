@@ -7,9 +7,12 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** One grant: a window over a registration, or a registration alone. The control thread calls, unless said otherwise. */
+/**
+ * One grant: a memory window over a registration, or a registration alone. The control thread calls, unless said
+ * otherwise.
+ */
 public final class MemoryGrant {
-    /** Hears once, on the connection's loop, how the asking went. */
+    /** Receives the grant or the failure: exactly one call, on the connection's loop. */
     record Listener(Consumer<MemoryGrant> onGranted, Consumer<Throwable> onFailure) {}
 
     private enum State {
@@ -84,7 +87,7 @@ public final class MemoryGrant {
         }
     }
 
-    /** Freeing a window under a bind would break the queue pair. Nobody has its key yet, so that can wait. */
+    /** Freeing a memory window under a bind would break the queue pair. Nobody has its key yet, so that can wait. */
     void end(Supplier<RuntimeException> reason) {
         assert owner.control().inControlThread();
         if (state == State.BINDING) {

@@ -5,13 +5,16 @@ import io.verbflux.core.internal.verbs.Registration;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** One transfer's hold on a range of a region. Any thread may call, unless a method says otherwise. */
+/**
+ * Keeps a range of a region mapped and registered for one transfer. Any thread may call, unless a method says
+ * otherwise.
+ */
 public final class RegionReference {
     private final Memory memory;
     private final long offset;
     private final long length;
 
-    /** The memory's list of its uses, and who waits for this one. The memory's lock guards them. */
+    /** The memory's list of references, and who waits for this one. The memory's lock guards them. */
     @Nullable
     RegionReference previous;
 

@@ -59,8 +59,9 @@ final class RegionRegistrations {
     }
 
     /**
-     * What a window over that range is bound to. It covers exactly the range, because Soft-RoCE enforces the bounds of a
-     * window's registration and not its own. Windows over the same range share it, since each would count as pinned.
+     * What a memory window over that range is bound to. It covers exactly the range, because Soft-RoCE enforces the
+     * bounds of a window's registration and not its own. Windows over the same range share it, since each would count
+     * as pinned.
      */
     Pin underMemoryWindow(Pd pd, long address, long bytes) {
         if (bytes == backing.size()) {
@@ -84,7 +85,9 @@ final class RegionRegistrations {
         return new Pin(registration, () -> deregister(registration));
     }
 
-    /** The kernel pins for writing whatever a window may be bound to, which a read-only mapping does not allow. */
+    /**
+     * The kernel pins for writing whatever a memory window may be bound to, which a read-only mapping does not allow.
+     */
     boolean allowsMemoryWindows(Pd pd) {
         return !backing.isReadOnly() && pd.device().supports(Feature.MEMORY_WINDOWS);
     }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * unless a method says otherwise.
  */
 public abstract class Transfer {
-    /** Hears of the end once, on the loop, unless the transfer was cancelled. */
+    /** Is told of the end once, on the loop, unless the transfer was cancelled. */
     @FunctionalInterface
     public interface Listener {
         void onEnd(@Nullable Throwable failure);
@@ -73,7 +73,7 @@ public abstract class Transfer {
     /** Must run no user code. An exception fails this transfer alone. */
     abstract Step postNext(OutstandingRequests outstanding);
 
-    /** A request has filled a buffer that the flight chose. It is valid during the call. */
+    /** A request has filled a bounce buffer. It is valid during the call. */
     void onLanded(DirectBuffer bytes) {}
 
     /** Every request has succeeded. */

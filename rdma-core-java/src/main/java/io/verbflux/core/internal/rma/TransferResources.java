@@ -43,7 +43,10 @@ final class TransferResources {
         }
     }
 
-    /** Runs {@code work} there and {@code then} here, or fails the asker. On a connection that is ending, neither. */
+    /**
+     * Runs {@code work} on the control thread and {@code then} on the loop, or fails the asker. On a connection that is
+     * ending, it does neither.
+     */
     void onControl(Transfer asker, Runnable work, Runnable then) {
         connectionResources.executeUnlessClosing(() -> report(attempt(asker, work, then)), () -> {});
     }

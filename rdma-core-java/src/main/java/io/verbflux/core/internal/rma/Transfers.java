@@ -54,7 +54,7 @@ public final class Transfers {
         return transferResources;
     }
 
-    /** Has it look at the transfer, which is new or has changed. Any thread may call. It never signals the caller. */
+    /** Queues a transfer that is new or has changed. Any thread may call. No listener runs inside this call. */
     void submit(Transfer transfer) {
         if (loop.inLoop()) {
             enqueue(transfer);
@@ -205,8 +205,8 @@ public final class Transfers {
     }
 
     /**
-     * The connection has ended. Each transfer fails as soon as the device has flushed its requests, since destroying the
-     * queue pair can take long.
+     * The connection has ended. Each transfer fails as soon as the device has flushed its requests, since destroying
+     * the queue pair can take long.
      */
     public void fail(Supplier<RuntimeException> reason) {
         assert loop.inLoop();

@@ -12,7 +12,9 @@ public interface CloseProtocol {
     /** Ends the outgoing stream after the sends that are running. Any thread may call. */
     CompletableFuture<@Nullable Void> completeSending();
 
-    /** Takes and delivers no more, ahead of a failure's {@link #close} or {@link #discardInput}. Any thread may call. */
+    /**
+     * Takes and delivers no more, ahead of a failure's {@link #close} or {@link #discardInput}. Any thread may call.
+     */
     void stop(Supplier<RuntimeException> reason);
 
     /** Refuses what a graceful end does not wait for, ahead of {@link #close}. Any thread may call. */
@@ -27,7 +29,10 @@ public interface CloseProtocol {
     /** Has the peer do the same. */
     default void endPeersGrace() {}
 
-    /** The handler has the last word on whether this end has finished sending. */
+    /**
+     * The handler has ended. {@code finished} says whether it sent all that it meant to, whatever became of single
+     * sends.
+     */
     default void onHandlerDone(boolean finished) {}
 
     /** Asks the peer whether it has made progress that this end cannot see. */
@@ -42,7 +47,7 @@ public interface CloseProtocol {
     /** The connection is gone, and every completion has been seen. Pump afterwards, and whenever woken. */
     void finish(Supplier<RuntimeException> cause);
 
-    /** What a graceful end of a finished session fails with: a loss that it ran into, or that nobody has heard of. */
+    /** What a graceful end of a finished session fails with: a loss that it ran into, or that was not yet reported. */
     @Nullable
     RuntimeException closeFailure();
 
@@ -84,7 +89,7 @@ public interface CloseProtocol {
         return "The peer's subscriber is not taking messages. It must request them, a few at a time as with publishOn(scheduler, 1)";
     }
 
-    /** Grows while a graceful end gets on. */
+    /** Grows while a graceful end makes progress. */
     long closeProgress();
 
     /** Whether a graceful end has come so far that it is time to disconnect. */

@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where an outbound buffer takes long messages, and all messages of threads other than the loop. Any thread may call.
  *
- * <p>No user code runs under this object's lock. A short message of a thread that is alone is encoded in its {@link Place}.
- * All others are encoded elsewhere, and then appended.
+ * <p>No user code runs under this object's lock. A short message of a thread that is alone is encoded in its {@link
+ * Place}. All others are encoded elsewhere, and then appended.
  */
 @SuppressWarnings("NonAtomicVolatileUpdate") // under the lock
 final class ConcurrentOutboundBuffer extends SpinLock {

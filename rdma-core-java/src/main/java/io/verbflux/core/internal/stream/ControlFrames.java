@@ -14,7 +14,7 @@ import java.util.function.BiConsumer;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Cuts signals into frames, and puts the peer's together. Only the loop calls. */
+/** Sends control frames, in parts if they are long, and reassembles the peer's. Only the loop calls. */
 final class ControlFrames {
     static final byte[] NO_BODY = {};
 
@@ -68,7 +68,7 @@ final class ControlFrames {
         return queue.isEmpty();
     }
 
-    /** Whether the peer's device holds every signal. */
+    /** Whether the peer's device holds every control frame. */
     boolean isDelivered() {
         return queue.isEmpty() && lastPosted <= host.completed();
     }

@@ -3,7 +3,9 @@ package io.verbflux.core.internal.stream;
 import io.verbflux.core.internal.buffer.Quota;
 import org.jspecify.annotations.Nullable;
 
-/** One stream's way to a subscriber, which it may share with streams on other loops. The stream's loop calls. */
+/**
+ * Gives one stream its turns at a subscriber, which it may share with streams on other loops. The stream's loop calls.
+ */
 public interface Dispatcher {
     /** Takes the turn to deliver. If it cannot, it returns null, and the stream is woken when its turn has come. */
     @Nullable

@@ -62,7 +62,7 @@ public final class Ending implements CloseProtocol {
     /** Why work in progress was cut short, if it was. */
     private @Nullable Supplier<RuntimeException> cut;
 
-    /** Why messages that were taken did not reach the peer's subscriber, and whether a send has heard of it. */
+    /** Why messages that were taken did not reach the peer's subscriber, and whether a send was failed with it. */
     private @Nullable Supplier<RuntimeException> loss;
 
     private boolean sendWasTold;
@@ -258,7 +258,7 @@ public final class Ending implements CloseProtocol {
         return fromPeer("is closing the connection, and takes nothing more. Connect again to go on.");
     }
 
-    /** Says whatever has become due. */
+    /** Takes the steps of the end that have become possible, and sends their control frames. */
     void advance() {
         if (!endWanted && !lifecycle.isClosingOrDrained()) {
             return;
@@ -306,7 +306,10 @@ public final class Ending implements CloseProtocol {
                 || output.own().sentMessages() < stream.deliveredMessages();
     }
 
-    /** An end that chose to close too sends what it has taken, as its graceful end would else fail by chance. */
+    /**
+     * The peer reads no more, so the sends are failed. If this end chose to close too, what it has already taken is
+     * still sent, or its graceful end would fail depending on timing.
+     */
     private void cutUnwanted() {
         if (!closedByChoice && output.hasBacklog()) {
             cut = this::peerIsClosing;

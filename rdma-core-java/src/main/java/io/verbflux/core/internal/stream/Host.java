@@ -5,7 +5,9 @@ import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** What a session needs from the connection, or the simulation, that drives it. The session's one thread is its loop. */
+/**
+ * What a session needs from the connection, or the simulation, that drives it. The session's one thread is its loop.
+ */
 public interface Host {
     /** Any thread may call. */
     boolean inLoop();
@@ -40,7 +42,10 @@ public interface Host {
     /** The peer has said CLOSE, perhaps with the text of a failure or a refusal. */
     void onPeerClose(@Nullable String failure);
 
-    /** Whether a server's handler is at work, and may yet send or subscribe. Any thread may call. A change calls for a pump. */
+    /**
+     * Whether a server's handler is at work, and may yet send or subscribe. Any thread may call. A change calls for a
+     * pump.
+     */
     default boolean isHandlerWorking() {
         return false;
     }

@@ -6,9 +6,9 @@ import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets the streams of many connections deliver to one subscriber, in turns. Messages stay in their streams, and each stream
- * delivers on its own loop; only the holder of the turn does, so signals are serial. The lock is taken once a frame,
- * and no user code runs under it. Any thread may call.
+ * Lets the streams of many connections deliver to one subscriber, in turns. Messages stay in their streams, and each
+ * stream delivers on its own loop; only the holder of the turn does, so signals are serial. The lock is taken once a
+ * frame, and no user code runs under it. Any thread may call.
  */
 public final class Inbox implements MessageSource {
     private final String name;

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What an encoder writes to: a view that moves within its array for a few stores, where {@code wrap} takes dozens of
- * instructions. It copies short ranges in line.
+ * instructions. It copies short ranges inline.
  */
 class MessageSlot extends UnsafeBuffer {
     private static final byte[] EMPTY = {};

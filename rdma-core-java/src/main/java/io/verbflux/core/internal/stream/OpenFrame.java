@@ -9,9 +9,9 @@ import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The payload at the end of an outbound buffer, which the loop is filling. All that one more message needs is in this one
- * object, the encoder's view included: following a pointer costs as much as the rest of the work. Only the loop calls,
- * unless a method says otherwise.
+ * The payload at the end of an outbound buffer, which the loop is filling. All that one more message needs is in this
+ * one object, the encoder's view included: following a pointer costs as much as the rest of the work. Only the loop
+ * calls, unless a method says otherwise.
  */
 final class OpenFrame extends EncodeGuard {
     private static final byte[] EMPTY = {};
@@ -31,7 +31,9 @@ final class OpenFrame extends EncodeGuard {
     /** Read without synchronization: a thread can only find itself here if it wrote that itself. */
     private @Nullable Thread writer;
 
-    /** Whether the next message must go the long way, as the outbound buffer is sealed or other threads have appended. */
+    /**
+     * Whether the next message must go the long way, as the outbound buffer is sealed or other threads have appended.
+     */
     private volatile boolean diverted;
 
     OpenFrame(int payloadBytes, int maxMessageBytes) {

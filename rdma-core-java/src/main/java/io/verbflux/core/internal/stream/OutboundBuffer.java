@@ -14,12 +14,13 @@ import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One stream's encoded messages that wait for credit, already packed as frames' payloads: closed chunks, and behind them the
- * open frame. Only the loop calls, unless a method says otherwise.
+ * One stream's encoded messages that wait for credit, already packed as frames' payloads: closed chunks, and behind
+ * them the open frame. Only the loop calls, unless a method says otherwise.
  *
- * <p>The loop appends to the open frame without any atomic instruction. Other threads append to the {@link ConcurrentOutboundBuffer}. The
- * loop moves those messages behind its own before it appends, so the order is the order of emission. A chunk is wiped
- * before it passes to another stream, so bytes that an encoder skips show a peer nothing but its own earlier messages.
+ * <p>The loop appends to the open frame without any atomic instruction. Other threads append to the {@link
+ * ConcurrentOutboundBuffer}. The loop moves those messages behind its own before it appends, so the order is the order
+ * of emission. A chunk is wiped before it passes to another stream, so bytes that an encoder skips show a peer nothing
+ * but its own earlier messages.
  */
 final class OutboundBuffer {
     static final int SEALED = -1;
@@ -54,7 +55,7 @@ final class OutboundBuffer {
     private long sentMessages;
     private long sentBytes;
 
-    /** {@code pool} may serve all streams of the loop, so that a crowd of them works in the same few cached chunks. */
+    /** {@code pool} may serve all streams of the loop, so that many of them work in the same few cached chunks. */
     OutboundBuffer(Host host, SendStream stream, ChunkPool pool, int payloadBytes, int maxMessageBytes) {
         this.host = host;
         this.stream = stream;
@@ -130,7 +131,9 @@ final class OutboundBuffer {
         }
     }
 
-    /** A frame closes early if the next message asks for more room than it may need. Such frames are packed together. */
+    /**
+     * A frame closes early if the next message asks for more room than it may need. Such frames are packed together.
+     */
     private boolean tryJoin(Chunk frame) {
         Chunk before = closed.last();
         if (before == null || before.fragmented || frame.end - frame.start > payloadBytes - before.end) {

@@ -5,9 +5,9 @@ import io.verbflux.core.internal.buffer.ChunkPool;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The right of one thread to encode straight into an {@link ConcurrentOutboundBuffer}'s last chunk, behind its messages, and that thread's
- * view. Nobody waits for it: whoever needs the chunk meanwhile moves those messages to other memory. All calls but the
- * encoding are made under the intake's lock.
+ * The right of one thread to encode straight into an {@link ConcurrentOutboundBuffer}'s last chunk, behind its
+ * messages, and that thread's view. Nobody waits for it: whoever needs the chunk meanwhile moves those messages to
+ * other memory. All calls but the encoding are made under that buffer's lock.
  */
 final class Place extends EncodeGuard {
     /** After threads have met, this many messages are copied, as that costs less than moving a chunk for each. */

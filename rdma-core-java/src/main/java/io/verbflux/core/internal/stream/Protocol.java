@@ -55,7 +55,10 @@ public interface Protocol {
         throw new ProtocolViolation("a frame on a connection that has none");
     }
 
-    /** Posts what waits in stream 0, if that is little and can go now. It reports on no buffer since the last pump, and a pump must follow. Returns whether it did. */
+    /**
+     * Posts what waits in stream 0, if that is little and can go now. It reports on no buffer since the last pump, and
+     * a pump must follow. Returns whether it did.
+     */
     default boolean sendShortAnswer() {
         return false;
     }

@@ -66,7 +66,10 @@ public final class SendDemand implements ValueSink {
     /** The first value and the end of the request for it both clear this. Whichever comes second calls for more. */
     private volatile boolean inFirstRequest;
 
-    /** From here to {@link #averageBytes}: the publisher's until it has the stream notice {@link #topUp}, then the loop's. */
+    /**
+     * From here to {@link #averageBytes}: the publisher's until it has the stream notice {@link #topUp}, then the
+     * loop's.
+     */
     private long requested = FIRST_BATCH;
 
     private int batch = FIRST_BATCH;
@@ -105,7 +108,7 @@ public final class SendDemand implements ValueSink {
     public <T> boolean offer(T value, Encoder<? super T> encoder) {
         int maxLength = EncodeGuard.maxLength(value, encoder);
         OpenFrame frame = open;
-        // Outbox.append would do the same, but its rarer cases make it too large for the compiler to inline.
+        // OutboundBuffer.append would do the same, but its rarer cases make it too large for the compiler to inline.
         int length = frame.takes(maxLength) && frame.end() != 0
                 ? frame.append(value, encoder, maxLength)
                 : outbound.append(value, encoder, maxLength);
@@ -172,7 +175,9 @@ public final class SendDemand implements ValueSink {
         return averageBytes;
     }
 
-    /** Whether the publisher emitted a full-grown batch inside the request for it, so that asking early gains nothing. */
+    /**
+     * Whether the publisher emitted a full-grown batch inside the request for it, so that asking early gains nothing.
+     */
     boolean keepsPace() {
         return keepsPace;
     }

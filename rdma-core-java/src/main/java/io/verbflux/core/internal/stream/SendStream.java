@@ -105,8 +105,8 @@ public final class SendStream {
     }
 
     /**
-     * Takes new sends only from the loop, where one that follows a running send starts: as in {@code send(a).then(send(b))}.
-     * The first reason stands. Any thread may call.
+     * Takes new sends only from the loop, where one that follows a running send starts: as in {@code
+     * send(a).then(send(b))}. The first reason stands. Any thread may call.
      */
     synchronized void beginClosing(Supplier<RuntimeException> reason) {
         if (closing == null) {
@@ -218,14 +218,14 @@ public final class SendStream {
         }
     }
 
-    /** The open frame is full, and first in line. If it goes out at once, its chunk is used again. */
+    /** The open frame is full, and the next to be sent. If it goes out at once, its chunk is used again. */
     void onFrameFull() {
         if (isRequesting && postsFullFrames) {
             tryPost(true);
         }
     }
 
-    /** Whether something waits that is too short to be part of a stream. */
+    /** Whether a little waits, as a reply does, and not the start of a bulk transfer. */
     boolean holdsLittle() {
         long waitingBytes = outbound.waitingBytes();
         return waitingBytes != 0 && waitingBytes <= payloadBytes / 4;
@@ -273,8 +273,8 @@ public final class SendStream {
     }
 
     /**
-     * How many of the flow's values use up the receive credits or the pump, and leave one over as a backlog. In a crowd of
-     * streams, more would wait until they had left the cache.
+     * How many of the send's values use up the receive credits or one pump, plus one as a backlog. With many streams,
+     * any more would leave the cache before they were sent.
      */
     private long fillingValues(SendDemand send, long waitingBytes) {
         long valueBytes = send.averageBytes() + FrameDescriptor.LENGTH_PREFIX_BYTES;
@@ -322,7 +322,9 @@ public final class SendStream {
         return outbound.sentMessages();
     }
 
-    /** Fails the sends whose publishers are still going, and returns whether there was one. The stream must be sealed. */
+    /**
+     * Fails the sends whose publishers are still going, and returns whether there was one. The stream must be sealed.
+     */
     public boolean cutPublishers() {
         Supplier<RuntimeException> reason = Objects.requireNonNull(refusal);
         boolean cut = false;

@@ -3,7 +3,9 @@ package io.verbflux.core.internal.stream;
 import java.util.List;
 import java.util.function.Supplier;
 
-/** A session's sending streams together, as its ending sees them. Only the loop calls, unless a method says otherwise. */
+/**
+ * A session's sending streams together, as its ending sees them. Only the loop calls, unless a method says otherwise.
+ */
 final class SendStreams {
     private final List<SendStream> streams;
 

@@ -47,7 +47,7 @@ public final class Session implements Protocol {
      * Sets up a session that has sent nothing yet.
      *
      * @param queuePools the surplus of each of this end's receive queues
-     * @param inboxes on a server, the outlets of the streams after stream 0
+     * @param inboxes on a server, the dispatchers of the streams after stream 0
      */
     public Session(
             Host host,

@@ -28,7 +28,7 @@ final class DatagramSupport {
     static boolean works(VerbsDevice device, boolean withSourceQpn) {
         DatagramSupport trial = new DatagramSupport(device);
         if (device.provider() == Provider.EMBEDDED) {
-            // The probe starts the device's thread, and its runtime may be closed.
+            // The trial starts the device's thread, and its runtime may be closed.
             NativeVerbs.holdEmbedded();
             trial.undo.push(NativeVerbs::releaseEmbedded);
         }

@@ -60,7 +60,9 @@ public final class VerbsDevice implements Device {
         return fields[DeviceDescriptor.IWARP] != 0;
     }
 
-    /** On InfiniBand and RoCE, a peer's disconnect is only an event. A queue pair that fails there has a local cause. */
+    /**
+     * On InfiniBand and RoCE, a peer's disconnect is only an event. A queue pair that fails there has a local cause.
+     */
     public boolean flushesOnDisconnect() {
         return provider == Provider.EMBEDDED || isIwarp();
     }
@@ -111,7 +113,7 @@ public final class VerbsDevice implements Device {
         return userPds.apply(this);
     }
 
-    /** Some drivers advertise windows that their provider cannot allocate. */
+    /** Some drivers advertise memory windows that their provider cannot allocate. */
     private synchronized boolean memoryWindowsWork() {
         if (memoryWindowsWork == null) {
             long pd = Errors.check(NativeVerbs.createPd(handle), "allocate a protection domain on " + name);

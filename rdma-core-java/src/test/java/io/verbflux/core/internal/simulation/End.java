@@ -215,7 +215,9 @@ final class End implements Host {
         }
     }
 
-    /** Whether its sends must run to their end: the connection holds, and any graceful end has a subscriber and grace. */
+    /**
+     * Whether its sends must run to their end: the connection holds, and any graceful end has a subscriber and grace.
+     */
     boolean isPatient() {
         return !broken && !cutsSends && !peer.cutsSends && !peer.in.ledgers[0].discarded && !in.ledgers[0].discarded;
     }

@@ -43,7 +43,7 @@ record Scenario(
         return (int) Math.min(budgetBytes / 4, 40L * bufferBytes);
     }
 
-    /** The client's terms for a new connection. */
+    /** The client's negotiated parameters for a new connection. */
     NegotiatedParams negotiate(Random random) {
         ConnectParams.Kind kind = random.nextBoolean() ? ConnectParams.Kind.RC : ConnectParams.Kind.XRC;
         Depths device = new Depths(16, 16);

@@ -15,8 +15,8 @@ import io.verbflux.core.internal.protocol.ProtocolViolation;
 import java.util.Arrays;
 
 /**
- * The target "handshake" of scripts/fuzz: private data as an offer, a refusal and a list of inboxes. Each is read or
- * refused with its documented error, and a session must work on the terms of any offer that is taken.
+ * The target "handshake" of scripts/fuzz: private data as connect parameters, a refusal and a list of inboxes. Each is
+ * read or refused with its documented error, and a session must work with any parameters that are accepted.
  */
 public final class HandshakeFuzzer {
     private static final int MAX_ACTIONS = 24;

@@ -33,7 +33,7 @@ import java.util.Queue;
  * are allowed and what messages they carry.
  */
 final class Referee {
-    /** A link's credits, or a stream's window. */
+    /** A receive queue's credits, or a stream's window. */
     static final class Account {
         int limit;
         private int spent;
@@ -95,7 +95,7 @@ final class Referee {
     boolean helloDone;
     boolean admitted;
 
-    /** The code of the signal that is half sent, or 0. */
+    /** The code of the control frame that is half sent, or 0. */
     int begunControlFrame;
 
     private final NegotiatedParams params;

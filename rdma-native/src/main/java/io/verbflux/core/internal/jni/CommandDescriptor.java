@@ -9,10 +9,10 @@ package io.verbflux.core.internal.jni;
  *  16 | local address                                         |
  *  24 | length                    | lkey                      |
  *  32 | opcode | flags | errno    | remote shared queue (XRC) |
- *  40 | remote address, or a window's length                  |
- *  48 | rkey                      | a window's access         |
- *  56 | compare or add, or a window's handle                  |
- *  64 | swap, or the handle of a window's registration        |
+ *  40 | remote address, or a memory window's length           |
+ *  48 | rkey                      | a memory window's access  |
+ *  56 | compare or add, or a memory window's handle           |
+ *  64 | swap, or the handle of a memory window's registration |
  *  72 | unused                                                |
  * </pre>
  *

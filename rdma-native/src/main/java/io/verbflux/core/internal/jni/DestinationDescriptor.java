@@ -6,7 +6,7 @@ package io.verbflux.core.internal.jni;
  * <pre>
  *   0 | struct ibv_ah_attr, 32 bytes  |
  *  32 | queue pair number | Q_Key     |
- *  40 | the token of a group's join   |
+ *  40 | the id of a group's join      |
  * </pre>
  */
 public final class DestinationDescriptor {

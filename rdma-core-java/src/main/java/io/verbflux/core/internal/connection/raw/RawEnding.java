@@ -11,8 +11,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a raw connection ends. A plain verbs program has no word for it but the disconnect, so this end disconnects once
- * the peer's device holds all its messages, and takes the peer's disconnect for the end of the stream.
+ * How a raw connection ends. A plain verbs program has no closing handshake, only the disconnect, so this end
+ * disconnects once the peer's device holds all its messages, and takes the peer's disconnect for the end of the stream.
  */
 final class RawEnding implements CloseProtocol {
     private final Host host;

@@ -33,7 +33,7 @@ public final class CmId {
     /** The answer to a datagram look-up has 136 bytes, of which a refusal's header takes 7. */
     private static final int MAX_LOOKUP_REFUSAL_CHARS = 129;
 
-    /** Who hears of an id's events. */
+    /** Receives an id's events, on the control thread. */
     public interface Owner {
         void onEvent(CmId id, CmEvent event);
 
@@ -42,7 +42,7 @@ public final class CmId {
             id.refuse(new byte[0]);
         }
 
-        /** A listener's owner hears that a request was refused, because this process has run out of something. */
+        /** Tells a listener's owner that a request was refused, because this process has run out of something. */
         default void onShortage(RdmaException shortage) {}
     }
 
@@ -192,7 +192,7 @@ public final class CmId {
         NativeCm.reject(handle, privateData);
     }
 
-    /** Rejects a request as overloaded, with the words of this process's shortage, and logs them. */
+    /** Rejects a request as overloaded, with the text of this process's shortage, and logs that. */
     public void rejectFor(RdmaException shortage) {
         String client = Addresses.text(remoteAddress());
         String text = String.valueOf(shortage.getMessage());

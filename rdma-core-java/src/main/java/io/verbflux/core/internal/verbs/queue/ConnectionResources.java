@@ -22,9 +22,9 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that one connection holds in a domain: queue pairs, a share of receive queues, buffers and completion entries.
- * It is built in steps, any of which may fail, and {@link #close} undoes however many were made. Only the control
- * thread calls.
+ * All that one connection holds of its {@link LoopResources}: queue pairs, a share of receive queues, buffers and
+ * completion entries. It is built in steps, any of which may fail, and {@link #close} undoes however many were made.
+ * Only the control thread calls.
  */
 public final class ConnectionResources {
     /** The connection's part in closing. The loop calls. */
@@ -51,7 +51,7 @@ public final class ConnectionResources {
 
     private boolean closing;
 
-    /** {@code onFailure} hears why the device can no longer carry the connection. */
+    /** {@code onFailure} is told why the device can no longer carry the connection. */
     public ConnectionResources(
             LoopAllocator loopAllocator,
             VerbsDevice device,
@@ -87,7 +87,7 @@ public final class ConnectionResources {
         return transferSlots;
     }
 
-    /** Runs a task that adds to the lease on the control thread, or else {@code ifClosing}. Any thread may call. */
+    /** Runs a task that adds resources on the control thread, or else {@code ifClosing}. Any thread may call. */
     public void executeUnlessClosing(Runnable task, Runnable ifClosing) {
         control.executeUnlessClosed(() -> (closing ? ifClosing : task).run(), ifClosing);
     }
@@ -98,7 +98,9 @@ public final class ConnectionResources {
         reservations.add(giveBack);
     }
 
-    /** Runs the task when the queue pairs have failed and drained. A bound window keeps one from being destroyed. */
+    /**
+     * Runs the task when the queue pairs have failed and drained. A bound memory window keeps one from being destroyed.
+     */
     public void beforeQueuePairsGo(Runnable task) {
         assert control.inControlThread();
         beforeQueuePairsGo.add(task);
@@ -110,7 +112,7 @@ public final class ConnectionResources {
         hold(() -> loopResources.releaseCompletions(entries));
     }
 
-    /** The receive queues, by link. */
+    /** The receive queues, by their index in the session. */
     public List<ReceiveQueue> receiveQueues() {
         return receiveQueues.framed();
     }

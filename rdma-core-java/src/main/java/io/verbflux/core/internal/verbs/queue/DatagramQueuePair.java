@@ -15,7 +15,7 @@ import io.verbflux.core.internal.verbs.cm.CmId;
 import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import java.util.function.Consumer;
 
-/** A UD queue pair with its buffers, in a domain. Only the control thread calls, but for the plain getters. */
+/** A UD queue pair with its buffers. Only the control thread calls, but for the plain getters. */
 public final class DatagramQueuePair {
     private final LoopResources loopResources;
     private final RuntimeContext context;
@@ -31,7 +31,7 @@ public final class DatagramQueuePair {
 
     /**
      * With a {@code sourceQpn} other than 0, it sends under that number and has no receive buffers. {@code onFailure}
-     * hears why it can no longer work, on any thread.
+     * is told why it can no longer work, on any thread.
      */
     public DatagramQueuePair(LoopResources loopResources, CmId id, int sourceQpn, Consumer<String> onFailure) {
         this.loopResources = loopResources;

@@ -11,11 +11,11 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The datagrams that one queue pair has in flight, in its domain's send buffers. Only the loop calls. */
+/** The datagrams that one queue pair has in flight, in its loop's send buffers. Only the loop calls. */
 public final class DatagramSendQueue implements Completions {
     static final int SLOTS = 32;
 
-    /** Where datagrams go, and who hears that they have left. */
+    /** Where datagrams go, and who is told that they have left. */
     public interface Target {
         long addressHandle();
 

@@ -27,7 +27,7 @@ public final class LoopAllocator {
         return context;
     }
 
-    /** {@code user} is told if the domain fails, and names the caller in {@link #release}. */
+    /** {@code user} is told if the shared resources fail, and names the caller in {@link #release}. */
     public LoopResources acquire(VerbsDevice device, Consumer<String> user) {
         assert context.control().inControlThread();
         Pd pd = sharedPds.get(device);

@@ -48,7 +48,7 @@ public final class LoopResources {
     private final List<AsyncEvents.Subscription> events = new ArrayList<>();
     private final Map<Object, SharedQueue> queues = new HashMap<>();
 
-    /** Each user, as the way to tell it that the domain has failed. */
+    /** The users, each as the callback that tells it of a failure of these resources. */
     final Set<Consumer<String>> users = new LinkedHashSet<>();
 
     private long xrcd;
@@ -213,7 +213,7 @@ public final class LoopResources {
         return --queue.users == 0 && queues.remove(key, queue);
     }
 
-    /** Takes down a domain that has no users, and then runs {@code done}. */
+    /** Destroys them, once they have no users, and then runs {@code done}. */
     void close(Runnable done) {
         assert context.control().inControlThread();
         events.forEach(AsyncEvents.Subscription::cancel);

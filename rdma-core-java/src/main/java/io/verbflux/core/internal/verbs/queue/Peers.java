@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the connection that a receive belongs to. On RC the device says which queue pair it was. On XRC that cannot be
- * relied on, so the frame's token says it. Only the loop calls.
+ * relied on, so the frame's {@code connectionId} says it. Only the loop calls.
  */
 public final class Peers {
     private final Int2ObjectHashMap<Peer> byQpNumber = new Int2ObjectHashMap<>();

@@ -35,8 +35,8 @@ public final class QueuePair {
     private static final long LAST_BUFFER_WAIT_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
     /**
-     * Soft-RoCE destroys a queue pair only when its packets have left the interface, and waits 50 s for that behind a dead
-     * link. On the control thread, this would hold up the errors of all other connections.
+     * Soft-RoCE destroys a queue pair only when its packets have left the interface, and waits 50 s for that behind a
+     * dead link. On the control thread, this would hold up the errors of all other connections.
      */
     private static final Executor DESTROYERS = BlockingWork.newExecutor("verbflux-destroy", 4);
 

@@ -49,7 +49,9 @@ final class QueuePairs {
         forEachQueuePair(QueuePair::destroy, then);
     }
 
-    /** Starts the step on each. When all have finished it, drains their completions and runs {@code then} on the loop. */
+    /**
+     * Starts the step on each. When all have finished it, drains their completions and runs {@code then} on the loop.
+     */
     private void forEachQueuePair(BiConsumer<QueuePair, Runnable> step, Runnable then) {
         unfinished = queuePairs.size() + 1;
         Runnable onFinished = () -> {

@@ -3,8 +3,8 @@ package io.verbflux.core.internal.verbs.queue;
 import io.verbflux.core.internal.verbs.Slab;
 
 /**
- * The pinned buffers in which one domain's READs land when the caller gave no region. The control thread creates it,
- * and only the loop takes and gives.
+ * The pinned buffers in which one loop's READs land when the caller gave no region. The control thread creates it, and
+ * only the loop takes and gives.
  */
 public final class ReadBuffers {
     private final Slab slab;

@@ -7,8 +7,8 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The queues in which one connection's frames land: shared ones, a private one, or one for a raw peer. The control thread
- * calls, unless a method says otherwise.
+ * The queues in which one connection's frames land: shared ones, a private one, or one for a raw peer. The control
+ * thread calls, unless a method says otherwise.
  */
 final class ReceiveQueues {
     private record Share(Object key, SharedQueue queue) {}
@@ -80,7 +80,7 @@ final class ReceiveQueues {
         }
     }
 
-    /** An XRC queue can be named by any sender in the domain, so it may complete until it is destroyed. */
+    /** An XRC queue can be named by any sender in the XRC domain, so it may complete until it is destroyed. */
     private void takeDown(List<SharedQueue> queues, Runnable done) {
         loopResources.loop().execute(() -> {
             queues.forEach(queue -> queue.buffers().stop());

@@ -5,8 +5,8 @@ import java.util.Arrays;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
- * The send buffers of one domain, or of one raw connection. Each connection has its own reserved, so it can always get on, and those with frames in
- * flight share the rest equally. Only the loop takes and gives.
+ * The send buffers of one loop, or of one raw connection. Each connection has its own reserved, so it can always send,
+ * and those with frames in flight share the rest equally. Only the loop takes and gives.
  */
 public final class SendBuffers extends BufferPool {
     private static final int PRIVATE_BYTES = 64 * 1024;

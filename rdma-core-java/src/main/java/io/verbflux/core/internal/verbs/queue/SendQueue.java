@@ -23,7 +23,9 @@ public final class SendQueue implements Completions {
     /** WRITEs take no depth, so even a connection of depth 0 has slots for transfers. */
     private static final int MIN_TRANSFER_SLOTS = 16;
 
-    /** The requests without a send buffer, whose completions need entries of their own. Transfers reserve theirs later. */
+    /**
+     * The requests without a send buffer, whose completions need entries of their own. Transfers reserve theirs later.
+     */
     static final int UNBUFFERED_SLOTS = PROBES + BINDS;
 
     private static final int NO_BUFFER = -1;
@@ -74,7 +76,7 @@ public final class SendQueue implements Completions {
         open = !closed;
     }
 
-    /** On XRC, the numbers of the peer's receive queues, by link. */
+    /** On XRC, the numbers of the peer's receive queues, by their index in the session. */
     public void setRemoteQueues(int[] numbers) {
         remoteQueues = numbers;
     }
@@ -125,8 +127,8 @@ public final class SendQueue implements Completions {
     }
 
     /**
-     * Queues a one-sided request, which the caller fills in, in a slot that the caller has counted. It has succeeded once
-     * {@link #completed} reaches the position that this returns.
+     * Queues a one-sided request, which the caller fills in, in a slot that the caller has counted. It has succeeded
+     * once {@link #completed} reaches the position that this returns.
      */
     public long queueUnbuffered(int opcode, int flags) {
         queue(opcode, flags, 0, NO_BUFFER);

@@ -42,7 +42,10 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, 
                 readBufferBytes);
     }
 
-    /** A crowd of senders leaves each only its own. Where memory allows, that is enough for a visit to pay. */
+    /**
+     * The send buffers reserved for each connection, which are all that it gets when many send. Where memory allows,
+     * they hold a whole batch.
+     */
     int ownSendBuffers() {
         return spareBuffers == MAX_SPARE_BUFFERS ? Floors.BATCH_FRAMES : 1;
     }
