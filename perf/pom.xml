@@ -171,7 +171,12 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <classpathDependencyExcludes>io.aeron:*,org.openucx:*,io.netty:*,io.projectreactor.netty:*,io.rsocket:*</classpathDependencyExcludes>
+          <classpathDependencyExcludes>io.aeron:*,org.openucx:*,io.netty:*,io.projectreactor.netty:*,io.rsocket:*,org.slf4j:*</classpathDependencyExcludes>
+          <!-- For ArchUnit. With other copies than the peers' own, their processes would warn of two bindings. -->
+          <additionalClasspathElements>
+            <element>${project.build.directory}/peers/slf4j-api.jar</element>
+            <element>${project.build.directory}/peers/slf4j-jdk14.jar</element>
+          </additionalClasspathElements>
         </configuration>
       </plugin>
       <plugin>
