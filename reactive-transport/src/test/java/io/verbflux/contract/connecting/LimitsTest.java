@@ -92,7 +92,7 @@ class LimitsTest {
         List<RdmaConnection> admitted = bed.connect(server, 4);
 
         assertThat(assertConnectFails(bed.client(server), Reason.OVERLOADED))
-                .hasMessageContainingAll("maxBufferedBytes", "32 lanes");
+                .hasMessageContainingAll("maxBufferedBytes", "32 streams");
 
         admitted.forEach(connection -> assertCarriesMessages(connection, connection));
         Await.completion(admitted.get(0).disposeGracefully());

@@ -131,7 +131,7 @@ class BlockedLoopTest {
         public static void main(String[] arguments) {
             Engine runtime = Engine.of(new Testbed(Variant.RC).runtime(options -> options.loops(2)));
             Await.pause(Duration.ofMillis(1));
-            work(runtime.domains().facilities().loops().get(0));
+            work(runtime.loopAllocator().context().loops().get(0));
             Await.pause(Duration.ofMillis(300));
             long beforeNs = runtime.counters().blockage().totalNs();
             long[] lastNs = {System.nanoTime()};

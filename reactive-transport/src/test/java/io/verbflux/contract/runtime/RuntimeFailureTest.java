@@ -22,7 +22,7 @@ import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.internal.eventloop.BlockingWork;
 import io.verbflux.core.internal.runtime.Engine;
-import io.verbflux.core.internal.verbs.cm.Facilities;
+import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -53,9 +53,8 @@ class RuntimeFailureTest {
         Logger root = Logger.getLogger("");
         root.addHandler(broken);
         try {
-            Facilities facilities = facilitiesOf(bed.serverRuntime());
-            for (Executor thread :
-                    List.of(facilities.control(), facilities.loops().get(0))) {
+            RuntimeContext context = contextOf(bed.serverRuntime());
+            for (Executor thread : List.of(context.control(), context.loops().get(0))) {
                 thread.execute(() -> {
                     throw new IllegalStateException("a task's own failure");
                 });
@@ -87,21 +86,21 @@ class RuntimeFailureTest {
 
     @ContractTest
     void allFailsWhenALoopCannotFinishItsOwnWork(Testbed bed) {
-        assertAllFails(bed, facilities -> facilities.loops().get(0));
+        assertAllFails(bed, context -> context.loops().get(0));
     }
 
     @ContractTest
     void allFailsWhenTheControlThreadCannotFinishItsOwnWork(Testbed bed) {
-        assertAllFails(bed, Facilities::control);
+        assertAllFails(bed, RuntimeContext::control);
     }
 
     @ContractTest(Coverage.ONCE)
     void allFailsWhenALookupOrADestructionCannotFinish(Testbed bed) {
         Executor workers = BlockingWork.newExecutor("test-worker", 1);
-        assertAllFails(bed, facilities -> task -> facilities.control().execute(() -> workers.execute(task)));
+        assertAllFails(bed, context -> task -> context.control().execute(() -> workers.execute(task)));
     }
 
-    private static void assertAllFails(Testbed bed, Function<Facilities, Executor> thread) {
+    private static void assertAllFails(Testbed bed, Function<RuntimeContext, Executor> thread) {
         RdmaRuntime runtime = bed.runtime(options -> options.loops(2));
         Testbed.Pair pair = bed.pair(server -> server.runOn(runtime), client -> client);
         DatagramEndpoint endpoint = Datagrams.bind(bed, Datagrams.on(runtime));
@@ -112,7 +111,7 @@ class RuntimeFailureTest {
                 pair.client().receive(int64()).then().toFuture(),
                 bed.client(silent).runOn(runtime).connect().toFuture());
 
-        thread.apply(facilitiesOf(runtime)).execute(RuntimeFailureTest::runOutOfMemory);
+        thread.apply(contextOf(runtime)).execute(RuntimeFailureTest::runOutOfMemory);
 
         calls.forEach(Await::failure);
         assertThat(Await.failure(calls.get(0))).hasMessageContaining("OutOfMemoryError");
@@ -154,8 +153,8 @@ class RuntimeFailureTest {
         return bed.own(ChildJvm.start(List.of(), List.of(ChildJvm.ADD_OPENS, flag), main));
     }
 
-    private static Facilities facilitiesOf(RdmaRuntime runtime) {
-        return Engine.of(runtime).domains().facilities();
+    private static RuntimeContext contextOf(RdmaRuntime runtime) {
+        return Engine.of(runtime).loopAllocator().context();
     }
 
     private static void runOutOfMemory() {
