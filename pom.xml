@@ -187,14 +187,9 @@
   </build>
 
   <profiles>
-    <!-- On unless -Dquick is given. -Werror is here so that a newer JDK's new warnings cannot fail a user's build. -->
+    <!-- On with -Plint, as in scripts/test. -Werror is here so that a newer JDK's new warnings cannot fail a user's build. -->
     <profile>
       <id>lint</id>
-      <activation>
-        <property>
-          <name>!quick</name>
-        </property>
-      </activation>
       <build>
         <plugins>
           <plugin>
@@ -339,7 +334,7 @@
       </dependencies>
     </profile>
 
-    <!-- Lets scripts/test-kernel run the tests without Maven, through JUnit's console launcher. -->
+    <!-- Lets the scripts run the tests without Maven, through JUnit's console launcher. -->
     <profile>
       <id>console</id>
       <dependencies>

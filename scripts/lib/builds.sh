@@ -37,7 +37,7 @@ copy_sources() {
 
 # package_in FOLDER [MAVEN-ARGUMENT...]
 package_in() (
-    cd "$1" && quietly mvn --batch-mode --quiet -Dquick -Dmaven.test.skip package "${@:2}"
+    cd "$1" && quietly mvn --batch-mode --quiet -Dmaven.test.skip package "${@:2}"
 )
 
 # jar_of FOLDER MODULE [CLASSIFIER]

@@ -25,6 +25,7 @@ class_path() {
         tr : '\n' <"$module/target/test-class-path.txt" |
             if [ "$module" = perf ]; then grep -vE '/(io/(aeron|netty|rsocket|projectreactor/netty)|org/(openucx|slf4j))/'; else cat; fi
         echo
+        [ "$*" != perf ] || printf '%s\n' "$PWD"/perf/target/peers/slf4j-{api,jdk14}.jar
     done | awk 'NF && !seen[$0]++' | paste -sd:
 }
 

@@ -43,7 +43,7 @@ public interface RdmaRuntime extends AutoCloseable {
 
     /**
      * A region over a direct or file-mapped buffer, from its position to its limit, which the caller closes. Do not
-     * free, unmap or truncate that memory until the region is closed and idle. A read-only buffer can only be granted
+     * free or unmap that memory until the region is closed and idle. A read-only buffer can only be granted
      * for {@link Access#READ}, and be the source of a {@code write}.
      *
      * @throws IllegalArgumentException for a heap buffer, or one with no bytes remaining

@@ -93,6 +93,8 @@ class PeerProcessTest {
     static final class Peer {
         public static void main(String[] arguments) throws IOException {
             Testbed bed = new Testbed(Variant.valueOf(arguments[0]));
+            // A first handshake loads classes, which on a busy host takes longer than a short peerTimeout.
+            bed.connect(bed.bind(bed.echoServer())).dispose();
             RdmaConnection connection = bed.connect(
                     bed.client(Integer.parseInt(arguments[1])).initiatorDepth(1).peerTimeout(Duration.ofHours(1)));
             System.out.println("connected");

@@ -123,7 +123,7 @@ class TransferEndTest {
     @ContractTest
     void theOwnerClosesGracefully(Testbed bed) {
         Traffic traffic = new Traffic(bed);
-        Await.completion(traffic.pair.server().disposeGracefully());
+        Await.completion(traffic.pair.server().disposeGracefully(Await.QUIET));
         traffic.assertEnds(ConnectionLostException.class);
     }
 

@@ -7,6 +7,7 @@ import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.connection.raw.RawSettings;
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.os.Errors;
 import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.HandshakeDescriptor;
 import io.verbflux.core.internal.stream.Inbox;
@@ -66,6 +67,10 @@ public final class Server implements Control.Activity, CmId.Owner {
     private volatile boolean ending;
     private @Nullable Pd pd;
     private boolean binding;
+
+    /** It follows {@link #ending}. In between, the last connection may go while its handler still has messages. */
+    private boolean connectionsWereTold;
+
     private boolean finished;
 
     /** {@code admission} is given each client and its token on the client's loop, and admits it or closes it. */
@@ -113,6 +118,7 @@ public final class Server implements Control.Activity, CmId.Owner {
             throw RuntimeContext.closed();
         }
         if (addresses.isEmpty()) {
+            Errors.checkDescriptors("look up " + host);
             throw new RdmaException("cannot listen on " + host
                     + ": the host is unknown. Use a name or an address of this host, or 0.0.0.0 or :: for all.");
         }
@@ -208,6 +214,7 @@ public final class Server implements Control.Activity, CmId.Owner {
     @Override
     public void abandon() {
         binding = false;
+        connectionsWereTold = true;
         live.clear();
         closing.clear();
         finishIfEmpty();
@@ -219,6 +226,7 @@ public final class Server implements Control.Activity, CmId.Owner {
         control.execute(() -> {
             closePort();
             endConnections.run();
+            connectionsWereTold = true;
             finishIfEmpty();
         });
     }
@@ -230,7 +238,7 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     private void finishIfEmpty() {
         assert control.inControlThread();
-        if (!ending || binding || finished || !live.isEmpty() || !closing.isEmpty()) {
+        if (!connectionsWereTold || binding || finished || !live.isEmpty() || !closing.isEmpty()) {
             return;
         }
         finished = true;

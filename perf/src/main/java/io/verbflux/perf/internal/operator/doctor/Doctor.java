@@ -58,7 +58,7 @@ public final class Doctor {
         } catch (RuntimeException e) {
             String fix = e instanceof ResourceLimitException
                     ? LIMITS_FIX
-                    : "if its native library did not load, rebuild it for this host: mvn -Dquick -DskipTests package";
+                    : "if its native library did not load, rebuild it for this host: mvn -DskipTests package";
             findings.add(Level.FAILURE, "libraries", "verbflux did not start: " + Text.describe(e), fix);
         }
     }
