@@ -4,6 +4,8 @@
 #   make libraries                    the same for each of MACHINES, with cross compilers
 #   make tests                        one program for each folder of src/test/c
 #   make tests SANITIZE=address,undefined OUT=target/asan
+#
+# Warnings are errors only with WERROR=1, so that a newer compiler cannot fail a user's build.
 
 OUT ?= target/native
 JAVA_HOME ?= $(shell dirname "$$(dirname "$$(readlink -f "$$(command -v javac)")")")
@@ -16,7 +18,8 @@ VERSION := $(shell sed -n '0,/<version>/s:.*<version>\(.*\)</version>.*:\1:p' po
 
 SOURCE := src/main/c
 CFLAGS ?= $(if $(SANITIZE),-O2,-O3 -flto=auto -fno-plt) -g
-FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -fPIC -fvisibility=hidden -pthread \
+WARNINGS := -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden -pthread \
 	-fstack-protector-strong -ffile-prefix-map=$(CURDIR)=. -I$(SOURCE) $(CFLAGS) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 

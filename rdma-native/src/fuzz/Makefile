@@ -3,7 +3,8 @@
 OUT ?= target/fuzz
 CC := clang
 CFLAGS ?= -O1 -g
-FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -Werror -pthread -Isrc/main/c -Isrc/test/c $(CFLAGS) \
+WARNINGS := -Wall -Wextra $(if $(filter 1,$(WERROR)),-Werror)
+FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -pthread -Isrc/main/c -Isrc/test/c $(CFLAGS) \
 	-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 objects = $(patsubst %.c,$(OUT)/%.o,$(sort $(wildcard $(1))))
