@@ -24,7 +24,7 @@ FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden -pthread
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 objects = $(patsubst %.c,$(OUT)/%.o,$(sort $(wildcard $(1))))
-PROVIDERS := $(call objects,$(SOURCE)/system*.c $(SOURCE)/embedded/*.c)
+PROVIDERS := $(call objects,$(SOURCE)/system*.c $(SOURCE)/embedded/*/*.c)
 CORE := $(call objects,$(SOURCE)/core/*.c)
 JNI := $(call objects,$(SOURCE)/jni/*.c)
 SUPPORT := $(call objects,src/test/c/support/*.c)

@@ -8,7 +8,7 @@ FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -pthread -Isrc/main/c -Isrc/test/c
 	-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 objects = $(patsubst %.c,$(OUT)/%.o,$(sort $(wildcard $(1))))
-DEVICE := $(call objects,src/main/c/embedded/*.c)
+DEVICE := $(call objects,src/main/c/embedded/*/*.c)
 SHARED := $(DEVICE) $(call objects,src/test/c/support/*.c src/fuzz/c/driver.c)
 
 .PHONY: all
@@ -22,7 +22,7 @@ $(OUT)/embedded-handshake $(OUT)/embedded-wire: $(SHARED)
 $(DEVICE) $(call objects,src/fuzz/c/wire.c src/fuzz/c/handshake.c): FLAGS += -fsanitize=fuzzer-no-link
 
 # driver.c stands in for the device's thread and clock, and turns a failed check into a finding.
-$(OUT)/src/main/c/embedded/progress.o: FLAGS += \
+$(OUT)/src/main/c/embedded/device/progress.o: FLAGS += \
 	$(foreach name,pthread_create epoll_wait clock_gettime,-D$(name)=driver_$(name))
 $(OUT)/src/test/c/support/harness.o: FLAGS += -D_exit=driver_exit
 

@@ -7,8 +7,8 @@
  * is left behind.
  */
 #include "driver.h"
-#include "embedded/cm.h"
-#include "embedded/qp.h"
+#include "embedded/cm/cm.h"
+#include "embedded/queue/qp.h"
 
 #include <fcntl.h>
 #include <netinet/tcp.h>

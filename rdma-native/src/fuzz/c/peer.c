@@ -1,6 +1,6 @@
 #include "peer.h"
 
-#include "embedded/datagram.h"
+#include "embedded/queue/datagram.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

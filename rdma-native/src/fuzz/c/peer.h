@@ -3,7 +3,7 @@
 #define VF_FUZZ_PEER_H
 
 #include "arena.h"
-#include "embedded/qp.h"
+#include "embedded/queue/qp.h"
 
 struct peer {
     int fd;

@@ -1,6 +1,6 @@
 /* Bad bytes, on the listening port and on a connection's wire. */
-#include "embedded/handshake.h"
-#include "embedded/qp.h"
+#include "embedded/cm/handshake.h"
+#include "embedded/queue/qp.h"
 #include "loops.h"
 
 #include <stdlib.h>

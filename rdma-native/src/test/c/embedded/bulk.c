@@ -1,5 +1,5 @@
 /* Long payloads arrive whole and in order, whichever way they were written to the ring. */
-#include "embedded/ring.h"
+#include "embedded/wire/ring.h"
 #include "support/objects.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* A listener whose process has no descriptor left still answers each caller. */
-#include "embedded/cm.h"
+#include "embedded/cm/cm.h"
 #include "loops.h"
 
 #include <poll.h>

@@ -1,7 +1,7 @@
 /* Many connections on one completion queue and one shared receive queue. */
-#include "embedded/cq.h"
-#include "embedded/device.h"
-#include "embedded/progress.h"
+#include "embedded/device/device.h"
+#include "embedded/device/progress.h"
+#include "embedded/queue/cq.h"
 #include "loops.h"
 
 #include <fcntl.h>

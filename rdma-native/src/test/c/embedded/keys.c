@@ -1,5 +1,5 @@
 /* Keys are random, and each leads to its own memory however many there are. */
-#include "embedded/memory.h"
+#include "embedded/memory/memory.h"
 #include "loops.h"
 
 enum { SAMPLES = 256, MANY = 3 * FIRST_KEY_SLOTS };

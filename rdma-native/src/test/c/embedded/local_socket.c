@@ -1,6 +1,6 @@
 /* Callers other than the server, on the Unix socket where a client waits for its rings. */
-#include "embedded/cm.h"
-#include "embedded/ring.h"
+#include "embedded/cm/cm.h"
+#include "embedded/wire/ring.h"
 #include "loops.h"
 
 #include <sys/un.h>

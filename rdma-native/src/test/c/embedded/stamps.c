@@ -1,5 +1,5 @@
 /* What earlier laps leave in a ring is never taken for a record. */
-#include "embedded/ring.h"
+#include "embedded/wire/ring.h"
 #include "support/objects.h"
 
 #include <unistd.h>

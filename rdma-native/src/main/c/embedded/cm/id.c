@@ -1,0 +1,255 @@
+#include "embedded/cm/cm.h"
+
+#include "embedded/memory/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct channel {
+    struct rdma_event_channel verbs;
+    struct event_queue events;
+};
+
+struct cm_event {
+    struct rdma_cm_event verbs;
+    struct event event;
+    uint8_t private_data[MAX_PRIVATE_BYTES];
+};
+
+static struct node ids = {&ids, &ids};
+
+static struct event_queue *events_of(struct rdma_event_channel *channel)
+{
+    return &((struct channel *)channel)->events;
+}
+
+int emb_create_event_channel(struct rdma_event_channel **channel)
+{
+    int status = emb_device_open();
+    if (!status)
+        status = emb_progress_start();
+    if (status)
+        return status;
+    struct channel *created = emb_object_new(sizeof *created);
+    if (!created)
+        return -ENOMEM;
+    status = emb_events_open(&created->events);
+    if (status) {
+        emb_object_free(created);
+        return status;
+    }
+    created->verbs.fd = created->events.fd;
+    *channel = &created->verbs;
+    return 0;
+}
+
+void emb_destroy_event_channel(struct rdma_event_channel *channel)
+{
+    /* Ids that outlive their channel fall silent. */
+    LIST_EACH(item, &ids)
+    {
+        struct id *id = OWNER(item, struct id, node);
+        if (id->verbs.channel == channel) {
+            emb_id_hang_up(id);
+            id->state = ID_FAILED;
+            id->verbs.channel = NULL;
+        }
+    }
+    LIST_EACH(item, &events_of(channel)->pending)
+    {
+        free(OWNER(item, struct cm_event, event.node));
+    }
+    emb_events_close(events_of(channel));
+    emb_object_free(channel);
+}
+
+static void describe(struct cm_event *event, struct id *id, const struct handshake *message)
+{
+    bool is_request = message->kind == HANDSHAKE_REQUEST;
+    uint8_t length;
+    if (id->verbs.ps == RDMA_PS_UDP) {
+        length = is_request ? LOOKUP_PRIVATE_BYTES : LOOKUP_REPLY_PRIVATE_BYTES;
+        event->verbs.param.ud = (struct rdma_ud_param){
+            .private_data = event->private_data,
+            .private_data_len = length,
+            .ah_attr = {.grh.dgid = emb_address_gid(target_of(id)),
+                        .is_global = 1,
+                        .port_num = PORT_NUMBER},
+            .qp_num = message->qp_num,
+            .qkey = message->qkey,
+        };
+    } else {
+        length = is_request                         ? REQUEST_PRIVATE_BYTES
+                 : message->kind == HANDSHAKE_REPLY ? MAX_PRIVATE_BYTES
+                                                    : REJECT_PRIVATE_BYTES;
+        event->verbs.param.conn = (struct rdma_conn_param){
+            .private_data = event->private_data,
+            .private_data_len = length,
+            .responder_resources = message->initiator_depth,
+            .initiator_depth = message->responder_resources,
+            .flow_control = message->flow_control,
+            .retry_count = message->retry,
+            .rnr_retry_count = message->rnr_retry,
+            .srq = message->has_srq,
+            .qp_num = message->qp_num,
+        };
+    }
+    memcpy(event->private_data, message->private_data, length);
+}
+
+int emb_id_raise(struct id *id, enum rdma_cm_event_type type, int status,
+                 const struct handshake *message)
+{
+    struct cm_event *event = id->verbs.channel ? calloc(1, sizeof *event) : NULL;
+    if (!event)
+        return -ENOMEM;
+    event->verbs = (struct rdma_cm_event){.id = &id->verbs, .event = type, .status = status};
+    event->event.debt = &id->debt;
+    if (type == RDMA_CM_EVENT_CONNECT_REQUEST) {
+        struct id *listener = OWNER(id->brood, struct id, unanswered);
+        event->verbs.listen_id = &listener->verbs;
+        event->event.debt = &listener->debt;
+    }
+    if (message)
+        describe(event, id, message);
+    emb_event_raise(events_of(id->verbs.channel), &event->event);
+    return 0;
+}
+
+int emb_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
+{
+    struct event *taken = emb_event_take(events_of(channel));
+    if (!taken)
+        return -EAGAIN;
+    *event = &OWNER(taken, struct cm_event, event)->verbs;
+    return 0;
+}
+
+int emb_ack_cm_event(struct rdma_cm_event *event)
+{
+    if (!event)
+        return -EINVAL;
+    emb_events_acknowledge(((struct cm_event *)event)->event.debt, 1);
+    free(event);
+    return 0;
+}
+
+int emb_create_id(struct rdma_event_channel *channel, void *context, enum rdma_port_space space,
+                  struct rdma_cm_id **id)
+{
+    if (!channel || (space != RDMA_PS_TCP && space != RDMA_PS_UDP))
+        return -EINVAL;
+    struct id *created = emb_object_new(sizeof *created);
+    if (!created)
+        return -ENOMEM;
+    created->verbs.channel = channel;
+    created->verbs.context = context;
+    created->verbs.ps = space;
+    created->verbs.qp_type = space == RDMA_PS_UDP ? IBV_QPT_UD : IBV_QPT_RC;
+    created->wire = VF_WIRE_TCP;
+    created->rendezvous = created->spare = -1;
+    list_init(&created->silent.ids);
+    list_init(&created->unanswered.ids);
+    list_append(&ids, &created->node);
+    *id = &created->verbs;
+    return 0;
+}
+
+void emb_id_place(struct id *id)
+{
+    id->verbs.verbs = &emb_context;
+    id->verbs.port_num = PORT_NUMBER;
+    id->verbs.pd = emb_default_pd();
+    id->verbs.route.addr.addr.ibaddr = (struct rdma_ib_addr){
+        .sgid = emb_address_gid(source_of(id)),
+        .dgid = emb_address_gid(target_of(id)),
+        .pkey = 0xffff,
+    };
+}
+
+void emb_id_enter_brood(struct id *id, struct brood *brood)
+{
+    if (id->brood)
+        id->brood->count--;
+    list_remove(&id->sibling);
+    id->brood = brood;
+    if (brood) {
+        brood->count++;
+        list_append(&brood->ids, &id->sibling);
+    }
+}
+
+void emb_id_hang_up(struct id *id)
+{
+    emb_spare_settle(id);
+    emb_source_close(&id->socket);
+    emb_timer_stop(&id->timer);
+    emb_id_enter_brood(id, NULL);
+    emb_rendezvous_drop(&id->rings);
+    if (id->rendezvous >= 0)
+        close(id->rendezvous);
+    id->rendezvous = -1;
+}
+
+/* Ends all that could raise an event, and takes back the events that nobody has seen. */
+static void silence(struct id *id)
+{
+    if (id->state == ID_AWAITS_ANSWER)
+        emb_id_refuse(id, REFUSED, NULL, 0);
+    emb_id_hang_up(id);
+    list_remove(&id->node);
+
+    struct node unseen;
+    list_init(&unseen);
+    if (id->verbs.channel)
+        emb_events_withdraw(events_of(id->verbs.channel), &id->debt, &unseen);
+    LIST_EACH(item, &unseen)
+    {
+        struct cm_event *event = OWNER(item, struct cm_event, event.node);
+        if (event->verbs.listen_id)
+            emb_id_free(id_of(event->verbs.id));
+        free(event);
+    }
+    LIST_EACH(item, &id->silent.ids)
+    {
+        emb_id_free(OWNER(item, struct id, sibling));
+    }
+    LIST_EACH(item, &id->unanswered.ids)
+    {
+        emb_id_enter_brood(OWNER(item, struct id, sibling), NULL);
+    }
+}
+
+void emb_id_free(struct id *id)
+{
+    silence(id);
+    emb_object_free(id);
+}
+
+int emb_destroy_id(struct rdma_cm_id *verbs)
+{
+    struct id *id = id_of(verbs);
+    /* A stream holds a copy of the socket, which would keep the connection open. */
+    if (id->state == ID_ESTABLISHED && id->socket.number)
+        shutdown(id->socket.fd, SHUT_WR);
+    silence(id);
+    emb_events_await(&id->debt);
+    emb_object_free(id);
+    return 0;
+}
+
+void emb_raise_device_removal(void)
+{
+    LIST_EACH(item, &ids)
+    {
+        struct id *id = OWNER(item, struct id, node);
+        if (id->verbs.verbs)
+            emb_id_raise(id, RDMA_CM_EVENT_DEVICE_REMOVAL, 0, NULL);
+    }
+}
+
+enum vf_wire emb_wire(struct rdma_cm_id *id)
+{
+    return id_of(id)->wire;
+}

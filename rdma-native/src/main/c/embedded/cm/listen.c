@@ -1,0 +1,171 @@
+#include "embedded/cm/cm.h"
+
+#include "embedded/device/settings.h"
+
+#include <unistd.h>
+
+enum {
+    /* For each listener: callers whose request is not in yet. One more pushes out the oldest. */
+    MAX_SILENT = 256,
+    ACCEPT_BATCH = 32,
+    ACCEPT_PAUSE_MS = 100,
+};
+
+int emb_listen(struct rdma_cm_id *verbs, int backlog)
+{
+    /* The kernel's manager has callers beyond the backlog try again, so none is turned away. */
+    (void)backlog;
+    struct id *id = id_of(verbs);
+    struct sockaddr_in any = {.sin_family = AF_INET};
+    int status = id->state == ID_IDLE ? emb_bind_addr(verbs, (struct sockaddr *)&any) : 0;
+    if (status || id->state == ID_LISTENING)
+        return status;
+    if (id->state != ID_BOUND)
+        return -EINVAL;
+    status = emb_spare_reserve(id);
+    if (status)
+        return status;
+    if (verbs->ps == RDMA_PS_UDP) {
+        status = emb_service_listen(id);
+    } else {
+        emb_socket_set(id->socket.fd, SOL_SOCKET, SO_REUSEADDR, 1);
+        status = listen(id->socket.fd, SOMAXCONN) < 0 ? -errno : 0;
+    }
+    if (status)
+        return status;
+    id->state = ID_LISTENING;
+    emb_source_expect(&id->socket, EPOLLIN);
+    return 0;
+}
+
+struct id *emb_listener_spawn(struct id *listener, int fd)
+{
+    struct rdma_cm_id *verbs;
+    if (emb_create_id(listener->verbs.channel, listener->verbs.context, listener->verbs.ps,
+                      &verbs)) {
+        struct handshake refusal = emb_handshake_new(HANDSHAKE_REJECT);
+        refusal.reject_reason = NO_RESOURCES;
+        if (listener->verbs.ps == RDMA_PS_TCP)
+            emb_handshake_send_last(fd, &refusal);
+        close(fd);
+        return NULL;
+    }
+    struct id *id = id_of(verbs);
+    if (emb_source_open(&id->socket, fd, emb_id_on_ready)) {
+        emb_id_free(id);
+        return NULL;
+    }
+    id->state = ID_AWAITS_REQUEST;
+    return id;
+}
+
+void emb_listener_announce(struct id *listener, struct id *id)
+{
+    emb_timer_stop(&id->timer);
+    emb_id_place(id);
+    emb_id_enter_brood(id, &listener->unanswered);
+    id->state = ID_AWAITS_ANSWER;
+    if (listener->unanswered.count > MAX_UNANSWERED ||
+        emb_id_raise(id, RDMA_CM_EVENT_CONNECT_REQUEST, id->shortage, &id->request)) {
+        emb_id_refuse(id, NO_RESOURCES, NULL, 0);
+        emb_id_free(id);
+    }
+}
+
+void emb_listener_read_request(struct id *id)
+{
+    int status = emb_handshake_read(id->socket.fd, &id->incoming, &id->incoming_bytes);
+    if (status == -EAGAIN)
+        return;
+    if (status == -EPROTONOSUPPORT)
+        emb_id_refuse(id, REFUSED, NULL, 0);
+    if (status || id->incoming.kind != HANDSHAKE_REQUEST) {
+        emb_id_free(id);
+        return;
+    }
+    id->request = id->incoming;
+    id->shortage = emb_spare_reserve(id);
+    emb_listener_announce(OWNER(id->brood, struct id, silent), id);
+}
+
+static void drop_silent(struct timer *timer)
+{
+    emb_id_free(OWNER(timer, struct id, timer));
+}
+
+void emb_listener_resume(struct id *listener)
+{
+    emb_timer_stop(&listener->timer);
+    emb_spare_renew(listener);
+    emb_source_expect(&listener->socket, EPOLLIN);
+}
+
+static void end_pause(struct timer *timer)
+{
+    emb_listener_resume(OWNER(timer, struct id, timer));
+}
+
+void emb_listener_pause(struct id *listener)
+{
+    emb_source_expect(&listener->socket, 0);
+    emb_timer_start(&listener->timer, ACCEPT_PAUSE_MS, end_pause);
+}
+
+/* Returns 0 or -errno. Without the memory for an id, it turns the caller away and gives NULL. */
+static int take_caller(struct id *listener, struct id **id)
+{
+    struct sockaddr_storage caller;
+    socklen_t bytes = sizeof caller;
+    int fd = accept4(listener->socket.fd, (struct sockaddr *)&caller, &bytes,
+                     SOCK_NONBLOCK | SOCK_CLOEXEC);
+    *id = NULL;
+    if (fd < 0)
+        return -errno;
+    *id = emb_listener_spawn(listener, fd);
+    if (*id) {
+        emb_address_copy(target_of(*id), &caller);
+        emb_socket_name(fd, source_of(*id));
+    }
+    return 0;
+}
+
+static void greet(struct id *listener, struct id *id)
+{
+    emb_id_enter_brood(id, &listener->silent);
+    emb_timer_start(&id->timer, emb_setting(HANDSHAKE_TIMEOUT_MS), drop_silent);
+    emb_source_expect(&id->socket, EPOLLIN);
+    emb_listener_read_request(id);
+    if (listener->silent.count > MAX_SILENT)
+        emb_id_free(OWNER(listener->silent.ids.next, struct id, sibling));
+}
+
+/* It does not wait for the request, or a silent caller would hold up the refusals behind it. */
+static void announce_on_spare(struct id *listener, int shortage)
+{
+    struct id *id;
+    take_caller(listener, &id);
+    emb_spare_lend(listener, id);
+    if (id) {
+        id->shortage = shortage;
+        id->request = emb_handshake_new(HANDSHAKE_REQUEST);
+        emb_listener_announce(listener, id);
+    }
+}
+
+void emb_listener_accept(struct id *listener)
+{
+    int taken = 0, status;
+    struct id *id;
+    while (taken < ACCEPT_BATCH && (status = take_caller(listener, &id)) == 0) {
+        taken++;
+        if (id)
+            greet(listener, id);
+    }
+    /* Only the first try is known to have a caller. If more wait, the socket is ready again. */
+    if (taken || status == -EAGAIN || status == -ECONNABORTED)
+        return;
+    if (emb_lacks_descriptors(status) && emb_spare_release(listener))
+        announce_on_spare(listener, status);
+    else
+        emb_listener_pause(listener); /* The socket stays readable, and would be spun on. */
+}

@@ -1,0 +1,223 @@
+#include "embedded/device/progress.h"
+
+#include "embedded/base/numbers.h"
+#include "embedded/device/device.h"
+#include "embedded/queue/engine.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { TICK_MS = 2, TIMER_SCAN_MS = 100, EVENT_BATCH = 64, SLICE_NS = 100000 };
+
+static int epoll_fd = -1;
+static pthread_t thread;
+static bool is_stopping;
+static struct source waker = {.fd = -1};
+static struct numbers sources;
+static struct node timers = {&timers, &timers};
+
+uint64_t emb_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + (uint64_t)now.tv_nsec;
+}
+
+static int control(struct source *source, int operation, uint32_t events)
+{
+    /* epoll always reports a hang-up. One shot keeps that from repeating. */
+    struct epoll_event event = {.events = events ? events : EPOLLONESHOT,
+                                .data.u32 = source->number};
+    return epoll_ctl(epoll_fd, operation, source->fd, &event) < 0 ? -errno : 0;
+}
+
+int emb_source_open(struct source *source, int fd, void (*ready)(struct source *source))
+{
+    *source = (struct source){.fd = fd, .number = emb_number_take(&sources), .ready = ready};
+    if (!source->number) {
+        close(fd);
+        return -ENOMEM;
+    }
+    emb_number_set(&sources, source->number, source);
+    int status = control(source, EPOLL_CTL_ADD, 0);
+    if (status)
+        emb_source_close(source);
+    return status;
+}
+
+void emb_source_expect(struct source *source, uint32_t events)
+{
+    if (source->number)
+        control(source, EPOLL_CTL_MOD, events);
+}
+
+int emb_source_withdraw(struct source *source)
+{
+    int fd = source->fd;
+    control(source, EPOLL_CTL_DEL, 0);
+    emb_number_release(&sources, source->number);
+    *source = (struct source){.fd = -1};
+    return fd;
+}
+
+void emb_source_close(struct source *source)
+{
+    if (source->number)
+        close(emb_source_withdraw(source));
+}
+
+void emb_timer_start(struct timer *timer, long delay_ms, void (*expired)(struct timer *timer))
+{
+    if (list_is_empty(&timers))
+        emb_progress_wake();
+    list_remove(&timer->node);
+    timer->due_ns = emb_now_ns() + (uint64_t)delay_ms * NS_PER_MS;
+    timer->expired = expired;
+    list_append(&timers, &timer->node);
+}
+
+void emb_timer_stop(struct timer *timer)
+{
+    list_remove(&timer->node);
+}
+
+static void expire_timers(uint64_t now_ns)
+{
+    struct node due;
+    list_init(&due);
+    LIST_EACH(item, &timers)
+    {
+        if (OWNER(item, struct timer, node)->due_ns <= now_ns) {
+            list_remove(item);
+            list_append(&due, item);
+        }
+    }
+    while (!list_is_empty(&due)) {
+        struct timer *timer = OWNER(due.next, struct timer, node);
+        emb_timer_stop(timer);
+        timer->expired(timer);
+    }
+}
+
+/*
+ * From Linux 6.12 on, a short slice lets a waking thread in ahead of one that spins. It gives no
+ * greater share of the processor, and older kernels ignore it.
+ */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attr = {0};
+    if (syscall(SYS_sched_getattr, 0, &attr, sizeof attr, 0) == 0 && attr.policy == SCHED_OTHER) {
+        attr.runtime_ns = SLICE_NS;
+        syscall(SYS_sched_setattr, 0, &attr, 0);
+    }
+}
+
+static bool is_due(uint64_t *due_ns, uint64_t now_ns, unsigned period_ms)
+{
+    if (now_ns < *due_ns)
+        return false;
+    *due_ns = now_ns + period_ms * NS_PER_MS;
+    return true;
+}
+
+static void *run(void *unused)
+{
+    pthread_setname_np(pthread_self(), "verbflux-device");
+    ask_for_short_slices();
+    uint64_t tick_ns = 0;
+    uint64_t scan_ns = 0;
+    for (int timeout_ms = -1;;) {
+        struct epoll_event events[EVENT_BATCH];
+        int count = epoll_wait(epoll_fd, events, EVENT_BATCH, timeout_ms);
+        emb_lock(&emb_device_lock);
+        for (int i = 0; i < count; i++) {
+            struct source *source = emb_number_find(&sources, events[i].data.u32);
+            if (source)
+                source->ready(source);
+        }
+        uint64_t now_ns = emb_now_ns();
+        if (is_due(&scan_ns, now_ns, TIMER_SCAN_MS))
+            expire_timers(now_ns);
+        enum need need = emb_engines_tend(now_ns, is_due(&tick_ns, now_ns, TICK_MS));
+        if (need == NEEDS_NOTHING)
+            timeout_ms = list_is_empty(&timers) ? -1 : TIMER_SCAN_MS;
+        else
+            timeout_ms = need == NEEDS_TICKS ? TICK_MS : 0;
+        bool is_last_round = is_stopping;
+        emb_unlock(&emb_device_lock);
+        if (is_last_round)
+            return unused;
+        if (need == NEEDS_WATCHING)
+            sched_yield();
+    }
+}
+
+static void on_wake(struct source *source)
+{
+    eventfd_t ignored;
+    eventfd_read(source->fd, &ignored);
+}
+
+void emb_progress_wake(void)
+{
+    eventfd_write(waker.fd, 1);
+}
+
+/* The thread inherits a full mask, so that no signal meant for the application lands on it. */
+static int spawn(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return -error;
+}
+
+static void close_descriptors(void)
+{
+    emb_source_close(&waker);
+    close(epoll_fd);
+    epoll_fd = -1;
+}
+
+int emb_progress_start(void)
+{
+    if (epoll_fd >= 0)
+        return 0;
+    epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_fd < 0)
+        return -errno;
+    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int status = fd < 0 ? -errno : emb_source_open(&waker, fd, on_wake);
+    if (!status) {
+        emb_source_expect(&waker, EPOLLIN);
+        status = spawn();
+    }
+    if (status)
+        close_descriptors();
+    return status;
+}
+
+void emb_progress_stop(void)
+{
+    if (epoll_fd < 0)
+        return;
+    is_stopping = true;
+    emb_progress_wake();
+    emb_unlock(&emb_device_lock);
+    pthread_join(thread, NULL);
+    emb_lock(&emb_device_lock);
+    is_stopping = false;
+    close_descriptors();
+}

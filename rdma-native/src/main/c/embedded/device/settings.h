@@ -1,0 +1,45 @@
+/* Switches, limits, counters and injected faults. Any thread may call. */
+#ifndef EMB_SETTINGS_H
+#define EMB_SETTINGS_H
+
+#include "embedded/base/lock.h"
+#include "verbs_table.h"
+
+enum setting {
+    HAS_SRQ,
+    HAS_XRC,
+    HAS_WINDOWS,
+    HAS_ATOMICS,
+    HAS_UD,
+    HAS_SOURCE_QPN,
+    HAS_LAST_WQE_EVENT,
+    WINDOWS_ADVERTISED_ONLY,
+    LIKE_EFA,
+    IS_IWARP,
+    MAX_DEPTH,
+    MAX_INLINE_BYTES,
+    MAX_MESSAGE_BYTES,
+    MAX_WINDOW_BYTES,
+    FORCES_TCP,
+    HANDSHAKE_TIMEOUT_MS,
+    SETTING_COUNT
+};
+
+long emb_setting(enum setting setting);
+
+extern atomic_long emb_rnr_events;
+extern atomic_long emb_live_objects;
+
+/* Names an entry of the function table by its position. */
+#define ENTRY(name) (offsetof(struct vf_verbs, name) / sizeof(void *))
+
+extern atomic_bool emb_has_faults;
+bool emb_count_down_fault(size_t entry);
+
+/* Whether this call of the entry is one that was told to fail. */
+static inline bool emb_fails(size_t entry)
+{
+    return __builtin_expect(PEEK(emb_has_faults), 0) && emb_count_down_fault(entry);
+}
+
+#endif

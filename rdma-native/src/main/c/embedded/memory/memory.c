@@ -1,0 +1,211 @@
+#include "embedded/memory/memory.h"
+
+#include "embedded/device/settings.h"
+#include "embedded/queue/engine.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#define MADV_POPULATE_WRITE 23
+#endif
+
+enum {
+    REMOTE_CHANGE = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC,
+    REMOTE_ACCESS = REMOTE_CHANGE | IBV_ACCESS_REMOTE_READ,
+    REGION_ACCESS = REMOTE_ACCESS | IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND |
+                    IBV_ACCESS_ON_DEMAND | IBV_ACCESS_OPTIONAL_RANGE,
+};
+
+struct region {
+    struct ibv_mr verbs;
+    struct grant grant;
+    atomic_uint windows;
+};
+
+struct window {
+    struct ibv_mw verbs;
+    struct grant grant;
+    struct region *region;
+};
+
+struct ibv_pd *emb_default_pd(void)
+{
+    static struct pd pd = {.verbs.context = &emb_context, .users = 1};
+    return &pd.verbs;
+}
+
+int emb_alloc_pd(struct ibv_context *context, struct ibv_pd **pd)
+{
+    static uint32_t handles;
+    struct pd *created = emb_object_new(sizeof *created);
+    if (!created)
+        return -ENOMEM;
+    created->verbs = (struct ibv_pd){.context = context, .handle = ++handles};
+    *pd = &created->verbs;
+    return 0;
+}
+
+int emb_dealloc_pd(struct ibv_pd *pd)
+{
+    if (pd_of(pd)->users)
+        return -EBUSY;
+    emb_object_free(pd);
+    return 0;
+}
+
+/* Enters a grant in the table. */
+static int publish(struct ibv_pd *pd, struct grant *grant)
+{
+    int64_t key = emb_key_take(&grant->entry);
+    if (key < 0)
+        return (int)key;
+    grant->key = (uint32_t)key;
+    grant->pd = pd;
+    emb_key_show(&grant->entry);
+    pd_of(pd)->users++;
+    return 0;
+}
+
+static void hide(const struct grant *grant)
+{
+    emb_key_hide(&grant->entry);
+    emb_engines_quiesce();
+}
+
+/* A card finds bad memory when it pins it. Here it would be a crash at the first access. */
+static bool is_usable(void *address, size_t length, unsigned access)
+{
+    size_t lead = (uintptr_t)address % (size_t)sysconf(_SC_PAGESIZE);
+    void *page = (void *)((uintptr_t)address - lead);
+    if (msync(page, lead + length, MS_ASYNC) < 0 && errno == ENOMEM)
+        return false;
+    /* Where reading cannot be probed, the kernel is too old to tell. */
+    return !(access & IBV_ACCESS_LOCAL_WRITE) || madvise(page, 1, MADV_POPULATE_WRITE) == 0 ||
+           madvise(page, 1, MADV_POPULATE_READ) < 0;
+}
+
+int emb_reg_mr(struct ibv_pd *pd, void *address, size_t length, unsigned access, struct ibv_mr **mr)
+{
+    if (length == 0 || (uintptr_t)address + length < length || (access & ~REGION_ACCESS) ||
+        ((access & REMOTE_CHANGE) && !(access & IBV_ACCESS_LOCAL_WRITE)))
+        return -EINVAL;
+    if (!is_usable(address, length, access))
+        return -EFAULT;
+    struct region *region = emb_object_new(sizeof *region);
+    if (!region)
+        return -ENOMEM;
+    region->grant.access = access;
+    region->grant.start = (uintptr_t)address;
+    region->grant.bytes = address;
+    region->grant.length = length;
+    int status = publish(pd, &region->grant);
+    if (status) {
+        emb_object_free(region);
+        return status;
+    }
+    region->verbs = (struct ibv_mr){
+        .context = pd->context,
+        .pd = pd,
+        .addr = address,
+        .length = length,
+        .handle = region->grant.entry.number,
+        .lkey = region->grant.key,
+        .rkey = region->grant.key,
+    };
+    *mr = &region->verbs;
+    return 0;
+}
+
+int emb_dereg_mr(struct ibv_mr *mr)
+{
+    struct region *region = (struct region *)mr;
+    if (region->windows)
+        return -EBUSY;
+    hide(&region->grant);
+    if (region->windows) {
+        /* A bind was under way. */
+        emb_key_show(&region->grant.entry);
+        return -EBUSY;
+    }
+    emb_key_release();
+    pd_of(mr->pd)->users--;
+    emb_object_free(region);
+    return 0;
+}
+
+int emb_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **mw)
+{
+    if (type != IBV_MW_TYPE_2 || !emb_setting(HAS_WINDOWS) || emb_setting(WINDOWS_ADVERTISED_ONLY))
+        return -EOPNOTSUPP;
+    struct window *window = emb_object_new(sizeof *window);
+    if (!window)
+        return -ENOMEM;
+    window->grant.is_window = true;
+    int status = publish(pd, &window->grant);
+    if (status) {
+        emb_object_free(window);
+        return status;
+    }
+    window->verbs = (struct ibv_mw){
+        .context = pd->context,
+        .pd = pd,
+        .rkey = window->grant.key,
+        .handle = window->grant.entry.number,
+        .type = type,
+    };
+    *mw = &window->verbs;
+    return 0;
+}
+
+int emb_dealloc_mw(struct ibv_mw *mw)
+{
+    struct window *window = (struct window *)mw;
+    hide(&window->grant);
+    emb_key_release();
+    if (window->grant.bound_to)
+        window->region->windows--;
+    pd_of(mw->pd)->users--;
+    emb_object_free(window);
+    return 0;
+}
+
+static struct window *find_window(uint32_t key)
+{
+    struct grant *grant = grant_of(key);
+    return grant && grant->is_window ? OWNER(grant, struct window, grant) : NULL;
+}
+
+bool emb_window_bind(const struct ibv_pd *pd, uint64_t qp_serial, const struct binding *binding)
+{
+    unsigned needed =
+        IBV_ACCESS_MW_BIND | (binding->access & REMOTE_CHANGE ? IBV_ACCESS_LOCAL_WRITE : 0);
+    struct window *window = find_window(binding->window_key);
+    struct grant *backing = grant_of(binding->region.key);
+    uint8_t *bytes = emb_reach(pd, 0, binding->region, needed).bytes;
+    uint64_t unbound = 0;
+    if (!window || !backing || !bytes || window->grant.pd != pd ||
+        binding->region.length > (uint64_t)emb_setting(MAX_WINDOW_BYTES) ||
+        !atomic_compare_exchange_strong(&window->grant.bound_to, &unbound, qp_serial))
+        return false;
+    window->region = OWNER(backing, struct region, grant);
+    window->region->windows++;
+    window->grant.key = binding->window_key;
+    window->grant.access =
+        (binding->access & REMOTE_ACCESS) | (backing->access & IBV_ACCESS_ON_DEMAND);
+    window->grant.start = binding->access & IBV_ACCESS_ZERO_BASED ? 0 : binding->region.address;
+    window->grant.bytes = bytes;
+    window->grant.length = binding->region.length;
+    return true;
+}
+
+bool emb_window_invalidate(uint64_t qp_serial, uint32_t key)
+{
+    struct window *window = find_window(key);
+    if (!window || window->grant.bound_to != qp_serial || window->grant.key != key)
+        return false;
+    window->region->windows--;
+    window->grant.bound_to = 0;
+    return true;
+}

@@ -1,0 +1,108 @@
+/*
+ * Protection domains, regions and windows.
+ *
+ * Memory is reached only under an engine's lock, by a key that is looked up afresh for each chunk.
+ * So a key is dead once it has left the table and every engine has been let go of once.
+ */
+#ifndef EMB_MEMORY_H
+#define EMB_MEMORY_H
+
+#include "embedded/device/device.h"
+#include "embedded/memory/keys.h"
+#include "embedded/memory/on_demand.h"
+
+#include <string.h>
+
+struct pd {
+    struct ibv_pd verbs;
+    unsigned users;
+};
+
+/* What a key allows. */
+struct grant {
+    struct key_entry entry;
+    uint32_t key;
+    unsigned access;
+    const struct ibv_pd *pd;
+    /* The first address as requests name it, and where that is. */
+    uint64_t start;
+    uint8_t *bytes;
+    uint64_t length;
+    bool is_window;
+    /* Windows only. The serial of the binding queue pair, whose engine guards the fields above. */
+    _Atomic uint64_t bound_to;
+};
+
+/* What a request wants of a key. */
+struct span {
+    uint32_t key;
+    uint64_t address;
+    uint64_t length;
+};
+
+/* Where a span is. Without `bytes`, its key does not allow the access. */
+struct place {
+    uint8_t *bytes;
+    /* Only the functions of on_demand.h may touch it. */
+    bool is_on_demand;
+};
+
+struct binding {
+    uint32_t window_key;
+    unsigned access;
+    struct span region;
+};
+
+static inline struct pd *pd_of(struct ibv_pd *pd)
+{
+    return (struct pd *)pd;
+}
+
+static inline struct grant *grant_of(uint32_t key)
+{
+    return (struct grant *)emb_key_find(key);
+}
+
+/*
+ * Finds the bytes of a span, if its key allows `access` to all of them.
+ * `qp_serial` is the target queue pair's for remote access, and 0 for local access.
+ */
+static inline struct place emb_reach(const struct ibv_pd *pd, uint64_t qp_serial, struct span span,
+                                     unsigned access)
+{
+    const struct grant *grant = grant_of(span.key);
+    if (!grant || (grant->is_window && (!qp_serial || grant->bound_to != qp_serial)))
+        return (struct place){0};
+    uint64_t offset = span.address - grant->start;
+    if (grant->key != span.key || grant->pd != pd || (grant->access & access) != access ||
+        offset > grant->length || span.length > grant->length - offset)
+        return (struct place){0};
+    return (struct place){grant->bytes + offset, grant->access & IBV_ACCESS_ON_DEMAND};
+}
+
+/* Returns false if a page has gone. */
+static inline bool place_write(struct place place, uint32_t offset, const uint8_t *from,
+                               uint32_t length)
+{
+    if (__builtin_expect(place.is_on_demand, 0))
+        return emb_on_demand_write(place.bytes + offset, from, length);
+    memcpy(place.bytes + offset, from, length);
+    return true;
+}
+
+/* These two run under the queue pair's engine, and return whether the request was valid. */
+bool emb_window_bind(const struct ibv_pd *pd, uint64_t qp_serial, const struct binding *binding);
+bool emb_window_invalidate(uint64_t qp_serial, uint32_t key);
+
+/* The domain that the connection manager gives to an id. It is never freed. */
+struct ibv_pd *emb_default_pd(void);
+
+int emb_alloc_pd(struct ibv_context *context, struct ibv_pd **pd);
+int emb_dealloc_pd(struct ibv_pd *pd);
+int emb_reg_mr(struct ibv_pd *pd, void *address, size_t length, unsigned access,
+               struct ibv_mr **mr);
+int emb_dereg_mr(struct ibv_mr *mr);
+int emb_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **mw);
+int emb_dealloc_mw(struct ibv_mw *mw);
+
+#endif

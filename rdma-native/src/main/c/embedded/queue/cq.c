@@ -1,0 +1,202 @@
+#include "embedded/queue/cq.h"
+
+#include <stdlib.h>
+
+/* Ticks that a poller gets to answer a notification, before the progress thread takes over. */
+enum { WAKE_UP_TICKS = 2 };
+
+struct completion {
+    struct ibv_wc wc;
+    struct slot_release release;
+};
+
+struct comp_channel {
+    struct ibv_comp_channel verbs;
+    struct event_queue events;
+};
+
+static struct event_queue *events_of(struct ibv_comp_channel *channel)
+{
+    return &((struct comp_channel *)channel)->events;
+}
+
+static struct completion *entry_at(struct cq *cq, uint32_t distance)
+{
+    uint32_t index = cq->head + distance;
+    uint32_t capacity = (uint32_t)cq->verbs.cqe;
+    return &cq->entries[index < capacity ? index : index - capacity];
+}
+
+bool emb_cq_enqueue(struct cq *cq, const struct ibv_wc *wc, struct slot_release release)
+{
+    emb_lock(&cq->lock);
+    uint32_t count = PEEK(cq->count);
+    if (count == (uint32_t)cq->verbs.cqe && !atomic_exchange(&cq->has_overrun, true))
+        emb_event_raise(&emb_async_events, &cq->overrun.event);
+    bool fits = !PEEK(cq->has_overrun);
+    bool notifies = fits && PEEK(cq->engine.is_armed);
+    if (fits) {
+        *entry_at(cq, count) = (struct completion){*wc, release};
+        POKE(cq->count, count + 1);
+    }
+    if (notifies) {
+        POKE(cq->engine.attention, WAKE_UP_TICKS);
+        POKE(cq->engine.is_armed, false);
+    }
+    emb_unlock(&cq->lock);
+    if (notifies && cq->verbs.channel)
+        emb_event_raise(events_of(cq->verbs.channel), &cq->notification);
+    return fits;
+}
+
+static int dequeue(struct cq *cq, int max, struct ibv_wc *wc)
+{
+    emb_lock(&cq->lock);
+    uint32_t count = PEEK(cq->count);
+    uint32_t taken = MIN(count, (uint32_t)max);
+    for (uint32_t i = 0; i < taken; i++) {
+        const struct completion *entry = entry_at(cq, i);
+        wc[i] = entry->wc;
+        if (entry->release.released)
+            atomic_store_explicit(entry->release.released, entry->release.until,
+                                  memory_order_release);
+    }
+    /* An emptied queue starts over, so that a large one touches only the pages that it needs. */
+    cq->head = taken == count ? 0 : (uint32_t)(entry_at(cq, taken) - cq->entries);
+    POKE(cq->count, count - taken);
+    emb_unlock(&cq->lock);
+    return (int)taken;
+}
+
+int emb_poll_cq(struct ibv_cq *verbs, int max, struct ibv_wc *wc)
+{
+    struct cq *cq = cq_of(verbs);
+    struct engine *engine = &cq->engine;
+    if (max < 0)
+        return -EINVAL;
+    emb_lock(&engine->lock);
+    emb_engine_note_poll(engine);
+    int count = PEEK(cq->count) ? dequeue(cq, max, wc) : 0;
+    if (count < max) {
+        /* An armed queue owes a notification, which only the longer way gives. */
+        engine->out = wc + count;
+        engine->out_room = PEEK(engine->is_armed) || PEEK(cq->has_overrun) ? 0 : max - count;
+        emb_engine_poll(engine);
+        engine->out_room = 0;
+        count = (int)(engine->out - wc);
+        if (count < max && PEEK(cq->count))
+            count += dequeue(cq, max - count, wc + count);
+    }
+    emb_unlock(&engine->lock);
+    return count;
+}
+
+int emb_req_notify_cq(struct ibv_cq *verbs)
+{
+    struct cq *cq = cq_of(verbs);
+    emb_lock(&cq->engine.lock);
+    emb_lock(&cq->lock);
+    POKE(cq->engine.is_armed, true);
+    emb_unlock(&cq->lock);
+    emb_engine_arm(&cq->engine);
+    emb_unlock(&cq->engine.lock);
+    return 0;
+}
+
+void emb_cq_forget(struct cq *cq, const atomic_uint *released)
+{
+    emb_lock(&cq->lock);
+    for (uint32_t i = 0; i < PEEK(cq->count); i++)
+        if (entry_at(cq, i)->release.released == released)
+            entry_at(cq, i)->release.released = NULL;
+    emb_unlock(&cq->lock);
+}
+
+int emb_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq)
+{
+    struct event *event = emb_event_take(events_of(channel));
+    if (!event)
+        return -EAGAIN;
+    *cq = &OWNER(event, struct cq, notification)->verbs;
+    return 0;
+}
+
+void emb_ack_cq_events(struct ibv_cq *cq, unsigned count)
+{
+    emb_events_acknowledge(&cq_of(cq)->notification_debt, count);
+}
+
+int emb_create_comp_channel(struct ibv_context *context, struct ibv_comp_channel **channel)
+{
+    struct comp_channel *created = emb_object_new(sizeof *created);
+    if (!created)
+        return -ENOMEM;
+    int status = emb_events_open(&created->events);
+    if (status) {
+        emb_object_free(created);
+        return status;
+    }
+    created->verbs = (struct ibv_comp_channel){.context = context, .fd = created->events.fd};
+    *channel = &created->verbs;
+    return 0;
+}
+
+int emb_destroy_comp_channel(struct ibv_comp_channel *channel)
+{
+    if (channel->refcnt)
+        return -EBUSY;
+    emb_events_close(events_of(channel));
+    emb_object_free(channel);
+    return 0;
+}
+
+int emb_create_cq(struct ibv_context *context, int entries, void *cq_context,
+                  struct ibv_comp_channel *channel, int vector, struct ibv_cq **cq)
+{
+    static uint32_t handles;
+    if (entries < 1 || entries > MAX_CQ_ENTRIES || vector < 0 ||
+        vector >= context->num_comp_vectors)
+        return -EINVAL;
+    struct completion *storage = calloc((size_t)entries, sizeof *storage);
+    struct cq *created = storage ? emb_object_new(sizeof *created) : NULL;
+    if (!created) {
+        free(storage);
+        return -ENOMEM;
+    }
+    created->verbs = (struct ibv_cq){
+        .context = context,
+        .channel = channel,
+        .cq_context = cq_context,
+        .handle = ++handles,
+        .cqe = entries,
+    };
+    created->entries = storage;
+    created->notification.debt = &created->notification_debt;
+    created->overrun = (struct async_event){
+        .event.debt = &created->async_debt,
+        .body = {.element.cq = &created->verbs, .event_type = IBV_EVENT_CQ_ERR},
+    };
+    emb_engine_open(&created->engine);
+    if (channel)
+        channel->refcnt++;
+    *cq = &created->verbs;
+    return 0;
+}
+
+int emb_destroy_cq(struct ibv_cq *verbs)
+{
+    struct cq *cq = cq_of(verbs);
+    if (cq->users)
+        return -EBUSY;
+    emb_engine_close(&cq->engine);
+    emb_event_cancel(&emb_async_events, &cq->overrun.event);
+    if (verbs->channel)
+        emb_event_cancel(events_of(verbs->channel), &cq->notification);
+    emb_events_await(&cq->async_debt);
+    emb_events_await(&cq->notification_debt);
+    if (verbs->channel)
+        verbs->channel->refcnt--;
+    free(cq->entries);
+    emb_object_free(cq);
+    return 0;
+}

@@ -1,0 +1,342 @@
+#include "embedded/queue/engine.h"
+
+#include "embedded/queue/qp.h"
+
+enum {
+    FULL_ATTENTION = 2,
+    /* A crowd's poller is often late, and a takeover ends in a doorbell for each queue pair. */
+    CROWD_ATTENTION = 25,
+    MAX_VISITS_PER_POLL = 64,
+    MIN_CROWD = 16,
+    MAX_AWAITED = 64,
+    /* What is left for the others, in a poll in which an awaited queue pair moved. */
+    MIN_VISITS_PER_POLL = 8,
+    LINGER_NS = 100000,
+    /* What a doorbell costs its two ends. */
+    DOORBELL_NS = 4000,
+    /* About as many empty visits as cost one doorbell. */
+    MIN_IDLE_VISITS = 2048,
+    /* For a lone queue pair, which holds up no other. It falls with the square of their count. */
+    MAX_IDLE_VISITS = 1 << 24,
+};
+
+static struct node engines = {&engines, &engines};
+
+/* For queue pairs with no single completion queue. It is always armed and never polled. */
+static struct engine background;
+
+static void heat(struct engine *engine, struct qp *qp)
+{
+    if (is_listed(&qp->hot))
+        return;
+    list_append(&engine->hot, &qp->hot);
+    POKE(engine->hot_count, PEEK(engine->hot_count) + 1);
+    qp->idle_visits = 0;
+    emb_qp_wake(qp);
+}
+
+static void stop_awaiting(struct engine *engine, struct qp *qp)
+{
+    engine->awaited_count -= is_listed(&qp->awaited);
+    list_remove(&qp->awaited);
+}
+
+static void unlist(struct engine *engine, struct qp *qp)
+{
+    stop_awaiting(engine, qp);
+    list_remove(&qp->hot);
+    POKE(engine->hot_count, PEEK(engine->hot_count) - 1);
+}
+
+/* Returns whether work turned up instead. */
+static bool cool(struct engine *engine, struct qp *qp)
+{
+    enum rest rest = emb_qp_rest(qp);
+    if (rest == ASLEEP)
+        unlist(engine, qp);
+    qp->idle_visits = 0;
+    return rest == BUSY;
+}
+
+static bool cool_all(struct engine *engine)
+{
+    bool is_busy = false;
+    LIST_EACH(item, &engine->hot)
+    {
+        is_busy |= cool(engine, OWNER(item, struct qp, hot));
+    }
+    return is_busy;
+}
+
+/* A crowd does not fit the cache. So fetch the next one's shared words, and the one behind it. */
+static void fetch_ahead(const struct engine *engine)
+{
+    const struct qp *next = OWNER(engine->hot.next, struct qp, hot);
+    const struct qp *later = OWNER(next->hot.next, struct qp, hot);
+    for (size_t at = 0; at < offsetof(struct qp, receives); at += LINE_BYTES)
+        __builtin_prefetch((const char *)later + at);
+    if (next->carrier == BY_RING)
+        emb_ring_fetch(&next->ring);
+}
+
+/* An XRC initiator gets only answers. Once it has them all, nothing concerns it before its next
+ * post, so it can cool without asking for a doorbell. */
+static bool expects_nothing(const struct qp *qp)
+{
+    return qp->verbs.qp_type == IBV_QPT_XRC_SEND && qp->carrier == BY_RING &&
+           qp->requester.retired == qp->requester.posted && !qp->has_chores;
+}
+
+static inline bool visit(struct engine *engine, struct qp *qp)
+{
+    if (!emb_qp_advance(qp))
+        return false;
+    qp->idle_visits = 0;
+    engine->watch_credit_ns += DOORBELL_NS;
+    if (PEEK(engine->hot_count) > MAX_VISITS_PER_POLL && expects_nothing(qp))
+        unlist(engine, qp);
+    return true;
+}
+
+/* Visits the queue pair whose turn it is. */
+static inline bool visit_next(struct engine *engine, uint64_t hot_count)
+{
+    struct qp *qp = OWNER(engine->hot.next, struct qp, hot);
+    if (hot_count > 1) {
+        list_remove(&qp->hot);
+        list_append(&engine->hot, &qp->hot);
+    }
+    if (PEEK(engine->hot_count) >= MIN_CROWD)
+        fetch_ahead(engine);
+    if (visit(engine, qp))
+        return true;
+    qp->idle_visits += qp->visit_cost;
+    if (qp->idle_visits >= MIN_IDLE_VISITS &&
+        qp->idle_visits * hot_count * hot_count >= MAX_IDLE_VISITS)
+        cool(engine, qp);
+    return false;
+}
+
+void emb_engine_note_poll(struct engine *engine)
+{
+    engine->polls++;
+    int full = PEEK(engine->hot_count) >= MIN_CROWD ? CROWD_ATTENTION : FULL_ATTENTION;
+    if (PEEK(engine->attention) != full && !PEEK(engine->is_armed)) {
+        POKE(engine->attention, full);
+        /* A tick has passed, which is long enough for any report to have waited. */
+        engine->polls += REPORT_DELAY_POLLS;
+    }
+}
+
+void emb_engine_await(struct qp *qp)
+{
+    struct engine *engine = qp->engine;
+    if (PEEK(engine->hot_count) <= MAX_VISITS_PER_POLL || !is_listed(&qp->hot) ||
+        is_listed(&qp->awaited))
+        return;
+    list_append(&engine->awaited, &qp->awaited);
+    if (++engine->awaited_count > MAX_AWAITED)
+        stop_awaiting(engine, OWNER(engine->awaited.next, struct qp, awaited));
+}
+
+static bool visit_awaited(struct engine *engine)
+{
+    bool moved = false;
+    LIST_EACH(item, &engine->awaited)
+    {
+        struct qp *qp = OWNER(item, struct qp, awaited);
+        moved |= visit(engine, qp);
+        if (qp->requester.retired == qp->requester.posted)
+            stop_awaiting(engine, qp);
+    }
+    return moved;
+}
+
+void emb_engine_poll(struct engine *engine)
+{
+    bool has_moved = engine->awaited_count && visit_awaited(engine);
+    unsigned visits = has_moved ? MIN_VISITS_PER_POLL : MAX_VISITS_PER_POLL;
+    unsigned hot_count = PEEK(engine->hot_count);
+    for (unsigned left = MIN(hot_count, visits); left; left--) {
+        bool had_room = engine->out_room > 0;
+        visit_next(engine, hot_count);
+        if (had_room && engine->out_room == 0)
+            break;
+    }
+}
+
+static void watch(struct engine *engine, bool is_urgent)
+{
+    if (PEEK(engine->is_watched) && !is_urgent)
+        return;
+    engine->is_watched = true;
+    emb_progress_wake();
+}
+
+static uint64_t usable_credit_ns(const struct engine *engine)
+{
+    return MIN(engine->watch_credit_ns, PEEK(engine->hot_count) * (uint64_t)DOORBELL_NS);
+}
+
+/* A crowd's poller often sleeps for just a moment, so the progress thread watches the crowd for a
+ * while. That lasts no longer than the doorbells would take, of the crowd or of its traffic. */
+void emb_engine_arm(struct engine *engine)
+{
+    engine->watch_credit_ns = usable_credit_ns(engine);
+    if (PEEK(engine->hot_count) >= MIN_CROWD && engine->watch_credit_ns) {
+        engine->watch_paid_until_ns = emb_now_ns();
+        watch(engine, true);
+    } else if (cool_all(engine) && PEEK(engine->is_armed)) {
+        watch(engine, true);
+    }
+}
+
+/* Returns whether an armed crowd is to be watched any longer. */
+static bool pay_for_watching(struct engine *engine, uint64_t now_ns)
+{
+    if (!engine->watch_paid_until_ns)
+        return false;
+    uint64_t due_ns = now_ns - MIN(now_ns, engine->watch_paid_until_ns);
+    uint64_t credit_ns = usable_credit_ns(engine);
+    engine->watch_credit_ns = credit_ns - MIN(credit_ns, due_ns);
+    engine->watch_paid_until_ns =
+        engine->watch_credit_ns ? engine->watch_paid_until_ns + due_ns : 0;
+    return engine->watch_credit_ns > 0;
+}
+
+void emb_engine_attend(struct qp *qp)
+{
+    struct engine *engine = qp->engine;
+    heat(engine, qp);
+    bool is_urgent = PEEK(engine->is_armed) && cool(engine, qp) && PEEK(engine->is_armed);
+    if (is_listed(&qp->hot))
+        watch(engine, is_urgent);
+}
+
+void emb_engine_open(struct engine *engine)
+{
+    list_init(&engine->hot);
+    list_init(&engine->awaited);
+    list_init(&engine->members);
+    list_append(&engines, &engine->node);
+}
+
+void emb_engine_join(struct engine *engine, struct qp *qp)
+{
+    if (!engine && !is_listed(&background.node)) {
+        emb_engine_open(&background);
+        background.is_armed = true;
+    }
+    qp->engine = engine ? engine : &background;
+    list_append(&qp->engine->members, &qp->member);
+}
+
+void emb_engine_leave(struct qp *qp)
+{
+    emb_lock(&qp->engine->lock);
+    if (is_listed(&qp->hot))
+        unlist(qp->engine, qp);
+    emb_unlock(&qp->engine->lock);
+    list_remove(&qp->member);
+}
+
+/* Only an XRC target moves. Nobody posts to it, so the device lock keeps its engine still. */
+static void move(struct qp *qp, struct engine *engine)
+{
+    emb_engine_leave(qp);
+    emb_engine_join(engine, qp);
+    emb_lock(&qp->engine->lock);
+    heat(qp->engine, qp);
+    watch(qp->engine, true);
+    emb_unlock(&qp->engine->lock);
+}
+
+void emb_engine_close(struct engine *engine)
+{
+    LIST_EACH(item, &engine->members)
+    {
+        move(OWNER(item, struct qp, member), NULL);
+    }
+    list_remove(&engine->node);
+}
+
+void emb_engine_ring(struct qp *qp)
+{
+    struct engine *engine = qp->engine;
+    emb_lock(&engine->lock);
+    heat(engine, qp);
+    engine->is_watched = true;
+    emb_qp_advance(qp);
+    emb_unlock(&engine->lock);
+
+    /* An XRC target has no completion queue of its own. It joins that of the queue it feeds. */
+    if (engine == &background && qp->verbs.qp_type == IBV_QPT_XRC_RECV) {
+        struct srq *srq = emb_xrc_find(qp->xrcd, qp->responder.srq_number);
+        if (srq)
+            move(qp, &srq->cq->engine);
+    }
+}
+
+static bool is_attended(struct engine *engine)
+{
+    return PEEK(engine->attention) > 0 && !PEEK(engine->is_armed);
+}
+
+/* Does the work of an unattended engine. */
+static enum need serve(struct engine *engine, uint64_t now_ns)
+{
+    bool moved = false;
+    engine->polls += REPORT_DELAY_POLLS;
+    unsigned hot_count = PEEK(engine->hot_count);
+    for (unsigned left = hot_count; left; left--)
+        moved |= visit_next(engine, hot_count);
+    if (engine->moved_bulk)
+        engine->linger_until_ns = emb_now_ns() + LINGER_NS;
+    engine->moved_bulk = false;
+    bool is_paid = pay_for_watching(engine, now_ns);
+    if (is_attended(engine))
+        return NEEDS_TICKS;
+    if (is_paid || now_ns < engine->linger_until_ns)
+        return moved ? NEEDS_WORK : NEEDS_WATCHING;
+    return cool_all(engine) ? NEEDS_WORK : NEEDS_TICKS;
+}
+
+static enum need tend(struct engine *engine, uint64_t now_ns, bool is_tick)
+{
+    if (!engine->is_watched)
+        return NEEDS_NOTHING;
+    if (is_tick && PEEK(engine->attention) > 0)
+        engine->attention--;
+    /* The lock stays untouched while a poller is at work. */
+    if (is_attended(engine) && PEEK(engine->hot_count) > 0)
+        return NEEDS_TICKS;
+    emb_lock(&engine->lock);
+    enum need need = serve(engine, now_ns);
+    if (PEEK(engine->hot_count) == 0) {
+        engine->is_watched = false;
+        need = NEEDS_NOTHING;
+    }
+    emb_unlock(&engine->lock);
+    return need;
+}
+
+enum need emb_engines_tend(uint64_t now_ns, bool is_tick)
+{
+    enum need most = NEEDS_NOTHING;
+    LIST_EACH(item, &engines)
+    {
+        enum need need = tend(OWNER(item, struct engine, node), now_ns, is_tick);
+        most = MAX(most, need);
+    }
+    return most;
+}
+
+void emb_engines_quiesce(void)
+{
+    LIST_EACH(item, &engines)
+    {
+        struct lock *lock = &OWNER(item, struct engine, node)->lock;
+        emb_lock(lock);
+        emb_unlock(lock);
+    }
+}

@@ -1,0 +1,201 @@
+#include "embedded/queue/datagram.h"
+#include "embedded/queue/qp.h"
+
+static bool is_supported(const struct qp *qp, const struct ibv_send_wr *wr)
+{
+    bool is_connected = qp->verbs.qp_type != IBV_QPT_UD;
+    bool is_inline = wr->send_flags & IBV_SEND_INLINE;
+    switch (wr->opcode) {
+    case IBV_WR_SEND:
+    case IBV_WR_SEND_WITH_IMM:
+        return is_connected || wr->wr.ud.ah;
+    case IBV_WR_RDMA_WRITE:
+    case IBV_WR_RDMA_WRITE_WITH_IMM:
+    case IBV_WR_LOCAL_INV:
+        return is_connected;
+    case IBV_WR_RDMA_READ:
+        return is_connected && !is_inline;
+    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+    case IBV_WR_ATOMIC_CMP_AND_SWP:
+        return is_connected && !is_inline && qp->has_atomics;
+    case IBV_WR_BIND_MW:
+        return is_connected && wr->bind_mw.mw && wr->bind_mw.bind_info.mr;
+    default:
+        return false;
+    }
+}
+
+static void describe(struct request *request, const struct ibv_send_wr *wr)
+{
+    const struct ibv_mw_bind_info *bind = &wr->bind_mw.bind_info;
+    switch (wr->opcode) {
+    case IBV_WR_SEND:
+        break;
+    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+    case IBV_WR_ATOMIC_CMP_AND_SWP:
+        request->address = wr->wr.atomic.remote_addr;
+        request->key = wr->wr.atomic.rkey;
+        request->operand = wr->wr.atomic.compare_add;
+        request->swap = wr->opcode == IBV_WR_ATOMIC_CMP_AND_SWP ? wr->wr.atomic.swap : 0;
+        if (request->length != sizeof(uint64_t))
+            request->status = IBV_WC_LOC_LEN_ERR;
+        break;
+    case IBV_WR_LOCAL_INV:
+        request->key = wr->invalidate_rkey;
+        break;
+    case IBV_WR_BIND_MW:
+        /* The caller chooses only the tag. */
+        request->binding = (struct binding){
+            .window_key = wr->bind_mw.mw->handle << KEY_TAG_BITS | (uint8_t)wr->bind_mw.rkey,
+            .access = bind->mw_access_flags,
+            .region = {bind->mr->lkey, bind->addr, bind->length},
+        };
+        break;
+    case IBV_WR_SEND_WITH_IMM:
+        request->immediate = wr->imm_data;
+        break;
+    default:
+        request->address = wr->wr.rdma.remote_addr;
+        request->key = wr->wr.rdma.rkey;
+        request->immediate = wr->opcode == IBV_WR_RDMA_WRITE_WITH_IMM ? wr->imm_data : 0;
+    }
+}
+
+/* Inline data may have to be sent again after the caller has reused its memory. */
+static void keep_copy(struct pieces *local, uint8_t *copy)
+{
+    uint32_t length = 0;
+    for (int i = 0; i < MAX_SGE; i++) {
+        if (local->sge[i].length)
+            memcpy(copy + length, (const void *)(uintptr_t)local->sge[i].addr,
+                   local->sge[i].length);
+        length += local->sge[i].length;
+    }
+    pieces_set(local, &(struct ibv_sge){.addr = (uintptr_t)copy, .length = length}, 1);
+}
+
+static bool is_local(const struct ibv_send_wr *wr)
+{
+    return wr->opcode == IBV_WR_BIND_MW || wr->opcode == IBV_WR_LOCAL_INV;
+}
+
+static int check(const struct qp *qp, const struct ibv_send_wr *wr)
+{
+    const struct requester *queue = &qp->requester;
+    if (qp->state == IBV_QPS_INIT || (unsigned)wr->num_sge > qp->cap.max_send_sge ||
+        !is_supported(qp, wr))
+        return -EINVAL;
+    if (queue->posted - atomic_load_explicit(&queue->released, memory_order_acquire) >=
+        qp->cap.max_send_wr)
+        return -ENOMEM;
+    uint64_t length = 0;
+    for (int i = 0; i < wr->num_sge && !is_local(wr); i++)
+        length += wr->sg_list[i].length;
+    return (wr->send_flags & IBV_SEND_INLINE) && length > qp->cap.max_inline_data ? -EINVAL : 0;
+}
+
+static uint32_t srq_number_of(const struct qp *qp, const struct ibv_send_wr *wr)
+{
+    return qp->verbs.qp_type == IBV_QPT_XRC_SEND ? wr->qp_type.xrc.remote_srqn : 0;
+}
+
+/* Returns the length of its payload. */
+static uint64_t enqueue(struct qp *qp, const struct ibv_send_wr *wr)
+{
+    struct requester *queue = &qp->requester;
+    /* Field by field: zeroing it whole becomes a string instruction, which is slow to start. */
+    struct request *request = request_at(qp, queue->posted);
+    pieces_set(&request->local, wr->sg_list, is_local(wr) ? 0 : wr->num_sge);
+    uint64_t length = pieces_length(&request->local);
+    if (wr->send_flags & IBV_SEND_INLINE) {
+        keep_copy(&request->local, queue->inline_bytes + (size_t)(queue->posted & queue->mask) *
+                                                             qp->cap.max_inline_data);
+    }
+    queue->posted++;
+    request->wr_id = wr->wr_id;
+    request->length = (uint32_t)length;
+    request->address = request->operand = request->swap = 0;
+    request->key = request->immediate = 0;
+    request->srq_number = srq_number_of(qp, wr);
+    request->sequence = queue->numbered;
+    request->opcode = (uint8_t)wr->opcode;
+    request->flags = (uint8_t)wr->send_flags | (qp->signals_all ? IBV_SEND_SIGNALED : 0);
+    request->status = length > qp->max_message_bytes ? IBV_WC_LOC_LEN_ERR : IBV_WC_SUCCESS;
+    request->is_done = false;
+    describe(request, wr);
+    queue->numbered += !is_local(wr);
+    return length;
+}
+
+/*
+ * An inline SEND with nothing ahead of it goes into the ring before it is queued, as a card's
+ * doorbell page takes it: the peer may be waiting. Returns whether it went.
+ */
+__attribute__((flatten)) static bool send_ahead(struct qp *qp, const struct ibv_send_wr *wr)
+{
+    const struct requester *queue = &qp->requester;
+    bool is_plain = wr->opcode == IBV_WR_SEND && wr->num_sge == 1 &&
+                    (wr->send_flags & (IBV_SEND_INLINE | IBV_SEND_FENCE)) == IBV_SEND_INLINE;
+    if (!is_plain || qp->carrier != BY_RING || qp->state != IBV_QPS_RTS ||
+        queue->next != queue->posted || queue->must_resume || queue->peer_is_closed ||
+        wr->sg_list->length > MIN(qp->max_message_bytes, MAX_SHORT_PAYLOAD_BYTES))
+        return false;
+    struct record record = {.length = (uint16_t)wr->sg_list->length,
+                            .kind = RECORD_SEND,
+                            .flags = RECORD_LAST,
+                            .srq_number = srq_number_of(qp, wr)};
+    return emb_qp_put(qp, &record, (const uint8_t *)(uintptr_t)wr->sg_list->addr);
+}
+
+int emb_post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+    struct qp *qp = qp_of(verbs);
+    int status = 0;
+    if (qp->xrcd) {
+        *bad = wr;
+        return -EINVAL;
+    }
+    emb_lock(&qp->engine->lock);
+    if (qp->carrier == BY_RING)
+        emb_ring_prepare(&qp->ring);
+    bool has_bulk = false;
+    for (; wr; wr = wr->next) {
+        status = check(qp, wr);
+        if (status) {
+            *bad = wr;
+            break;
+        }
+        bool is_sent = send_ahead(qp, wr);
+        has_bulk |= enqueue(qp, wr) >= MIN_BULK_BYTES;
+        qp->requester.next += is_sent;
+        qp->requester.transmitted += is_sent;
+        if (qp->state == IBV_QPS_ERR)
+            emb_requester_flush(qp);
+        else if (qp->carrier == BY_DATAGRAM)
+            emb_datagram_send(qp, wr);
+    }
+    emb_qp_transmit(qp);
+    emb_engine_attend(qp);
+    if (qp->carrier == BY_RING && has_bulk)
+        emb_engine_await(qp);
+    emb_unlock(&qp->engine->lock);
+    return status;
+}
+
+int emb_post_recv(struct ibv_qp *verbs, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+{
+    struct qp *qp = qp_of(verbs);
+    if (!qp->receives.entries) {
+        *bad = wr;
+        return -EINVAL;
+    }
+    emb_lock(&qp->engine->lock);
+    /* Datagrams that came while there was no buffer are lost, and must not find this one. */
+    if (qp->carrier == BY_DATAGRAM && qp->receives.count == 0)
+        emb_qp_work(qp);
+    int status = emb_receive_queue_post(&qp->receives, wr, bad);
+    if (qp->state == IBV_QPS_ERR)
+        emb_responder_flush(qp);
+    emb_unlock(&qp->engine->lock);
+    return status;
+}

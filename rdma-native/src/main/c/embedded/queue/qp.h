@@ -1,0 +1,252 @@
+/*
+ * A queue pair. Its engine's lock guards all that changes.
+ *
+ *   qp.c         creation, attributes and destruction
+ *   post.c       checks and queues the caller's requests
+ *   link.c       moves records between the wire and the two roles; errors; sleep
+ *   requester.c  sends requests and completes them
+ *   responder.c  executes the peer's requests
+ *   datagram.c   the same for UD
+ */
+#ifndef EMB_QP_H
+#define EMB_QP_H
+
+#include "embedded/device/progress.h"
+#include "embedded/queue/receive_queue.h"
+#include "embedded/wire/ring.h"
+#include "embedded/wire/stream.h"
+
+#include <netinet/in.h>
+
+struct request {
+    uint64_t wr_id;
+    /* With IBV_SEND_INLINE, one entry for the queue's own copy. */
+    struct pieces local;
+    uint32_t length;
+    union {
+        struct {
+            uint64_t address;
+            uint64_t operand;
+            uint64_t swap;
+            uint32_t key;
+            uint32_t immediate;
+            uint32_t srq_number;
+        };
+        struct binding binding;
+    };
+    /* How many requests went to the peer before this one. */
+    uint32_t sequence;
+    uint8_t opcode;
+    uint8_t flags;
+    uint8_t status;
+    /* It needs no more from the peer. */
+    bool is_done;
+};
+
+/* The send queue. Its counters wrap, and released <= retired <= next <= posted. */
+struct requester {
+    uint32_t posted;
+    uint32_t next;
+    uint32_t retired;
+    atomic_uint released;
+    struct request *entries;
+    uint32_t mask;
+    uint8_t *inline_bytes;
+    /* Sequence numbers: given out, wholly sent, and executed by the peer. */
+    uint32_t numbered;
+    uint32_t transmitted;
+    uint32_t acknowledged;
+    /* Progress within request `next`, and within the reply to request `retired`. */
+    uint32_t sent_bytes;
+    uint32_t replied_bytes;
+    uint32_t reads_in_flight;
+    uint32_t rnr_retries;
+    bool must_resume;
+    bool peer_is_closed;
+    /* When to try again, or to give up on a closed peer. 0 is never. */
+    uint64_t retry_ns;
+};
+
+/* The unsent part of an answer to a READ or an atomic. */
+struct reply {
+    struct span span;
+    uint64_t atomic_result;
+    uint32_t sequence;
+    uint32_t srq_number;
+    bool is_atomic;
+};
+
+struct responder {
+    uint32_t executed;
+    uint32_t reply_head;
+    uint32_t reply_count;
+    uint32_t reply_capacity;
+    struct reply *replies;
+    /* The buffer of the message that is arriving. */
+    struct receive receive;
+    bool has_receive;
+    /* With a receive: what kind of request took it. */
+    uint8_t kind;
+    bool has_immediate;
+    uint32_t received_bytes;
+    uint32_t srq_number;
+    /* These two go out after the replies. Meanwhile requests are dropped. */
+    bool owes_not_ready;
+    uint8_t refusal;
+    bool awaits_resume;
+    /* The refusal has no failed receive to tell the application of it. */
+    bool refusal_needs_event;
+};
+
+/* Looking at a socket takes as long as looking at this many rings. */
+enum { SOCKET_VISIT_COST = 32 };
+
+enum carrier { NO_CARRIER, BY_RING, BY_STREAM, BY_DATAGRAM };
+
+struct qp {
+    struct ibv_qp verbs;
+    struct engine *engine;
+    struct node hot;
+    uint32_t idle_visits;
+    uint32_t visit_cost;
+    enum carrier carrier;
+    /* The state as the engine knows it. verbs.state changes only in the caller's own calls. */
+    enum ibv_qp_state state;
+    /* Something is left to do that no record will prompt. */
+    bool has_chores;
+    bool owes_report;
+    bool replies_go_first;
+    bool lost_completion;
+    uint32_t report_poll;
+    union {
+        struct ring ring;
+        struct stream stream;
+    };
+    struct requester requester;
+    struct responder responder;
+    struct receive_queue receives;
+
+    /* The doorbell of a ring, or the socket of a stream or of datagrams. */
+    struct source source;
+    void *mapping;
+    struct node member;
+    struct node awaited;
+    /* Never reused, unlike qp_num. */
+    uint64_t serial;
+    struct xrcd *xrcd;
+    struct ibv_qp_cap cap;
+    bool signals_all;
+    bool is_iwarp;
+    bool has_atomics;
+    bool sends_last_wqe_event;
+    bool only_sends;
+    uint8_t initiator_depth;
+    uint8_t responder_resources;
+    uint8_t rnr_retry;
+    uint8_t min_rnr_timer;
+    uint32_t peer_qp_num;
+    uint32_t max_message_bytes;
+    uint32_t qkey;
+    struct sockaddr_storage address;
+    struct event_debt debt;
+    struct async_event error_event;
+    struct async_event last_wqe_event;
+};
+
+/* What the connection manager agreed on. */
+struct qp_terms {
+    uint8_t initiator_depth;
+    uint8_t responder_resources;
+    uint8_t rnr_retry;
+    uint32_t peer_qp_num;
+};
+
+enum rest { ASLEEP, BUSY, AWAITS_TIMER };
+
+enum put { NO_ROOM, PUT, PAGE_GONE };
+
+static inline struct qp *qp_of(struct ibv_qp *qp)
+{
+    return (struct qp *)qp;
+}
+
+static inline struct request *request_at(struct qp *qp, uint32_t index)
+{
+    return &qp->requester.entries[index & qp->requester.mask];
+}
+
+static inline bool request_reach(const struct qp *qp, const struct request *request,
+                                 unsigned access, struct place places[MAX_SGE])
+{
+    if (!(request->flags & IBV_SEND_INLINE))
+        return pieces_reach(&request->local, qp->verbs.pd, access, places);
+    places[0] = (struct place){.bytes = (uint8_t *)(uintptr_t)request->local.sge[0].addr};
+    places[1] = (struct place){0};
+    return true;
+}
+
+/* Under the device lock. */
+int emb_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *attr);
+void emb_destroy_qp(struct rdma_cm_id *id);
+int emb_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
+int emb_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+                 struct ibv_qp_init_attr *init);
+int emb_qp_make_ready(struct qp *qp, const struct qp_terms *terms);
+/* Takes over `fd` and `mapping`. Without a mapping, `fd` carries the records itself. */
+int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint64_t first_stamp);
+void emb_qp_detach(struct qp *qp);
+/* Moves it to the error state, after delivering what the peer had published if `drains`. */
+void emb_qp_stop(struct qp *qp, bool drains);
+
+/* These take the engine's lock. */
+int emb_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad);
+int emb_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
+
+/* All the rest is under the engine's lock. Those that return bool say whether they did anything. */
+bool emb_qp_work(struct qp *qp);
+void emb_qp_transmit(struct qp *qp);
+enum rest emb_qp_rest(struct qp *qp);
+void emb_qp_wake(struct qp *qp);
+bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload);
+enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload);
+void emb_qp_fail(struct qp *qp);
+/* Fails it, and tells the peer that its request `sequence` ended with `status`. */
+void emb_qp_fail_request(struct qp *qp, uint32_t sequence, enum ibv_wc_status status);
+void emb_qp_raise(struct qp *qp, enum ibv_event_type type);
+
+static inline enum put emb_qp_put_from(struct qp *qp, struct record *record, struct place payload)
+{
+    if (__builtin_expect(payload.is_on_demand, 0))
+        return emb_qp_put_on_demand(qp, record, payload.bytes);
+    return emb_qp_put(qp, record, payload.bytes) ? PUT : NO_ROOM;
+}
+
+static inline bool emb_qp_advance(struct qp *qp)
+{
+    if (qp->carrier == BY_RING && !emb_ring_has_record(&qp->ring) && !qp->has_chores &&
+        !emb_ring_has_report(&qp->ring))
+        return false;
+    return emb_qp_work(qp);
+}
+
+bool emb_requester_step(struct qp *qp);
+void emb_requester_retire(struct qp *qp);
+void emb_requester_flush(struct qp *qp);
+void emb_requester_check_timer(struct qp *qp);
+/* These two return false if the peer broke the protocol. */
+bool emb_requester_acknowledge(struct qp *qp, uint32_t executed);
+bool emb_requester_handle(struct qp *qp, const struct record *record, const uint8_t *payload);
+
+bool emb_responder_step(struct qp *qp);
+void emb_responder_handle(struct qp *qp, const struct record *record, const uint8_t *payload);
+void emb_responder_flush(struct qp *qp);
+bool emb_responder_take_receive(struct qp *qp, struct srq *srq);
+/* Completes the receive that was taken. The caller fills in what describes the message. */
+void emb_responder_complete(struct qp *qp, struct ibv_wc *wc);
+
+static inline bool emb_responder_has_output(const struct qp *qp)
+{
+    return qp->responder.reply_count || qp->responder.owes_not_ready || qp->responder.refusal;
+}
+
+#endif

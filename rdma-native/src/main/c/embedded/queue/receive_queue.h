@@ -1,0 +1,69 @@
+/* Posted receive buffers: a queue pair's own, shared queues, and the XRC domains that name them. */
+#ifndef EMB_RECEIVE_QUEUE_H
+#define EMB_RECEIVE_QUEUE_H
+
+#include "embedded/memory/pieces.h"
+#include "embedded/queue/cq.h"
+
+struct receive {
+    uint64_t wr_id;
+    struct pieces local;
+};
+
+struct receive_queue {
+    struct receive *entries;
+    uint32_t capacity;
+    uint32_t max_sge;
+    uint32_t head;
+    uint32_t count;
+};
+
+struct xrcd {
+    struct ibv_xrcd verbs;
+    unsigned users;
+};
+
+struct srq {
+    struct ibv_srq verbs;
+    struct lock lock;
+    struct receive_queue queue;
+    /* XRC only. */
+    struct xrcd *xrcd;
+    struct cq *cq;
+    unsigned users;
+};
+
+static inline struct srq *srq_of(struct ibv_srq *srq)
+{
+    return (struct srq *)srq;
+}
+
+int emb_receive_queue_init(struct receive_queue *queue, uint32_t capacity, uint32_t max_sge);
+int emb_receive_queue_post(struct receive_queue *queue, struct ibv_recv_wr *wr,
+                           struct ibv_recv_wr **bad);
+bool emb_receive_queue_take(struct receive_queue *queue, struct receive *receive);
+
+/* Takes the buffer posted last, which is the likeliest to be in the cache. */
+static inline bool emb_srq_take(struct srq *srq, struct receive *receive)
+{
+    emb_lock(&srq->lock);
+    bool has_one = srq->queue.count > 0;
+    if (has_one)
+        *receive = srq->queue.entries[--srq->queue.count];
+    emb_unlock(&srq->lock);
+    return has_one;
+}
+
+/* The result is good for as long as the caller holds an engine or the device. */
+struct srq *emb_xrc_find(const struct xrcd *xrcd, uint32_t number);
+
+int emb_open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr,
+                  struct ibv_xrcd **xrcd);
+int emb_close_xrcd(struct ibv_xrcd *xrcd);
+int emb_create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr,
+                      struct ibv_srq **srq);
+int emb_get_srq_num(struct ibv_srq *srq, uint32_t *number);
+int emb_destroy_srq(struct ibv_srq *srq);
+int emb_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
+
+#endif

@@ -1,0 +1,274 @@
+#include "embedded/queue/qp.h"
+
+enum {
+    RETRY_FOR_EVER = 7,
+    /* Stands for a card's retries. It lets a disconnect that is on its way arrive first. */
+    GIVE_UP_MS = 250,
+};
+
+static const struct {
+    uint8_t kind;
+    uint8_t flags;
+    uint8_t completion;
+} OPERATIONS[] = {
+    [IBV_WR_SEND] = {RECORD_SEND, 0, IBV_WC_SEND},
+    [IBV_WR_SEND_WITH_IMM] = {RECORD_SEND, RECORD_LONG | RECORD_IMMEDIATE, IBV_WC_SEND},
+    [IBV_WR_RDMA_WRITE] = {RECORD_WRITE, RECORD_LONG, IBV_WC_RDMA_WRITE},
+    [IBV_WR_RDMA_WRITE_WITH_IMM] = {RECORD_WRITE, RECORD_LONG | RECORD_IMMEDIATE,
+                                    IBV_WC_RDMA_WRITE},
+    [IBV_WR_RDMA_READ] = {RECORD_READ, RECORD_LONG, IBV_WC_RDMA_READ},
+    [IBV_WR_ATOMIC_FETCH_AND_ADD] = {RECORD_FETCH_ADD, RECORD_LONG, IBV_WC_FETCH_ADD},
+    [IBV_WR_ATOMIC_CMP_AND_SWP] = {RECORD_COMPARE_SWAP, RECORD_LONG, IBV_WC_COMP_SWAP},
+    [IBV_WR_LOCAL_INV] = {0, 0, IBV_WC_LOCAL_INV},
+    [IBV_WR_BIND_MW] = {0, 0, IBV_WC_BIND_MW},
+};
+
+static bool is_local(const struct request *request)
+{
+    return OPERATIONS[request->opcode].kind == 0;
+}
+
+static bool wants_reply(const struct request *request)
+{
+    return OPERATIONS[request->opcode].kind >= RECORD_READ;
+}
+
+static void complete_oldest(struct qp *qp, enum ibv_wc_status status)
+{
+    struct requester *queue = &qp->requester;
+    const struct request *request = request_at(qp, queue->retired++);
+    if (status == IBV_WC_SUCCESS && !(request->flags & IBV_SEND_SIGNALED))
+        return;
+    struct ibv_wc wc = {.wr_id = request->wr_id, .status = status, .qp_num = qp->verbs.qp_num};
+    if (status == IBV_WC_SUCCESS) {
+        wc.opcode = OPERATIONS[request->opcode].completion;
+        wc.byte_len = request->length;
+    }
+    struct slot_release release = {&queue->released, queue->retired};
+    qp->lost_completion |= !emb_cq_add(cq_of(qp->verbs.send_cq), qp->engine, &wc, release);
+}
+
+void emb_requester_flush(struct qp *qp)
+{
+    struct requester *queue = &qp->requester;
+    while (queue->retired != queue->posted)
+        complete_oldest(qp, IBV_WC_WR_FLUSH_ERR);
+    queue->next = queue->posted;
+    queue->retry_ns = 0;
+}
+
+static void fail_oldest(struct qp *qp, enum ibv_wc_status status)
+{
+    complete_oldest(qp, status);
+    emb_qp_fail(qp);
+}
+
+void emb_requester_retire(struct qp *qp)
+{
+    struct requester *queue = &qp->requester;
+    while (queue->retired != queue->posted) {
+        const struct request *request = request_at(qp, queue->retired);
+        if (request->status != IBV_WC_SUCCESS) {
+            fail_oldest(qp, request->status);
+            return;
+        }
+        bool is_executed = (int32_t)(queue->acknowledged - request->sequence) > 0;
+        if (queue->retired == queue->next ||
+            !(request->is_done || (is_executed && !wants_reply(request))))
+            return;
+        complete_oldest(qp, IBV_WC_SUCCESS);
+    }
+}
+
+bool emb_requester_acknowledge(struct qp *qp, uint32_t executed)
+{
+    struct requester *queue = &qp->requester;
+    if ((int32_t)(executed - queue->acknowledged) <= 0)
+        return true;
+    if (executed - queue->acknowledged > queue->transmitted - queue->acknowledged)
+        return false;
+    queue->acknowledged = executed;
+    queue->rnr_retries = 0;
+    emb_requester_retire(qp);
+    return true;
+}
+
+/* A request that failed here stops the queue, and completes when those before it have. */
+static bool stop_at(struct qp *qp, struct request *request, enum ibv_wc_status status)
+{
+    request->status = status;
+    emb_requester_retire(qp);
+    return false;
+}
+
+static bool execute_locally(struct qp *qp, struct request *request)
+{
+    if (request->opcode == IBV_WR_BIND_MW &&
+        !emb_window_bind(qp->verbs.pd, qp->serial, &request->binding))
+        return stop_at(qp, request, IBV_WC_MW_BIND_ERR);
+    if (request->opcode == IBV_WR_LOCAL_INV && !emb_window_invalidate(qp->serial, request->key))
+        return stop_at(qp, request, IBV_WC_LOC_QP_OP_ERR);
+    request->is_done = true;
+    return true;
+}
+
+static bool send_chunk(struct qp *qp, struct request *request)
+{
+    struct requester *queue = &qp->requester;
+    bool is_read = wants_reply(request);
+    /* At depth 0 a card still sends one, for the peer to refuse. */
+    if (is_read && queue->reads_in_flight >= MAX(qp->initiator_depth, 1u))
+        return false;
+    struct place places[MAX_SGE];
+    if (!request_reach(qp, request, is_read ? IBV_ACCESS_LOCAL_WRITE : 0, places))
+        return stop_at(qp, request, IBV_WC_LOC_PROT_ERR);
+    /* A chunk comes from one scatter entry. */
+    uint32_t first_length = request->local.sge[0].length;
+    bool is_in_first = queue->sent_bytes < first_length;
+    uint32_t left = request->length - queue->sent_bytes;
+    uint32_t length =
+        is_read ? 0 : MIN(is_in_first ? first_length - queue->sent_bytes : left, MAX_CHUNK_BYTES);
+    struct place payload = {0};
+    if (length) {
+        payload = is_in_first ? places[0] : places[1];
+        payload.bytes += queue->sent_bytes - (is_in_first ? 0 : first_length);
+    }
+    bool is_last = is_read || length == left;
+    struct record record = {
+        .length = (uint16_t)length,
+        .kind = OPERATIONS[request->opcode].kind,
+        .flags = OPERATIONS[request->opcode].flags | (is_last ? RECORD_LAST : 0) |
+                 (queue->must_resume ? RECORD_RESUME : 0),
+        .srq_number = request->srq_number,
+        .address = request->address + queue->sent_bytes,
+        .operand = request->operand,
+        .swap = request->swap,
+        .key = request->key,
+        .total = left,
+        .immediate = request->immediate,
+    };
+    enum put put = emb_qp_put_from(qp, &record, payload);
+    if (put != PUT)
+        return put == PAGE_GONE && stop_at(qp, request, IBV_WC_LOC_PROT_ERR);
+    queue->must_resume = false;
+    queue->sent_bytes = is_last ? 0 : queue->sent_bytes + length;
+    queue->reads_in_flight += is_read;
+    queue->transmitted += is_last;
+    queue->next += is_last;
+    qp->engine->moved_bulk |= !is_last;
+    return true;
+}
+
+bool emb_requester_step(struct qp *qp)
+{
+    struct requester *queue = &qp->requester;
+    struct request *request = request_at(qp, queue->next);
+    if (request->status != IBV_WC_SUCCESS)
+        return stop_at(qp, request, request->status);
+    if (!request->is_done) {
+        if (queue->retry_ns || ((request->flags & IBV_SEND_FENCE) && queue->reads_in_flight))
+            return false;
+        if (!is_local(request) && queue->peer_is_closed) {
+            queue->retry_ns = emb_now_ns() + GIVE_UP_MS * NS_PER_MS;
+            return false;
+        }
+        if (!is_local(request))
+            return send_chunk(qp, request);
+        if (!execute_locally(qp, request))
+            return false;
+    }
+    queue->next++;
+    emb_requester_retire(qp);
+    return true;
+}
+
+void emb_requester_check_timer(struct qp *qp)
+{
+    struct requester *queue = &qp->requester;
+    if (emb_now_ns() < queue->retry_ns)
+        return;
+    queue->retry_ns = 0;
+    if (queue->peer_is_closed && queue->retired != queue->posted)
+        fail_oldest(qp, IBV_WC_RETRY_EXC_ERR);
+}
+
+static bool take_reply(struct qp *qp, const struct record *record, const uint8_t *payload)
+{
+    struct requester *queue = &qp->requester;
+    if (queue->retired == queue->next)
+        return false;
+    struct request *request = request_at(qp, queue->retired);
+    uint32_t left = request->length - queue->replied_bytes;
+    bool is_last = record->flags & RECORD_LAST;
+    if (!wants_reply(request) || record->length > left || is_last != (record->length == left))
+        return false;
+    if (!pieces_scatter(&request->local, qp->verbs.pd, queue->replied_bytes, payload,
+                        record->length)) {
+        fail_oldest(qp, IBV_WC_LOC_PROT_ERR);
+        return true;
+    }
+    queue->replied_bytes = is_last ? 0 : queue->replied_bytes + record->length;
+    qp->engine->moved_bulk |= !is_last;
+    if (is_last) {
+        request->is_done = true;
+        queue->reads_in_flight--;
+        emb_requester_retire(qp);
+    }
+    return true;
+}
+
+/* InfiniBand's encoding: 1 is 10 us, the delay doubles every two steps, and 0 stands for 32. */
+static uint64_t rnr_delay_ns(uint32_t code)
+{
+    code = code % 32 ? code % 32 : 32;
+    return code == 1 ? 10000 : (code % 2 ? UINT64_C(15000) : UINT64_C(10000)) << code / 2;
+}
+
+static bool go_back(struct qp *qp, const struct record *record)
+{
+    struct requester *queue = &qp->requester;
+    if (queue->retired == queue->posted ||
+        request_at(qp, queue->retired)->sequence != queue->acknowledged || queue->replied_bytes)
+        return false;
+    if (qp->rnr_retry != RETRY_FOR_EVER && queue->rnr_retries++ >= qp->rnr_retry) {
+        fail_oldest(qp, IBV_WC_RNR_RETRY_EXC_ERR);
+        return true;
+    }
+    queue->next = queue->retired;
+    queue->transmitted = queue->acknowledged;
+    queue->sent_bytes = 0;
+    queue->reads_in_flight = 0;
+    queue->must_resume = true;
+    queue->retry_ns = emb_now_ns() + rnr_delay_ns(record->status);
+    return true;
+}
+
+static bool take_closure(struct qp *qp, const struct record *record)
+{
+    struct requester *queue = &qp->requester;
+    bool is_refusal = record->status == IBV_WC_REM_INV_REQ_ERR ||
+                      record->status == IBV_WC_REM_ACCESS_ERR ||
+                      record->status == IBV_WC_REM_OP_ERR;
+    queue->peer_is_closed = true;
+    if (queue->retired == queue->posted)
+        return true;
+    if (is_refusal && request_at(qp, queue->retired)->sequence == record->operand)
+        fail_oldest(qp, record->status);
+    else
+        queue->retry_ns = emb_now_ns() + GIVE_UP_MS * NS_PER_MS;
+    return true;
+}
+
+bool emb_requester_handle(struct qp *qp, const struct record *record, const uint8_t *payload)
+{
+    switch (record->kind) {
+    case RECORD_REPLY:
+        return take_reply(qp, record, payload);
+    case RECORD_NOT_READY:
+        return go_back(qp, record);
+    case RECORD_CLOSED:
+        return take_closure(qp, record);
+    default:
+        return record->kind == RECORD_REPORT;
+    }
+}
