@@ -22,7 +22,7 @@ $(OUT)/embedded-handshake $(OUT)/embedded-wire: $(SHARED)
 $(DEVICE) $(call objects,src/fuzz/c/wire.c src/fuzz/c/handshake.c): FLAGS += -fsanitize=fuzzer-no-link
 
 # driver.c stands in for the device's thread and clock, and turns a failed check into a finding.
-$(OUT)/src/main/c/embedded/device/progress.o: FLAGS += \
+$(call objects,$(addprefix src/main/c/embedded/,base/clock.c device/progress.c)): FLAGS += \
 	$(foreach name,pthread_create epoll_wait clock_gettime,-D$(name)=driver_$(name))
 $(OUT)/src/test/c/support/harness.o: FLAGS += -D_exit=driver_exit
 

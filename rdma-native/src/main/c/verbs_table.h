@@ -120,7 +120,7 @@ int vf_embedded_release(void);
 
 /*
  * Changes how the embedded device behaves, for the whole process and for objects created from now
- * on. embedded/device/settings.c lists the names. Returns -ENOENT for an unknown one.
+ * on. embedded/provider/controls.c lists the names. Returns -ENOENT for an unknown one.
  */
 int vf_embedded_set(const char *name, long value);
 

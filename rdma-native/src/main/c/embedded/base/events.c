@@ -1,7 +1,8 @@
 #include "embedded/base/events.h"
 
-#include "embedded/device/device.h"
+#include "embedded/base/lock.h"
 
+#include <errno.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 

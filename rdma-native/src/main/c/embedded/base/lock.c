@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <time.h>
 
+struct lock emb_device_lock;
+
 enum { SPINS = 512, YIELDS = 64, NAP_NS = 50000 };
 
 /* One waiter watches the lock. The others, and the holder when it comes back, sleep behind it. */

@@ -20,6 +20,9 @@ struct lock {
     pthread_mutex_t turnstile;
 };
 
+/* Guards the creation and destruction of objects, and the connection manager. */
+extern struct lock emb_device_lock;
+
 void emb_lock_in_turn(struct lock *lock);
 
 static inline void emb_lock(struct lock *lock)

@@ -1,5 +1,6 @@
 #include "embedded/cm/cm.h"
 
+#include "embedded/base/random.h"
 #include "embedded/device/settings.h"
 #include "embedded/queue/qp.h"
 

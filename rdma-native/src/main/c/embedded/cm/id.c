@@ -1,6 +1,7 @@
 #include "embedded/cm/cm.h"
 
 #include "embedded/memory/memory.h"
+#include "embedded/queue/engine.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +29,7 @@ int emb_create_event_channel(struct rdma_event_channel **channel)
 {
     int status = emb_device_open();
     if (!status)
-        status = emb_progress_start();
+        status = emb_progress_start(emb_engines_tend);
     if (status)
         return status;
     struct channel *created = emb_object_new(sizeof *created);

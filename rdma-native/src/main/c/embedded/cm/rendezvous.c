@@ -1,9 +1,10 @@
 #include "embedded/cm/rendezvous.h"
 
 #include "embedded/base/address.h"
-#include "embedded/device/device.h"
+#include "embedded/base/random.h"
 #include "embedded/wire/ring.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/un.h>
 #include <unistd.h>

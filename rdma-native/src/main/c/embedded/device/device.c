@@ -1,11 +1,10 @@
 #include "embedded/device/device.h"
 
 #include "embedded/base/numbers.h"
+#include "embedded/device/progress.h"
 #include "embedded/device/settings.h"
-#include "embedded/queue/qp.h"
 
 #include <stdlib.h>
-#include <sys/random.h>
 
 enum { LINK_UP = 5, MAX_OBJECTS = MAX_NUMBERS / 2 };
 
@@ -22,7 +21,6 @@ static struct async_event device_fatal = {
     .body.event_type = IBV_EVENT_DEVICE_FATAL,
 };
 
-struct lock emb_device_lock;
 struct event_queue emb_async_events;
 struct ibv_context emb_context = {
     .device = &device,
@@ -88,6 +86,11 @@ void emb_raise_device_fatal(void)
         emb_event_raise(&emb_async_events, &device_fatal.event);
 }
 
+void emb_ack_device_fatal(void)
+{
+    emb_events_acknowledge(&device_debt, 1);
+}
+
 void *emb_object_new(size_t bytes)
 {
     void *object = calloc(1, bytes);
@@ -100,14 +103,6 @@ void emb_object_free(void *object)
 {
     free(object);
     emb_live_objects--;
-}
-
-int emb_random(void *bytes, size_t length)
-{
-    while (getrandom(bytes, length, 0) < 0)
-        if (errno != EINTR)
-            return -errno;
-    return 0;
 }
 
 int emb_get_devices(struct ibv_context **contexts, int max)
@@ -184,14 +179,4 @@ int emb_get_async_event(struct ibv_context *context, struct ibv_async_event *eve
         return -EAGAIN;
     *event = OWNER(taken, struct async_event, event)->body;
     return 0;
-}
-
-void emb_ack_async_event(struct ibv_async_event *event)
-{
-    if (event->event_type == IBV_EVENT_DEVICE_FATAL)
-        emb_events_acknowledge(&device_debt, 1);
-    else if (event->event_type == IBV_EVENT_CQ_ERR)
-        emb_events_acknowledge(&cq_of(event->element.cq)->async_debt, 1);
-    else
-        emb_events_acknowledge(&qp_of(event->element.qp)->debt, 1);
 }

@@ -1,7 +1,7 @@
 /*
  * The one context of the embedded device, its limits and its asynchronous events.
  *
- * Throughout this folder, a function named after an entry of the table implements it. table.c
+ * In every folder, a function named after an entry of the table implements it. provider/table.c
  * takes the device lock around all of those but the data path and the taking of events.
  */
 #ifndef EMB_DEVICE_H
@@ -28,7 +28,6 @@ struct async_event {
     struct ibv_async_event body;
 };
 
-extern struct lock emb_device_lock;
 extern struct ibv_context emb_context;
 extern struct event_queue emb_async_events;
 
@@ -36,6 +35,7 @@ extern struct event_queue emb_async_events;
 int emb_device_open(void);
 void emb_device_show_transport(void);
 void emb_raise_device_fatal(void);
+void emb_ack_device_fatal(void);
 
 /* Zeroed memory for an object that `live_objects` counts. */
 void *emb_object_new(size_t bytes);
@@ -51,12 +51,9 @@ static inline bool emb_is_shortage(int status)
     return emb_lacks_descriptors(status) || status == -ENOMEM || status == -ENOBUFS;
 }
 
-int emb_random(void *bytes, size_t length);
-
 int emb_get_devices(struct ibv_context **contexts, int max);
 int emb_query_device(struct ibv_context *context, struct ibv_device_attr *attr);
 int emb_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr);
 int emb_get_async_event(struct ibv_context *context, struct ibv_async_event *event);
-void emb_ack_async_event(struct ibv_async_event *event);
 
 #endif

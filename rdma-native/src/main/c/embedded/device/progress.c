@@ -1,31 +1,24 @@
 #include "embedded/device/progress.h"
 
+#include "embedded/base/lock.h"
 #include "embedded/base/numbers.h"
-#include "embedded/device/device.h"
-#include "embedded/queue/engine.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { TICK_MS = 2, TIMER_SCAN_MS = 100, EVENT_BATCH = 64, SLICE_NS = 100000 };
 
 static int epoll_fd = -1;
 static pthread_t thread;
+static progress_task *thread_task;
 static bool is_stopping;
 static struct source waker = {.fd = -1};
 static struct numbers sources;
 static struct node timers = {&timers, &timers};
-
-uint64_t emb_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + (uint64_t)now.tv_nsec;
-}
 
 static int control(struct source *source, int operation, uint32_t events)
 {
@@ -148,7 +141,7 @@ static void *run(void *unused)
         uint64_t now_ns = emb_now_ns();
         if (is_due(&scan_ns, now_ns, TIMER_SCAN_MS))
             expire_timers(now_ns);
-        enum need need = emb_engines_tend(now_ns, is_due(&tick_ns, now_ns, TICK_MS));
+        enum need need = thread_task(now_ns, is_due(&tick_ns, now_ns, TICK_MS));
         if (need == NEEDS_NOTHING)
             timeout_ms = list_is_empty(&timers) ? -1 : TIMER_SCAN_MS;
         else
@@ -191,10 +184,11 @@ static void close_descriptors(void)
     epoll_fd = -1;
 }
 
-int emb_progress_start(void)
+int emb_progress_start(progress_task *task)
 {
     if (epoll_fd >= 0)
         return 0;
+    thread_task = task;
     epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (epoll_fd < 0)
         return -errno;

@@ -5,12 +5,11 @@
 #ifndef EMB_PROGRESS_H
 #define EMB_PROGRESS_H
 
+#include "embedded/base/clock.h"
 #include "embedded/base/list.h"
 
 #include <stdint.h>
 #include <sys/epoll.h>
-
-#define NS_PER_MS UINT64_C(1000000)
 
 /* A descriptor that the thread watches. A zeroed source is closed. `ready` may come for nothing. */
 struct source {
@@ -26,15 +25,19 @@ struct timer {
     void (*expired)(struct timer *timer);
 };
 
+/* What the engines want of the progress thread, from least to most. */
+enum need { NEEDS_NOTHING, NEEDS_TICKS, NEEDS_WATCHING, NEEDS_WORK };
+
+/* Does the work that no poller does. The thread calls it each time that it wakes. */
+typedef enum need progress_task(uint64_t now_ns, bool is_tick);
+
 /* Starts the thread, unless it runs. */
-int emb_progress_start(void);
+int emb_progress_start(progress_task *task);
 /* Waits for the thread's end, with the device lock let go meanwhile, and closes its descriptors. */
 void emb_progress_stop(void);
 
 /* Makes the thread look at the engines. Any thread may call. */
 void emb_progress_wake(void);
-
-uint64_t emb_now_ns(void);
 
 /* Takes the descriptor over, and closes it on failure. It reports nothing until it is told what. */
 int emb_source_open(struct source *source, int fd, void (*ready)(struct source *source));

@@ -1,20 +1,6 @@
-/*
- * The names that vf_embedded_set and vf_embedded_get know:
- *
- *   the settings in the table below
- *   fail.<entry> = N      the Nth next call of that entry returns -ENOMEM; 0 is off
- *   fail.any = N          the same, counted over all calls that create or connect
- *   reset                 set only: restores the settings and ends the faults
- *   raise.device_fatal    set only: sends IBV_EVENT_DEVICE_FATAL
- *   raise.device_removal  set only: sends RDMA_CM_EVENT_DEVICE_REMOVAL to each id on the device
- *   rnr_events            get only: SENDs that found no buffer
- *   live_objects          get only: objects created and not yet destroyed
- */
 #include "embedded/device/settings.h"
 
-#include "embedded/cm/cm.h"
-#include "embedded/device/device.h"
-
+#include <errno.h>
 #include <string.h>
 
 #define GIB (1L << 30)
@@ -153,7 +139,7 @@ static void reset(void)
     emb_has_faults = false;
 }
 
-static int set(const char *name, long value)
+int emb_settings_set(const char *name, long value)
 {
     int setting = find_setting(name);
     int fault = find_fault(name);
@@ -168,26 +154,13 @@ static int set(const char *name, long value)
         emb_has_faults = true;
     } else if (strcmp(name, "reset") == 0) {
         reset();
-    } else if (strcmp(name, "raise.device_fatal") == 0) {
-        emb_raise_device_fatal();
-    } else if (strcmp(name, "raise.device_removal") == 0) {
-        emb_raise_device_removal();
     } else {
         return -ENOENT;
     }
     return 0;
 }
 
-int vf_embedded_set(const char *name, long value)
-{
-    emb_lock(&emb_device_lock);
-    int status = set(name, value);
-    emb_device_show_transport();
-    emb_unlock(&emb_device_lock);
-    return status;
-}
-
-int vf_embedded_get(const char *name, long *value)
+int emb_settings_get(const char *name, long *value)
 {
     int setting = find_setting(name);
     int fault = find_fault(name);

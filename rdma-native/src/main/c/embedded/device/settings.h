@@ -27,6 +27,10 @@ enum setting {
 
 long emb_setting(enum setting setting);
 
+/* By name. Both return -ENOENT for an unknown one. Setting needs the device lock. */
+int emb_settings_set(const char *name, long value);
+int emb_settings_get(const char *name, long *value);
+
 extern atomic_long emb_rnr_events;
 extern atomic_long emb_live_objects;
 

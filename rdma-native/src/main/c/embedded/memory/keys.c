@@ -1,6 +1,9 @@
 #include "embedded/memory/keys.h"
 
-#include "embedded/device/device.h"
+#include "embedded/base/lock.h"
+#include "embedded/base/random.h"
+
+#include <errno.h>
 
 _Atomic(struct key_entry *) emb_key_slots[KEY_SLOTS];
 static uint32_t used;

@@ -1,7 +1,7 @@
 #include "embedded/memory/memory.h"
 
 #include "embedded/device/settings.h"
-#include "embedded/queue/engine.h"
+#include "embedded/memory/registration.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,18 +16,6 @@ enum {
     REMOTE_ACCESS = REMOTE_CHANGE | IBV_ACCESS_REMOTE_READ,
     REGION_ACCESS = REMOTE_ACCESS | IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND |
                     IBV_ACCESS_ON_DEMAND | IBV_ACCESS_OPTIONAL_RANGE,
-};
-
-struct region {
-    struct ibv_mr verbs;
-    struct grant grant;
-    atomic_uint windows;
-};
-
-struct window {
-    struct ibv_mw verbs;
-    struct grant grant;
-    struct region *region;
 };
 
 struct ibv_pd *emb_default_pd(void)
@@ -66,12 +54,6 @@ static int publish(struct ibv_pd *pd, struct grant *grant)
     emb_key_show(&grant->entry);
     pd_of(pd)->users++;
     return 0;
-}
-
-static void hide(const struct grant *grant)
-{
-    emb_key_hide(&grant->entry);
-    emb_engines_quiesce();
 }
 
 /* A card finds bad memory when it pins it. Here it would be a crash at the first access. */
@@ -118,23 +100,6 @@ int emb_reg_mr(struct ibv_pd *pd, void *address, size_t length, unsigned access,
     return 0;
 }
 
-int emb_dereg_mr(struct ibv_mr *mr)
-{
-    struct region *region = (struct region *)mr;
-    if (region->windows)
-        return -EBUSY;
-    hide(&region->grant);
-    if (region->windows) {
-        /* A bind was under way. */
-        emb_key_show(&region->grant.entry);
-        return -EBUSY;
-    }
-    emb_key_release();
-    pd_of(mr->pd)->users--;
-    emb_object_free(region);
-    return 0;
-}
-
 int emb_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **mw)
 {
     if (type != IBV_MW_TYPE_2 || !emb_setting(HAS_WINDOWS) || emb_setting(WINDOWS_ADVERTISED_ONLY))
@@ -156,18 +121,6 @@ int emb_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **mw)
         .type = type,
     };
     *mw = &window->verbs;
-    return 0;
-}
-
-int emb_dealloc_mw(struct ibv_mw *mw)
-{
-    struct window *window = (struct window *)mw;
-    hide(&window->grant);
-    emb_key_release();
-    if (window->grant.bound_to)
-        window->region->windows--;
-    pd_of(mw->pd)->users--;
-    emb_object_free(window);
     return 0;
 }
 

@@ -2,7 +2,7 @@
  * Protection domains, regions and windows.
  *
  * Memory is reached only under an engine's lock, by a key that is looked up afresh for each chunk.
- * So a key is dead once it has left the table and every engine has been let go of once.
+ * queue/revoke.h, which can wait for the engines, destroys regions and windows.
  */
 #ifndef EMB_MEMORY_H
 #define EMB_MEMORY_H
@@ -101,8 +101,6 @@ int emb_alloc_pd(struct ibv_context *context, struct ibv_pd **pd);
 int emb_dealloc_pd(struct ibv_pd *pd);
 int emb_reg_mr(struct ibv_pd *pd, void *address, size_t length, unsigned access,
                struct ibv_mr **mr);
-int emb_dereg_mr(struct ibv_mr *mr);
 int emb_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **mw);
-int emb_dealloc_mw(struct ibv_mw *mw);
 
 #endif

@@ -2,6 +2,7 @@
 #include "embedded/cm/cm.h"
 #include "embedded/device/settings.h"
 #include "embedded/queue/datagram.h"
+#include "embedded/queue/revoke.h"
 
 #define UNLOCKED(name, parameters, ...)                                                            \
     static int call_##name parameters                                                              \
@@ -115,6 +116,16 @@ static void call_destroy_event_channel(struct rdma_event_channel *channel)
     emb_unlock(&emb_device_lock);
 }
 
+static void call_ack_async_event(struct ibv_async_event *event)
+{
+    if (event->event_type == IBV_EVENT_DEVICE_FATAL)
+        emb_ack_device_fatal();
+    else if (event->event_type == IBV_EVENT_CQ_ERR)
+        emb_events_acknowledge(&cq_of(event->element.cq)->async_debt, 1);
+    else
+        emb_events_acknowledge(&qp_of(event->element.qp)->debt, 1);
+}
+
 /* The device has no multicast, and says so in max_mcast_grp. */
 static int call_join_multicast(struct rdma_cm_id *id, struct sockaddr *group, void *context)
 {
@@ -141,7 +152,7 @@ static const struct vf_verbs TABLE = {
     .query_device = call_query_device,
     .query_port = call_query_port,
     .get_async_event = call_get_async_event,
-    .ack_async_event = emb_ack_async_event,
+    .ack_async_event = call_ack_async_event,
     .alloc_pd = call_alloc_pd,
     .dealloc_pd = call_dealloc_pd,
     .reg_mr = call_reg_mr,

@@ -12,6 +12,7 @@
 
 #include "embedded/base/list.h"
 #include "embedded/base/lock.h"
+#include "embedded/device/progress.h"
 
 #include <infiniband/verbs.h>
 
@@ -49,9 +50,6 @@ struct engine {
     struct node node;
     struct node members;
 };
-
-/* What the engines want of the progress thread, from least to most. */
-enum need { NEEDS_NOTHING, NEEDS_TICKS, NEEDS_WATCHING, NEEDS_WORK };
 
 /* Under the engine's lock. */
 /* Every poll counts, also one that waiting completions fill, or the takeover would never end. */

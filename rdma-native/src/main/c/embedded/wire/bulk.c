@@ -1,6 +1,6 @@
 #include "embedded/wire/bulk.h"
 
-#include "embedded/device/progress.h"
+#include "embedded/base/clock.h"
 #include "embedded/wire/record.h"
 
 #include <string.h>

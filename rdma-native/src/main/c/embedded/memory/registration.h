@@ -1,0 +1,19 @@
+/* The two kinds of object that a key can name. */
+#ifndef EMB_REGISTRATION_H
+#define EMB_REGISTRATION_H
+
+#include "embedded/memory/memory.h"
+
+struct region {
+    struct ibv_mr verbs;
+    struct grant grant;
+    atomic_uint windows;
+};
+
+struct window {
+    struct ibv_mw verbs;
+    struct grant grant;
+    struct region *region;
+};
+
+#endif
