@@ -2,7 +2,8 @@
 #
 #   make library                      the JNI library
 #   make libraries                    the same for each of MACHINES, with cross compilers
-#   make tests                        one program for each folder of src/test/c
+#   make tests                        check-layers, and one program for each folder of src/test/c
+#   make check-layers                 checks that the embedded device's folders depend one way
 #   make tests SANITIZE=address,undefined OUT=target/asan
 #
 # Warnings are errors only with WERROR=1, so that a newer compiler cannot fail a user's build.
@@ -24,18 +25,22 @@ FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -fPIC -fvisibility=hidden -pthread
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 
 objects = $(patsubst %.c,$(OUT)/%.o,$(sort $(wildcard $(1))))
-PROVIDERS := $(call objects,$(SOURCE)/system*.c $(SOURCE)/embedded/*/*.c)
+EMBEDDED := $(call objects,$(SOURCE)/embedded/*/*.c)
+PROVIDERS := $(EMBEDDED) $(call objects,$(SOURCE)/system*.c)
 CORE := $(call objects,$(SOURCE)/core/*.c)
 JNI := $(call objects,$(SOURCE)/jni/*.c)
 SUPPORT := $(call objects,src/test/c/support/*.c)
 SUITES := $(filter-out support,$(notdir $(patsubst %/,%,$(wildcard src/test/c/*/))))
 
-.PHONY: library libraries tests
+.PHONY: library libraries tests check-layers
 # An earlier build's libraries for other machines would go stale, and still reach the jar.
 library: $(LIBRARY)
 	rm -rf $(addprefix $(PLATFORMS)/linux-,$(OTHER_MACHINES))
 libraries: $(LIBRARY) $(addprefix cross-,$(OTHER_MACHINES))
-tests: $(addprefix $(OUT)/,$(SUITES))
+tests: check-layers $(addprefix $(OUT)/,$(SUITES))
+
+check-layers: $(EMBEDDED)
+	@NM=$$($(CC) -print-prog-name=nm) sh src/test/sh/check-layers $^
 
 cross-%:
 	@command -v $*-linux-gnu-gcc >/dev/null || { echo "There is no $*-linux-gnu-gcc. Install it," \
