@@ -14,7 +14,7 @@
 #include "embedded/device/progress.h"
 #include "embedded/queue/receive_queue.h"
 #include "embedded/wire/ring.h"
-#include "embedded/wire/stream.h"
+#include "embedded/wire/tcp.h"
 
 #include <netinet/in.h>
 

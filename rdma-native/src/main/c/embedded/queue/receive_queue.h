@@ -2,7 +2,7 @@
 #ifndef EMB_RECEIVE_QUEUE_H
 #define EMB_RECEIVE_QUEUE_H
 
-#include "embedded/memory/pieces.h"
+#include "embedded/memory/scatter_list.h"
 #include "embedded/queue/cq.h"
 
 struct receive {

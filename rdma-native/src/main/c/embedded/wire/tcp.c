@@ -1,4 +1,4 @@
-#include "embedded/wire/stream.h"
+#include "embedded/wire/tcp.h"
 
 #include <errno.h>
 #include <string.h>
