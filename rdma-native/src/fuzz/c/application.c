@@ -10,9 +10,9 @@ static void release_domain(void *domain)
     CHECK_OK(verbs->close_xrcd(domain));
 }
 
-static void release_window(void *window)
+static void release_mw(void *mw)
 {
-    CHECK_OK(verbs->dealloc_mw(window));
+    CHECK_OK(verbs->dealloc_mw(mw));
 }
 
 static void release_qp(void *id)
@@ -49,8 +49,8 @@ struct application *new_application(struct input *input)
     struct application *app = test_alloc(sizeof *app);
     struct ibv_pd *pd = new_pd();
     arena_open(pd);
-    CHECK_OK(verbs->alloc_mw(pd, IBV_MW_TYPE_2, &app->window));
-    test_defer(release_window, app->window);
+    CHECK_OK(verbs->alloc_mw(pd, IBV_MW_TYPE_2, &app->mw));
+    test_defer(release_mw, app->mw);
     app->cq = new_cq(2 * QUEUE_DEPTH, NULL, NULL);
     struct ibv_qp_init_attr_ex attr = {
         .send_cq = app->cq,
@@ -79,16 +79,16 @@ struct application *new_application(struct input *input)
         app->peer = new_datagram_peer(qp_of(app->qp));
         return app;
     }
-    struct qp_terms terms = {0};
-    terms.initiator_depth = (uint8_t)(4 - choose(input, 5));
-    terms.responder_resources = (uint8_t)(8 - choose(input, 9));
-    terms.rnr_retry = (uint8_t)(7 - choose(input, 8));
-    app->peer = new_peer(qp_of(app->qp), choose(input, 2), &terms);
+    struct negotiated_params negotiated = {0};
+    negotiated.initiator_depth = (uint8_t)(4 - choose(input, 5));
+    negotiated.responder_resources = (uint8_t)(8 - choose(input, 9));
+    negotiated.rnr_retry = (uint8_t)(7 - choose(input, 8));
+    app->peer = new_peer(qp_of(app->qp), choose(input, 2), &negotiated);
     return app;
 }
 
-/* Memory is lent only once, so a write that comes too late shows. */
-static struct ibv_sge lend_local(struct application *app, uint32_t bytes)
+/* Each range is made writable only once, so a write that comes too late shows. */
+static struct ibv_sge writable_local(struct application *app, uint32_t bytes)
 {
     enum { GAP_BYTES = 8 };
     const struct ibv_mr *local = arena_region(LOCAL);
@@ -97,7 +97,7 @@ static struct ibv_sge lend_local(struct application *app, uint32_t bytes)
     struct ibv_sge piece = part_of(local, app->local_bytes_used, bytes);
     app->local_bytes_used += bytes + GAP_BYTES;
     if (arena_registration(LOCAL))
-        arena_lend(piece.addr, bytes);
+        arena_allow_writes(piece.addr, bytes);
     return piece;
 }
 
@@ -113,10 +113,10 @@ void post_receive(struct application *app, struct input *input)
     if (!work || app->qp->qp_type == IBV_QPT_XRC_SEND)
         return;
     struct ibv_recv_wr *bad, request = {.wr_id = RECEIVE_BIT | app->receives.posted++,
-                                        .sg_list = work->pieces,
+                                        .sg_list = work->scatter,
                                         .num_sge = app->srq ? 1 : 2};
     for (int i = 0; i < request.num_sge; i++)
-        work->pieces[i] = lend_local(app, take_length(input));
+        work->scatter[i] = writable_local(app, take_length(input));
     work->is_pending = true;
     CHECK_OK(app->srq ? verbs->post_srq_recv(app->srq, &request, &bad)
                       : verbs->post_recv(app->qp, &request, &bad));
@@ -127,22 +127,22 @@ bool gets_answer(enum ibv_wr_opcode opcode)
     return opcode >= IBV_WR_RDMA_READ && opcode <= IBV_WR_ATOMIC_FETCH_AND_ADD;
 }
 
-static uint64_t window_address(void)
+static uint64_t mw_address(void)
 {
-    return (uintptr_t)arena_region(WINDOWED)->addr + WINDOW_OFFSET;
+    return (uintptr_t)arena_region(BEHIND_MW)->addr + MW_OFFSET;
 }
 
-/* Only once, so that the loan of its bytes ends with the first invalidation. */
+/* Only once, so that its bytes stop being writable at the first invalidation. */
 static bool describe_bind(struct application *app, struct ibv_send_wr *request)
 {
-    if (app->has_bound || !arena_registration(WINDOWED))
+    if (app->has_bound || !arena_registration(BEHIND_MW))
         return false;
     app->has_bound = true;
-    request->bind_mw.mw = app->window;
-    request->bind_mw.rkey = app->window->rkey;
+    request->bind_mw.mw = app->mw;
+    request->bind_mw.rkey = app->mw->rkey;
     request->bind_mw.bind_info = (struct ibv_mw_bind_info){
-        arena_registration(WINDOWED), window_address(), WINDOW_BYTES, IBV_ACCESS_REMOTE_WRITE};
-    arena_lend(window_address(), WINDOW_BYTES);
+        arena_registration(BEHIND_MW), mw_address(), MW_BYTES, IBV_ACCESS_REMOTE_WRITE};
+    arena_allow_writes(mw_address(), MW_BYTES);
     return true;
 }
 
@@ -153,7 +153,7 @@ void post_request(struct application *app, struct input *input)
         return;
     work->opcode = choose(input, IBV_WR_BIND_MW + 1);
     struct ibv_send_wr *bad, request = {.wr_id = app->sends.posted,
-                                        .sg_list = work->pieces,
+                                        .sg_list = work->scatter,
                                         .num_sge = 2,
                                         .opcode = work->opcode,
                                         .send_flags = is_rare(input) ? IBV_SEND_FENCE : 0};
@@ -161,16 +161,16 @@ void post_request(struct application *app, struct input *input)
         if (!describe_bind(app, &request))
             return;
     } else if (work->opcode == IBV_WR_LOCAL_INV) {
-        request.invalidate_rkey = app->window->rkey;
+        request.invalidate_rkey = app->mw->rkey;
     } else if (work->opcode == IBV_WR_RDMA_READ) {
         for (int i = 0; i < 2; i++)
-            work->pieces[i] = lend_local(app, take_length(input));
+            work->scatter[i] = writable_local(app, take_length(input));
     } else if (gets_answer(work->opcode)) {
-        work->pieces[0] = lend_local(app, sizeof(uint64_t));
+        work->scatter[0] = writable_local(app, sizeof(uint64_t));
     } else {
         for (int i = 0; i < 2; i++)
-            work->pieces[i] = part_of(arena_region(READABLE), 0, take_length(input));
-        if (work->pieces[0].length + work->pieces[1].length <= INLINE_BYTES / 2)
+            work->scatter[i] = part_of(arena_region(READABLE), 0, take_length(input));
+        if (work->scatter[0].length + work->scatter[1].length <= INLINE_BYTES / 2)
             request.send_flags |= IBV_SEND_INLINE;
     }
     app->sends.posted++;
@@ -181,13 +181,13 @@ void post_request(struct application *app, struct input *input)
 /* A byte that counts but never arrived would pass off old contents as the peer's. */
 static void check_arrived(const struct application *app, const struct work *work, uint32_t bytes)
 {
-    CHECK_GE(work->pieces[0].length + work->pieces[1].length, bytes);
+    CHECK_GE(work->scatter[0].length + work->scatter[1].length, bytes);
     uint32_t header = app->qp->qp_type == IBV_QPT_UD ? sizeof(struct ibv_grh) : 0;
     CHECK_GE(bytes, header);
     for (int i = 0; i < 2 && !app->peer->has_scribbled && arena_registration(LOCAL); i++) {
-        uint32_t part = MIN(bytes, work->pieces[i].length);
+        uint32_t part = MIN(bytes, work->scatter[i].length);
         uint32_t skipped = MIN(header, part);
-        CHECK(all_equal((const void *)(uintptr_t)(work->pieces[i].addr + skipped), part - skipped,
+        CHECK(all_equal((const void *)(uintptr_t)(work->scatter[i].addr + skipped), part - skipped,
                         PEER_BYTE));
         header -= skipped;
         bytes -= part;
@@ -211,11 +211,11 @@ static void complete(struct application *app, const struct ibv_wc *wc)
         else if (is_receive || gets_answer(work->opcode))
             check_arrived(app, work, wc->byte_len);
         else if (work->opcode == IBV_WR_LOCAL_INV)
-            arena_take_back(window_address());
+            arena_forbid_writes(mw_address());
     }
     for (int i = 0; i < 2; i++)
-        if (work->pieces[i].length)
-            arena_take_back(work->pieces[i].addr);
+        if (work->scatter[i].length)
+            arena_forbid_writes(work->scatter[i].addr);
 }
 
 void poll_completions(struct application *app)

@@ -4,10 +4,10 @@
 
 #include "peer.h"
 
-enum { QUEUE_DEPTH = 16, WINDOW_OFFSET = 32, WINDOW_BYTES = 32 };
+enum { QUEUE_DEPTH = 16, MW_OFFSET = 32, MW_BYTES = 32 };
 
 struct work {
-    struct ibv_sge pieces[2];
+    struct ibv_sge scatter[2];
     enum ibv_wr_opcode opcode;
     bool is_pending;
 };
@@ -23,7 +23,7 @@ struct application {
     struct ibv_cq *cq;
     struct ibv_srq *srq;
     uint32_t srq_number;
-    struct ibv_mw *window;
+    struct ibv_mw *mw;
     bool has_bound;
     struct work_queue sends;
     struct work_queue receives;
@@ -31,7 +31,7 @@ struct application {
     struct peer *peer;
 };
 
-/* The input chooses the kind of queue pair, its wire and its terms. */
+/* The input chooses the kind of queue pair, its wire and its parameters. */
 struct application *new_application(struct input *input);
 bool gets_answer(enum ibv_wr_opcode opcode);
 void post_receive(struct application *app, struct input *input);

@@ -1,6 +1,6 @@
 #include "arena.h"
 
-enum { GAP_BYTES = 512, ARENA_BYTES = 256 << 10, MAX_LOANS = 256 };
+enum { GAP_BYTES = 512, ARENA_BYTES = 256 << 10, MAX_WRITABLE_RANGES = 256 };
 enum { CHANGE = IBV_ACCESS_LOCAL_WRITE, REMOTE_CHANGE = CHANGE | IBV_ACCESS_REMOTE_WRITE };
 
 static const struct {
@@ -10,7 +10,7 @@ static const struct {
     [WRITABLE] = {40000, REMOTE_CHANGE},
     [READABLE] = {70000, IBV_ACCESS_REMOTE_READ},
     [ATOMIC] = {32, CHANGE | IBV_ACCESS_REMOTE_ATOMIC},
-    [WINDOWED] = {96, CHANGE | IBV_ACCESS_MW_BIND},
+    [BEHIND_MW] = {96, CHANGE | IBV_ACCESS_MW_BIND},
     [LOCAL] = {128 << 10, CHANGE},
     [FOREIGN] = {64, REMOTE_CHANGE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC},
 };
@@ -19,8 +19,8 @@ static _Alignas(64) uint8_t arena[ARENA_BYTES];
 static uint8_t original[ARENA_BYTES];
 static struct ibv_mr regions[REGIONS];
 static struct ibv_mr *registrations[REGIONS];
-static struct ibv_sge loans[MAX_LOANS];
-static unsigned loan_count;
+static struct ibv_sge writable_ranges[MAX_WRITABLE_RANGES];
+static unsigned writable_count;
 
 bool all_equal(const void *bytes, size_t length, uint8_t value)
 {
@@ -37,20 +37,20 @@ static void check_unchanged(size_t offset, size_t length)
     FAIL("byte %zu of the arena changed while it was not granted", offset);
 }
 
-void arena_lend(uint64_t address, uint32_t length)
+void arena_allow_writes(uint64_t address, uint32_t length)
 {
     check_unchanged(address - (uintptr_t)arena, length);
-    CHECK_LT(loan_count, MAX_LOANS);
-    loans[loan_count++] = (struct ibv_sge){.addr = address, .length = length};
+    CHECK_LT(writable_count, MAX_WRITABLE_RANGES);
+    writable_ranges[writable_count++] = (struct ibv_sge){.addr = address, .length = length};
 }
 
-void arena_take_back(uint64_t address)
+void arena_forbid_writes(uint64_t address)
 {
     size_t offset = address - (uintptr_t)arena;
-    for (unsigned i = 0; i < loan_count; i++) {
-        if (loans[i].addr == address) {
-            memcpy(arena + offset, original + offset, loans[i].length);
-            loans[i] = loans[--loan_count];
+    for (unsigned i = 0; i < writable_count; i++) {
+        if (writable_ranges[i].addr == address) {
+            memcpy(arena + offset, original + offset, writable_ranges[i].length);
+            writable_ranges[i] = writable_ranges[--writable_count];
             return;
         }
     }
@@ -68,14 +68,14 @@ struct ibv_mr *arena_registration(enum region region)
 
 void arena_revoke(enum region region)
 {
-    /* A bound window keeps its region. */
+    /* A bound memory window keeps its region. */
     if (!registrations[region] || verbs->dereg_mr(registrations[region]) == -EBUSY)
         return;
     registrations[region] = NULL;
     uint64_t start = (uintptr_t)regions[region].addr;
-    for (unsigned i = loan_count; i-- > 0;)
-        if (loans[i].addr - start < regions[region].length)
-            arena_take_back(loans[i].addr);
+    for (unsigned i = writable_count; i-- > 0;)
+        if (writable_ranges[i].addr - start < regions[region].length)
+            arena_forbid_writes(writable_ranges[i].addr);
 }
 
 static void arena_close(void *unused)
@@ -104,7 +104,7 @@ void arena_open(struct ibv_pd *pd)
     }
     if (is_first)
         memcpy(original, arena, ARENA_BYTES);
-    arena_lend((uintptr_t)regions[WRITABLE].addr, LAYOUT[WRITABLE].bytes);
-    arena_lend((uintptr_t)regions[ATOMIC].addr, LAYOUT[ATOMIC].bytes);
+    arena_allow_writes((uintptr_t)regions[WRITABLE].addr, LAYOUT[WRITABLE].bytes);
+    arena_allow_writes((uintptr_t)regions[ATOMIC].addr, LAYOUT[ATOMIC].bytes);
     test_defer(arena_close, arena);
 }

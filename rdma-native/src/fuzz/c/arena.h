@@ -8,8 +8,8 @@ enum region {
     WRITABLE,
     READABLE,
     ATOMIC,
-    /* The peer may write to its middle, while the window is bound. */
-    WINDOWED,
+    /* The peer may write to its middle, while the memory window is bound. */
+    BEHIND_MW,
     /* For receives and the answers to READs. */
     LOCAL,
     /* With every right, in another protection domain. */
@@ -28,9 +28,9 @@ const struct ibv_mr *arena_region(enum region region);
 struct ibv_mr *arena_registration(enum region region);
 void arena_revoke(enum region region);
 
-/* Checks that the bytes are unchanged, and allows them to change until they are taken back. */
-void arena_lend(uint64_t address, uint32_t length);
-void arena_take_back(uint64_t address);
+/* Checks that the bytes are unchanged, and allows them to change until arena_forbid_writes. */
+void arena_allow_writes(uint64_t address, uint32_t length);
+void arena_forbid_writes(uint64_t address);
 
 bool all_equal(const void *bytes, size_t length, uint8_t value);
 

@@ -71,14 +71,14 @@ int driver_own(int fd)
 static uint64_t open_descriptors(void)
 {
     enum { COUNT = 32 };
-    struct pollfd probes[COUNT];
+    struct pollfd watched[COUNT];
     for (int fd = 0; fd < COUNT; fd++)
-        probes[fd] = (struct pollfd){.fd = fd};
-    while (poll(probes, COUNT, 0) < 0)
+        watched[fd] = (struct pollfd){.fd = fd};
+    while (poll(watched, COUNT, 0) < 0)
         CHECK_EQ(errno, EINTR);
     uint64_t open = 0;
     for (int fd = 0; fd < COUNT; fd++)
-        open |= (uint64_t) !(probes[fd].revents & POLLNVAL) << fd;
+        open |= (uint64_t) !(watched[fd].revents & POLLNVAL) << fd;
     return open;
 }
 

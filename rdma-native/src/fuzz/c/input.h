@@ -1,4 +1,4 @@
-/* Reads a fuzzer's input as a series of choices. Past its end all are 0, the sound choice. */
+/* Reads a fuzzer's input as a series of choices. Past its end all are 0, the valid choice. */
 #ifndef VF_FUZZ_INPUT_H
 #define VF_FUZZ_INPUT_H
 

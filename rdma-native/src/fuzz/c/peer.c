@@ -15,9 +15,9 @@ static void release_guard(void *guard)
     CHECK_OK(munmap(guard, GUARD_BYTES));
 }
 
-static void release_stream(void *stream)
+static void release_tcp(void *tcp)
 {
-    emb_stream_free(stream);
+    emb_tcp_free(tcp);
 }
 
 /* The queue pair reads the second ring, so a read past its end faults. */
@@ -31,7 +31,7 @@ static uint8_t *map_rings(void)
     return mapping;
 }
 
-struct peer *new_peer(struct qp *qp, bool shares_memory, const struct qp_terms *terms)
+struct peer *new_peer(struct qp *qp, bool shares_memory, const struct negotiated_params *negotiated)
 {
     static uint8_t unsent[UNSENT_CAPACITY];
     struct peer *peer = test_alloc(sizeof *peer);
@@ -42,10 +42,10 @@ struct peer *new_peer(struct qp *qp, bool shares_memory, const struct qp_terms *
         peer->mapping = map_rings();
         emb_ring_init(&peer->ring, peer->mapping, false, FIRST_STAMP);
     } else {
-        CHECK_OK(emb_stream_init(&peer->stream, peer->fd, FIRST_STAMP));
-        test_defer(release_stream, &peer->stream);
+        CHECK_OK(emb_tcp_init(&peer->tcp, peer->fd, FIRST_STAMP));
+        test_defer(release_tcp, &peer->tcp);
     }
-    CHECK_OK(emb_qp_make_ready(qp, terms));
+    CHECK_OK(emb_qp_make_ready(qp, negotiated));
     CHECK_OK(emb_qp_attach(qp, fds[1], peer->mapping, true, FIRST_STAMP));
     return peer;
 }
@@ -77,7 +77,7 @@ void peer_send_datagram(struct peer *peer, struct input *input)
 
 void peer_put(struct peer *peer, struct record record, bool rewinds)
 {
-    uint32_t bytes = record_bytes(&record, peer->mapping ? LINE_BYTES : STREAM_ALIGNMENT);
+    uint32_t bytes = record_bytes(&record, peer->mapping ? LINE_BYTES : TCP_WIRE_ALIGNMENT);
     uint8_t *at;
     if (peer->mapping) {
         peer->last_offset = rewinds ? 0 : peer->offset;
@@ -151,9 +151,9 @@ void peer_read(struct peer *peer)
         check_record(&record, emb_ring_take(&peer->ring, &record));
         emb_ring_consume(&peer->ring, &record);
     }
-    peer->stream.was_drained = false;
-    while (!peer->mapping && emb_stream_has_record(&peer->stream)) {
-        check_record(&record, emb_stream_take(&peer->stream, &record));
-        emb_stream_consume(&peer->stream, &record);
+    peer->tcp.was_drained = false;
+    while (!peer->mapping && emb_tcp_has_record(&peer->tcp)) {
+        check_record(&record, emb_tcp_take(&peer->tcp, &record));
+        emb_tcp_consume(&peer->tcp, &record);
     }
 }

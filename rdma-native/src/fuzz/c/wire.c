@@ -1,6 +1,6 @@
 /*
- * Records and shared words from a peer that keeps to no rule, on a ring or a stream, against a
- * queue pair with receives, regions, a window and requests of its own. Also its datagrams.
+ * Records and shared words from a peer that keeps to no rule, on a ring or TCP, against a
+ * queue pair with receives, regions, a memory window and requests of its own. Also its datagrams.
  *
  * No byte changes unless it is granted at that time, and no secret byte is sent. Each request
  * completes once and in order, and what it says has arrived has arrived.
@@ -22,11 +22,11 @@ static void aim(struct record *record, const struct application *app, struct inp
     if (flaw == OTHER_REGION)
         region = choose(input, REGIONS);
     else if (region == WRITABLE && app->has_bound && choose(input, 2))
-        region = WINDOWED;
+        region = BEHIND_MW;
     const struct ibv_mr *mr = arena_region(region);
-    uint32_t size = region == WINDOWED ? WINDOW_BYTES : (uint32_t)mr->length;
-    record->key = region == WINDOWED ? app->window->rkey : mr->rkey;
-    record->address = (uintptr_t)mr->addr + (region == WINDOWED ? WINDOW_OFFSET : 0);
+    uint32_t size = region == BEHIND_MW ? MW_BYTES : (uint32_t)mr->length;
+    record->key = region == BEHIND_MW ? app->mw->rkey : mr->rkey;
+    record->address = (uintptr_t)mr->addr + (region == BEHIND_MW ? MW_OFFSET : 0);
     uint32_t total = (uint32_t)take_length(input) << choose(input, 2);
     record->total = record->kind > RECORD_READ ? sizeof(uint64_t) : MIN(total, size);
     /* This flaw takes no branch of its own in the device, so coverage would never lead to it. */
@@ -108,7 +108,7 @@ static void put_record(struct application *app, struct input *input)
         record.operand = executed + choose(input, 3);
         record.swap = record.status = choose(input, 40);
     }
-    /* Copies fill the ring, the stream's buffer and the queue of replies. */
+    /* Copies fill the ring, the TCP wire's buffer and the queue of replies. */
     bool rewinds = is_rare(input);
     for (unsigned copies = is_rare(input) ? 9 : 1; copies; copies--)
         peer_put(app->peer, record, rewinds && copies == 1);

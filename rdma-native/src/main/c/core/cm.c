@@ -43,7 +43,7 @@ static void copy_event(const struct rdma_cm_event *event, struct vf_cm_event *ou
         out->destination = (struct vf_destination){ud->ah_attr, ud->qp_num, ud->qkey, 0};
     if (event->event == RDMA_CM_EVENT_MULTICAST_JOIN ||
         event->event == RDMA_CM_EVENT_MULTICAST_ERROR) {
-        out->destination.token = VF_FROM_CONTEXT(ud->private_data);
+        out->destination.join_context = VF_FROM_CONTEXT(ud->private_data);
     } else if (param->private_data) {
         out->private_bytes = param->private_data_len;
         memcpy(out->private_data, param->private_data, param->private_data_len);

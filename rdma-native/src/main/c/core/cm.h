@@ -16,7 +16,7 @@ struct vf_destination {
     struct ibv_ah_attr path;
     uint32_t qp_num;
     uint32_t qkey;
-    int64_t token; /* of a group's join */
+    int64_t join_context; /* as passed to vf_datagram_join */
 };
 _Static_assert(sizeof(struct vf_destination) == 48, "DestinationDescriptor has the same layout");
 

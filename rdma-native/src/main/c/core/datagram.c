@@ -53,10 +53,10 @@ int vf_datagram_max_groups(vf_handle device)
     return result ? result : attr.max_mcast_grp;
 }
 
-int vf_datagram_join(vf_handle id, union vf_address *group, int64_t token)
+int vf_datagram_join(vf_handle id, union vf_address *group, int64_t join_context)
 {
     VF_RESOLVE(slot, id, VF_ID);
-    return slot->verbs->join_multicast(slot->object, &group->any, VF_TO_CONTEXT(token));
+    return slot->verbs->join_multicast(slot->object, &group->any, VF_TO_CONTEXT(join_context));
 }
 
 int vf_datagram_leave(vf_handle id, union vf_address *group)

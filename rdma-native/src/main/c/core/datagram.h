@@ -30,8 +30,8 @@ int vf_datagram_answer(vf_handle request, uint32_t qp_num);
 /* How many multicast groups the device can join. */
 int vf_datagram_max_groups(vf_handle device);
 
-/* The id's queue pair, if it has one, is attached. `token` comes back in the group's events. */
-int vf_datagram_join(vf_handle id, union vf_address *group, int64_t token);
+/* The id's queue pair, if it has one, is attached. `join_context` is in the group's events. */
+int vf_datagram_join(vf_handle id, union vf_address *group, int64_t join_context);
 int vf_datagram_leave(vf_handle id, union vf_address *group);
 
 vf_handle vf_ah_create(vf_handle pd, struct vf_destination *destination);

@@ -78,7 +78,7 @@ int vf_device_query(vf_handle device, int64_t fields[VF_DEVICE_FIELDS])
     fields[VF_DEVICE_MAX_MESSAGE_BYTES] = port.max_msg_sz;
     fields[VF_DEVICE_XRC] = !!(attr.device_cap_flags & IBV_DEVICE_XRC);
     fields[VF_DEVICE_ATOMICS] = attr.atomic_cap != IBV_ATOMIC_NONE;
-    fields[VF_DEVICE_WINDOWS] =
+    fields[VF_DEVICE_MEMORY_WINDOWS] =
         !!(attr.device_cap_flags & (IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B));
     fields[VF_DEVICE_ASYNC_FD] = context->async_fd;
     return 0;

@@ -13,7 +13,7 @@ int64_t vf_mr_lkey(vf_handle mr);
 int64_t vf_mr_rkey(vf_handle mr);
 int vf_mr_destroy(vf_handle mr);
 
-/* A type 2 window. */
+/* A type 2 memory window. */
 vf_handle vf_mw_create(vf_handle pd);
 int64_t vf_mw_rkey(vf_handle mw);
 int vf_mw_destroy(vf_handle mw);

@@ -10,7 +10,7 @@
 
 enum { MAX_COMMANDS = 256, RING_BYTES = 16384, RING_TRAILER_BYTES = 768 };
 enum { MAX_QUEUES = 256, POLL_BATCH = 64, ACK_BATCH = 64, MAX_EVENTS = 16 };
-enum { AWAKE, SIGNALLED, SLEEPING };
+enum { AWAKE, WOKEN, SLEEPING };
 
 /* TurnDescriptor has the same layout. */
 struct area {
@@ -212,7 +212,7 @@ int vf_loop_turn(vf_handle handle, int receives, int sends, int spins, int timeo
     if (result)
         return result;
     while ((result = poll_queues(loop)) == VF_TURN_DRAINED) {
-        if (atomic_load_explicit(&loop->area->state, memory_order_relaxed) == SIGNALLED)
+        if (atomic_load_explicit(&loop->area->state, memory_order_relaxed) == WOKEN)
             break;
         if (spins-- <= 0)
             return timeout_ms ? sleep_until_event(loop, timeout_ms) : result;

@@ -23,7 +23,7 @@ int vf_loop_post(vf_handle loop, int receives, int sends);
 
 /*
  * Posts, then polls up to 1 + `spins` times. If nothing came and `timeout_ms` is not 0, it sleeps
- * for that long at most (-1: without limit). Another thread's signal ends both waits.
+ * for that long at most (-1: without limit). vf_loop_wake, from another thread, ends both waits.
  */
 int vf_loop_turn(vf_handle loop, int receives, int sends, int spins, int timeout_ms);
 

@@ -35,12 +35,13 @@ static int post_receive_chain(const struct vf_command *commands, int count, int 
 
 static int describe_bind(const struct vf_command *command, struct ibv_send_wr *wr)
 {
-    VF_RESOLVE(window, (vf_handle)command->operands[0], VF_MW);
+    VF_RESOLVE(mw, (vf_handle)command->operands[0], VF_MW);
     VF_RESOLVE(region, (vf_handle)command->operands[1], VF_MR);
     wr->num_sge = 0;
-    wr->bind_mw.mw = window->object;
+    wr->bind_mw.mw = mw->object;
     wr->bind_mw.rkey = command->rkey;
-    /* A window may be longer than `length` can say, so its length takes the remote address's place.
+    /* A memory window may be longer than `length` can say, so its length takes the remote address's
+     * place.
      */
     wr->bind_mw.bind_info = (struct ibv_mw_bind_info){.mr = region->object,
                                                       .addr = command->address,
@@ -136,7 +137,8 @@ static inline bool post_all(struct vf_command *commands, int count, post_chain *
     return all_posted;
 }
 
-/* A conversation posts one command at a time. The compiler makes a copy for it without the loops.
+/* Request-reply traffic posts one command at a time. The compiler makes a copy for it without the
+ * loops.
  */
 static inline bool post_one_or_all(struct vf_command *commands, int count, post_chain *post)
 {

@@ -19,10 +19,10 @@ VF_NATIVE(jint, NativeDatagram, answer, jlong request, jint qp_number)
     return vf_datagram_answer(request, (uint32_t)qp_number);
 }
 
-VF_NATIVE(jint, NativeDatagram, join, jlong id, jbyteArray bytes, jlong token)
+VF_NATIVE(jint, NativeDatagram, join, jlong id, jbyteArray bytes, jlong join_context)
 {
     READ_STRUCT(union vf_address, group, bytes);
-    return vf_datagram_join(id, &group, token);
+    return vf_datagram_join(id, &group, join_context);
 }
 
 VF_NATIVE(jint, NativeDatagram, leave, jlong id, jbyteArray bytes)

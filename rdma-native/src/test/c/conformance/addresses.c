@@ -30,7 +30,7 @@ TEST(both_ends_agree_on_their_addresses)
     expect_connection_through(test_address, test_address);
 }
 
-TEST(a_wildcard_listener_reports_the_address_that_was_dialled)
+TEST(a_wildcard_listener_reports_the_address_that_the_client_used)
 {
     expect_connection_through((struct sockaddr_storage){.ss_family = test_address.ss_family},
                               test_address);

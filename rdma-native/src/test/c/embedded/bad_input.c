@@ -19,7 +19,7 @@ static bool is_closed(int fd)
     return readable_within(fd, PATIENCE_MS) && read(fd, &byte, 1) <= 0;
 }
 
-TEST(garbage_and_silence_on_the_port_harm_no_other_caller)
+TEST(garbage_and_silence_on_the_port_harm_no_other_client)
 {
     struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP, &test_address);
     CHECK_OK(vf_embedded_set("handshake_timeout_ms", 3600000));
@@ -34,7 +34,7 @@ TEST(garbage_and_silence_on_the_port_harm_no_other_caller)
     expect_delivery(&pair.client, &pair.server);
 }
 
-TEST(a_silent_caller_is_dropped_in_time)
+TEST(a_silent_client_is_dropped_in_time)
 {
     CHECK_OK(vf_embedded_set("handshake_timeout_ms", 50));
     CHECK(is_closed(call(new_listener(RDMA_PS_TCP, &test_address))));
@@ -53,7 +53,7 @@ static int status_after_answer(const void *answer, size_t bytes, enum rdma_cm_ev
     return expect_cm_event(client.id->channel, type).status;
 }
 
-TEST(a_foreign_a_newer_and_a_mute_server_each_have_their_error)
+TEST(a_foreign_a_newer_and_a_silent_server_each_have_their_error)
 {
     struct handshake newer = emb_handshake_new(HANDSHAKE_REJECT);
     newer.version++;

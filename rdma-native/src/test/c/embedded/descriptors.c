@@ -1,4 +1,4 @@
-/* A listener whose process has no descriptor left still answers each caller. */
+/* A listener whose process has no descriptor left still answers each client. */
 #include "embedded/cm/cm.h"
 #include "loops.h"
 
@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { LIMIT = 64, CALLERS = 4 };
+enum { LIMIT = 64, CLIENTS = 4 };
 
 static void release_fd(void *fd)
 {
@@ -23,18 +23,18 @@ static void take_all_descriptors(void)
         test_defer(release_fd, (void *)(intptr_t)fd);
 }
 
-/* The callers send nothing, and the listener ends while the last one holds its spare. */
+/* The clients send nothing, and the listener ends while the last one holds its spare. */
 TEST(each_request_names_the_shortage_and_can_only_be_rejected)
 {
     struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP, &test_address);
-    int callers[CALLERS];
-    for (int i = 0; i < CALLERS; i++)
-        callers[i] = socket(AF_INET, SOCK_STREAM, 0);
+    int clients[CLIENTS];
+    for (int i = 0; i < CLIENTS; i++)
+        clients[i] = socket(AF_INET, SOCK_STREAM, 0);
     take_all_descriptors();
-    for (int i = 0; i < CALLERS; i++)
-        CHECK_OK(connect(callers[i], &listener->route.addr.src_addr, sizeof(struct sockaddr_in)));
+    for (int i = 0; i < CLIENTS; i++)
+        CHECK_OK(connect(clients[i], &listener->route.addr.src_addr, sizeof(struct sockaddr_in)));
 
-    for (int i = 0; i < CALLERS; i++) {
+    for (int i = 0; i < CLIENTS; i++) {
         struct rdma_cm_event *event;
         struct pollfd ready = {.fd = listener->channel->fd, .events = POLLIN};
         CHECK_EQ(poll(&ready, 1, PATIENCE_MS), 1);
@@ -43,14 +43,14 @@ TEST(each_request_names_the_shortage_and_can_only_be_rejected)
         CHECK_EQ(event->event, RDMA_CM_EVENT_CONNECT_REQUEST);
         CHECK_EQ(event->status, -EMFILE);
         CHECK_OK(verbs->ack_cm_event(event));
-        if (i == CALLERS - 1)
+        if (i == CLIENTS - 1)
             test_release(listener);
         CHECK_EQ(verbs->accept(id, NULL), -EMFILE);
         CHECK_OK(verbs->reject(id, "full", 4));
         CHECK_OK(verbs->destroy_id(id));
 
         struct handshake answer;
-        CHECK_EQ(recv(callers[i], &answer, sizeof answer, MSG_WAITALL), sizeof answer);
+        CHECK_EQ(recv(clients[i], &answer, sizeof answer, MSG_WAITALL), sizeof answer);
         CHECK_EQ(answer.kind, HANDSHAKE_REJECT);
         CHECK_OK(memcmp(answer.private_data, "full", 4));
     }

@@ -19,16 +19,16 @@ static void expect_every_bit_to_vary(const uint32_t keys[SAMPLES])
 TEST(no_bit_of_a_key_follows_from_the_key_before)
 {
     struct ibv_pd *pd = new_pd();
-    uint32_t of_regions[SAMPLES], of_windows[SAMPLES];
+    uint32_t of_regions[SAMPLES], of_memory_windows[SAMPLES];
     for (int i = 0; i < SAMPLES; i++) {
-        struct ibv_mw *window;
+        struct ibv_mw *mw;
         of_regions[i] = new_mr(pd, 1, ALL_ACCESS)->rkey;
-        CHECK_OK(verbs->alloc_mw(pd, IBV_MW_TYPE_2, &window));
-        of_windows[i] = window->rkey;
-        CHECK_OK(verbs->dealloc_mw(window));
+        CHECK_OK(verbs->alloc_mw(pd, IBV_MW_TYPE_2, &mw));
+        of_memory_windows[i] = mw->rkey;
+        CHECK_OK(verbs->dealloc_mw(mw));
     }
     expect_every_bit_to_vary(of_regions);
-    expect_every_bit_to_vary(of_windows);
+    expect_every_bit_to_vary(of_memory_windows);
 }
 
 TEST(keys_keep_working_as_the_table_grows_and_shrinks)

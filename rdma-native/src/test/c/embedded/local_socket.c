@@ -1,4 +1,4 @@
-/* Callers other than the server, on the Unix socket where a client waits for its rings. */
+/* Processes other than the server, on the Unix socket where a client waits for its rings. */
 #include "embedded/cm/cm.h"
 #include "embedded/wire/ring.h"
 #include "loops.h"
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* Returns -1 if the backlog is full. */
-static int call(const struct end *client)
+static int connect_locally(const struct end *client)
 {
     struct sockaddr_un name;
     socklen_t bytes = sizeof name;
@@ -24,7 +24,7 @@ static int call(const struct end *client)
 }
 
 /* Sends a wrong secret of the right length, with a descriptor. */
-static void send_parcel(int fd, int file)
+static void send_fd_message(int fd, int file)
 {
     char secret[TICKET_BYTES] = {0};
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof file)] = {0};
@@ -62,26 +62,26 @@ TEST(silence_garbage_and_rings_without_the_secret_are_passed_over)
     int rings = emb_ring_create(&mapping), pipe_ends[2];
     CHECK_GE(rings, 0);
     CHECK_OK(pipe(pipe_ends));
-    int silent = call(&pair.client);
-    CHECK_EQ(write(call(&pair.client), "GET /\r\n", 7), 7);
-    send_parcel(call(&pair.client), rings);
-    send_parcel(call(&pair.client), pipe_ends[1]);
+    int silent = connect_locally(&pair.client);
+    CHECK_EQ(write(connect_locally(&pair.client), "GET /\r\n", 7), 7);
+    send_fd_message(connect_locally(&pair.client), rings);
+    send_fd_message(connect_locally(&pair.client), pipe_ends[1]);
     close(pipe_ends[1]);
 
     expect_wire(&pair, VF_WIRE_SHARED_MEMORY);
 
-    /* The client has kept neither the caller's socket nor the descriptor that it was sent. */
+    /* The client has kept neither the other's socket nor the descriptor that it was sent. */
     char byte;
     CHECK(readable_within(silent, PATIENCE_MS) && read(silent, &byte, 1) == 0);
     CHECK(readable_within(pipe_ends[0], PATIENCE_MS) && read(pipe_ends[0], &byte, 1) == 0);
     emb_ring_unmap(mapping);
 }
 
-TEST(a_crowd_on_the_local_socket_only_moves_that_connection_to_tcp)
+TEST(a_full_backlog_on_the_local_socket_only_moves_that_connection_to_tcp)
 {
     struct pair pair = start_pair();
-    for (int callers = 0; call(&pair.client) >= 0; callers++)
-        CHECK_LT(callers, 64);
+    for (int connections = 0; connect_locally(&pair.client) >= 0; connections++)
+        CHECK_LT(connections, 64);
 
     expect_wire(&pair, VF_WIRE_TCP);
 

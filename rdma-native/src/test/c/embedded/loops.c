@@ -71,7 +71,7 @@ static long sleeps_of_other_threads(void)
     return all.ru_nvcsw - own.ru_nvcsw;
 }
 
-void expect_device_at_rest(void)
+void expect_device_idle(void)
 {
     usleep(3 * QUIET_MS * 1000);
     long before = sleeps_of_other_threads();

@@ -29,6 +29,6 @@ struct end new_loop_end(struct rdma_cm_id *id);
 struct end new_loop_client(struct sockaddr_storage *target);
 struct pair new_loop_pair(void);
 /* The device's thread soon neither ticks nor spins. */
-void expect_device_at_rest(void);
+void expect_device_idle(void);
 
 #endif

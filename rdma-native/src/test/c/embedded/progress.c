@@ -122,5 +122,5 @@ TEST_ON_BOTH_WIRES(an_idle_connection_stops_the_ticks)
 {
     struct pair pair = new_loop_pair();
     expect_delivery(&pair.client, &pair.server);
-    expect_device_at_rest();
+    expect_device_idle();
 }

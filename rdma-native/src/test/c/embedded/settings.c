@@ -19,7 +19,7 @@ TEST(an_unknown_name_or_a_value_out_of_range_is_refused)
 TEST(a_capability_that_is_off_is_neither_reported_nor_given)
 {
     struct ibv_pd *pd = new_pd();
-    struct ibv_mw *window;
+    struct ibv_mw *mw;
     struct ibv_srq *srq;
     struct ibv_srq_init_attr_ex attr = {
         .attr.max_wr = 1, .comp_mask = IBV_SRQ_INIT_ATTR_PD, .pd = pd};
@@ -31,7 +31,7 @@ TEST(a_capability_that_is_off_is_neither_reported_nor_given)
     CHECK_EQ(verbs->create_srq_ex(pd->context, &attr, &srq), -EOPNOTSUPP);
     CHECK_OK(vf_embedded_set("windows_advertised_only", 1));
     CHECK_GE(test_device_limits().max_mw, 1);
-    CHECK_EQ(verbs->alloc_mw(pd, IBV_MW_TYPE_2, &window), -EOPNOTSUPP);
+    CHECK_EQ(verbs->alloc_mw(pd, IBV_MW_TYPE_2, &mw), -EOPNOTSUPP);
 }
 
 TEST(on_iwarp_a_send_without_a_buffer_is_fatal)

@@ -47,7 +47,7 @@ struct event *emb_event_take(struct event_queue *queue)
     pthread_mutex_lock(&mutex);
     if (!list_is_empty(&queue->pending)) {
         event = OWNER(queue->pending.next, struct event, node);
-        event->debt->count++;
+        event->unacked->count++;
         if (--event->repeats == 0)
             dequeue(queue, event);
     }
@@ -55,10 +55,10 @@ struct event *emb_event_take(struct event_queue *queue)
     return event;
 }
 
-void emb_events_acknowledge(struct event_debt *debt, unsigned count)
+void emb_events_acknowledge(struct unacked_events *unacked, unsigned count)
 {
     pthread_mutex_lock(&mutex);
-    debt->count -= count < debt->count ? count : debt->count;
+    unacked->count -= count < unacked->count ? count : unacked->count;
     pthread_cond_broadcast(&acknowledged);
     pthread_mutex_unlock(&mutex);
 }
@@ -71,13 +71,14 @@ void emb_event_cancel(struct event_queue *queue, struct event *event)
     pthread_mutex_unlock(&mutex);
 }
 
-void emb_events_withdraw(struct event_queue *queue, struct event_debt *debt, struct node *into)
+void emb_events_withdraw(struct event_queue *queue, struct unacked_events *unacked,
+                         struct node *into)
 {
     pthread_mutex_lock(&mutex);
     LIST_EACH(item, &queue->pending)
     {
         struct event *event = OWNER(item, struct event, node);
-        if (event->debt == debt) {
+        if (event->unacked == unacked) {
             dequeue(queue, event);
             list_append(into, item);
         }
@@ -85,11 +86,11 @@ void emb_events_withdraw(struct event_queue *queue, struct event_debt *debt, str
     pthread_mutex_unlock(&mutex);
 }
 
-void emb_events_await(struct event_debt *debt)
+void emb_events_await(struct unacked_events *unacked)
 {
     emb_unlock(&emb_device_lock);
     pthread_mutex_lock(&mutex);
-    while (debt->count)
+    while (unacked->count)
         pthread_cond_wait(&acknowledged, &mutex);
     pthread_mutex_unlock(&mutex);
     emb_lock(&emb_device_lock);

@@ -13,13 +13,13 @@ struct event_queue {
 };
 
 /* Counts the events of one object that were taken and not yet acknowledged. */
-struct event_debt {
+struct unacked_events {
     unsigned count;
 };
 
 struct event {
     struct node node;
-    struct event_debt *debt;
+    struct unacked_events *unacked;
     /* An event that is raised again while it waits is delivered again. */
     unsigned repeats;
 };
@@ -28,15 +28,16 @@ int emb_events_open(struct event_queue *queue);
 void emb_events_close(struct event_queue *queue);
 void emb_event_raise(struct event_queue *queue, struct event *event);
 struct event *emb_event_take(struct event_queue *queue);
-void emb_events_acknowledge(struct event_debt *debt, unsigned count);
+void emb_events_acknowledge(struct unacked_events *unacked, unsigned count);
 
 /* Withdraws an event, if it still waits. */
 void emb_event_cancel(struct event_queue *queue, struct event *event);
 
 /* Moves the waiting events of one object to the list `into`. */
-void emb_events_withdraw(struct event_queue *queue, struct event_debt *debt, struct node *into);
+void emb_events_withdraw(struct event_queue *queue, struct unacked_events *unacked,
+                         struct node *into);
 
-/* Waits until the debt is paid. The caller holds the device lock, which is let go meanwhile. */
-void emb_events_await(struct event_debt *debt);
+/* Waits until all are acknowledged. Needs the device lock, and releases it meanwhile. */
+void emb_events_await(struct unacked_events *unacked);
 
 #endif

@@ -10,7 +10,7 @@ enum { SPINS = 512, YIELDS = 64, NAP_NS = 50000 };
 /* One waiter watches the lock. The others, and the holder when it comes back, sleep behind it. */
 void emb_lock_in_turn(struct lock *lock)
 {
-    pthread_mutex_lock(&lock->turnstile);
+    pthread_mutex_lock(&lock->waiters);
     POKE(lock->wanted, true);
     unsigned attempts = 0;
     while (PEEK(lock->held) || atomic_exchange_explicit(&lock->held, true, memory_order_acquire)) {
@@ -20,5 +20,5 @@ void emb_lock_in_turn(struct lock *lock)
             sched_yield();
     }
     POKE(lock->wanted, false);
-    pthread_mutex_unlock(&lock->turnstile);
+    pthread_mutex_unlock(&lock->waiters);
 }

@@ -17,7 +17,7 @@
 struct lock {
     atomic_bool held;
     atomic_bool wanted;
-    pthread_mutex_t turnstile;
+    pthread_mutex_t waiters;
 };
 
 /* Guards the creation and destruction of objects, and the connection manager. */

@@ -42,14 +42,14 @@ int emb_set_option(struct rdma_cm_id *verbs, int level, int name, void *value, s
 
 static int bind_socket(struct id *id, struct sockaddr_storage address)
 {
-    bool is_stream = id->verbs.ps == RDMA_PS_TCP;
-    int fd = emb_socket(address.ss_family, is_stream ? SOCK_STREAM : SOCK_DGRAM);
+    bool is_tcp = id->verbs.ps == RDMA_PS_TCP;
+    int fd = emb_socket(address.ss_family, is_tcp ? SOCK_STREAM : SOCK_DGRAM);
     int status = fd < 0 ? fd : emb_source_open(&id->socket, fd, emb_id_on_ready);
     if (status)
         return status;
     if (address.ss_family == AF_INET6)
         emb_socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY, id->is_v6_only);
-    if (is_stream) {
+    if (is_tcp) {
         emb_socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
         emb_socket_set(fd, SOL_SOCKET, SO_REUSEADDR, emb_address_port(&address) != 0);
     }
@@ -59,7 +59,7 @@ static int bind_socket(struct id *id, struct sockaddr_storage address)
         return status;
     }
     /* The option was for getting past old connections. Left on, it lets a second id bind too. */
-    if (is_stream)
+    if (is_tcp)
         emb_socket_set(fd, SOL_SOCKET, SO_REUSEADDR, id->reuses_address);
     apply_type_of_service(id);
     *source_of(id) = address;
@@ -77,7 +77,7 @@ int emb_bind_addr(struct rdma_cm_id *verbs, struct sockaddr *address)
     if (!status)
         status = bind_socket(id, copy);
     if (!status && !emb_address_is_wildcard(&copy))
-        emb_id_place(id);
+        emb_id_set_device(id);
     return status;
 }
 
@@ -127,7 +127,7 @@ int emb_resolve_addr(struct rdma_cm_id *verbs, struct sockaddr *source, struct s
     if (status)
         return status;
     *target_of(id) = to;
-    emb_id_place(id);
+    emb_id_set_device(id);
     id->state = ID_ADDRESS_RESOLVED;
     return emb_id_raise(id, RDMA_CM_EVENT_ADDR_RESOLVED, 0, NULL);
 }

@@ -31,7 +31,7 @@ enum {
     LOOKUP_PRIVATE_BYTES = 180,
     LOOKUP_REPLY_PRIVATE_BYTES = 136,
     /* For each listener: requests that the application has neither accepted nor rejected. */
-    MAX_UNANSWERED = 4096,
+    MAX_AWAITING_ANSWER = 4096,
     /* A client waits this many handshake timeouts, since the answer takes an application. */
     REPLY_TIMEOUTS = 6,
 };
@@ -42,7 +42,7 @@ enum id_state {
     ID_LISTENING,
     ID_ADDRESS_RESOLVED,
     ID_ROUTE_RESOLVED,
-    ID_DIALLING,
+    ID_CONNECTING,
     ID_AWAITS_REPLY,
     ID_AWAITS_REQUEST,
     ID_AWAITS_ANSWER,
@@ -52,8 +52,8 @@ enum id_state {
     ID_FAILED,
 };
 
-/* A listener's ids that are in one state, oldest first. */
-struct brood {
+/* A listener's pending connections that are in one state, oldest first. */
+struct pending_connections {
     struct node ids;
     unsigned count;
 };
@@ -64,16 +64,19 @@ struct id {
     struct node node;
     struct source socket;
     struct timer timer;
-    struct event_debt debt;
+    struct unacked_events unacked;
     bool reuses_address;
     bool is_v6_only;
     uint8_t type_of_service;
     enum vf_wire wire;
 
-    struct brood silent;
-    struct brood unanswered;
-    struct brood *brood;
-    struct node sibling;
+    /* A listener's: those whose request has not arrived, and those that the application has yet to
+     * accept or reject. */
+    struct pending_connections awaiting_request;
+    struct pending_connections awaiting_answer;
+    /* A pending connection's: which of those lists it is on. */
+    struct pending_connections *pending;
+    struct node pending_node;
 
     /* The request, on both sides; and the message that is arriving. */
     struct handshake request;
@@ -84,12 +87,12 @@ struct id {
     int rendezvous;
     struct shared_rings rings;
 
-    /* A descriptor that is set aside, or -1: a listener's for a caller when there is no other, and
+    /* A descriptor that is set aside, or -1: a listener's for a client when there is no other, and
      * a connection's for the TCP wire. */
     int spare;
-    /* A listener, and the caller whose socket stands in the place of its spare. */
-    struct id *lender;
-    struct id *borrower;
+    /* A listener, and the client whose socket uses the descriptor of its spare. */
+    struct id *spare_owner;
+    struct id *spare_user;
     /* The -errno for which its request can only be rejected, or 0. */
     int shortage;
 };
@@ -109,23 +112,23 @@ static inline struct sockaddr_storage *target_of(struct id *id)
     return &id->verbs.route.addr.dst_storage;
 }
 
-/* Raises an event. With a message, it carries that message's terms and private data. */
+/* Raises an event. With a message, it carries that message's parameters and private data. */
 int emb_id_raise(struct id *id, enum rdma_cm_event_type type, int status,
                  const struct handshake *message);
-/* Lets go of the id's sockets, timer and listener. */
-void emb_id_hang_up(struct id *id);
+/* Closes the id's sockets, stops its timer, and takes it off its listener's list. */
+void emb_id_close(struct id *id);
 void emb_id_free(struct id *id);
-void emb_id_enter_brood(struct id *id, struct brood *brood);
+void emb_id_set_pending(struct id *id, struct pending_connections *pending);
 /* Puts the id on the device, once its addresses are known. */
-void emb_id_place(struct id *id);
+void emb_id_set_device(struct id *id);
 void emb_raise_device_removal(void);
 
 /* What the progress thread calls for the socket of an id. */
 void emb_id_on_ready(struct source *socket);
 void emb_listener_accept(struct id *listener);
 void emb_listener_read_request(struct id *id);
-/* Makes an id for a caller. Takes over `fd`. */
-struct id *emb_listener_spawn(struct id *listener, int fd);
+/* Makes an id for a client. Takes over `fd`. */
+struct id *emb_listener_new_id(struct id *listener, int fd);
 /* Shows the application an id whose request is in, or refuses and frees it. */
 void emb_listener_announce(struct id *listener, struct id *id);
 void emb_id_refuse(struct id *id, uint8_t reason, const void *private_data, uint8_t length);
@@ -134,12 +137,12 @@ void emb_id_refuse(struct id *id, uint8_t reason, const void *private_data, uint
 int emb_spare_reserve(struct id *id);
 /* Closes it, which makes room for one other descriptor. Returns whether there was one. */
 bool emb_spare_release(struct id *id);
-/* Has the listener take no more callers until the borrower, which may be NULL, hangs up. */
-void emb_spare_lend(struct id *listener, struct id *borrower);
+/* Pauses the listener while `spare_user`, which may be NULL, has the descriptor of its spare. */
+void emb_spare_hand_over(struct id *listener, struct id *spare_user);
 /* Tries for a listener's spare again, if another thread took its place as it was given up. */
 void emb_spare_renew(struct id *listener);
-/* For an id that hangs up, before its socket is closed. */
-void emb_spare_settle(struct id *id);
+/* Call before an id's socket is closed. A listener's spare goes back to it. */
+void emb_spare_on_close(struct id *id);
 /* Stops watching the socket for a moment. */
 void emb_listener_pause(struct id *listener);
 void emb_listener_resume(struct id *listener);

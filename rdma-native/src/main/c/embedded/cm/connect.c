@@ -18,7 +18,7 @@ static void stop_qp(struct id *id, bool drains)
 static void fail(struct id *id, enum rdma_cm_event_type type, int status,
                  const struct handshake *message)
 {
-    emb_id_hang_up(id);
+    emb_id_close(id);
     id->state = ID_FAILED;
     stop_qp(id, false);
     emb_id_raise(id, type, status, message);
@@ -39,8 +39,8 @@ static void time_out(struct timer *timer)
     fail_with_errno(OWNER(timer, struct id, timer), -ETIMEDOUT);
 }
 
-/* Fills in the caller's terms. The depths that `message` comes with are the defaults. */
-static int state_terms(struct id *id, const struct rdma_conn_param *param, size_t max_private_bytes,
+/* Fills in the caller's parameters. The depths that `message` comes with are the defaults. */
+static int fill_params(struct id *id, const struct rdma_conn_param *param, size_t max_private_bytes,
                        struct handshake *message)
 {
     const struct ibv_qp *qp = id->verbs.qp;
@@ -82,9 +82,9 @@ static void send_request(struct id *id)
     }
 }
 
-static void dial(struct id *id)
+static void start_connecting(struct id *id)
 {
-    /* Given the very port that it calls, TCP would connect the socket to itself. */
+    /* Given the very port that it connects to, TCP would connect the socket to itself. */
     int status = emb_address_equals(source_of(id), target_of(id))
                      ? -ECONNREFUSED
                      : emb_socket_connect(id->socket.fd, target_of(id));
@@ -95,7 +95,7 @@ static void dial(struct id *id)
     if (!emb_setting(FORCES_TCP))
         id->rendezvous = emb_rendezvous_open(&id->request.ticket);
     id->request.shares_memory = id->rendezvous >= 0;
-    id->state = ID_DIALLING;
+    id->state = ID_CONNECTING;
     emb_timer_start(&id->timer, REPLY_TIMEOUTS * emb_setting(HANDSHAKE_TIMEOUT_MS), time_out);
     send_request(id);
 }
@@ -108,7 +108,7 @@ int emb_connect(struct rdma_cm_id *verbs, struct rdma_conn_param *param)
         return -EINVAL;
     id->request = emb_handshake_new(HANDSHAKE_REQUEST);
     id->request.initiator_depth = id->request.responder_resources = UINT8_MAX;
-    int status = state_terms(id, param, is_lookup ? LOOKUP_PRIVATE_BYTES : REQUEST_PRIVATE_BYTES,
+    int status = fill_params(id, param, is_lookup ? LOOKUP_PRIVATE_BYTES : REQUEST_PRIVATE_BYTES,
                              &id->request);
     if (!status)
         status = emb_random(&id->request.first_stamp, sizeof id->request.first_stamp);
@@ -118,7 +118,7 @@ int emb_connect(struct rdma_cm_id *verbs, struct rdma_conn_param *param)
     id->request.first_stamp |= 1;
     if (is_lookup)
         return emb_service_look_up(id);
-    dial(id);
+    start_connecting(id);
     return 0;
 }
 
@@ -141,20 +141,20 @@ int emb_accept(struct rdma_cm_id *verbs, struct rdma_conn_param *param)
     reply.initiator_depth = id->request.responder_resources;
     reply.responder_resources = id->request.initiator_depth;
     int status =
-        state_terms(id, param, is_lookup ? LOOKUP_REPLY_PRIVATE_BYTES : MAX_PRIVATE_BYTES, &reply);
+        fill_params(id, param, is_lookup ? LOOKUP_REPLY_PRIVATE_BYTES : MAX_PRIVATE_BYTES, &reply);
     if (status || is_lookup)
         return status ? status : emb_service_answer(id, &reply);
     if (!are_compatible(reply.qp_type, id->request.qp_type))
         return -EINVAL;
-    struct qp_terms terms = {reply.initiator_depth, reply.responder_resources,
-                             id->request.rnr_retry, id->request.qp_num};
-    status = verbs->qp ? emb_qp_make_ready(qp_of(verbs->qp), &terms) : 0;
+    struct negotiated_params negotiated = {reply.initiator_depth, reply.responder_resources,
+                                           id->request.rnr_retry, id->request.qp_num};
+    status = verbs->qp ? emb_qp_make_ready(qp_of(verbs->qp), &negotiated) : 0;
     if (status)
         return status;
     if (id->request.shares_memory && !emb_setting(FORCES_TCP))
         emb_rendezvous_offer(&id->request.ticket, &id->rings);
     reply.shares_memory = id->rings.mapping != NULL;
-    emb_id_enter_brood(id, NULL);
+    emb_id_set_pending(id, NULL);
     id->state = ID_AWAITS_READY;
     emb_timer_start(&id->timer, emb_setting(HANDSHAKE_TIMEOUT_MS), time_out);
     if (emb_handshake_send(id->socket.fd, &reply))
@@ -172,7 +172,7 @@ void emb_id_refuse(struct id *id, uint8_t reason, const void *private_data, uint
         emb_service_answer(id, &refusal);
     else
         emb_handshake_send_last(id->socket.fd, &refusal);
-    emb_id_hang_up(id);
+    emb_id_close(id);
     id->state = ID_FAILED;
 }
 
@@ -216,9 +216,9 @@ static void establish(struct id *id, const struct handshake *reply)
 static void take_reply(struct id *id, const struct handshake *reply)
 {
     /* As in librdmacm, the reply's depths count, whatever was offered. */
-    struct qp_terms terms = {reply->responder_resources, reply->initiator_depth, reply->rnr_retry,
-                             reply->qp_num};
-    int status = id->verbs.qp ? emb_qp_make_ready(qp_of(id->verbs.qp), &terms) : 0;
+    struct negotiated_params negotiated = {reply->responder_resources, reply->initiator_depth,
+                                           reply->rnr_retry, reply->qp_num};
+    int status = id->verbs.qp ? emb_qp_make_ready(qp_of(id->verbs.qp), &negotiated) : 0;
     if (id->rendezvous >= 0) {
         if (reply->shares_memory)
             emb_rendezvous_collect(id->rendezvous, &id->request.ticket, &id->rings);
@@ -267,7 +267,7 @@ static void read_as_server(struct id *id)
 
 static void end(struct id *id)
 {
-    emb_id_hang_up(id);
+    emb_id_close(id);
     id->state = ID_DISCONNECTED;
     emb_id_raise(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
 }
@@ -296,8 +296,8 @@ int emb_disconnect(struct rdma_cm_id *verbs)
 
 static bool has_hung_up(int fd)
 {
-    struct pollfd probe = {.fd = fd, .events = POLLRDHUP};
-    return poll(&probe, 1, 0) > 0;
+    struct pollfd watched = {.fd = fd, .events = POLLRDHUP};
+    return poll(&watched, 1, 0) > 0;
 }
 
 void emb_id_on_ready(struct source *socket)
@@ -311,7 +311,7 @@ void emb_id_on_ready(struct source *socket)
         emb_listener_accept(id);
     else if (id->state == ID_AWAITS_REQUEST)
         emb_listener_read_request(id);
-    else if (id->state == ID_DIALLING)
+    else if (id->state == ID_CONNECTING)
         send_request(id);
     else if (id->state == ID_AWAITS_REPLY)
         read_as_client(id);

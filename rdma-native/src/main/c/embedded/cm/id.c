@@ -29,7 +29,7 @@ int emb_create_event_channel(struct rdma_event_channel **channel)
 {
     int status = emb_device_open();
     if (!status)
-        status = emb_progress_start(emb_engines_tend);
+        status = emb_progress_start(emb_engines_progress);
     if (status)
         return status;
     struct channel *created = emb_object_new(sizeof *created);
@@ -47,12 +47,12 @@ int emb_create_event_channel(struct rdma_event_channel **channel)
 
 void emb_destroy_event_channel(struct rdma_event_channel *channel)
 {
-    /* Ids that outlive their channel fall silent. */
+    /* Ids that outlive their channel raise no more events. */
     LIST_EACH(item, &ids)
     {
         struct id *id = OWNER(item, struct id, node);
         if (id->verbs.channel == channel) {
-            emb_id_hang_up(id);
+            emb_id_close(id);
             id->state = ID_FAILED;
             id->verbs.channel = NULL;
         }
@@ -106,11 +106,11 @@ int emb_id_raise(struct id *id, enum rdma_cm_event_type type, int status,
     if (!event)
         return -ENOMEM;
     event->verbs = (struct rdma_cm_event){.id = &id->verbs, .event = type, .status = status};
-    event->event.debt = &id->debt;
+    event->event.unacked = &id->unacked;
     if (type == RDMA_CM_EVENT_CONNECT_REQUEST) {
-        struct id *listener = OWNER(id->brood, struct id, unanswered);
+        struct id *listener = OWNER(id->pending, struct id, awaiting_answer);
         event->verbs.listen_id = &listener->verbs;
-        event->event.debt = &listener->debt;
+        event->event.unacked = &listener->unacked;
     }
     if (message)
         describe(event, id, message);
@@ -131,7 +131,7 @@ int emb_ack_cm_event(struct rdma_cm_event *event)
 {
     if (!event)
         return -EINVAL;
-    emb_events_acknowledge(((struct cm_event *)event)->event.debt, 1);
+    emb_events_acknowledge(((struct cm_event *)event)->event.unacked, 1);
     free(event);
     return 0;
 }
@@ -150,14 +150,14 @@ int emb_create_id(struct rdma_event_channel *channel, void *context, enum rdma_p
     created->verbs.qp_type = space == RDMA_PS_UDP ? IBV_QPT_UD : IBV_QPT_RC;
     created->wire = VF_WIRE_TCP;
     created->rendezvous = created->spare = -1;
-    list_init(&created->silent.ids);
-    list_init(&created->unanswered.ids);
+    list_init(&created->awaiting_request.ids);
+    list_init(&created->awaiting_answer.ids);
     list_append(&ids, &created->node);
     *id = &created->verbs;
     return 0;
 }
 
-void emb_id_place(struct id *id)
+void emb_id_set_device(struct id *id)
 {
     id->verbs.verbs = &emb_context;
     id->verbs.port_num = PORT_NUMBER;
@@ -169,24 +169,24 @@ void emb_id_place(struct id *id)
     };
 }
 
-void emb_id_enter_brood(struct id *id, struct brood *brood)
+void emb_id_set_pending(struct id *id, struct pending_connections *pending)
 {
-    if (id->brood)
-        id->brood->count--;
-    list_remove(&id->sibling);
-    id->brood = brood;
-    if (brood) {
-        brood->count++;
-        list_append(&brood->ids, &id->sibling);
+    if (id->pending)
+        id->pending->count--;
+    list_remove(&id->pending_node);
+    id->pending = pending;
+    if (pending) {
+        pending->count++;
+        list_append(&pending->ids, &id->pending_node);
     }
 }
 
-void emb_id_hang_up(struct id *id)
+void emb_id_close(struct id *id)
 {
-    emb_spare_settle(id);
+    emb_spare_on_close(id);
     emb_source_close(&id->socket);
     emb_timer_stop(&id->timer);
-    emb_id_enter_brood(id, NULL);
+    emb_id_set_pending(id, NULL);
     emb_rendezvous_drop(&id->rings);
     if (id->rendezvous >= 0)
         close(id->rendezvous);
@@ -194,17 +194,17 @@ void emb_id_hang_up(struct id *id)
 }
 
 /* Ends all that could raise an event, and takes back the events that nobody has seen. */
-static void silence(struct id *id)
+static void stop_events(struct id *id)
 {
     if (id->state == ID_AWAITS_ANSWER)
         emb_id_refuse(id, REFUSED, NULL, 0);
-    emb_id_hang_up(id);
+    emb_id_close(id);
     list_remove(&id->node);
 
     struct node unseen;
     list_init(&unseen);
     if (id->verbs.channel)
-        emb_events_withdraw(events_of(id->verbs.channel), &id->debt, &unseen);
+        emb_events_withdraw(events_of(id->verbs.channel), &id->unacked, &unseen);
     LIST_EACH(item, &unseen)
     {
         struct cm_event *event = OWNER(item, struct cm_event, event.node);
@@ -212,30 +212,30 @@ static void silence(struct id *id)
             emb_id_free(id_of(event->verbs.id));
         free(event);
     }
-    LIST_EACH(item, &id->silent.ids)
+    LIST_EACH(item, &id->awaiting_request.ids)
     {
-        emb_id_free(OWNER(item, struct id, sibling));
+        emb_id_free(OWNER(item, struct id, pending_node));
     }
-    LIST_EACH(item, &id->unanswered.ids)
+    LIST_EACH(item, &id->awaiting_answer.ids)
     {
-        emb_id_enter_brood(OWNER(item, struct id, sibling), NULL);
+        emb_id_set_pending(OWNER(item, struct id, pending_node), NULL);
     }
 }
 
 void emb_id_free(struct id *id)
 {
-    silence(id);
+    stop_events(id);
     emb_object_free(id);
 }
 
 int emb_destroy_id(struct rdma_cm_id *verbs)
 {
     struct id *id = id_of(verbs);
-    /* A stream holds a copy of the socket, which would keep the connection open. */
+    /* The TCP wire holds a copy of the socket, which would keep the connection open. */
     if (id->state == ID_ESTABLISHED && id->socket.number)
         shutdown(id->socket.fd, SHUT_WR);
-    silence(id);
-    emb_events_await(&id->debt);
+    stop_events(id);
+    emb_events_await(&id->unacked);
     emb_object_free(id);
     return 0;
 }

@@ -5,15 +5,15 @@
 #include <unistd.h>
 
 enum {
-    /* For each listener: callers whose request is not in yet. One more pushes out the oldest. */
-    MAX_SILENT = 256,
+    /* For each listener: clients whose request is not in yet. One more drops the oldest. */
+    MAX_AWAITING_REQUEST = 256,
     ACCEPT_BATCH = 32,
     ACCEPT_PAUSE_MS = 100,
 };
 
 int emb_listen(struct rdma_cm_id *verbs, int backlog)
 {
-    /* The kernel's manager has callers beyond the backlog try again, so none is turned away. */
+    /* The kernel's manager has clients beyond the backlog try again, so none is turned away. */
     (void)backlog;
     struct id *id = id_of(verbs);
     struct sockaddr_in any = {.sin_family = AF_INET};
@@ -38,7 +38,7 @@ int emb_listen(struct rdma_cm_id *verbs, int backlog)
     return 0;
 }
 
-struct id *emb_listener_spawn(struct id *listener, int fd)
+struct id *emb_listener_new_id(struct id *listener, int fd)
 {
     struct rdma_cm_id *verbs;
     if (emb_create_id(listener->verbs.channel, listener->verbs.context, listener->verbs.ps,
@@ -62,10 +62,10 @@ struct id *emb_listener_spawn(struct id *listener, int fd)
 void emb_listener_announce(struct id *listener, struct id *id)
 {
     emb_timer_stop(&id->timer);
-    emb_id_place(id);
-    emb_id_enter_brood(id, &listener->unanswered);
+    emb_id_set_device(id);
+    emb_id_set_pending(id, &listener->awaiting_answer);
     id->state = ID_AWAITS_ANSWER;
-    if (listener->unanswered.count > MAX_UNANSWERED ||
+    if (listener->awaiting_answer.count > MAX_AWAITING_ANSWER ||
         emb_id_raise(id, RDMA_CM_EVENT_CONNECT_REQUEST, id->shortage, &id->request)) {
         emb_id_refuse(id, NO_RESOURCES, NULL, 0);
         emb_id_free(id);
@@ -85,10 +85,10 @@ void emb_listener_read_request(struct id *id)
     }
     id->request = id->incoming;
     id->shortage = emb_spare_reserve(id);
-    emb_listener_announce(OWNER(id->brood, struct id, silent), id);
+    emb_listener_announce(OWNER(id->pending, struct id, awaiting_request), id);
 }
 
-static void drop_silent(struct timer *timer)
+static void on_request_timeout(struct timer *timer)
 {
     emb_id_free(OWNER(timer, struct id, timer));
 }
@@ -111,40 +111,40 @@ void emb_listener_pause(struct id *listener)
     emb_timer_start(&listener->timer, ACCEPT_PAUSE_MS, end_pause);
 }
 
-/* Returns 0 or -errno. Without the memory for an id, it turns the caller away and gives NULL. */
-static int take_caller(struct id *listener, struct id **id)
+/* Returns 0 or -errno. Without the memory for an id, it rejects the client and gives NULL. */
+static int accept_client(struct id *listener, struct id **id)
 {
-    struct sockaddr_storage caller;
-    socklen_t bytes = sizeof caller;
-    int fd = accept4(listener->socket.fd, (struct sockaddr *)&caller, &bytes,
+    struct sockaddr_storage client;
+    socklen_t bytes = sizeof client;
+    int fd = accept4(listener->socket.fd, (struct sockaddr *)&client, &bytes,
                      SOCK_NONBLOCK | SOCK_CLOEXEC);
     *id = NULL;
     if (fd < 0)
         return -errno;
-    *id = emb_listener_spawn(listener, fd);
+    *id = emb_listener_new_id(listener, fd);
     if (*id) {
-        emb_address_copy(target_of(*id), &caller);
+        emb_address_copy(target_of(*id), &client);
         emb_socket_name(fd, source_of(*id));
     }
     return 0;
 }
 
-static void greet(struct id *listener, struct id *id)
+static void await_request(struct id *listener, struct id *id)
 {
-    emb_id_enter_brood(id, &listener->silent);
-    emb_timer_start(&id->timer, emb_setting(HANDSHAKE_TIMEOUT_MS), drop_silent);
+    emb_id_set_pending(id, &listener->awaiting_request);
+    emb_timer_start(&id->timer, emb_setting(HANDSHAKE_TIMEOUT_MS), on_request_timeout);
     emb_source_expect(&id->socket, EPOLLIN);
     emb_listener_read_request(id);
-    if (listener->silent.count > MAX_SILENT)
-        emb_id_free(OWNER(listener->silent.ids.next, struct id, sibling));
+    if (listener->awaiting_request.count > MAX_AWAITING_REQUEST)
+        emb_id_free(OWNER(listener->awaiting_request.ids.next, struct id, pending_node));
 }
 
-/* It does not wait for the request, or a silent caller would hold up the refusals behind it. */
+/* It does not wait for the request, or a silent client would hold up the refusals behind it. */
 static void announce_on_spare(struct id *listener, int shortage)
 {
     struct id *id;
-    take_caller(listener, &id);
-    emb_spare_lend(listener, id);
+    accept_client(listener, &id);
+    emb_spare_hand_over(listener, id);
     if (id) {
         id->shortage = shortage;
         id->request = emb_handshake_new(HANDSHAKE_REQUEST);
@@ -156,12 +156,12 @@ void emb_listener_accept(struct id *listener)
 {
     int taken = 0, status;
     struct id *id;
-    while (taken < ACCEPT_BATCH && (status = take_caller(listener, &id)) == 0) {
+    while (taken < ACCEPT_BATCH && (status = accept_client(listener, &id)) == 0) {
         taken++;
         if (id)
-            greet(listener, id);
+            await_request(listener, id);
     }
-    /* Only the first try is known to have a caller. If more wait, the socket is ready again. */
+    /* Only the first try is known to have a client. If more wait, the socket is ready again. */
     if (taken || status == -EAGAIN || status == -ECONNABORTED)
         return;
     if (emb_lacks_descriptors(status) && emb_spare_release(listener))

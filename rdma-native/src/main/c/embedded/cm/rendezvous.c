@@ -9,24 +9,24 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { MAX_CALLERS = 8 };
+enum { BACKLOG = 8 };
 
 /* A secret with one descriptor attached. */
-struct parcel {
+struct fd_message {
     struct msghdr message;
     struct iovec part;
     uint8_t secret[TICKET_BYTES];
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 };
 
-static void prepare(struct parcel *parcel)
+static void prepare(struct fd_message *fd_message)
 {
-    *parcel = (struct parcel){
-        .message = {.msg_iov = &parcel->part,
+    *fd_message = (struct fd_message){
+        .message = {.msg_iov = &fd_message->part,
                     .msg_iovlen = 1,
-                    .msg_control = parcel->control,
-                    .msg_controllen = sizeof parcel->control},
-        .part = {parcel->secret, sizeof parcel->secret},
+                    .msg_control = fd_message->control,
+                    .msg_controllen = sizeof fd_message->control},
+        .part = {fd_message->secret, sizeof fd_message->secret},
     };
 }
 
@@ -48,7 +48,7 @@ int emb_rendezvous_open(struct ticket *ticket)
         return fd;
     struct sockaddr_un name;
     socklen_t bytes = name_of(ticket, &name);
-    if (bind(fd, (struct sockaddr *)&name, bytes) == 0 && listen(fd, MAX_CALLERS) == 0)
+    if (bind(fd, (struct sockaddr *)&name, bytes) == 0 && listen(fd, BACKLOG) == 0)
         return fd;
     status = -errno;
     close(fd);
@@ -57,15 +57,15 @@ int emb_rendezvous_open(struct ticket *ticket)
 
 static bool send_file(int fd, const struct ticket *ticket, int file)
 {
-    struct parcel parcel;
-    prepare(&parcel);
-    memcpy(parcel.secret, ticket->secret, sizeof parcel.secret);
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&parcel.message);
+    struct fd_message fd_message;
+    prepare(&fd_message);
+    memcpy(fd_message.secret, ticket->secret, sizeof fd_message.secret);
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&fd_message.message);
     rights->cmsg_len = CMSG_LEN(sizeof file);
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
     memcpy(CMSG_DATA(rights), &file, sizeof file);
-    return sendmsg(fd, &parcel.message, MSG_NOSIGNAL) == sizeof parcel.secret;
+    return sendmsg(fd, &fd_message.message, MSG_NOSIGNAL) == sizeof fd_message.secret;
 }
 
 void emb_rendezvous_offer(const struct ticket *ticket, struct shared_rings *rings)
@@ -89,28 +89,28 @@ void emb_rendezvous_offer(const struct ticket *ticket, struct shared_rings *ring
 
 static bool receive_rings(int fd, const struct ticket *ticket, void **mapping)
 {
-    struct parcel parcel;
-    prepare(&parcel);
-    ssize_t got = recvmsg(fd, &parcel.message, MSG_CMSG_CLOEXEC);
-    struct cmsghdr *rights = got < 0 ? NULL : CMSG_FIRSTHDR(&parcel.message);
+    struct fd_message fd_message;
+    prepare(&fd_message);
+    ssize_t got = recvmsg(fd, &fd_message.message, MSG_CMSG_CLOEXEC);
+    struct cmsghdr *rights = got < 0 ? NULL : CMSG_FIRSTHDR(&fd_message.message);
     if (!rights || rights->cmsg_level != SOL_SOCKET || rights->cmsg_type != SCM_RIGHTS)
         return false;
-    /* Padding leaves room for a second descriptor, which a stranger might use. */
-    int files[sizeof parcel.control / sizeof(int)];
+    /* Padding leaves room for a second descriptor, which another local process might send. */
+    int files[sizeof fd_message.control / sizeof(int)];
     size_t count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
     memcpy(files, CMSG_DATA(rights), count * sizeof(int));
-    bool is_mapped = count == 1 && got == sizeof parcel.secret &&
-                     memcmp(parcel.secret, ticket->secret, sizeof parcel.secret) == 0 &&
+    bool is_mapped = count == 1 && got == sizeof fd_message.secret &&
+                     memcmp(fd_message.secret, ticket->secret, sizeof fd_message.secret) == 0 &&
                      emb_ring_map(files[0], mapping) == 0;
     for (size_t i = 0; i < count; i++)
         close(files[i]);
     return is_mapped;
 }
 
-/* Any local process can see the name and call, but only the server knows the secret. */
+/* Any local process can see the name and connect, but only the server knows the secret. */
 void emb_rendezvous_collect(int listener, const struct ticket *ticket, struct shared_rings *rings)
 {
-    for (int callers = 0; callers <= MAX_CALLERS; callers++) {
+    for (int accepted = 0; accepted <= BACKLOG; accepted++) {
         int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd < 0)
             return;

@@ -107,7 +107,7 @@ int emb_service_answer(struct id *id, const struct handshake *answer)
         .msg_controllen = CMSG_SPACE(info_bytes),
     };
     int status = sendmsg(id->socket.fd, &datagram, MSG_NOSIGNAL) < 0 ? -errno : 0;
-    emb_id_hang_up(id);
+    emb_id_close(id);
     id->state = status ? ID_FAILED : ID_ESTABLISHED;
     return status;
 }
@@ -127,9 +127,9 @@ static struct sockaddr_storage local_address(struct id *listener, struct cmsghdr
 
 static bool is_repeat(struct id *listener, const struct handshake *request)
 {
-    LIST_EACH(item, &listener->unanswered.ids)
+    LIST_EACH(item, &listener->awaiting_answer.ids)
     {
-        if (OWNER(item, struct id, sibling)->request.first_stamp == request->first_stamp)
+        if (OWNER(item, struct id, pending_node)->request.first_stamp == request->first_stamp)
             return true;
     }
     return false;
@@ -138,11 +138,11 @@ static bool is_repeat(struct id *listener, const struct handshake *request)
 static bool read_lookup(struct id *listener)
 {
     struct handshake request;
-    struct sockaddr_storage caller;
+    struct sockaddr_storage client;
     union packet_info info;
     struct msghdr datagram = {
-        .msg_name = &caller,
-        .msg_namelen = sizeof caller,
+        .msg_name = &client,
+        .msg_namelen = sizeof client,
         .msg_iov = &(struct iovec){&request, sizeof request},
         .msg_iovlen = 1,
         .msg_control = &info,
@@ -156,21 +156,21 @@ static bool read_lookup(struct id *listener)
         return true;
     int fd = fcntl(listener->socket.fd, F_DUPFD_CLOEXEC, 0);
     /* An answer needs its descriptor only briefly, so the spare serves as well as any. */
-    bool borrows = fd < 0 && emb_spare_release(listener);
-    if (borrows)
+    bool uses_spare = fd < 0 && emb_spare_release(listener);
+    if (uses_spare)
         fd = fcntl(listener->socket.fd, F_DUPFD_CLOEXEC, 0);
-    struct id *id = fd < 0 ? NULL : emb_listener_spawn(listener, fd);
-    if (borrows)
-        emb_spare_lend(listener, id);
+    struct id *id = fd < 0 ? NULL : emb_listener_new_id(listener, fd);
+    if (uses_spare)
+        emb_spare_hand_over(listener, id);
     else if (fd < 0)
         emb_listener_pause(listener);
     if (id) {
         id->request = request;
         *source_of(id) = local_address(listener, CMSG_FIRSTHDR(&datagram));
-        emb_address_copy(target_of(id), &caller);
+        emb_address_copy(target_of(id), &client);
         emb_listener_announce(listener, id);
     }
-    return fd >= 0 && !borrows;
+    return fd >= 0 && !uses_spare;
 }
 
 void emb_service_on_ready(struct id *id)

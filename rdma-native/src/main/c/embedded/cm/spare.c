@@ -19,39 +19,39 @@ bool emb_spare_release(struct id *id)
     return true;
 }
 
-void emb_spare_lend(struct id *listener, struct id *borrower)
+void emb_spare_hand_over(struct id *listener, struct id *spare_user)
 {
     emb_listener_pause(listener);
-    listener->borrower = borrower;
-    if (borrower)
-        borrower->lender = listener;
+    listener->spare_user = spare_user;
+    if (spare_user)
+        spare_user->spare_owner = listener;
     else
         emb_spare_reserve(listener);
 }
 
 void emb_spare_renew(struct id *listener)
 {
-    if (!listener->borrower)
+    if (!listener->spare_user)
         emb_spare_reserve(listener);
 }
 
 /* The socket is replaced and not closed, so that no other thread can take its number. */
-static void give_back(struct id *borrower, struct id *listener)
+static void give_back(struct id *spare_user, struct id *listener)
 {
-    int fd = emb_source_withdraw(&borrower->socket);
+    int fd = emb_source_withdraw(&spare_user->socket);
     listener->spare = dup3(listener->socket.fd, fd, O_CLOEXEC);
     if (listener->spare < 0)
         close(fd);
-    listener->borrower = borrower->lender = NULL;
+    listener->spare_user = spare_user->spare_owner = NULL;
     emb_listener_resume(listener);
 }
 
-void emb_spare_settle(struct id *id)
+void emb_spare_on_close(struct id *id)
 {
-    if (id->lender)
-        give_back(id, id->lender);
-    if (id->borrower)
-        id->borrower->lender = NULL;
-    id->borrower = NULL;
+    if (id->spare_owner)
+        give_back(id, id->spare_owner);
+    if (id->spare_user)
+        id->spare_user->spare_owner = NULL;
+    id->spare_user = NULL;
     emb_spare_release(id);
 }

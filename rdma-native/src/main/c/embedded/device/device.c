@@ -15,9 +15,9 @@ static struct ibv_device device = {
     .dev_name = "embedded",
 };
 
-static struct event_debt device_debt;
+static struct unacked_events device_unacked;
 static struct async_event device_fatal = {
-    .event.debt = &device_debt,
+    .event.unacked = &device_unacked,
     .body.event_type = IBV_EVENT_DEVICE_FATAL,
 };
 
@@ -88,7 +88,7 @@ void emb_raise_device_fatal(void)
 
 void emb_ack_device_fatal(void)
 {
-    emb_events_acknowledge(&device_debt, 1);
+    emb_events_acknowledge(&device_unacked, 1);
 }
 
 void *emb_object_new(size_t bytes)
@@ -118,7 +118,8 @@ int emb_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
     (void)context;
     bool has_srq = emb_setting(HAS_SRQ);
-    bool has_windows = emb_setting(HAS_WINDOWS) || emb_setting(WINDOWS_ADVERTISED_ONLY);
+    bool has_memory_windows =
+        emb_setting(HAS_MEMORY_WINDOWS) || emb_setting(MEMORY_WINDOWS_ADVERTISED_ONLY);
     int depth = (int)emb_setting(MAX_DEPTH);
     *attr = (struct ibv_device_attr){
         .fw_ver = "1",
@@ -136,7 +137,7 @@ int emb_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
         .max_res_rd_atom = depth * MAX_OBJECTS,
         .max_qp_init_rd_atom = depth,
         .atomic_cap = emb_setting(HAS_ATOMICS) ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE,
-        .max_mw = has_windows ? MAX_OBJECTS : 0,
+        .max_mw = has_memory_windows ? MAX_OBJECTS : 0,
         .max_ah = emb_setting(HAS_UD) ? MAX_OBJECTS : 0,
         .max_srq = has_srq ? MAX_OBJECTS : 0,
         .max_srq_wr = has_srq ? MAX_SRQ_REQUESTS : 0,
@@ -146,7 +147,7 @@ int emb_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
     };
     if (!emb_setting(IS_IWARP))
         attr->device_cap_flags |= IBV_DEVICE_RC_RNR_NAK_GEN;
-    if (has_windows)
+    if (has_memory_windows)
         attr->device_cap_flags |= IBV_DEVICE_MEM_WINDOW | IBV_DEVICE_MEM_WINDOW_TYPE_2B;
     if (has_srq && emb_setting(HAS_XRC))
         attr->device_cap_flags |= IBV_DEVICE_XRC;

@@ -150,7 +150,7 @@ static void *run(void *unused)
         emb_unlock(&emb_device_lock);
         if (is_last_round)
             return unused;
-        if (need == NEEDS_WATCHING)
+        if (need == NEEDS_SPINNING)
             sched_yield();
     }
 }

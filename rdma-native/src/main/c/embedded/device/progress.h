@@ -1,5 +1,5 @@
 /*
- * The device's own thread. It sleeps until a socket, a timer or an unattended engine needs it, and
+ * The device's own thread. It sleeps until a socket, a timer or an unpolled engine needs it, and
  * holds the device lock while it works. Callers hold that lock too, except where it says otherwise.
  */
 #ifndef EMB_PROGRESS_H
@@ -26,7 +26,7 @@ struct timer {
 };
 
 /* What the engines want of the progress thread, from least to most. */
-enum need { NEEDS_NOTHING, NEEDS_TICKS, NEEDS_WATCHING, NEEDS_WORK };
+enum need { NEEDS_NOTHING, NEEDS_TICKS, NEEDS_SPINNING, NEEDS_WORK };
 
 /* Does the work that no poller does. The thread calls it each time that it wakes. */
 typedef enum need progress_task(uint64_t now_ns, bool is_tick);

@@ -1,6 +1,6 @@
 /*
  * The table of memory keys. A key is a number of 24 bits, then a tag of 8 that each bind of a
- * window chooses anew. All 32 start out random, so no key tells anything of another.
+ * memory window chooses anew. All 32 start out random, so no key tells anything of another.
  *
  * A number's low bits give its slot: 12 of them while there are few keys, so that the table stays
  * in a few pages, and else 20. Changes need the device lock, and a look-up an engine's.

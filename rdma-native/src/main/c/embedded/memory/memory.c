@@ -63,7 +63,7 @@ static bool is_usable(void *address, size_t length, unsigned access)
     void *page = (void *)((uintptr_t)address - lead);
     if (msync(page, lead + length, MS_ASYNC) < 0 && errno == ENOMEM)
         return false;
-    /* Where reading cannot be probed, the kernel is too old to tell. */
+    /* If MADV_POPULATE_READ fails too, the kernel is too old to tell. */
     return !(access & IBV_ACCESS_LOCAL_WRITE) || madvise(page, 1, MADV_POPULATE_WRITE) == 0 ||
            madvise(page, 1, MADV_POPULATE_READ) < 0;
 }
@@ -102,63 +102,66 @@ int emb_reg_mr(struct ibv_pd *pd, void *address, size_t length, unsigned access,
 
 int emb_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw **mw)
 {
-    if (type != IBV_MW_TYPE_2 || !emb_setting(HAS_WINDOWS) || emb_setting(WINDOWS_ADVERTISED_ONLY))
+    if (type != IBV_MW_TYPE_2 || !emb_setting(HAS_MEMORY_WINDOWS) ||
+        emb_setting(MEMORY_WINDOWS_ADVERTISED_ONLY))
         return -EOPNOTSUPP;
-    struct window *window = emb_object_new(sizeof *window);
-    if (!window)
+    struct memory_window *memory_window = emb_object_new(sizeof *memory_window);
+    if (!memory_window)
         return -ENOMEM;
-    window->grant.is_window = true;
-    int status = publish(pd, &window->grant);
+    memory_window->grant.is_memory_window = true;
+    int status = publish(pd, &memory_window->grant);
     if (status) {
-        emb_object_free(window);
+        emb_object_free(memory_window);
         return status;
     }
-    window->verbs = (struct ibv_mw){
+    memory_window->verbs = (struct ibv_mw){
         .context = pd->context,
         .pd = pd,
-        .rkey = window->grant.key,
-        .handle = window->grant.entry.number,
+        .rkey = memory_window->grant.key,
+        .handle = memory_window->grant.entry.number,
         .type = type,
     };
-    *mw = &window->verbs;
+    *mw = &memory_window->verbs;
     return 0;
 }
 
-static struct window *find_window(uint32_t key)
+static struct memory_window *find_memory_window(uint32_t key)
 {
     struct grant *grant = grant_of(key);
-    return grant && grant->is_window ? OWNER(grant, struct window, grant) : NULL;
+    return grant && grant->is_memory_window ? OWNER(grant, struct memory_window, grant) : NULL;
 }
 
-bool emb_window_bind(const struct ibv_pd *pd, uint64_t qp_serial, const struct binding *binding)
+bool emb_mw_bind(const struct ibv_pd *pd, uint64_t qp_serial, const struct binding *binding)
 {
     unsigned needed =
         IBV_ACCESS_MW_BIND | (binding->access & REMOTE_CHANGE ? IBV_ACCESS_LOCAL_WRITE : 0);
-    struct window *window = find_window(binding->window_key);
+    struct memory_window *memory_window = find_memory_window(binding->mw_key);
     struct grant *backing = grant_of(binding->region.key);
     uint8_t *bytes = emb_reach(pd, 0, binding->region, needed).bytes;
     uint64_t unbound = 0;
-    if (!window || !backing || !bytes || window->grant.pd != pd ||
-        binding->region.length > (uint64_t)emb_setting(MAX_WINDOW_BYTES) ||
-        !atomic_compare_exchange_strong(&window->grant.bound_to, &unbound, qp_serial))
+    if (!memory_window || !backing || !bytes || memory_window->grant.pd != pd ||
+        binding->region.length > (uint64_t)emb_setting(MAX_MEMORY_WINDOW_BYTES) ||
+        !atomic_compare_exchange_strong(&memory_window->grant.bound_to, &unbound, qp_serial))
         return false;
-    window->region = OWNER(backing, struct region, grant);
-    window->region->windows++;
-    window->grant.key = binding->window_key;
-    window->grant.access =
+    memory_window->region = OWNER(backing, struct region, grant);
+    memory_window->region->memory_windows++;
+    memory_window->grant.key = binding->mw_key;
+    memory_window->grant.access =
         (binding->access & REMOTE_ACCESS) | (backing->access & IBV_ACCESS_ON_DEMAND);
-    window->grant.start = binding->access & IBV_ACCESS_ZERO_BASED ? 0 : binding->region.address;
-    window->grant.bytes = bytes;
-    window->grant.length = binding->region.length;
+    memory_window->grant.start =
+        binding->access & IBV_ACCESS_ZERO_BASED ? 0 : binding->region.address;
+    memory_window->grant.bytes = bytes;
+    memory_window->grant.length = binding->region.length;
     return true;
 }
 
-bool emb_window_invalidate(uint64_t qp_serial, uint32_t key)
+bool emb_mw_invalidate(uint64_t qp_serial, uint32_t key)
 {
-    struct window *window = find_window(key);
-    if (!window || window->grant.bound_to != qp_serial || window->grant.key != key)
+    struct memory_window *memory_window = find_memory_window(key);
+    if (!memory_window || memory_window->grant.bound_to != qp_serial ||
+        memory_window->grant.key != key)
         return false;
-    window->region->windows--;
-    window->grant.bound_to = 0;
+    memory_window->region->memory_windows--;
+    memory_window->grant.bound_to = 0;
     return true;
 }

@@ -1,8 +1,8 @@
 /*
- * Protection domains, regions and windows.
+ * Protection domains, regions and memory windows.
  *
  * Memory is reached only under an engine's lock, by a key that is looked up afresh for each chunk.
- * queue/revoke.h, which can wait for the engines, destroys regions and windows.
+ * queue/revoke.h, which can wait for the engines, destroys regions and memory windows.
  */
 #ifndef EMB_MEMORY_H
 #define EMB_MEMORY_H
@@ -28,8 +28,8 @@ struct grant {
     uint64_t start;
     uint8_t *bytes;
     uint64_t length;
-    bool is_window;
-    /* Windows only. The serial of the binding queue pair, whose engine guards the fields above. */
+    bool is_memory_window;
+    /* For a memory window: the serial of its queue pair, whose engine guards the fields above. */
     _Atomic uint64_t bound_to;
 };
 
@@ -48,7 +48,7 @@ struct place {
 };
 
 struct binding {
-    uint32_t window_key;
+    uint32_t mw_key;
     unsigned access;
     struct span region;
 };
@@ -71,7 +71,7 @@ static inline struct place emb_reach(const struct ibv_pd *pd, uint64_t qp_serial
                                      unsigned access)
 {
     const struct grant *grant = grant_of(span.key);
-    if (!grant || (grant->is_window && (!qp_serial || grant->bound_to != qp_serial)))
+    if (!grant || (grant->is_memory_window && (!qp_serial || grant->bound_to != qp_serial)))
         return (struct place){0};
     uint64_t offset = span.address - grant->start;
     if (grant->key != span.key || grant->pd != pd || (grant->access & access) != access ||
@@ -91,8 +91,8 @@ static inline bool place_write(struct place place, uint32_t offset, const uint8_
 }
 
 /* These two run under the queue pair's engine, and return whether the request was valid. */
-bool emb_window_bind(const struct ibv_pd *pd, uint64_t qp_serial, const struct binding *binding);
-bool emb_window_invalidate(uint64_t qp_serial, uint32_t key);
+bool emb_mw_bind(const struct ibv_pd *pd, uint64_t qp_serial, const struct binding *binding);
+bool emb_mw_invalidate(uint64_t qp_serial, uint32_t key);
 
 /* The domain that the connection manager gives to an id. It is never freed. */
 struct ibv_pd *emb_default_pd(void);

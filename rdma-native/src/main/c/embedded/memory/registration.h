@@ -7,10 +7,10 @@
 struct region {
     struct ibv_mr verbs;
     struct grant grant;
-    atomic_uint windows;
+    atomic_uint memory_windows;
 };
 
-struct window {
+struct memory_window {
     struct ibv_mw verbs;
     struct grant grant;
     struct region *region;

@@ -121,9 +121,9 @@ static void call_ack_async_event(struct ibv_async_event *event)
     if (event->event_type == IBV_EVENT_DEVICE_FATAL)
         emb_ack_device_fatal();
     else if (event->event_type == IBV_EVENT_CQ_ERR)
-        emb_events_acknowledge(&cq_of(event->element.cq)->async_debt, 1);
+        emb_events_acknowledge(&cq_of(event->element.cq)->unacked_async, 1);
     else
-        emb_events_acknowledge(&qp_of(event->element.qp)->debt, 1);
+        emb_events_acknowledge(&qp_of(event->element.qp)->unacked, 1);
 }
 
 /* The device has no multicast, and says so in max_mcast_grp. */

@@ -40,7 +40,7 @@ bool emb_cq_enqueue(struct cq *cq, const struct ibv_wc *wc, struct slot_release 
         POKE(cq->count, count + 1);
     }
     if (notifies) {
-        POKE(cq->engine.attention, WAKE_UP_TICKS);
+        POKE(cq->engine.ticks_to_takeover, WAKE_UP_TICKS);
         POKE(cq->engine.is_armed, false);
     }
     emb_unlock(&cq->lock);
@@ -123,7 +123,7 @@ int emb_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq)
 
 void emb_ack_cq_events(struct ibv_cq *cq, unsigned count)
 {
-    emb_events_acknowledge(&cq_of(cq)->notification_debt, count);
+    emb_events_acknowledge(&cq_of(cq)->unacked_notifications, count);
 }
 
 int emb_create_comp_channel(struct ibv_context *context, struct ibv_comp_channel **channel)
@@ -171,9 +171,9 @@ int emb_create_cq(struct ibv_context *context, int entries, void *cq_context,
         .cqe = entries,
     };
     created->entries = storage;
-    created->notification.debt = &created->notification_debt;
+    created->notification.unacked = &created->unacked_notifications;
     created->overrun = (struct async_event){
-        .event.debt = &created->async_debt,
+        .event.unacked = &created->unacked_async,
         .body = {.element.cq = &created->verbs, .event_type = IBV_EVENT_CQ_ERR},
     };
     emb_engine_open(&created->engine);
@@ -192,8 +192,8 @@ int emb_destroy_cq(struct ibv_cq *verbs)
     emb_event_cancel(&emb_async_events, &cq->overrun.event);
     if (verbs->channel)
         emb_event_cancel(events_of(verbs->channel), &cq->notification);
-    emb_events_await(&cq->async_debt);
-    emb_events_await(&cq->notification_debt);
+    emb_events_await(&cq->unacked_async);
+    emb_events_await(&cq->unacked_notifications);
     if (verbs->channel)
         verbs->channel->refcnt--;
     free(cq->entries);

@@ -24,9 +24,9 @@ struct cq {
 
     unsigned users;
     struct event notification;
-    struct event_debt notification_debt;
+    struct unacked_events unacked_notifications;
     struct async_event overrun;
-    struct event_debt async_debt;
+    struct unacked_events unacked_async;
 };
 
 static inline struct cq *cq_of(struct ibv_cq *cq)

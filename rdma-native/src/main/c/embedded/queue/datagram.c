@@ -21,7 +21,7 @@ struct address_handle {
 
 static void on_ready(struct source *source)
 {
-    emb_engine_ring(OWNER(source, struct qp, source));
+    emb_engine_on_doorbell(OWNER(source, struct qp, source));
 }
 
 int emb_datagram_open(struct qp *qp, const struct sockaddr_storage *address, uint32_t source_qpn)
@@ -40,7 +40,7 @@ int emb_datagram_open(struct qp *qp, const struct sockaddr_storage *address, uin
     emb_socket_set(fd, SOL_SOCKET, SO_RCVBUF, SOCKET_BUFFER_BYTES);
     qp->verbs.qp_num = qp->only_sends ? source_qpn : emb_address_port(&qp->address);
     qp->qkey = RDMA_UDP_QKEY;
-    qp->carrier = BY_DATAGRAM;
+    qp->wire = BY_DATAGRAM;
     qp->visit_cost = SOCKET_VISIT_COST;
     emb_source_expect(&qp->source, EPOLLIN | EPOLLONESHOT);
     return 0;
@@ -120,13 +120,13 @@ static void deliver(struct qp *qp, const struct datagram_header *header, const u
     struct srq *srq = srq_of(qp->verbs.srq);
     if (!emb_responder_take_receive(qp, srq))
         return;
-    const struct pieces *local = &qp->responder.receive.local;
+    const struct scatter_list *local = &qp->responder.receive.local;
     const struct ibv_pd *pd = srq ? srq->verbs.pd : qp->verbs.pd;
     uint8_t grh[sizeof(struct ibv_grh)];
     write_grh(grh, qp, sender, length);
-    bool fits = sizeof grh + length <= pieces_length(local);
-    if (!fits || !pieces_scatter(local, pd, 0, grh, sizeof grh) ||
-        !pieces_scatter(local, pd, sizeof grh, payload, length)) {
+    bool fits = sizeof grh + length <= scatter_list_length(local);
+    if (!fits || !scatter_list_write(local, pd, 0, grh, sizeof grh) ||
+        !scatter_list_write(local, pd, sizeof grh, payload, length)) {
         emb_responder_complete(
             qp, &(struct ibv_wc){.status = fits ? IBV_WC_LOC_PROT_ERR : IBV_WC_LOC_LEN_ERR});
         emb_qp_fail(qp);

@@ -3,11 +3,11 @@
 #include "embedded/queue/qp.h"
 
 enum {
-    FULL_ATTENTION = 2,
-    /* A crowd's poller is often late, and a takeover ends in a doorbell for each queue pair. */
-    CROWD_ATTENTION = 25,
+    TAKEOVER_TICKS = 2,
+    /* With many connections a poller is often late, and a takeover costs a doorbell for each. */
+    TAKEOVER_TICKS_FOR_MANY = 25,
     MAX_VISITS_PER_POLL = 64,
-    MIN_CROWD = 16,
+    MANY_CONNECTIONS = 16,
     MAX_AWAITED = 64,
     /* What is left for the others, in a poll in which an awaited queue pair moved. */
     MIN_VISITS_PER_POLL = 8,
@@ -51,11 +51,11 @@ static void unlist(struct engine *engine, struct qp *qp)
 /* Returns whether work turned up instead. */
 static bool cool(struct engine *engine, struct qp *qp)
 {
-    enum rest rest = emb_qp_rest(qp);
-    if (rest == ASLEEP)
+    enum sleep_result result = emb_qp_try_sleep(qp);
+    if (result == ASLEEP)
         unlist(engine, qp);
     qp->idle_visits = 0;
-    return rest == BUSY;
+    return result == BUSY;
 }
 
 static bool cool_all(struct engine *engine)
@@ -68,14 +68,15 @@ static bool cool_all(struct engine *engine)
     return is_busy;
 }
 
-/* A crowd does not fit the cache. So fetch the next one's shared words, and the one behind it. */
+/* Many queue pairs do not fit the cache. So fetch the next one's shared words, and the queue pair
+ * behind it. */
 static void fetch_ahead(const struct engine *engine)
 {
     const struct qp *next = OWNER(engine->hot.next, struct qp, hot);
     const struct qp *later = OWNER(next->hot.next, struct qp, hot);
     for (size_t at = 0; at < offsetof(struct qp, receives); at += LINE_BYTES)
         __builtin_prefetch((const char *)later + at);
-    if (next->carrier == BY_RING)
+    if (next->wire == BY_RING)
         emb_ring_fetch(&next->ring);
 }
 
@@ -83,8 +84,8 @@ static void fetch_ahead(const struct engine *engine)
  * post, so it can cool without asking for a doorbell. */
 static bool expects_nothing(const struct qp *qp)
 {
-    return qp->verbs.qp_type == IBV_QPT_XRC_SEND && qp->carrier == BY_RING &&
-           qp->requester.retired == qp->requester.posted && !qp->has_chores;
+    return qp->verbs.qp_type == IBV_QPT_XRC_SEND && qp->wire == BY_RING &&
+           qp->requester.retired == qp->requester.posted && !qp->has_deferred_work;
 }
 
 static inline bool visit(struct engine *engine, struct qp *qp)
@@ -92,7 +93,7 @@ static inline bool visit(struct engine *engine, struct qp *qp)
     if (!emb_qp_advance(qp))
         return false;
     qp->idle_visits = 0;
-    engine->watch_credit_ns += DOORBELL_NS;
+    engine->spin_budget_ns += DOORBELL_NS;
     if (PEEK(engine->hot_count) > MAX_VISITS_PER_POLL && expects_nothing(qp))
         unlist(engine, qp);
     return true;
@@ -106,7 +107,7 @@ static inline bool visit_next(struct engine *engine, uint64_t hot_count)
         list_remove(&qp->hot);
         list_append(&engine->hot, &qp->hot);
     }
-    if (PEEK(engine->hot_count) >= MIN_CROWD)
+    if (PEEK(engine->hot_count) >= MANY_CONNECTIONS)
         fetch_ahead(engine);
     if (visit(engine, qp))
         return true;
@@ -120,9 +121,10 @@ static inline bool visit_next(struct engine *engine, uint64_t hot_count)
 void emb_engine_note_poll(struct engine *engine)
 {
     engine->polls++;
-    int full = PEEK(engine->hot_count) >= MIN_CROWD ? CROWD_ATTENTION : FULL_ATTENTION;
-    if (PEEK(engine->attention) != full && !PEEK(engine->is_armed)) {
-        POKE(engine->attention, full);
+    int full =
+        PEEK(engine->hot_count) >= MANY_CONNECTIONS ? TAKEOVER_TICKS_FOR_MANY : TAKEOVER_TICKS;
+    if (PEEK(engine->ticks_to_takeover) != full && !PEEK(engine->is_armed)) {
+        POKE(engine->ticks_to_takeover, full);
         /* A tick has passed, which is long enough for any report to have waited. */
         engine->polls += REPORT_DELAY_POLLS;
     }
@@ -173,38 +175,39 @@ static void watch(struct engine *engine, bool is_urgent)
     emb_progress_wake();
 }
 
-static uint64_t usable_credit_ns(const struct engine *engine)
+static uint64_t usable_budget_ns(const struct engine *engine)
 {
-    return MIN(engine->watch_credit_ns, PEEK(engine->hot_count) * (uint64_t)DOORBELL_NS);
+    return MIN(engine->spin_budget_ns, PEEK(engine->hot_count) * (uint64_t)DOORBELL_NS);
 }
 
-/* A crowd's poller often sleeps for just a moment, so the progress thread watches the crowd for a
- * while. That lasts no longer than the doorbells would take, of the crowd or of its traffic. */
+/* With many connections a poller often sleeps only briefly, so the progress thread spins on them
+ * before they cool. It spins no longer than doorbells would take: one for each hot queue pair, or
+ * one for each visit that found work, whichever is less. */
 void emb_engine_arm(struct engine *engine)
 {
-    engine->watch_credit_ns = usable_credit_ns(engine);
-    if (PEEK(engine->hot_count) >= MIN_CROWD && engine->watch_credit_ns) {
-        engine->watch_paid_until_ns = emb_now_ns();
+    engine->spin_budget_ns = usable_budget_ns(engine);
+    if (PEEK(engine->hot_count) >= MANY_CONNECTIONS && engine->spin_budget_ns) {
+        engine->spin_charged_until_ns = emb_now_ns();
         watch(engine, true);
     } else if (cool_all(engine) && PEEK(engine->is_armed)) {
         watch(engine, true);
     }
 }
 
-/* Returns whether an armed crowd is to be watched any longer. */
-static bool pay_for_watching(struct engine *engine, uint64_t now_ns)
+/* Returns whether any budget is left to spin on an armed queue. */
+static bool charge_spin_budget(struct engine *engine, uint64_t now_ns)
 {
-    if (!engine->watch_paid_until_ns)
+    if (!engine->spin_charged_until_ns)
         return false;
-    uint64_t due_ns = now_ns - MIN(now_ns, engine->watch_paid_until_ns);
-    uint64_t credit_ns = usable_credit_ns(engine);
-    engine->watch_credit_ns = credit_ns - MIN(credit_ns, due_ns);
-    engine->watch_paid_until_ns =
-        engine->watch_credit_ns ? engine->watch_paid_until_ns + due_ns : 0;
-    return engine->watch_credit_ns > 0;
+    uint64_t due_ns = now_ns - MIN(now_ns, engine->spin_charged_until_ns);
+    uint64_t budget_ns = usable_budget_ns(engine);
+    engine->spin_budget_ns = budget_ns - MIN(budget_ns, due_ns);
+    engine->spin_charged_until_ns =
+        engine->spin_budget_ns ? engine->spin_charged_until_ns + due_ns : 0;
+    return engine->spin_budget_ns > 0;
 }
 
-void emb_engine_attend(struct qp *qp)
+void emb_engine_schedule(struct qp *qp)
 {
     struct engine *engine = qp->engine;
     heat(engine, qp);
@@ -260,7 +263,7 @@ void emb_engine_close(struct engine *engine)
     list_remove(&engine->node);
 }
 
-void emb_engine_ring(struct qp *qp)
+void emb_engine_on_doorbell(struct qp *qp)
 {
     struct engine *engine = qp->engine;
     emb_lock(&engine->lock);
@@ -277,12 +280,12 @@ void emb_engine_ring(struct qp *qp)
     }
 }
 
-static bool is_attended(struct engine *engine)
+static bool is_polled(struct engine *engine)
 {
-    return PEEK(engine->attention) > 0 && !PEEK(engine->is_armed);
+    return PEEK(engine->ticks_to_takeover) > 0 && !PEEK(engine->is_armed);
 }
 
-/* Does the work of an unattended engine. */
+/* Does the work of an engine that nobody polls. */
 static enum need serve(struct engine *engine, uint64_t now_ns)
 {
     bool moved = false;
@@ -293,22 +296,22 @@ static enum need serve(struct engine *engine, uint64_t now_ns)
     if (engine->moved_bulk)
         engine->linger_until_ns = emb_now_ns() + LINGER_NS;
     engine->moved_bulk = false;
-    bool is_paid = pay_for_watching(engine, now_ns);
-    if (is_attended(engine))
+    bool may_spin = charge_spin_budget(engine, now_ns);
+    if (is_polled(engine))
         return NEEDS_TICKS;
-    if (is_paid || now_ns < engine->linger_until_ns)
-        return moved ? NEEDS_WORK : NEEDS_WATCHING;
+    if (may_spin || now_ns < engine->linger_until_ns)
+        return moved ? NEEDS_WORK : NEEDS_SPINNING;
     return cool_all(engine) ? NEEDS_WORK : NEEDS_TICKS;
 }
 
-static enum need tend(struct engine *engine, uint64_t now_ns, bool is_tick)
+static enum need progress(struct engine *engine, uint64_t now_ns, bool is_tick)
 {
     if (!engine->is_watched)
         return NEEDS_NOTHING;
-    if (is_tick && PEEK(engine->attention) > 0)
-        engine->attention--;
+    if (is_tick && PEEK(engine->ticks_to_takeover) > 0)
+        engine->ticks_to_takeover--;
     /* The lock stays untouched while a poller is at work. */
-    if (is_attended(engine) && PEEK(engine->hot_count) > 0)
+    if (is_polled(engine) && PEEK(engine->hot_count) > 0)
         return NEEDS_TICKS;
     emb_lock(&engine->lock);
     enum need need = serve(engine, now_ns);
@@ -320,12 +323,12 @@ static enum need tend(struct engine *engine, uint64_t now_ns, bool is_tick)
     return need;
 }
 
-enum need emb_engines_tend(uint64_t now_ns, bool is_tick)
+enum need emb_engines_progress(uint64_t now_ns, bool is_tick)
 {
     enum need most = NEEDS_NOTHING;
     LIST_EACH(item, &engines)
     {
-        enum need need = tend(OWNER(item, struct engine, node), now_ns, is_tick);
+        enum need need = progress(OWNER(item, struct engine, node), now_ns, is_tick);
         most = MAX(most, need);
     }
     return most;

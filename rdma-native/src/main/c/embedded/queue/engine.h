@@ -3,9 +3,9 @@
  *
  * A queue pair is hot or cold. Each poll looks at the hot ones. A cold one costs nothing: its peer
  * rings a doorbell, and the progress thread makes it hot. Queue pairs cool when they fall idle and
- * when the queue is armed, a crowd of them a little later. A crowd's XRC initiator cools once it is
- * answered, and asks for no doorbell. While any is hot the progress thread ticks, and takes over if
- * the polls have stopped.
+ * when the queue is armed, or a little later if many are hot. Among many connections, an XRC
+ * initiator cools once its requests have completed, and asks for no doorbell. While any queue pair
+ * is hot the progress thread ticks, and takes over if the polls have stopped.
  */
 #ifndef EMB_ENGINE_H
 #define EMB_ENGINE_H
@@ -27,8 +27,8 @@ struct engine {
     atomic_bool is_armed;
     /* The progress thread knows that some queue pair may be hot. */
     atomic_bool is_watched;
-    /* Each poll fills this, and each tick lowers it. At 0 the engine is unattended. */
-    atomic_int attention;
+    /* Each poll resets this, and each tick lowers it. At 0 the progress thread takes over. */
+    atomic_int ticks_to_takeover;
     atomic_uint hot_count;
     struct node hot;
     /* The hot ones that last posted long payloads, oldest first, until those have completed. */
@@ -41,10 +41,11 @@ struct engine {
     /* One-sided data has moved. It wakes no poller, so the progress thread stays for more. */
     bool moved_bulk;
     uint64_t linger_until_ns;
-    /* How long an armed crowd may yet be watched. Each visit that finds work adds to it. */
-    uint64_t watch_credit_ns;
-    /* 0 while no crowd is being watched. */
-    uint64_t watch_paid_until_ns;
+    /* How much longer the progress thread may spin on an armed queue with many connections. Each
+     * visit that finds work adds to it. */
+    uint64_t spin_budget_ns;
+    /* 0 while it does not spin for that reason. */
+    uint64_t spin_charged_until_ns;
 
     /* Under the device lock. */
     struct node node;
@@ -56,9 +57,9 @@ struct engine {
 void emb_engine_note_poll(struct engine *engine);
 void emb_engine_poll(struct engine *engine);
 void emb_engine_arm(struct engine *engine);
-/* Sees to it that a queue pair with new work is advanced. */
-void emb_engine_attend(struct qp *qp);
-/* In a crowd that one poll cannot cover, has each poll look first for this one's answer. */
+/* Makes sure that a poll or the progress thread advances a queue pair with new work. */
+void emb_engine_schedule(struct qp *qp);
+/* With more hot queue pairs than one poll visits, makes each poll visit this one first. */
 void emb_engine_await(struct qp *qp);
 
 /* Under the device lock. */
@@ -67,8 +68,8 @@ void emb_engine_close(struct engine *engine);
 /* With NULL, the queue pair joins the engine that only the progress thread drives. */
 void emb_engine_join(struct engine *engine, struct qp *qp);
 void emb_engine_leave(struct qp *qp);
-void emb_engine_ring(struct qp *qp);
-enum need emb_engines_tend(uint64_t now_ns, bool is_tick);
+void emb_engine_on_doorbell(struct qp *qp);
+enum need emb_engines_progress(uint64_t now_ns, bool is_tick);
 /* Returns when all work that was under way at the call has ended. */
 void emb_engines_quiesce(void);
 

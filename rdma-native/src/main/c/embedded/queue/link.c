@@ -8,7 +8,7 @@ enum {
     /* One queue pair's share of a poll. */
     MAX_RECORDS_PER_VISIT = 16,
     MAX_BYTES_PER_VISIT = 4 * MAX_CHUNK_BYTES,
-    /* Enough for all that an honest peer can have outstanding. */
+    /* Enough for all that a correct peer can have outstanding. */
     MAX_DRAIN_VISITS = 4096,
 };
 
@@ -22,8 +22,8 @@ static inline void complete_header(const struct qp *qp, struct record *record)
 bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload)
 {
     complete_header(qp, record);
-    if (!(qp->carrier == BY_RING ? emb_ring_put(&qp->ring, record, payload)
-                                 : emb_stream_put(&qp->stream, record, payload)))
+    if (!(qp->wire == BY_RING ? emb_ring_put(&qp->ring, record, payload)
+                              : emb_tcp_put(&qp->tcp, record, payload)))
         return false;
     qp->owes_report = false;
     return true;
@@ -31,10 +31,9 @@ bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload)
 
 enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload)
 {
-    bool by_ring = qp->carrier == BY_RING;
+    bool by_ring = qp->wire == BY_RING;
     complete_header(qp, record);
-    uint8_t *at =
-        by_ring ? emb_ring_claim(&qp->ring, record) : emb_stream_claim(&qp->stream, record);
+    uint8_t *at = by_ring ? emb_ring_claim(&qp->ring, record) : emb_tcp_claim(&qp->tcp, record);
     if (!at)
         return NO_ROOM;
     if (!emb_on_demand_read(at, payload, record->length))
@@ -42,25 +41,25 @@ enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_
     if (by_ring)
         emb_ring_commit(&qp->ring, record);
     else
-        emb_stream_commit(&qp->stream, record);
+        emb_tcp_commit(&qp->tcp, record);
     qp->owes_report = false;
     return PUT;
 }
 
 static void flush(struct qp *qp)
 {
-    if (qp->carrier == BY_RING && qp->ring.news && emb_ring_flush(&qp->ring)) {
+    if (qp->wire == BY_RING && qp->ring.wake_reasons && emb_ring_flush(&qp->ring)) {
         /* A doorbell too full to ring is ringing already. */
         while (send(qp->source.fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && errno == EINTR)
             continue;
-    } else if (qp->carrier == BY_STREAM && emb_stream_has_output(&qp->stream)) {
-        emb_stream_flush(&qp->stream);
+    } else if (qp->wire == BY_TCP && emb_tcp_has_output(&qp->tcp)) {
+        emb_tcp_flush(&qp->tcp);
     }
 }
 
 static void report(struct qp *qp)
 {
-    if (qp->carrier == BY_RING) {
+    if (qp->wire == BY_RING) {
         emb_ring_report(&qp->ring, qp->responder.executed);
         qp->owes_report = false;
     } else {
@@ -80,7 +79,7 @@ static void say_closed(struct qp *qp, uint32_t sequence, enum ibv_wc_status stat
 {
     struct record closed = {
         .kind = RECORD_CLOSED, .flags = RECORD_LONG, .operand = sequence, .status = status};
-    if (qp->carrier == BY_RING || qp->carrier == BY_STREAM) {
+    if (qp->wire == BY_RING || qp->wire == BY_TCP) {
         emb_qp_put(qp, &closed, NULL);
         flush(qp);
     }
@@ -138,21 +137,21 @@ static inline void finish(struct qp *qp)
 {
     if (qp->lost_completion)
         fail_fatally(qp);
-    if (qp->carrier != BY_RING || qp->ring.news)
+    if (qp->wire != BY_RING || qp->ring.wake_reasons)
         flush(qp);
-    qp->has_chores = qp->owes_report || qp->requester.retry_ns;
+    qp->has_deferred_work = qp->owes_report || qp->requester.retry_ns;
 }
 
 void emb_qp_transmit(struct qp *qp)
 {
-    if (qp->carrier == BY_RING || qp->carrier == BY_STREAM)
+    if (qp->wire == BY_RING || qp->wire == BY_TCP)
         transmit(qp);
     finish(qp);
 }
 
 static bool take_counters(struct qp *qp, uint32_t executed, uint32_t consumed)
 {
-    return (qp->carrier != BY_RING || emb_ring_release(&qp->ring, consumed)) &&
+    return (qp->wire != BY_RING || emb_ring_release(&qp->ring, consumed)) &&
            (executed == qp->requester.acknowledged || emb_requester_acknowledge(qp, executed));
 }
 
@@ -191,8 +190,8 @@ static void owe_report(struct qp *qp, const struct record *record)
 
 static void consume(struct qp *qp, const struct record *record)
 {
-    if (qp->carrier == BY_STREAM) {
-        emb_stream_consume(&qp->stream, record);
+    if (qp->wire == BY_TCP) {
+        emb_tcp_consume(&qp->tcp, record);
         if (record->kind == RECORD_SEND || record->kind == RECORD_WRITE)
             owe_report(qp, record);
         return;
@@ -206,18 +205,18 @@ static void consume(struct qp *qp, const struct record *record)
 
 static bool receive(struct qp *qp)
 {
-    bool by_ring = qp->carrier == BY_RING;
+    bool by_ring = qp->wire == BY_RING;
     unsigned count = 0;
     if (!by_ring)
-        qp->stream.was_drained = false;
+        qp->tcp.was_drained = false;
     for (uint32_t bytes = 0;
          count < MAX_RECORDS_PER_VISIT && bytes < MAX_BYTES_PER_VISIT && qp->state == IBV_QPS_RTS;
          count++) {
-        if (!(by_ring ? emb_ring_has_record(&qp->ring) : emb_stream_has_record(&qp->stream)))
+        if (!(by_ring ? emb_ring_has_record(&qp->ring) : emb_tcp_has_record(&qp->tcp)))
             break;
         struct record record;
         const uint8_t *payload =
-            by_ring ? emb_ring_take(&qp->ring, &record) : emb_stream_take(&qp->stream, &record);
+            by_ring ? emb_ring_take(&qp->ring, &record) : emb_tcp_take(&qp->tcp, &record);
         if (!payload || !dispatch(qp, &record, payload))
             fail_fatally(qp);
         if (qp->state != IBV_QPS_RTS)
@@ -233,7 +232,7 @@ static bool receive(struct qp *qp)
 
 static bool read_report(struct qp *qp)
 {
-    if (qp->carrier != BY_RING || !emb_ring_has_report(&qp->ring))
+    if (qp->wire != BY_RING || !emb_ring_has_report(&qp->ring))
         return false;
     uint64_t word = atomic_load_explicit(&qp->ring.theirs->report, memory_order_acquire);
     qp->ring.last_report = word;
@@ -244,17 +243,17 @@ static bool read_report(struct qp *qp)
 
 bool emb_qp_work(struct qp *qp)
 {
-    if (qp->state != IBV_QPS_RTS || qp->carrier == NO_CARRIER)
+    if (qp->state != IBV_QPS_RTS || qp->wire == NO_WIRE)
         return false;
     bool moved;
-    if (qp->carrier == BY_DATAGRAM) {
+    if (qp->wire == BY_DATAGRAM) {
         moved = emb_datagram_receive(qp);
     } else {
         moved = receive(qp);
         moved |= read_report(qp);
         if (qp->requester.retry_ns)
             emb_requester_check_timer(qp);
-        if (qp->carrier == BY_STREAM && emb_stream_has_output(&qp->stream))
+        if (qp->wire == BY_TCP && emb_tcp_has_output(&qp->tcp))
             flush(qp);
         moved |= transmit(qp);
         if (qp->owes_report && (int32_t)(qp->engine->polls - qp->report_poll) >= 0)
@@ -266,15 +265,15 @@ bool emb_qp_work(struct qp *qp)
 
 void emb_qp_wake(struct qp *qp)
 {
-    if (qp->carrier == BY_RING)
+    if (qp->wire == BY_RING)
         POKE(qp->ring.ours->asleep, 0);
 }
 
-enum rest emb_qp_rest(struct qp *qp)
+enum sleep_result emb_qp_try_sleep(struct qp *qp)
 {
-    if (qp->state != IBV_QPS_RTS || qp->carrier == NO_CARRIER)
+    if (qp->state != IBV_QPS_RTS || qp->wire == NO_WIRE)
         return ASLEEP;
-    if (qp->carrier == BY_RING) {
+    if (qp->wire == BY_RING) {
         bool is_waiting =
             qp->requester.retired != qp->requester.posted || emb_responder_has_output(qp);
         emb_ring_sleep(&qp->ring, WAKE_FOR_RECORD | (is_waiting ? WAKE_FOR_REPORT : 0));
@@ -285,12 +284,12 @@ enum rest emb_qp_rest(struct qp *qp)
         emb_qp_wake(qp);
         return moved ? BUSY : AWAITS_TIMER;
     }
-    if (qp->carrier == BY_DATAGRAM) {
+    if (qp->wire == BY_DATAGRAM) {
         emb_source_expect(&qp->source, EPOLLIN | EPOLLONESHOT);
-    } else if (qp->carrier == BY_STREAM && !qp->stream.has_ended) {
+    } else if (qp->wire == BY_TCP && !qp->tcp.has_ended) {
         /* What waited for room in the buffer must be tried again once the socket takes more. */
-        bool is_full = emb_stream_has_output(&qp->stream) || qp->stream.was_full ||
-                       qp->owes_report || emb_responder_has_output(qp);
+        bool is_full = emb_tcp_has_output(&qp->tcp) || qp->tcp.was_full || qp->owes_report ||
+                       emb_responder_has_output(qp);
         emb_source_expect(&qp->source, EPOLLIN | EPOLLONESHOT | (is_full ? EPOLLOUT : 0));
     }
     return ASLEEP;
@@ -305,7 +304,7 @@ static void on_ready(struct source *source)
         if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
             emb_source_expect(source, 0);
     }
-    emb_engine_ring(qp);
+    emb_engine_on_doorbell(qp);
 }
 
 int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint64_t first_stamp)
@@ -319,15 +318,15 @@ int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint6
         emb_ring_init(&qp->ring, mapping, is_connector, first_stamp);
         emb_source_expect(&qp->source, EPOLLIN);
     } else {
-        status = emb_stream_init(&qp->stream, fd, first_stamp);
+        status = emb_tcp_init(&qp->tcp, fd, first_stamp);
     }
     if (!status) {
-        qp->carrier = mapping ? BY_RING : BY_STREAM;
+        qp->wire = mapping ? BY_RING : BY_TCP;
         qp->visit_cost = mapping ? 1 : SOCKET_VISIT_COST;
         if (qp->state == IBV_QPS_ERR)
             say_closed(qp, 0, IBV_WC_SUCCESS);
         emb_qp_transmit(qp);
-        emb_engine_attend(qp);
+        emb_engine_schedule(qp);
     }
     emb_unlock(&qp->engine->lock);
     return status;
@@ -338,8 +337,8 @@ void emb_qp_detach(struct qp *qp)
     emb_source_close(&qp->source);
     if (qp->mapping)
         emb_ring_unmap(qp->mapping);
-    if (qp->carrier == BY_STREAM)
-        emb_stream_free(&qp->stream);
+    if (qp->wire == BY_TCP)
+        emb_tcp_free(&qp->tcp);
 }
 
 void emb_qp_stop(struct qp *qp, bool drains)

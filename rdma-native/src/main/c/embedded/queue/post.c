@@ -46,7 +46,7 @@ static void describe(struct request *request, const struct ibv_send_wr *wr)
     case IBV_WR_BIND_MW:
         /* The caller chooses only the tag. */
         request->binding = (struct binding){
-            .window_key = wr->bind_mw.mw->handle << KEY_TAG_BITS | (uint8_t)wr->bind_mw.rkey,
+            .mw_key = wr->bind_mw.mw->handle << KEY_TAG_BITS | (uint8_t)wr->bind_mw.rkey,
             .access = bind->mw_access_flags,
             .region = {bind->mr->lkey, bind->addr, bind->length},
         };
@@ -62,7 +62,7 @@ static void describe(struct request *request, const struct ibv_send_wr *wr)
 }
 
 /* Inline data may have to be sent again after the caller has reused its memory. */
-static void keep_copy(struct pieces *local, uint8_t *copy)
+static void keep_copy(struct scatter_list *local, uint8_t *copy)
 {
     uint32_t length = 0;
     for (int i = 0; i < MAX_SGE; i++) {
@@ -71,7 +71,7 @@ static void keep_copy(struct pieces *local, uint8_t *copy)
                    local->sge[i].length);
         length += local->sge[i].length;
     }
-    pieces_set(local, &(struct ibv_sge){.addr = (uintptr_t)copy, .length = length}, 1);
+    scatter_list_set(local, &(struct ibv_sge){.addr = (uintptr_t)copy, .length = length}, 1);
 }
 
 static bool is_local(const struct ibv_send_wr *wr)
@@ -105,8 +105,8 @@ static uint64_t enqueue(struct qp *qp, const struct ibv_send_wr *wr)
     struct requester *queue = &qp->requester;
     /* Field by field: zeroing it whole becomes a string instruction, which is slow to start. */
     struct request *request = request_at(qp, queue->posted);
-    pieces_set(&request->local, wr->sg_list, is_local(wr) ? 0 : wr->num_sge);
-    uint64_t length = pieces_length(&request->local);
+    scatter_list_set(&request->local, wr->sg_list, is_local(wr) ? 0 : wr->num_sge);
+    uint64_t length = scatter_list_length(&request->local);
     if (wr->send_flags & IBV_SEND_INLINE) {
         keep_copy(&request->local, queue->inline_bytes + (size_t)(queue->posted & queue->mask) *
                                                              qp->cap.max_inline_data);
@@ -136,7 +136,7 @@ __attribute__((flatten)) static bool send_ahead(struct qp *qp, const struct ibv_
     const struct requester *queue = &qp->requester;
     bool is_plain = wr->opcode == IBV_WR_SEND && wr->num_sge == 1 &&
                     (wr->send_flags & (IBV_SEND_INLINE | IBV_SEND_FENCE)) == IBV_SEND_INLINE;
-    if (!is_plain || qp->carrier != BY_RING || qp->state != IBV_QPS_RTS ||
+    if (!is_plain || qp->wire != BY_RING || qp->state != IBV_QPS_RTS ||
         queue->next != queue->posted || queue->must_resume || queue->peer_is_closed ||
         wr->sg_list->length > MIN(qp->max_message_bytes, MAX_SHORT_PAYLOAD_BYTES))
         return false;
@@ -156,7 +156,7 @@ int emb_post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_
         return -EINVAL;
     }
     emb_lock(&qp->engine->lock);
-    if (qp->carrier == BY_RING)
+    if (qp->wire == BY_RING)
         emb_ring_prepare(&qp->ring);
     bool has_bulk = false;
     for (; wr; wr = wr->next) {
@@ -171,12 +171,12 @@ int emb_post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_
         qp->requester.transmitted += is_sent;
         if (qp->state == IBV_QPS_ERR)
             emb_requester_flush(qp);
-        else if (qp->carrier == BY_DATAGRAM)
+        else if (qp->wire == BY_DATAGRAM)
             emb_datagram_send(qp, wr);
     }
     emb_qp_transmit(qp);
-    emb_engine_attend(qp);
-    if (qp->carrier == BY_RING && has_bulk)
+    emb_engine_schedule(qp);
+    if (qp->wire == BY_RING && has_bulk)
         emb_engine_await(qp);
     emb_unlock(&qp->engine->lock);
     return status;
@@ -191,7 +191,7 @@ int emb_post_recv(struct ibv_qp *verbs, struct ibv_recv_wr *wr, struct ibv_recv_
     }
     emb_lock(&qp->engine->lock);
     /* Datagrams that came while there was no buffer are lost, and must not find this one. */
-    if (qp->carrier == BY_DATAGRAM && qp->receives.count == 0)
+    if (qp->wire == BY_DATAGRAM && qp->receives.count == 0)
         emb_qp_work(qp);
     int status = emb_receive_queue_post(&qp->receives, wr, bad);
     if (qp->state == IBV_QPS_ERR)

@@ -141,7 +141,8 @@ static void configure(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
     qp->only_sends = create_flags(attr) & IBV_QP_CREATE_SOURCE_QPN;
     qp->max_message_bytes =
         type == IBV_QPT_UD ? MTU_BYTES : (uint32_t)emb_setting(MAX_MESSAGE_BYTES);
-    qp->error_event = (struct async_event){.event.debt = &qp->debt, .body.element.qp = &qp->verbs};
+    qp->error_event =
+        (struct async_event){.event.unacked = &qp->unacked, .body.element.qp = &qp->verbs};
     qp->last_wqe_event = qp->error_event;
     qp->last_wqe_event.body.event_type = IBV_EVENT_QP_LAST_WQE_REACHED;
 }
@@ -243,15 +244,15 @@ void emb_destroy_qp(struct rdma_cm_id *id)
         emb_cq_forget(cq_of(qp->verbs.send_cq), &qp->requester.released);
     emb_event_cancel(&emb_async_events, &qp->error_event.event);
     emb_event_cancel(&emb_async_events, &qp->last_wqe_event.event);
-    emb_events_await(&qp->debt);
+    emb_events_await(&qp->unacked);
     count_uses(qp, -1);
     free_qp(qp);
     drop_own_cqs(id);
 }
 
-int emb_qp_make_ready(struct qp *qp, const struct qp_terms *terms)
+int emb_qp_make_ready(struct qp *qp, const struct negotiated_params *negotiated)
 {
-    uint32_t capacity = MAX(terms->responder_resources, 1u);
+    uint32_t capacity = MAX(negotiated->responder_resources, 1u);
     struct reply *replies = calloc(capacity, sizeof *replies);
     if (!replies)
         return -ENOMEM;
@@ -260,10 +261,10 @@ int emb_qp_make_ready(struct qp *qp, const struct qp_terms *terms)
     if (is_new) {
         qp->responder.replies = replies;
         qp->responder.reply_capacity = capacity;
-        qp->initiator_depth = terms->initiator_depth;
-        qp->responder_resources = terms->responder_resources;
-        qp->rnr_retry = terms->rnr_retry & 7;
-        qp->peer_qp_num = terms->peer_qp_num;
+        qp->initiator_depth = negotiated->initiator_depth;
+        qp->responder_resources = negotiated->responder_resources;
+        qp->rnr_retry = negotiated->rnr_retry & 7;
+        qp->peer_qp_num = negotiated->peer_qp_num;
         qp->verbs.state = qp->state = IBV_QPS_RTS;
     }
     emb_unlock(&qp->engine->lock);

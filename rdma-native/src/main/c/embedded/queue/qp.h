@@ -6,7 +6,7 @@
  *   link.c       moves records between the wire and the two roles; errors; sleep
  *   requester.c  sends requests and completes them
  *   responder.c  executes the peer's requests
- *   datagram.c   the same for UD
+ *   datagram.c   sends and receives for UD
  */
 #ifndef EMB_QP_H
 #define EMB_QP_H
@@ -21,7 +21,7 @@
 struct request {
     uint64_t wr_id;
     /* With IBV_SEND_INLINE, one entry for the queue's own copy. */
-    struct pieces local;
+    struct scatter_list local;
     uint32_t length;
     union {
         struct {
@@ -101,7 +101,7 @@ struct responder {
 /* Looking at a socket takes as long as looking at this many rings. */
 enum { SOCKET_VISIT_COST = 32 };
 
-enum carrier { NO_CARRIER, BY_RING, BY_STREAM, BY_DATAGRAM };
+enum qp_wire { NO_WIRE, BY_RING, BY_TCP, BY_DATAGRAM };
 
 struct qp {
     struct ibv_qp verbs;
@@ -109,24 +109,24 @@ struct qp {
     struct node hot;
     uint32_t idle_visits;
     uint32_t visit_cost;
-    enum carrier carrier;
+    enum qp_wire wire;
     /* The state as the engine knows it. verbs.state changes only in the caller's own calls. */
     enum ibv_qp_state state;
     /* Something is left to do that no record will prompt. */
-    bool has_chores;
+    bool has_deferred_work;
     bool owes_report;
     bool replies_go_first;
     bool lost_completion;
     uint32_t report_poll;
     union {
         struct ring ring;
-        struct stream stream;
+        struct tcp_wire tcp;
     };
     struct requester requester;
     struct responder responder;
     struct receive_queue receives;
 
-    /* The doorbell of a ring, or the socket of a stream or of datagrams. */
+    /* The doorbell of a ring, or the socket of the TCP wire or of datagrams. */
     struct source source;
     void *mapping;
     struct node member;
@@ -148,20 +148,20 @@ struct qp {
     uint32_t max_message_bytes;
     uint32_t qkey;
     struct sockaddr_storage address;
-    struct event_debt debt;
+    struct unacked_events unacked;
     struct async_event error_event;
     struct async_event last_wqe_event;
 };
 
 /* What the connection manager agreed on. */
-struct qp_terms {
+struct negotiated_params {
     uint8_t initiator_depth;
     uint8_t responder_resources;
     uint8_t rnr_retry;
     uint32_t peer_qp_num;
 };
 
-enum rest { ASLEEP, BUSY, AWAITS_TIMER };
+enum sleep_result { ASLEEP, BUSY, AWAITS_TIMER };
 
 enum put { NO_ROOM, PUT, PAGE_GONE };
 
@@ -179,7 +179,7 @@ static inline bool request_reach(const struct qp *qp, const struct request *requ
                                  unsigned access, struct place places[MAX_SGE])
 {
     if (!(request->flags & IBV_SEND_INLINE))
-        return pieces_reach(&request->local, qp->verbs.pd, access, places);
+        return scatter_list_reach(&request->local, qp->verbs.pd, access, places);
     places[0] = (struct place){.bytes = (uint8_t *)(uintptr_t)request->local.sge[0].addr};
     places[1] = (struct place){0};
     return true;
@@ -191,7 +191,7 @@ void emb_destroy_qp(struct rdma_cm_id *id);
 int emb_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
 int emb_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
                  struct ibv_qp_init_attr *init);
-int emb_qp_make_ready(struct qp *qp, const struct qp_terms *terms);
+int emb_qp_make_ready(struct qp *qp, const struct negotiated_params *negotiated);
 /* Takes over `fd` and `mapping`. Without a mapping, `fd` carries the records itself. */
 int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint64_t first_stamp);
 void emb_qp_detach(struct qp *qp);
@@ -205,7 +205,7 @@ int emb_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 /* All the rest is under the engine's lock. Those that return bool say whether they did anything. */
 bool emb_qp_work(struct qp *qp);
 void emb_qp_transmit(struct qp *qp);
-enum rest emb_qp_rest(struct qp *qp);
+enum sleep_result emb_qp_try_sleep(struct qp *qp);
 void emb_qp_wake(struct qp *qp);
 bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload);
 enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload);
@@ -223,7 +223,7 @@ static inline enum put emb_qp_put_from(struct qp *qp, struct record *record, str
 
 static inline bool emb_qp_advance(struct qp *qp)
 {
-    if (qp->carrier == BY_RING && !emb_ring_has_record(&qp->ring) && !qp->has_chores &&
+    if (qp->wire == BY_RING && !emb_ring_has_record(&qp->ring) && !qp->has_deferred_work &&
         !emb_ring_has_report(&qp->ring))
         return false;
     return emb_qp_work(qp);

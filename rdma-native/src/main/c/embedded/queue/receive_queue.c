@@ -28,7 +28,7 @@ int emb_receive_queue_post(struct receive_queue *queue, struct ibv_recv_wr *wr,
         struct receive *receive =
             &queue->entries[index < queue->capacity ? index : index - queue->capacity];
         receive->wr_id = wr->wr_id;
-        pieces_set(&receive->local, wr->sg_list, wr->num_sge);
+        scatter_list_set(&receive->local, wr->sg_list, wr->num_sge);
     }
     return 0;
 }

@@ -7,7 +7,7 @@
 
 struct receive {
     uint64_t wr_id;
-    struct pieces local;
+    struct scatter_list local;
 };
 
 struct receive_queue {

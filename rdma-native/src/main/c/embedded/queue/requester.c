@@ -104,9 +104,9 @@ static bool stop_at(struct qp *qp, struct request *request, enum ibv_wc_status s
 static bool execute_locally(struct qp *qp, struct request *request)
 {
     if (request->opcode == IBV_WR_BIND_MW &&
-        !emb_window_bind(qp->verbs.pd, qp->serial, &request->binding))
+        !emb_mw_bind(qp->verbs.pd, qp->serial, &request->binding))
         return stop_at(qp, request, IBV_WC_MW_BIND_ERR);
-    if (request->opcode == IBV_WR_LOCAL_INV && !emb_window_invalidate(qp->serial, request->key))
+    if (request->opcode == IBV_WR_LOCAL_INV && !emb_mw_invalidate(qp->serial, request->key))
         return stop_at(qp, request, IBV_WC_LOC_QP_OP_ERR);
     request->is_done = true;
     return true;
@@ -202,8 +202,8 @@ static bool take_reply(struct qp *qp, const struct record *record, const uint8_t
     bool is_last = record->flags & RECORD_LAST;
     if (!wants_reply(request) || record->length > left || is_last != (record->length == left))
         return false;
-    if (!pieces_scatter(&request->local, qp->verbs.pd, queue->replied_bytes, payload,
-                        record->length)) {
+    if (!scatter_list_write(&request->local, qp->verbs.pd, queue->replied_bytes, payload,
+                            record->length)) {
         fail_oldest(qp, IBV_WC_LOC_PROT_ERR);
         return true;
     }

@@ -103,13 +103,14 @@ __attribute__((flatten)) static void execute_send(struct qp *qp, struct target t
     struct responder *state = &qp->responder;
     if (!secure_receive(qp, target))
         return;
-    if ((uint64_t)state->received_bytes + record->length > pieces_length(&state->receive.local)) {
+    if ((uint64_t)state->received_bytes + record->length >
+        scatter_list_length(&state->receive.local)) {
         fail_receive(qp, IBV_WC_LOC_LEN_ERR, IBV_WC_REM_INV_REQ_ERR);
         return;
     }
     const struct ibv_pd *pd = target.srq ? target.srq->verbs.pd : target.pd;
-    if (!pieces_scatter(&state->receive.local, pd, state->received_bytes, payload,
-                        record->length)) {
+    if (!scatter_list_write(&state->receive.local, pd, state->received_bytes, payload,
+                            record->length)) {
         fail_receive(qp, IBV_WC_LOC_PROT_ERR, IBV_WC_REM_OP_ERR);
         return;
     }

@@ -12,10 +12,10 @@ static void hide(const struct grant *grant)
 int emb_dereg_mr(struct ibv_mr *mr)
 {
     struct region *region = (struct region *)mr;
-    if (region->windows)
+    if (region->memory_windows)
         return -EBUSY;
     hide(&region->grant);
-    if (region->windows) {
+    if (region->memory_windows) {
         /* A bind was under way. */
         emb_key_show(&region->grant.entry);
         return -EBUSY;
@@ -28,12 +28,12 @@ int emb_dereg_mr(struct ibv_mr *mr)
 
 int emb_dealloc_mw(struct ibv_mw *mw)
 {
-    struct window *window = (struct window *)mw;
-    hide(&window->grant);
+    struct memory_window *memory_window = (struct memory_window *)mw;
+    hide(&memory_window->grant);
     emb_key_release();
-    if (window->grant.bound_to)
-        window->region->windows--;
+    if (memory_window->grant.bound_to)
+        memory_window->region->memory_windows--;
     pd_of(mw->pd)->users--;
-    emb_object_free(window);
+    emb_object_free(memory_window);
     return 0;
 }

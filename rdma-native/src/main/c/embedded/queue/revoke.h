@@ -1,6 +1,6 @@
 /*
- * Destroys regions and windows, under the device lock. A key is dead once it has left the table
- * and every engine's lock has been released once, so these wait for that.
+ * Destroys regions and memory windows, under the device lock. A key is dead once it has left the
+ * table and every engine's lock has been released once, so these wait for that.
  */
 #ifndef EMB_REVOKE_H
 #define EMB_REVOKE_H

@@ -36,7 +36,7 @@ enum record_kind {
     RECORD_REPORT,
     /* The next request found no buffer. `status` is the receiver's min_rnr_timer. */
     RECORD_NOT_READY,
-    /* The sender is in error. If `status` is not 0, it is the fate of request number `operand`. */
+    /* The sender is in error. If `status` is not 0, request number `operand` ended with it. */
     RECORD_CLOSED,
 };
 

@@ -165,7 +165,7 @@ static inline uint8_t *append(struct ring *ring, struct record *record)
     record->stamp = ring->out_stamp;
     ring->out_stamp = stamp_after(ring->out_stamp);
     ring->produced += record_bytes(record, LINE_BYTES);
-    ring->news |= WAKE_FOR_RECORD;
+    ring->wake_reasons |= WAKE_FOR_RECORD;
     return at;
 }
 
@@ -201,18 +201,19 @@ void emb_ring_report(struct ring *ring, uint32_t executed)
     ring->reported = ring->consumed;
     atomic_store_explicit(&ring->ours->report, (uint64_t)executed << 32 | ring->consumed,
                           memory_order_release);
-    ring->news |= WAKE_FOR_REPORT;
+    ring->wake_reasons |= WAKE_FOR_REPORT;
 }
 
-/* This fence pairs with the sleeper's: it sees the news, or the writer sees that it sleeps. */
+/* This fence pairs with the sleeper's: it sees the new records and reports, or the writer sees that
+ * it sleeps. */
 bool emb_ring_flush(struct ring *ring)
 {
-    unsigned news = ring->news;
-    ring->news = 0;
+    unsigned wake_reasons = ring->wake_reasons;
+    ring->wake_reasons = 0;
     if (ring->bulk.bytes)
         end_bulk(ring);
     atomic_thread_fence(memory_order_seq_cst);
-    return (PEEK(ring->theirs->asleep) & news) && atomic_exchange(&ring->theirs->asleep, 0);
+    return (PEEK(ring->theirs->asleep) & wake_reasons) && atomic_exchange(&ring->theirs->asleep, 0);
 }
 
 void emb_ring_sleep(struct ring *ring, unsigned reasons)

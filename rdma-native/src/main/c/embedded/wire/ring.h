@@ -51,7 +51,7 @@ struct ring {
     uint32_t produced;
     uint32_t released;
     /* The wake_reasons that have arisen since the last flush. */
-    unsigned news;
+    unsigned wake_reasons;
     struct bulk bulk;
     /* The first streamed record of the batch, whose stamp is held back, and that stamp. */
     _Atomic uint64_t *unpublished;
@@ -71,7 +71,7 @@ bool emb_ring_put(struct ring *ring, struct record *record, const uint8_t *paylo
 uint8_t *emb_ring_claim(struct ring *ring, const struct record *record);
 void emb_ring_commit(struct ring *ring, struct record *record);
 void emb_ring_report(struct ring *ring, uint32_t executed);
-/* Publishes all that was put. Returns whether the peer sleeps and wants to hear the news. */
+/* Publishes all that was put. Returns whether the peer sleeps and wants a doorbell for that. */
 bool emb_ring_flush(struct ring *ring);
 void emb_ring_sleep(struct ring *ring, unsigned reasons);
 

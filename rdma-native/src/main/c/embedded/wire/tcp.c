@@ -10,14 +10,14 @@ enum {
     MAX_RECORD_BYTES = LONG_HEADER_BYTES + MAX_CHUNK_BYTES,
 };
 
-int emb_stream_init(struct stream *stream, int fd, uint64_t first_stamp)
+int emb_tcp_init(struct tcp_wire *tcp, int fd, uint64_t first_stamp)
 {
     /* A mapping, so that only the pages in use are resident, and padding shows no stale heap. */
     uint8_t *bytes =
         mmap(NULL, 2 * BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (bytes == MAP_FAILED)
         return -errno;
-    *stream = (struct stream){
+    *tcp = (struct tcp_wire){
         .fd = fd,
         .in.bytes = bytes,
         .out.bytes = bytes + BUFFER_BYTES,
@@ -27,45 +27,45 @@ int emb_stream_init(struct stream *stream, int fd, uint64_t first_stamp)
     return 0;
 }
 
-void emb_stream_free(struct stream *stream)
+void emb_tcp_free(struct tcp_wire *tcp)
 {
-    munmap(stream->in.bytes, 2 * BUFFER_BYTES);
+    munmap(tcp->in.bytes, 2 * BUFFER_BYTES);
 }
 
-uint8_t *emb_stream_claim(struct stream *stream, const struct record *record)
+uint8_t *emb_tcp_claim(struct tcp_wire *tcp, const struct record *record)
 {
-    struct stream_buffer *out = &stream->out;
+    struct tcp_buffer *out = &tcp->out;
     uint32_t reserved = record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES;
-    stream->was_full = out->end + record_bytes(record, STREAM_ALIGNMENT) + reserved > BUFFER_BYTES;
-    return stream->was_full ? NULL : out->bytes + out->end + header_bytes(record);
+    tcp->was_full = out->end + record_bytes(record, TCP_WIRE_ALIGNMENT) + reserved > BUFFER_BYTES;
+    return tcp->was_full ? NULL : out->bytes + out->end + header_bytes(record);
 }
 
-void emb_stream_commit(struct stream *stream, struct record *record)
+void emb_tcp_commit(struct tcp_wire *tcp, struct record *record)
 {
-    struct stream_buffer *out = &stream->out;
-    record->stamp = stream->out_stamp;
-    stream->out_stamp = stamp_after(stream->out_stamp);
+    struct tcp_buffer *out = &tcp->out;
+    record->stamp = tcp->out_stamp;
+    tcp->out_stamp = stamp_after(tcp->out_stamp);
     memcpy(out->bytes + out->end, record, header_bytes(record));
-    out->end += record_bytes(record, STREAM_ALIGNMENT);
+    out->end += record_bytes(record, TCP_WIRE_ALIGNMENT);
 }
 
-bool emb_stream_put(struct stream *stream, struct record *record, const uint8_t *payload)
+bool emb_tcp_put(struct tcp_wire *tcp, struct record *record, const uint8_t *payload)
 {
-    uint8_t *at = emb_stream_claim(stream, record);
+    uint8_t *at = emb_tcp_claim(tcp, record);
     if (!at)
         return false;
     if (record->length)
         memcpy(at, payload, record->length);
-    emb_stream_commit(stream, record);
+    emb_tcp_commit(tcp, record);
     return true;
 }
 
-void emb_stream_flush(struct stream *stream)
+void emb_tcp_flush(struct tcp_wire *tcp)
 {
-    struct stream_buffer *out = &stream->out;
+    struct tcp_buffer *out = &tcp->out;
     ssize_t sent;
     do
-        sent = send(stream->fd, out->bytes + out->start, out->end - out->start, MSG_NOSIGNAL);
+        sent = send(tcp->fd, out->bytes + out->start, out->end - out->start, MSG_NOSIGNAL);
     while (sent < 0 && errno == EINTR);
     if (sent < 0 && errno == EAGAIN)
         return;
@@ -75,25 +75,25 @@ void emb_stream_flush(struct stream *stream)
         out->start = out->end = 0;
 }
 
-static bool is_valid(const struct stream *stream, const struct record *record)
+static bool is_valid(const struct tcp_wire *tcp, const struct record *record)
 {
-    return record->stamp == stream->in_stamp && record->length <= MAX_CHUNK_BYTES;
+    return record->stamp == tcp->in_stamp && record->length <= MAX_CHUNK_BYTES;
 }
 
 /* Whether a whole record is in, or enough of a bad one to tell. */
-static bool is_buffered(const struct stream *stream)
+static bool is_buffered(const struct tcp_wire *tcp)
 {
     struct record record;
-    uint32_t available = stream->in.end - stream->in.start;
+    uint32_t available = tcp->in.end - tcp->in.start;
     if (available < SHORT_HEADER_BYTES)
         return false;
-    memcpy(&record, stream->in.bytes + stream->in.start, SHORT_HEADER_BYTES);
-    return !is_valid(stream, &record) || available >= record_bytes(&record, STREAM_ALIGNMENT);
+    memcpy(&record, tcp->in.bytes + tcp->in.start, SHORT_HEADER_BYTES);
+    return !is_valid(tcp, &record) || available >= record_bytes(&record, TCP_WIRE_ALIGNMENT);
 }
 
-static void fill(struct stream *stream)
+static void fill(struct tcp_wire *tcp)
 {
-    struct stream_buffer *in = &stream->in;
+    struct tcp_buffer *in = &tcp->in;
     if (in->start == in->end || BUFFER_BYTES - in->start < MAX_RECORD_BYTES) {
         memmove(in->bytes, in->bytes + in->start, in->end - in->start);
         in->end -= in->start;
@@ -102,37 +102,37 @@ static void fill(struct stream *stream)
     ssize_t room = BUFFER_BYTES - in->end;
     ssize_t got;
     do
-        got = recv(stream->fd, in->bytes + in->end, (size_t)room, 0);
+        got = recv(tcp->fd, in->bytes + in->end, (size_t)room, 0);
     while (got < 0 && errno == EINTR);
     if (got > 0)
         in->end += (uint32_t)got;
     else if (got == 0 || errno != EAGAIN)
-        stream->has_ended = true;
-    stream->was_drained = got > 0 && got < room;
+        tcp->has_ended = true;
+    tcp->was_drained = got > 0 && got < room;
 }
 
-bool emb_stream_has_record(struct stream *stream)
+bool emb_tcp_has_record(struct tcp_wire *tcp)
 {
-    if (is_buffered(stream))
+    if (is_buffered(tcp))
         return true;
-    if (stream->was_drained || stream->has_ended)
+    if (tcp->was_drained || tcp->has_ended)
         return false;
-    fill(stream);
-    return is_buffered(stream);
+    fill(tcp);
+    return is_buffered(tcp);
 }
 
-const uint8_t *emb_stream_take(struct stream *stream, struct record *record)
+const uint8_t *emb_tcp_take(struct tcp_wire *tcp, struct record *record)
 {
-    const uint8_t *at = stream->in.bytes + stream->in.start;
+    const uint8_t *at = tcp->in.bytes + tcp->in.start;
     memcpy(record, at, SHORT_HEADER_BYTES);
-    if (!is_valid(stream, record))
+    if (!is_valid(tcp, record))
         return NULL;
     memcpy(record, at, header_bytes(record));
     return at + header_bytes(record);
 }
 
-void emb_stream_consume(struct stream *stream, const struct record *record)
+void emb_tcp_consume(struct tcp_wire *tcp, const struct record *record)
 {
-    stream->in.start += record_bytes(record, STREAM_ALIGNMENT);
-    stream->in_stamp = stamp_after(stream->in_stamp);
+    tcp->in.start += record_bytes(record, TCP_WIRE_ALIGNMENT);
+    tcp->in_stamp = stamp_after(tcp->in_stamp);
 }
