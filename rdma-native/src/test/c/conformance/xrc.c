@@ -1,4 +1,7 @@
-/* An XRC connection is one-way, and each request names a shared queue of the target's domain. */
+/*
+ * An XRC connection is one-way, and each request names a shared queue of the target's domain.
+ * The XRC calls follow rdma-core's man pages, librdmacm, the mlx5 provider and Linux's uverbs.
+ */
 #include "support/requests.h"
 
 #include <fcntl.h>
