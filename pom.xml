@@ -46,8 +46,6 @@
 
     <!-- JUnit tags. scripts/test-kernel runs "kernel"; -DexcludedGroups=kernel adds "slow". -->
     <excludedGroups>kernel,slow</excludedGroups>
-    <test.timeoutSeconds>900</test.timeoutSeconds>
-    <test.jvmFlags/>
 
     <spring.allowed>false</spring.allowed>
   </properties>
@@ -159,13 +157,12 @@
           <version>3.5.6</version>
           <configuration>
             <useModulePath>false</useModulePath>
-            <argLine>--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED --enable-native-access=ALL-UNNAMED
-              ${test.jvmFlags}</argLine>
+            <argLine>--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED --enable-native-access=ALL-UNNAMED</argLine>
             <systemPropertyVariables>
               <!-- The detector still tracks every buffer, without a stack trace for each use of one. -->
               <io.netty.leakDetection.targetRecords>0</io.netty.leakDetection.targetRecords>
             </systemPropertyVariables>
-            <forkedProcessTimeoutInSeconds>${test.timeoutSeconds}</forkedProcessTimeoutInSeconds>
+            <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
             <!-- So that -Dtest=Name works together with -pl and -am. -->
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
           </configuration>

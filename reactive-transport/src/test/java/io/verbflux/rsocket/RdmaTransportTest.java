@@ -26,7 +26,7 @@ import reactor.core.scheduler.Schedulers;
 
 /**
  * RSocket's own suite for transports. At paranoid, it also checks that each buffer of either end was released. It is too
- * slow for the guest's usual run, so {@code scripts/test --all} selects it there by name.
+ * slow for the guest's usual run, so {@code scripts/test-kernel} selects it there by name.
  */
 @ExtendWith(LeakCheck.class)
 @Timeout(value = 20, unit = TimeUnit.MINUTES)

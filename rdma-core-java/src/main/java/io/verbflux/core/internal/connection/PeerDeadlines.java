@@ -33,7 +33,7 @@ final class PeerDeadlines {
                                     ? "the peer was not admitted within " + timeout
                                     : "the peer did not finish its handshake within " + timeout);
         } else if (midMessageChecks > timeout.checks()) {
-            connection.closer().lose("the peer left a message half sent for " + timeout);
+            connection.closer().loseContact("the peer left a message half sent for " + timeout);
         }
         pumpsAtRest = isAdmitted && !session.holdsMessages() ? driver.pumps() : -1;
         return !connection.isEnded();

@@ -4,7 +4,7 @@ import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_COMPLETIONS;
 import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_DRAINED;
 import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_AWAKE;
 import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_OFFSET;
-import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_SIGNALLED;
+import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_WOKEN;
 import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_SLEEPING;
 
 import io.verbflux.core.Idle;
@@ -171,7 +171,7 @@ public final class Loop implements Executor {
         VarHandle.fullFence();
         if (stopped) {
             runAfterStop();
-        } else if (!isWoken() && area.getAndSetInt(STATE_OFFSET, STATE_SIGNALLED) == STATE_SLEEPING) {
+        } else if (!isWoken() && area.getAndSetInt(STATE_OFFSET, STATE_WOKEN) == STATE_SLEEPING) {
             synchronized (this) {
                 NativeLoop.wake(handle);
             }
@@ -179,7 +179,7 @@ public final class Loop implements Executor {
     }
 
     private boolean isWoken() {
-        return area.getIntVolatile(STATE_OFFSET) == STATE_SIGNALLED;
+        return area.getIntVolatile(STATE_OFFSET) == STATE_WOKEN;
     }
 
     /** Polls this completion queue from now on. Returns 0 or {@code -errno}. */

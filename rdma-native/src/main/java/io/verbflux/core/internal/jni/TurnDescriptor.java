@@ -25,7 +25,7 @@ public final class TurnDescriptor {
     public static final int AREA_BYTES = RING_OFFSET + RING_BYTES;
 
     public static final int STATE_AWAKE = 0;
-    public static final int STATE_SIGNALLED = 1;
+    public static final int STATE_WOKEN = 1;
     public static final int STATE_SLEEPING = 2;
 
     public static final int RESULT_COMPLETIONS = 1;
