@@ -6,6 +6,9 @@ source scripts/lib/builds.sh
 java_home=${JAVA_HOME:-}
 jvm_flags=()
 
+# JUnit's reports, which have the time that each test took.
+reports=$PWD/target/test-reports
+
 # This file exists while scripts/test compiles, with a guest that is already up.
 compiling=target/compiling
 
@@ -31,11 +34,13 @@ class_path() {
 
 # junit CLASS-PATH OPTION...: with $java_home and $jvm_flags.
 junit() {
+    mkdir -p "$reports"
     # Netty's leak detector still tracks every buffer, without a stack trace for each use of one.
     timeout 3000 "${java_home:+$java_home/bin/}java" -ea "${jvm_flags[@]}" -Dio.netty.leakDetection.targetRecords=0 \
         --add-opens=java.base/jdk.internal.misc=ALL-UNNAMED --enable-native-access=ALL-UNNAMED \
         -cp "$1" org.junit.platform.console.ConsoleLauncher execute \
-        --fail-if-no-tests --disable-banner --disable-ansi-colors --details testfeed "${@:2}"
+        --fail-if-no-tests --disable-banner --disable-ansi-colors --details testfeed \
+        --reports-dir "$(mktemp -d -p "$reports")" "${@:2}"
 }
 
 # checked_junit CLASS-PATH OPTION...: under -Xcheck:jni, whose warnings the JVM only prints.

@@ -65,7 +65,7 @@ final class Groups {
     /** Takes a {@code MULTICAST_JOIN} or a {@code MULTICAST_ERROR}. */
     void onEvent(CmEvent event) {
         DirectBuffer destination = event.destination();
-        long joinId = destination.getLong(DestinationDescriptor.TOKEN_OFFSET);
+        long joinId = destination.getLong(DestinationDescriptor.JOIN_CONTEXT_OFFSET);
         Membership membership = memberships.values().stream()
                 .filter(candidate -> candidate.joinId() == joinId)
                 .findFirst()

@@ -4,8 +4,8 @@ import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_COMPLETIONS;
 import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_DRAINED;
 import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_AWAKE;
 import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_OFFSET;
-import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_WOKEN;
 import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_SLEEPING;
+import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_WOKEN;
 
 import io.verbflux.core.Idle;
 import io.verbflux.core.internal.jni.NativeLoop;

@@ -14,7 +14,7 @@ public final class DestinationDescriptor {
 
     public static final int QP_NUMBER_OFFSET = 32;
     public static final int QUEUE_KEY_OFFSET = 36;
-    public static final int TOKEN_OFFSET = 40;
+    public static final int JOIN_CONTEXT_OFFSET = 40;
 
     private DestinationDescriptor() {}
 }

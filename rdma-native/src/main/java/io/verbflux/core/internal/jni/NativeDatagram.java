@@ -21,7 +21,7 @@ public final class NativeDatagram {
 
     public static native int maxGroups(long device);
 
-    public static native int join(long id, byte[] group, long token);
+    public static native int join(long id, byte[] group, long joinContext);
 
     public static native int leave(long id, byte[] group);
 

@@ -6,7 +6,10 @@ import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
-/** One connection's queue pairs: one on RC, two on XRC. Only the control thread calls. */
+/**
+ * One connection's queue pairs: one on RC, two on XRC. The connection manager's ids are of type RC also on XRC, which
+ * works because the kernel ignores the attributes of the half that such a queue pair lacks. Only the control thread calls.
+ */
 final class QueuePairs {
     private final LoopResources loopResources;
     private final int sendSlots;
