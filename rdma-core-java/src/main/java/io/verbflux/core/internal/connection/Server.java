@@ -73,6 +73,9 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     private boolean finished;
 
+    /** Of a run of refusals for one reason, only the first is a warning. */
+    private String lastRefusal = "";
+
     /** {@code admission} is given each client and its token on the client's loop, and admits it or closes it. */
     public Server(LoopAllocator loopAllocator, ServerOptions options, BiConsumer<Connection, byte[]> admission) {
         this.loopAllocator = loopAllocator;
@@ -343,6 +346,7 @@ public final class Server implements Control.Activity, CmId.Owner {
     }
 
     private void track(Endpoint endpoint) {
+        lastRefusal = "";
         live.add(endpoint);
         unfinished.add(endpoint);
         endpoint.whenGone(() -> {
@@ -355,11 +359,9 @@ public final class Server implements Control.Activity, CmId.Owner {
     private void refuse(CmId id, RuntimeException why) {
         String text = String.valueOf(why.getMessage());
         id.reject(HandshakeDescriptor.encodeRefusal(why instanceof ResourceLimitException, text));
-        log.log(
-                PeerLog.Kind.REFUSAL,
-                Level.WARNING,
-                "refused " + Addresses.text(id.remoteAddress()) + ": " + text,
-                null);
+        Level level = text.equals(lastRefusal) ? Level.DEBUG : Level.WARNING;
+        lastRefusal = text;
+        log.log(PeerLog.Kind.REFUSAL, level, "refused " + Addresses.text(id.remoteAddress()) + ": " + text, null);
     }
 
     private HandshakeListener listenerFor(Endpoint endpoint) {
