@@ -54,13 +54,23 @@ class AgronaVersionTest {
 
     @ContractTest(Coverage.ONCE)
     void theOldestVersionCarriesTrafficAndKeepsCounters() {
-        assertThat(run(Traffic.class, List.of(), jar(OLDEST))).doesNotContain("Error", "Exception");
+        assertOldestWorks(List.of());
     }
 
     @Test
     void theOldestVersionWorksWithoutItsBoundsChecks() {
-        assertThat(run(Traffic.class, List.of(BoundsChecksOffTest.FLAG), jar(OLDEST)))
-                .doesNotContain("Error", "Exception");
+        assertOldestWorks(List.of(BoundsChecksOffTest.FLAG));
+    }
+
+    /** That Agrona itself does not run on Java 25, so there it must be refused. */
+    private void assertOldestWorks(List<String> flags) {
+        if (Runtime.version().feature() < 25) {
+            assertThat(run(Traffic.class, flags, jar(OLDEST))).doesNotContain("Error", "Exception");
+        } else {
+            assertThat(run(Start.class, flags, jar(OLDEST)))
+                    .contains(
+                            "refused: ", jar(OLDEST).toString(), "does not run on Java", "org.agrona:agrona to 2.6.0");
+        }
     }
 
     @ContractTest(Coverage.ONCE)

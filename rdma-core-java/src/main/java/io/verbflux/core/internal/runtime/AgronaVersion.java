@@ -6,14 +6,16 @@ import io.verbflux.core.RdmaException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.security.CodeSource;
+import org.agrona.UnsafeApi;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
  * Refuses Agrona 1.x, which an application's Aeron can bring. It goes by the classes, since merged jars lose their
- * manifests, and it initializes none of them.
+ * manifests, and {@link #check} initializes none of them.
  */
 final class AgronaVersion {
     private static final String OLDEST = "2.0.0";
+    private static final String TESTED = "2.6.0";
 
     private AgronaVersion() {}
 
@@ -23,6 +25,19 @@ final class AgronaVersion {
                     + location() + ". Pin org.agrona:agrona to " + OLDEST + " or later: in Maven's"
                     + " <dependencyManagement>, or with a Gradle constraint. If that jar bundles Agrona, as aeron-all"
                     + " does, upgrade it. Aeron uses Agrona 2 from version 1.47.");
+        }
+    }
+
+    /** Agrona calls into the JDK's internals, which must be open to it by now, and which newer JDKs change. */
+    static void checkAgainstJdk() {
+        try {
+            UnsafeApi.arrayBaseOffset(byte[].class);
+        } catch (NoSuchMethodError e) {
+            throw new RdmaException(
+                    "the Agrona in " + location() + " does not run on Java "
+                            + Runtime.version().feature() + ". Pin org.agrona:agrona to " + TESTED
+                            + " or later: in Maven's <dependencyManagement>, or with a Gradle constraint.",
+                    e);
         }
     }
 

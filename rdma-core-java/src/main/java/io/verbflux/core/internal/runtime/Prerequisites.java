@@ -23,6 +23,7 @@ final class Prerequisites {
                             + " (in an executable jar: the manifest entry Add-Opens: java.base/" + UNSAFE_PACKAGE
                             + ").");
         }
+        AgronaVersion.checkAgainstJdk();
         try {
             NativeLibrary.load(jarVersion());
         } catch (UnsatisfiedLinkError e) {
