@@ -43,12 +43,21 @@ junit() {
         --reports-dir "$(mktemp -d -p "$reports")" "${@:2}"
 }
 
+# jni_warnings FILE: each with its stack, but for the one that JNA, a helper of the tests, causes as it loads itself.
+jni_warnings() {
+    awk '
+        function flush() { if (warning !~ /com[.]sun[.]jna[.]Native[.]loadNativeDispatchLibrary/) printf "%s", warning; warning = "" }
+        /in native method|WARNING: JNI|Warning: Calling other JNI|handler (modified|expected)/ { flush(); left = 9 }
+        left-- > 0 { warning = warning $0 "\n" }
+        END { flush() }' "$1"
+}
+
 # checked_junit CLASS-PATH OPTION...: under -Xcheck:jni, whose warnings the JVM only prints.
 checked_junit() {
     local output status=0 jvm_flags=("${jvm_flags[@]}" -Xcheck:jni)
     output=$(mktemp)
     junit "$@" 2>&1 | tee "$output" || status=1
-    if grep -aE -A8 'in native method|WARNING: JNI|Warning: Calling other JNI|handler (modified|expected)' "$output"; then
+    if jni_warnings "$output" | grep .; then
         say "-Xcheck:jni warned, as above"
         status=1
     fi

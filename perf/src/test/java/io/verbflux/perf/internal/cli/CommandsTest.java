@@ -91,7 +91,7 @@ class CommandsTest {
 
     @Test
     void neitherWayOfSendingAllocatesAnObjectForEachMessage() {
-        JsonObject result = Run.of("bench allocation --json --provider embedded --seconds 200ms --warmup 500ms")
+        JsonObject result = Run.of("bench allocation --json --provider embedded --seconds 1 --warmup 500ms")
                 .json();
         int smallestObjectBytes = 16;
         assertThat(number(result, "send_bytes_per_msg")).isLessThan(smallestObjectBytes);
