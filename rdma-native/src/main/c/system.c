@@ -105,6 +105,7 @@ static int dealloc_pd(struct ibv_pd *pd)
 static int reg_mr(struct ibv_pd *pd, void *address, size_t length, unsigned access,
                   struct ibv_mr **mr)
 {
+    vf_shareable_keep_private(address, length);
     return CREATE(mr, vf_rdma_core.ibv_reg_mr(pd, address, length, (int)access));
 }
 

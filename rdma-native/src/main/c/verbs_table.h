@@ -119,6 +119,19 @@ void vf_embedded_hold(void);
 int vf_embedded_release(void);
 
 /*
+ * Zeroed, page-aligned memory that any provider can register. If a read-only memory window covers
+ * all of it, the embedded device may let that queue pair's peer map it, for good. It holds a file
+ * descriptor until then. Without one to spare, or before Linux 5.1, it is private memory.
+ * The other three calls take the same address and size. Any thread may call.
+ */
+int vf_shareable_map(size_t bytes, void **address);
+/* Closes the descriptor, so that no peer can get it any more. Does nothing to other memory. */
+void vf_shareable_keep_private(const void *address, size_t bytes);
+/* Also lets go of the pages. The range stays mapped. */
+void vf_shareable_discard(void *address, size_t bytes);
+void vf_shareable_unmap(void *address, size_t bytes);
+
+/*
  * Changes how the embedded device behaves, for the whole process and for objects created from now
  * on. embedded/provider/controls.c lists the names. Returns -ENOENT for an unknown one.
  */

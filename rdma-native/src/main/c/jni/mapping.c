@@ -1,4 +1,6 @@
 #include "jni/shim.h"
+#include "verbs_table.h"
+
 #include <stdint.h>
 #include <sys/mman.h>
 
@@ -29,4 +31,26 @@ VF_NATIVE(void, NativeMapping, unmap, jlong address, jlong bytes)
 VF_NATIVE(jobject, NativeMapping, view, jlong address, jint bytes)
 {
     return (*env)->NewDirectByteBuffer(env, (void *)(uintptr_t)address, bytes);
+}
+
+VF_NATIVE(jlong, NativeMapping, addressOf, jobject buffer)
+{
+    return (jlong)(uintptr_t)(*env)->GetDirectBufferAddress(env, buffer);
+}
+
+VF_NATIVE(jlong, NativeMapping, mapShareable, jint bytes)
+{
+    void *memory;
+    int status = vf_shareable_map((size_t)bytes, &memory);
+    return status ? status : (jlong)(uintptr_t)memory;
+}
+
+VF_NATIVE(void, NativeMapping, discardShareable, jlong address, jint bytes)
+{
+    vf_shareable_discard((void *)(uintptr_t)address, (size_t)bytes);
+}
+
+VF_NATIVE(void, NativeMapping, unmapShareable, jlong address, jint bytes)
+{
+    vf_shareable_unmap((void *)(uintptr_t)address, (size_t)bytes);
 }

@@ -2,7 +2,8 @@
  * A lock that costs one exchange to take and a plain store to release, and that a thread which
  * takes it in a tight loop cannot keep from others. A zeroed lock is free.
  *
- * The order is: the device, one engine, one queue or the atomics, the events.
+ * The order is: the device, one engine, one queue or the atomics or the shareable memory, the
+ * events.
  */
 #ifndef EMB_LOCK_H
 #define EMB_LOCK_H

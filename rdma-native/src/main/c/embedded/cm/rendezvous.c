@@ -1,6 +1,7 @@
 #include "embedded/cm/rendezvous.h"
 
 #include "embedded/base/address.h"
+#include "embedded/base/fd_passing.h"
 #include "embedded/base/random.h"
 #include "embedded/wire/ring.h"
 
@@ -10,25 +11,6 @@
 #include <unistd.h>
 
 enum { BACKLOG = 8 };
-
-/* A secret with one descriptor attached. */
-struct fd_message {
-    struct msghdr message;
-    struct iovec part;
-    uint8_t secret[TICKET_BYTES];
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-};
-
-static void prepare(struct fd_message *fd_message)
-{
-    *fd_message = (struct fd_message){
-        .message = {.msg_iov = &fd_message->part,
-                    .msg_iovlen = 1,
-                    .msg_control = fd_message->control,
-                    .msg_controllen = sizeof fd_message->control},
-        .part = {fd_message->secret, sizeof fd_message->secret},
-    };
-}
 
 /* The fixed prefix keeps a client from sending the server to somebody else's socket. */
 static socklen_t name_of(const struct ticket *ticket, struct sockaddr_un *name)
@@ -55,19 +37,6 @@ int emb_rendezvous_open(struct ticket *ticket)
     return status;
 }
 
-static bool send_file(int fd, const struct ticket *ticket, int file)
-{
-    struct fd_message fd_message;
-    prepare(&fd_message);
-    memcpy(fd_message.secret, ticket->secret, sizeof fd_message.secret);
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&fd_message.message);
-    rights->cmsg_len = CMSG_LEN(sizeof file);
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    memcpy(CMSG_DATA(rights), &file, sizeof file);
-    return sendmsg(fd, &fd_message.message, MSG_NOSIGNAL) == sizeof fd_message.secret;
-}
-
 void emb_rendezvous_offer(const struct ticket *ticket, struct shared_rings *rings)
 {
     int fd = emb_socket(AF_UNIX, SOCK_STREAM);
@@ -82,28 +51,21 @@ void emb_rendezvous_offer(const struct ticket *ticket, struct shared_rings *ring
         return;
     }
     rings->doorbell = fd;
-    if (!send_file(fd, ticket, file))
+    if (!emb_send_with_file(fd, ticket->secret, sizeof ticket->secret, file))
         emb_rendezvous_drop(rings);
     close(file);
 }
 
 static bool receive_rings(int fd, const struct ticket *ticket, void **mapping)
 {
-    struct fd_message fd_message;
-    prepare(&fd_message);
-    ssize_t got = recvmsg(fd, &fd_message.message, MSG_CMSG_CLOEXEC);
-    struct cmsghdr *rights = got < 0 ? NULL : CMSG_FIRSTHDR(&fd_message.message);
-    if (!rights || rights->cmsg_level != SOL_SOCKET || rights->cmsg_type != SCM_RIGHTS)
+    uint8_t secret[TICKET_BYTES];
+    int file;
+    ssize_t got = emb_receive_with_file(fd, secret, sizeof secret, &file);
+    if (file < 0)
         return false;
-    /* Padding leaves room for a second descriptor, which another local process might send. */
-    int files[sizeof fd_message.control / sizeof(int)];
-    size_t count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
-    memcpy(files, CMSG_DATA(rights), count * sizeof(int));
-    bool is_mapped = count == 1 && got == sizeof fd_message.secret &&
-                     memcmp(fd_message.secret, ticket->secret, sizeof fd_message.secret) == 0 &&
-                     emb_ring_map(files[0], mapping) == 0;
-    for (size_t i = 0; i < count; i++)
-        close(files[i]);
+    bool is_mapped = got == sizeof secret && memcmp(secret, ticket->secret, sizeof secret) == 0 &&
+                     emb_ring_map(file, mapping) == 0;
+    close(file);
     return is_mapped;
 }
 

@@ -1,5 +1,7 @@
 #include "embedded/device/settings.h"
 
+#include "embedded/wire/windows.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -93,6 +95,7 @@ static atomic_long countdowns[FAULT_COUNT];
 
 atomic_bool emb_has_faults;
 atomic_long emb_rnr_events;
+atomic_long emb_mapped_reads;
 atomic_long emb_live_objects;
 
 long emb_setting(enum setting setting)
@@ -170,6 +173,10 @@ int emb_settings_get(const char *name, long *value)
         *value = countdowns[fault];
     else if (strcmp(name, "rnr_events") == 0)
         *value = emb_rnr_events;
+    else if (strcmp(name, "mapped_reads") == 0)
+        *value = emb_mapped_reads;
+    else if (strcmp(name, "mapped_windows") == 0)
+        *value = emb_mapped_windows;
     else if (strcmp(name, "live_objects") == 0)
         *value = emb_live_objects;
     else

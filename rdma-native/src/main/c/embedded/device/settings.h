@@ -32,6 +32,7 @@ int emb_settings_set(const char *name, long value);
 int emb_settings_get(const char *name, long *value);
 
 extern atomic_long emb_rnr_events;
+extern atomic_long emb_mapped_reads;
 extern atomic_long emb_live_objects;
 
 /* Names an entry of the function table by its position. */

@@ -14,6 +14,8 @@ struct memory_window {
     struct ibv_mw verbs;
     struct grant grant;
     struct region *region;
+    /* The handle of the queue pair that last offered it to its peer for mapping, or 0. */
+    uint32_t offered_by;
 };
 
 #endif

@@ -8,6 +8,8 @@
  *   raise.device_fatal    set only: sends IBV_EVENT_DEVICE_FATAL
  *   raise.device_removal  set only: sends RDMA_CM_EVENT_DEVICE_REMOVAL to each id on the device
  *   rnr_events            get only: SENDs that found no buffer
+ *   mapped_reads          get only: READs that were copied from a mapped window
+ *   mapped_windows        get only: memory windows of peers that are mapped now
  *   live_objects          get only: objects created and not yet destroyed
  */
 #include "embedded/cm/cm.h"

@@ -1,7 +1,7 @@
+#include "embedded/base/fd_passing.h"
 #include "embedded/queue/datagram.h"
 #include "embedded/queue/qp.h"
 
-#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -48,13 +48,10 @@ enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_
 
 static void flush(struct qp *qp)
 {
-    if (qp->wire == BY_RING && qp->ring.wake_reasons && emb_ring_flush(&qp->ring)) {
-        /* A doorbell too full to ring is ringing already. */
-        while (send(qp->source.fd, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && errno == EINTR)
-            continue;
-    } else if (qp->wire == BY_TCP && emb_tcp_has_output(&qp->tcp)) {
+    if (qp->wire == BY_RING && qp->ring.wake_reasons && emb_ring_flush(&qp->ring))
+        emb_ring_doorbell(qp->source.fd);
+    else if (qp->wire == BY_TCP && emb_tcp_has_output(&qp->tcp))
         emb_tcp_flush(&qp->tcp);
-    }
 }
 
 static void report(struct qp *qp)
@@ -91,6 +88,7 @@ void emb_qp_fail_request(struct qp *qp, uint32_t sequence, enum ibv_wc_status st
         return;
     qp->state = IBV_QPS_ERR;
     qp->owes_report = false;
+    emb_windows_withdraw_all(&qp->windows, qp->source.fd);
     emb_requester_flush(qp);
     emb_responder_flush(qp);
     say_closed(qp, sequence, status);
@@ -113,6 +111,7 @@ static void fail_fatally(struct qp *qp)
 static bool transmit_in_turns(struct qp *qp)
 {
     bool moved = false;
+    qp->requester.copied_bytes = 0;
     for (unsigned refused = 0; refused < 2 && qp->state == IBV_QPS_RTS;) {
         bool has_requests = qp->requester.next != qp->requester.posted;
         bool has_replies = emb_responder_has_output(qp);
@@ -139,7 +138,10 @@ static inline void finish(struct qp *qp)
         fail_fatally(qp);
     if (qp->wire != BY_RING || qp->ring.wake_reasons)
         flush(qp);
-    qp->has_deferred_work = qp->owes_report || qp->requester.retry_ns;
+    const struct requester *queue = &qp->requester;
+    bool has_more_to_copy =
+        queue->copied_bytes >= MAX_COPIED_BYTES_PER_VISIT && queue->next != queue->posted;
+    qp->has_deferred_work = qp->owes_report || queue->retry_ns || has_more_to_copy;
 }
 
 void emb_qp_transmit(struct qp *qp)
@@ -295,15 +297,28 @@ enum sleep_result emb_qp_try_sleep(struct qp *qp)
     return ASLEEP;
 }
 
+/* The peer also rings when it offers a memory window, with its file, and when it withdraws one. */
+static void read_doorbell(struct qp *qp)
+{
+    char rings[64];
+    int file;
+    ssize_t got = emb_receive_with_file(qp->source.fd, rings, sizeof rings, &file);
+    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
+        emb_source_expect(&qp->source, 0);
+        emb_windows_unmap_all(&qp->windows, &qp->engine->lock);
+    }
+    emb_windows_unmap_withdrawn(&qp->windows, &qp->engine->lock);
+    if (file >= 0) {
+        emb_windows_map(&qp->windows, &qp->engine->lock, file);
+        close(file);
+    }
+}
+
 static void on_ready(struct source *source)
 {
     struct qp *qp = OWNER(source, struct qp, source);
-    if (qp->mapping) {
-        char rings[64];
-        ssize_t got = recv(source->fd, rings, sizeof rings, MSG_DONTWAIT);
-        if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR))
-            emb_source_expect(source, 0);
-    }
+    if (qp->mapping)
+        read_doorbell(qp);
     emb_engine_on_doorbell(qp);
 }
 
@@ -316,6 +331,7 @@ int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint6
     emb_lock(&qp->engine->lock);
     if (mapping) {
         emb_ring_init(&qp->ring, mapping, is_connector, first_stamp);
+        emb_windows_init(&qp->windows, mapping, is_connector);
         emb_source_expect(&qp->source, EPOLLIN);
     } else {
         status = emb_tcp_init(&qp->tcp, fd, first_stamp);
@@ -335,6 +351,7 @@ int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint6
 void emb_qp_detach(struct qp *qp)
 {
     emb_source_close(&qp->source);
+    emb_windows_unmap_all(&qp->windows, &qp->engine->lock);
     if (qp->mapping)
         emb_ring_unmap(qp->mapping);
     if (qp->wire == BY_TCP)

@@ -117,13 +117,12 @@ static uint64_t enqueue(struct qp *qp, const struct ibv_send_wr *wr)
     request->address = request->operand = request->swap = 0;
     request->key = request->immediate = 0;
     request->srq_number = srq_number_of(qp, wr);
-    request->sequence = queue->numbered;
+    request->sequence = queue->transmitted;
     request->opcode = (uint8_t)wr->opcode;
     request->flags = (uint8_t)wr->send_flags | (qp->signals_all ? IBV_SEND_SIGNALED : 0);
     request->status = length > qp->max_message_bytes ? IBV_WC_LOC_LEN_ERR : IBV_WC_SUCCESS;
     request->is_done = false;
     describe(request, wr);
-    queue->numbered += !is_local(wr);
     return length;
 }
 

@@ -250,6 +250,11 @@ void emb_destroy_qp(struct rdma_cm_id *id)
     drop_own_cqs(id);
 }
 
+struct qp *emb_qp_find(uint32_t handle)
+{
+    return emb_number_find(&queue_pairs, handle);
+}
+
 int emb_qp_make_ready(struct qp *qp, const struct negotiated_params *negotiated)
 {
     uint32_t capacity = MAX(negotiated->responder_resources, 1u);

@@ -15,6 +15,7 @@
 #include "embedded/queue/receive_queue.h"
 #include "embedded/wire/ring.h"
 #include "embedded/wire/tcp.h"
+#include "embedded/wire/windows.h"
 
 #include <netinet/in.h>
 
@@ -34,7 +35,7 @@ struct request {
         };
         struct binding binding;
     };
-    /* How many requests went to the peer before this one. */
+    /* How many requests went to the peer before this one. Valid once its turn has come. */
     uint32_t sequence;
     uint8_t opcode;
     uint8_t flags;
@@ -52,14 +53,15 @@ struct requester {
     struct request *entries;
     uint32_t mask;
     uint8_t *inline_bytes;
-    /* Sequence numbers: given out, wholly sent, and executed by the peer. */
-    uint32_t numbered;
+    /* Sequence numbers: wholly sent, and executed by the peer. */
     uint32_t transmitted;
     uint32_t acknowledged;
     /* Progress within request `next`, and within the reply to request `retired`. */
     uint32_t sent_bytes;
     uint32_t replied_bytes;
     uint32_t reads_in_flight;
+    /* What READs have copied from mapped windows in this visit. */
+    uint32_t copied_bytes;
     uint32_t rnr_retries;
     bool must_resume;
     bool peer_is_closed;
@@ -101,6 +103,9 @@ struct responder {
 /* Looking at a socket takes as long as looking at this many rings. */
 enum { SOCKET_VISIT_COST = 32 };
 
+/* As much as a visit can write to a ring. */
+enum { MAX_COPIED_BYTES_PER_VISIT = RING_BYTES };
+
 enum qp_wire { NO_WIRE, BY_RING, BY_TCP, BY_DATAGRAM };
 
 struct qp {
@@ -129,6 +134,7 @@ struct qp {
     /* The doorbell of a ring, or the socket of the TCP wire or of datagrams. */
     struct source source;
     void *mapping;
+    struct shared_windows windows;
     struct node member;
     struct node awaited;
     /* Never reused, unlike qp_num. */
@@ -191,6 +197,8 @@ void emb_destroy_qp(struct rdma_cm_id *id);
 int emb_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
 int emb_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
                  struct ibv_qp_init_attr *init);
+/* By verbs.handle. Returns NULL for none. */
+struct qp *emb_qp_find(uint32_t handle);
 int emb_qp_make_ready(struct qp *qp, const struct negotiated_params *negotiated);
 /* Takes over `fd` and `mapping`. Without a mapping, `fd` carries the records itself. */
 int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint64_t first_stamp);

@@ -1,4 +1,9 @@
+#include "embedded/device/settings.h"
+#include "embedded/memory/registration.h"
+#include "embedded/memory/shareable.h"
 #include "embedded/queue/qp.h"
+
+#include <unistd.h>
 
 enum {
     RETRY_FOR_EVER = 7,
@@ -101,14 +106,73 @@ static bool stop_at(struct qp *qp, struct request *request, enum ibv_wc_status s
     return false;
 }
 
+/* Lets the peer map a memory window that was just bound, if it may read all of the file behind it.
+ * The file is closed on any wire, as nobody else may have it now. */
+static void offer_to_peer(struct qp *qp, const struct binding *binding)
+{
+    struct grant *grant = grant_of(binding->mw_key);
+    if (!grant || (grant->access & ~IBV_ACCESS_ON_DEMAND) != IBV_ACCESS_REMOTE_READ)
+        return;
+    int file = emb_shareable_take_file(grant->bytes, grant->length);
+    if (file < 0)
+        return;
+    if (qp->verbs.qp_type == IBV_QPT_RC && qp->responder_resources) {
+        OWNER(grant, struct memory_window, grant)->offered_by = qp->verbs.handle;
+        emb_windows_offer(&qp->windows, qp->source.fd, file, grant->key, grant->start);
+    }
+    close(file);
+}
+
 static bool execute_locally(struct qp *qp, struct request *request)
 {
-    if (request->opcode == IBV_WR_BIND_MW &&
-        !emb_mw_bind(qp->verbs.pd, qp->serial, &request->binding))
-        return stop_at(qp, request, IBV_WC_MW_BIND_ERR);
-    if (request->opcode == IBV_WR_LOCAL_INV && !emb_mw_invalidate(qp->serial, request->key))
-        return stop_at(qp, request, IBV_WC_LOC_QP_OP_ERR);
+    if (request->opcode == IBV_WR_BIND_MW) {
+        if (!emb_mw_bind(qp->verbs.pd, qp->serial, &request->binding))
+            return stop_at(qp, request, IBV_WC_MW_BIND_ERR);
+        offer_to_peer(qp, &request->binding);
+    } else {
+        if (!emb_mw_invalidate(qp->serial, request->key))
+            return stop_at(qp, request, IBV_WC_LOC_QP_OP_ERR);
+        emb_windows_withdraw(&qp->windows, qp->source.fd, request->key);
+    }
     request->is_done = true;
+    return true;
+}
+
+/* Whether an earlier request may yet change what a READ finds, or where it lands. SENDs do not
+ * count: each READ would otherwise wait for the peer to report the SEND that freed its last one. */
+static bool follows_transfer(struct qp *qp)
+{
+    const struct requester *queue = &qp->requester;
+    for (uint32_t index = queue->retired; index != queue->next; index++) {
+        const struct request *request = request_at(qp, index);
+        if (OPERATIONS[request->opcode].kind == RECORD_WRITE && request->length)
+            return true;
+    }
+    return queue->reads_in_flight > 0;
+}
+
+/* Does a part of a READ without the peer. */
+static bool copy_chunk(struct qp *qp, struct request *request, const struct mapped_window *window)
+{
+    struct requester *queue = &qp->requester;
+    if (queue->copied_bytes >= MAX_COPIED_BYTES_PER_VISIT || follows_transfer(qp))
+        return false;
+    uint32_t length = MIN(request->length - queue->sent_bytes, MAX_COPIED_BYTES_PER_VISIT);
+    const uint8_t *from = window->bytes + (request->address - window->start) + queue->sent_bytes;
+    if (!scatter_list_write(&request->local, qp->verbs.pd, queue->sent_bytes, from, length))
+        return stop_at(qp, request, IBV_WC_LOC_PROT_ERR);
+    queue->copied_bytes += length;
+    /* If not, the next step asks the peer, which refuses. */
+    if (!emb_windows_is_offered(&qp->windows, window))
+        return true;
+    queue->sent_bytes += length;
+    if (queue->sent_bytes == request->length) {
+        atomic_fetch_add_explicit(&emb_mapped_reads, 1, memory_order_relaxed);
+        request->is_done = true;
+        queue->sent_bytes = 0;
+        queue->next++;
+        emb_requester_retire(qp);
+    }
     return true;
 }
 
@@ -159,10 +223,22 @@ static bool send_chunk(struct qp *qp, struct request *request)
     return true;
 }
 
+static bool step_read(struct qp *qp, struct request *request)
+{
+    const struct mapped_window *window =
+        emb_windows_find(&qp->windows, request->key, request->address, request->length);
+    if (window && request->length && qp->initiator_depth)
+        return copy_chunk(qp, request, window);
+    /* The window may have gone after a part was copied. */
+    qp->requester.sent_bytes = 0;
+    return send_chunk(qp, request);
+}
+
 bool emb_requester_step(struct qp *qp)
 {
     struct requester *queue = &qp->requester;
     struct request *request = request_at(qp, queue->next);
+    request->sequence = queue->transmitted;
     if (request->status != IBV_WC_SUCCESS)
         return stop_at(qp, request, request->status);
     if (!request->is_done) {
@@ -172,6 +248,8 @@ bool emb_requester_step(struct qp *qp)
             queue->retry_ns = emb_now_ns() + GIVE_UP_MS * NS_PER_MS;
             return false;
         }
+        if (request->opcode == IBV_WR_RDMA_READ)
+            return step_read(qp, request);
         if (!is_local(request))
             return send_chunk(qp, request);
         if (!execute_locally(qp, request))

@@ -2,6 +2,7 @@
 
 #include "embedded/memory/registration.h"
 #include "embedded/queue/engine.h"
+#include "embedded/queue/qp.h"
 
 static void hide(const struct grant *grant)
 {
@@ -26,10 +27,21 @@ int emb_dereg_mr(struct ibv_mr *mr)
     return 0;
 }
 
+static void withdraw_offer(const struct memory_window *memory_window)
+{
+    struct qp *qp = memory_window->offered_by ? emb_qp_find(memory_window->offered_by) : NULL;
+    if (!qp || qp->serial != memory_window->grant.bound_to)
+        return;
+    emb_lock(&qp->engine->lock);
+    emb_windows_withdraw(&qp->windows, qp->source.fd, memory_window->grant.key);
+    emb_unlock(&qp->engine->lock);
+}
+
 int emb_dealloc_mw(struct ibv_mw *mw)
 {
     struct memory_window *memory_window = (struct memory_window *)mw;
     hide(&memory_window->grant);
+    withdraw_offer(memory_window);
     emb_key_release();
     if (memory_window->grant.bound_to)
         memory_window->region->memory_windows--;

@@ -5,7 +5,7 @@
 #include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/stat.h>
+#include <sys/socket.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -21,13 +21,18 @@ enum {
     BUSY_REWIND_BYTES = 32768,
 };
 
+bool emb_file_cannot_fault(int fd, struct stat *file)
+{
+    struct statfs system;
+    int seals = fcntl(fd, F_GET_SEALS);
+    return seals >= 0 && (seals & SEALS) == SEALS && fstat(fd, file) == 0 &&
+           fstatfs(fd, &system) == 0 && system.f_type == TMPFS_MAGIC;
+}
+
 int emb_ring_map(int fd, void **mapping)
 {
     struct stat file;
-    struct statfs system;
-    int seals = fcntl(fd, F_GET_SEALS);
-    if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &file) < 0 ||
-        file.st_size != RING_FILE_BYTES || fstatfs(fd, &system) < 0 || system.f_type != TMPFS_MAGIC)
+    if (!emb_file_cannot_fault(fd, &file) || file.st_size != RING_FILE_BYTES)
         return -EPROTO;
     void *mapped = mmap(NULL, RING_FILE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (mapped == MAP_FAILED)
@@ -214,6 +219,13 @@ bool emb_ring_flush(struct ring *ring)
         end_bulk(ring);
     atomic_thread_fence(memory_order_seq_cst);
     return (PEEK(ring->theirs->asleep) & wake_reasons) && atomic_exchange(&ring->theirs->asleep, 0);
+}
+
+/* A doorbell too full to ring is ringing already. */
+void emb_ring_doorbell(int socket)
+{
+    while (send(socket, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && errno == EINTR)
+        continue;
 }
 
 void emb_ring_sleep(struct ring *ring, unsigned reasons)

@@ -2,6 +2,7 @@
  * The shared-memory wire: one ring of records each way, in a memfd.
  *
  *   0      two struct ring_control, the first written by the connecting side
+ *   1024   each side's offers of memory windows, in the same order: see windows.h
  *   4096   the ring that the connecting side writes, then the other
  *
  * A record starts on a cache line and never wraps. The next one is either right behind it or at
@@ -18,9 +19,11 @@
 #include "embedded/wire/record.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     RING_BYTES = 1 << 18,
+    RING_OFFERS_OFFSET = 1024,
     RING_CONTROL_BYTES = 4096,
     RING_FILE_BYTES = RING_CONTROL_BYTES + 2 * RING_BYTES,
     /* A reader tells of its progress at least this often. */
@@ -58,6 +61,8 @@ struct ring {
     uint64_t unpublished_stamp;
 };
 
+/* Whether it is a memfd of ordinary pages whose size is sealed. If so, fills in `file`. */
+bool emb_file_cannot_fault(int fd, struct stat *file);
 /* Creates and maps a sealed file. Returns its descriptor or -errno. */
 int emb_ring_create(void **mapping);
 /* Maps a peer's file, if it is one that can never fault. */
@@ -73,6 +78,7 @@ void emb_ring_commit(struct ring *ring, struct record *record);
 void emb_ring_report(struct ring *ring, uint32_t executed);
 /* Publishes all that was put. Returns whether the peer sleeps and wants a doorbell for that. */
 bool emb_ring_flush(struct ring *ring);
+void emb_ring_doorbell(int socket);
 void emb_ring_sleep(struct ring *ring, unsigned reasons);
 
 static inline bool ring_has_stamp(const struct ring *ring, uint32_t offset)

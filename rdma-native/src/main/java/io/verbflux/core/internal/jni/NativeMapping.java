@@ -20,4 +20,14 @@ public final class NativeMapping {
 
     /** A buffer that does not own its memory. */
     public static native ByteBuffer view(long address, int bytes);
+
+    /** Returns 0 for a buffer on the heap. */
+    static native long addressOf(ByteBuffer buffer);
+
+    /** Returns the address, or {@code -errno}. This and the next two are for {@link SharedMemory}. */
+    static native long mapShareable(int bytes);
+
+    static native void discardShareable(long address, int bytes);
+
+    static native void unmapShareable(long address, int bytes);
 }
