@@ -26,7 +26,7 @@ public interface RdmaRuntime extends AutoCloseable {
 
     /** A builder with the default settings. */
     static Builder builder() {
-        return new Builder(null, 0, Idle.ADAPTIVE, 0, RuntimeSettings.DEFAULT_BUFFERED_BYTES);
+        return new Builder(null, 0, Idle.ADAPTIVE, 0, 0);
     }
 
     /** The devices of this runtime's providers: the cards, then the embedded device. */
@@ -111,8 +111,8 @@ public interface RdmaRuntime extends AutoCloseable {
         }
 
         /**
-         * The budget for received messages that wait for a subscriber or are half built: at least 64 KiB, and by
-         * default 256 MiB. No message can be longer than half of it.
+         * The budget for messages that wait to be sent or to be taken, on and off the heap: at least 64 KiB, and by
+         * default a quarter of the largest heap, up to 1 GiB. No message can be longer than half of it.
          */
         public Builder maxBufferedBytes(long maxBufferedBytes) {
             RuntimeSettings.checkRange(

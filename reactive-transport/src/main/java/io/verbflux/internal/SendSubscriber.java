@@ -66,6 +66,7 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
             cancelUpstream();
             send.fail(t);
         }
+        send.onSubscribed();
     }
 
     private void cancelUpstream() {

@@ -13,7 +13,7 @@ import io.verbflux.core.internal.protocol.NegotiatedParams;
 final class Defaults {
     private static final Depths DEPTHS = new Depths(16, 16);
     private static final ConnectParams CONNECT_PARAMS = new ConnectParams(
-            ConnectParams.Kind.RC, DEPTHS, FrameDescriptor.BUFFER_BYTES, 16 << 20, 1, Floors.DEFAULT, 0, 0, 0);
+            ConnectParams.Kind.RC, DEPTHS, FrameDescriptor.BUFFER_BYTES, 16 << 20, 1, Floors.DEFAULT, 0, 0, 0, 0, 0);
 
     private Defaults() {}
 

@@ -1,6 +1,6 @@
 package io.verbflux.perf.internal.parts;
 
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.InboxTable;
@@ -64,7 +64,7 @@ final class SessionPair {
                     i -> new UnsafeBuffer(BufferUtil.allocateDirectAligned(FrameDescriptor.BUFFER_BYTES, 64)
                             .slice()));
             NegotiatedParams params = Defaults.params(client);
-            ChunkPool pool = new ChunkPool(params.payloadBytes(), KEPT_FRAMES);
+            BufferPool pool = new BufferPool(params.payloadBytes(), new BufferBudget(16 << 20));
             session = new Session(
                     this,
                     new Lifecycle(ConnectionState.HANDSHAKING),

@@ -5,33 +5,67 @@ import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 
 /**
- * Divides a runtime's {@code maxBufferedBytes}. Window is reserved when it is granted, so what peers may send always
- * fits. A quarter covers the streams' floors, a quarter is lent above them, and half is for reassembly, so stalled
- * streams can neither keep out new ones nor block a large message. Any thread may call.
+ * Divides a runtime's {@code maxBufferedBytes} into shares, so that no kind of use can starve another. Any thread may
+ * call.
+ *
+ * <pre>
+ *   8/32  floors     each stream's first window
+ *   3/32  windows    lent above the floors; all that a stalled subscriber holds
+ *   8/32  arriving   long messages for a subscriber that has demand
+ *   1/32  reserve    the same, for small ones, when that share is in other hands
+ *   4/32  sending    encoded messages that the peer does not have yet
+ *   8/32  pooled     arenas, and buffers that are kept for reuse
+ * </pre>
  */
 public final class BufferBudget {
+    /** No other connection can make a message of up to this length wait for memory. */
+    public static final int SMALL_MESSAGE_BYTES = 64 << 10;
+
     private static final long FLOOR_BYTES = (long) Floors.DEFAULT.window() * FrameDescriptor.BUFFER_BYTES;
 
+    private final long maxBytes;
     private final Quota floors;
     private final CreditPool windows;
-    private final Quota reassembly;
+    private final Quota arriving;
+    private final Quota reserve;
+    private final SendBudget sending;
+    private final Quota pooled;
 
     public BufferBudget(long maxBytes) {
+        this.maxBytes = maxBytes;
+        long part = maxBytes / 32;
+        int windowPart = (int) Math.min(Integer.MAX_VALUE / 3, part / FrameDescriptor.BUFFER_BYTES);
         floors = new Quota(maxBytes / 4);
-        windows = new CreditPool((int) Math.min(Integer.MAX_VALUE, maxBytes / 4 / FrameDescriptor.BUFFER_BYTES));
-        reassembly = new Quota(maxBytes / 2);
+        windows = new CreditPool(3 * windowPart, windowPart);
+        arriving = new Quota(8 * part);
+        reserve = new Quota(part);
+        // A server that has reached this limit takes no long messages, so the share for those is then unused.
+        sending = new SendBudget(4 * part, 8 * part);
+        pooled = new Quota(8 * part);
     }
 
     public CreditPool windows() {
         return windows;
     }
 
-    public Quota reassembly() {
-        return reassembly;
+    public Quota arriving() {
+        return arriving;
+    }
+
+    public Quota reserve() {
+        return reserve;
+    }
+
+    public SendBudget sending() {
+        return sending;
+    }
+
+    Quota pooled() {
+        return pooled;
     }
 
     public int maxMessageBytes() {
-        return (int) Math.min(Integer.MAX_VALUE, reassembly.capacityBytes());
+        return (int) Math.min(Integer.MAX_VALUE, maxBytes / 2);
     }
 
     public long maxStreams() {
@@ -51,8 +85,16 @@ public final class BufferBudget {
         floors.giveBack(streams * FLOOR_BYTES);
     }
 
-    /** What is promised to peers or holds their messages: an upper bound on the bytes that wait. */
+    /** What is promised to peers or holds their messages: an upper bound on the received bytes that wait. */
+    public long receivingBytes() {
+        return floors.usedBytes()
+                + (long) windows.lent() * FrameDescriptor.BUFFER_BYTES
+                + arriving.usedBytes()
+                + reserve.usedBytes();
+    }
+
+    /** All that is in use. */
     public long reservedBytes() {
-        return floors.usedBytes() + (long) windows.lent() * FrameDescriptor.BUFFER_BYTES + reassembly.usedBytes();
+        return receivingBytes() + sending.heldBytes() + pooled.usedBytes();
     }
 }

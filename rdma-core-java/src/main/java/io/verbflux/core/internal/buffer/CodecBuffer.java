@@ -30,9 +30,10 @@ public final class CodecBuffer extends CheckedAtomicBuffer {
         return DirectBuffer.SHOULD_BOUNDS_CHECK ? new UnsafeBuffer(EMPTY) : new CodecBuffer();
     }
 
-    /** Runs the encoder on that range, and throws {@link IndexOutOfBoundsException} if it wrote outside. */
-    public <T> int encode(T value, Encoder<? super T> encoder, byte[] target, int offset, int room) {
-        wrap(target, offset, room);
+    /** Runs the encoder on all of the target, and throws {@link IndexOutOfBoundsException} if it wrote outside. */
+    <T> int encode(T value, Encoder<? super T> encoder, UnsafeBuffer target) {
+        int room = target.capacity();
+        wrap(target, 0, room);
         boolean clean = false;
         try {
             int length = encoder.encode(value, this, 0);
@@ -40,7 +41,7 @@ public final class CodecBuffer extends CheckedAtomicBuffer {
                 if (!isZeroFrom(0) || !isZeroFrom(MARGIN_BYTES + copiedBytes)) {
                     throw new IndexOutOfBoundsException("a view of its buffer wrote outside the " + room + " bytes");
                 }
-                System.arraycopy(byteArray, MARGIN_BYTES, target, offset, Math.min(room, copiedBytes));
+                target.putBytes(0, byteArray, MARGIN_BYTES, Math.min(room, copiedBytes));
             }
             clean = true;
             return length;

@@ -20,9 +20,18 @@ public final class Quota {
         return usedBytes;
     }
 
-    /** Takes the bytes if they are free now. */
-    public synchronized boolean tryTake(long bytes) {
-        if (bytes > capacityBytes - usedBytes) {
+    public synchronized boolean hasWaiters() {
+        return !waiting.isEmpty();
+    }
+
+    /** Takes the bytes if they are free now, and nobody waits. */
+    public boolean tryTake(long bytes) {
+        return tryTake(bytes, 0);
+    }
+
+    /** The same, if that leaves {@code keptFreeBytes}. */
+    public synchronized boolean tryTake(long bytes, long keptFreeBytes) {
+        if (!waiting.isEmpty() || bytes > capacityBytes - keptFreeBytes - usedBytes) {
             return false;
         }
         usedBytes += bytes;
@@ -31,9 +40,8 @@ public final class Quota {
 
     public synchronized void giveBack(long bytes) {
         usedBytes -= bytes;
-        for (Claim next; (next = waiting.peek()) != null && tryTake(next.bytes); ) {
+        for (Claim next; (next = waiting.peek()) != null && next.tryGrant(); ) {
             waiting.remove();
-            next.granted = true;
             next.onGranted.run();
         }
     }
@@ -43,33 +51,49 @@ public final class Quota {
         return new Claim(onGranted);
     }
 
-    /** One owner's request for bytes: queued at first, and then granted. */
+    /** One owner's place in the queue. A claim for more than the capacity is granted when nothing else is out. */
     public final class Claim {
         private final Runnable onGranted;
         private long bytes;
-        private volatile boolean granted;
+        private boolean granted;
 
         private Claim(Runnable onGranted) {
             this.onGranted = onGranted;
         }
 
-        /** Whether the bytes are the owner's. If not, it joins the queue, and calls again once it is woken. */
+        /**
+         * Takes the bytes, which the owner must then {@linkplain #giveBack give back}. If it returns false, it has joined
+         * the queue, and the owner asks for the same bytes again once it is woken.
+         */
         public boolean acquire(long wantedBytes) {
-            if (bytes == 0) {
-                synchronized (Quota.this) {
+            synchronized (Quota.this) {
+                if (bytes == 0) {
                     bytes = wantedBytes;
-                    granted = waiting.isEmpty() && tryTake(bytes);
-                    if (!granted) {
+                    if (!waiting.isEmpty() || !tryGrant()) {
                         waiting.add(this);
                     }
                 }
+                boolean acquired = granted;
+                granted = false;
+                bytes = acquired ? 0 : bytes;
+                return acquired;
             }
+        }
+
+        private boolean tryGrant() {
+            granted = usedBytes == 0 || bytes <= capacityBytes - usedBytes;
+            usedBytes += granted ? bytes : 0;
             return granted;
         }
 
-        /** Gives up the bytes, or the place in the queue. */
-        public void release() {
-            if (bytes != 0) {
+        /** Whether the last {@link #acquire} has returned false. Only the owner calls. */
+        public boolean isPending() {
+            return bytes != 0;
+        }
+
+        /** Gives up the place in the queue, and the bytes if they were granted meanwhile. */
+        public void cancel() {
+            if (isPending()) {
                 synchronized (Quota.this) {
                     if (!granted) {
                         waiting.remove(this);

@@ -1,4 +1,4 @@
-/** Unregistered buffers, their budgets, and the views that codecs get. */
+/** Buffers for messages, their pools and budgets, and the views that codecs get. */
 @NullMarked
 package io.verbflux.core.internal.buffer;
 

@@ -9,6 +9,7 @@ import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.rma.Grants;
 import io.verbflux.core.internal.rma.Operations;
+import io.verbflux.core.internal.stream.DuplexStream;
 import io.verbflux.core.internal.stream.Ending;
 import io.verbflux.core.internal.stream.MessageSource;
 import io.verbflux.core.internal.stream.Protocol;
@@ -16,6 +17,7 @@ import io.verbflux.core.internal.stream.SendStream;
 import io.verbflux.core.internal.verbs.cm.Addresses;
 import io.verbflux.core.internal.verbs.queue.QueuePair;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -135,6 +137,11 @@ public final class Connection {
 
     public MessageSource messages() {
         return session.messages();
+    }
+
+    /** The streams that both ends have asked for, besides stream 0. */
+    public List<DuplexStream> transportStreams() {
+        return session.transportStreams();
     }
 
     public Grants grants() {

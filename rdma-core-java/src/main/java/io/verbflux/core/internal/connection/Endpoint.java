@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.connection;
 
+import io.verbflux.core.Feature;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.eventloop.Control;
@@ -140,7 +141,15 @@ final class Endpoint implements Control.Activity {
                 Floors.of(kind, inboxes),
                 inboxes,
                 queueNumber,
-                returnPort);
+                returnPort,
+                canScopeKeys(kind) ? ConnectParams.FEATURE_PULL : 0,
+                0);
+    }
+
+    /** An XRC target cannot bind a memory window. On iWARP, a READ's target may need a key with remote rights. */
+    private boolean canScopeKeys(ConnectParams.Kind kind) {
+        VerbsDevice device = loopResources().pd().device();
+        return kind == ConnectParams.Kind.RC && !device.isIwarp() && device.supports(Feature.MEMORY_WINDOWS);
     }
 
     /** Reserves the buffers that the handshake promised, and then creates the connection on its loop. */

@@ -52,8 +52,7 @@ final class IdleReclaimer {
     /** Call it with each periodic check of the connection, so that trimming needs no timer of its own. */
     void trimIfDue(long checks, long checkNs) {
         if (trimsLeft > 0 && checks % (TRIM_NS / checkNs) == 0) {
-            trimsLeft--;
-            session.trimIfUnused();
+            trimsLeft = session.trimIfUnused() ? trimsLeft : trimsLeft - 1;
         }
     }
 

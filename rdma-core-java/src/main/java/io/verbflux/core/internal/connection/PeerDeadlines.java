@@ -1,8 +1,9 @@
 package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.internal.stream.Protocol;
+import java.lang.System.Logger.Level;
 
-/** Ends a connection whose peer leaves its handshake or a long message half done. Only the loop calls. */
+/** Ends a connection whose peer leaves its handshake or a long message half done, or holds memory that others need. Only the loop calls. */
 final class PeerDeadlines {
     private final Connection connection;
     private final SessionDriver driver;
@@ -34,8 +35,18 @@ final class PeerDeadlines {
                                     : "the peer did not finish its handshake within " + timeout);
         } else if (midMessageChecks > timeout.checks()) {
             connection.closer().loseContact("the peer left a message half sent for " + timeout);
+        } else if (session.checkHeldOutput() > timeout.checks()) {
+            String why = "the peer has taken none of its messages for " + timeout
+                    + ", while other connections waited for their memory."
+                    + " Have it request them, or raise maxBufferedBytes at this end";
+            connection.log().log(
+                    PeerLog.Kind.BAD_INPUT,
+                    Level.WARNING,
+                    "ending the connection with " + connection.peerName() + ": " + why,
+                    null);
+            connection.closer().lose(why);
         }
-        pumpsAtRest = isAdmitted && !session.holdsMessages() ? driver.pumps() : -1;
+        pumpsAtRest = isAdmitted && session.isAtRest() ? driver.pumps() : -1;
         return !connection.isEnded();
     }
 }

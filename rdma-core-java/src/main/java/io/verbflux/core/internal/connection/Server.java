@@ -83,12 +83,8 @@ public final class Server implements Control.Activity, CmId.Owner {
         this.control = context.control();
         this.options = options;
         this.admission = admission;
-        long shareBytes = Math.max(
-                Math.min(options.common().maxMessageBytes(), context.buffered().maxMessageBytes()),
-                context.buffered().reassembly().capacityBytes()
-                        / (options.inboxes().size() + 1));
         this.inboxes = options.inboxes().stream()
-                .map(name -> new Inbox(name, shareBytes, context::executeOnLoop))
+                .map(name -> new Inbox(name, context::executeOnLoop))
                 .toList();
         this.port = new ListeningPort(context, options.common(), this);
     }

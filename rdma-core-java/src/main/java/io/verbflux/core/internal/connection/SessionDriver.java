@@ -3,6 +3,7 @@ package io.verbflux.core.internal.connection;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.CONNECTION_ID_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
 
+import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.connection.raw.RawSession;
 import io.verbflux.core.internal.counters.ConnectionCounters;
 import io.verbflux.core.internal.counters.Sample;
@@ -14,6 +15,7 @@ import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.rma.Grants;
+import io.verbflux.core.internal.rma.SendArenas;
 import io.verbflux.core.internal.rma.Transfers;
 import io.verbflux.core.internal.stream.Protocol;
 import io.verbflux.core.internal.stream.Session;
@@ -27,6 +29,7 @@ import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.lang.System.Logger.Level;
 import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one session over real queues: it hands it the frames that land, and pumps it when it has work. Only the loop
@@ -74,10 +77,16 @@ final class SessionDriver implements Peer {
                 () -> connection.closer().endReason());
         transfers =
                 new Transfers(resources, sendQueue, connection.negotiated().initiatorDepth(), connection.peerName());
-        host = new SessionHost(connection, setup, loop, actor, sendQueue, transfers, handler);
+        host = new SessionHost(connection, setup, loop, actor, sendQueue, transfers, sendArenas(), handler);
         session = raw == null
                 ? newSession()
-                : new RawSession(host, lifecycle, raw.queue(), setup.params().maxMessageBytes());
+                : new RawSession(
+                        host,
+                        lifecycle,
+                        raw.queue(),
+                        loopResources.buffers(),
+                        loopResources.context().buffered(),
+                        setup.params().maxMessageBytes());
         counters = loopResources
                 .context()
                 .counters()
@@ -87,6 +96,13 @@ final class SessionDriver implements Peer {
         liveness = new Liveness(connection, this, sendQueue, counters, reclaimer, setup.peerTimeout());
     }
 
+    private @Nullable ArenaPool sendArenas() {
+        return setup.params().peerPulls()
+                ? ArenaPool.forSending(
+                        new SendArenas(grants), loopResources.context().buffered())
+                : null;
+    }
+
     private Session newSession() {
         return new Session(
                 host,
@@ -94,7 +110,7 @@ final class SessionDriver implements Peer {
                 setup.params(),
                 setup.receiveQueues().stream().map(ReceiveQueue::creditPool).toArray(CreditPool[]::new),
                 loopResources.context().buffered(),
-                loopResources.chunks(),
+                loopResources.buffers(),
                 setup.inboxes().stream()
                         .map(inbox -> inbox.newDispatcher(this::wake))
                         .toList());
@@ -184,10 +200,10 @@ final class SessionDriver implements Peer {
             session.onFrame(memory, offset, length, queueIndex);
             // The peer may be waiting for just this, so it goes out ahead of the pump and all other bookkeeping.
             if (mayAnswer && session.sendShortAnswer()) {
-                sendQueue.endChain();
-                loop.requests().flush();
+                host.flush();
             }
             frames++;
+            transfers.onMessages();
         } catch (Throwable t) {
             onFault(t);
         } finally {

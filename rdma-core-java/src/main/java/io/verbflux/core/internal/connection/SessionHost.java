@@ -1,11 +1,13 @@
 package io.verbflux.core.internal.connection;
 
+import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.PeerText;
 import io.verbflux.core.internal.rma.Transfers;
 import io.verbflux.core.internal.stream.Host;
+import io.verbflux.core.internal.stream.Puller;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.lang.System.Logger.Level;
 import java.util.List;
@@ -21,6 +23,7 @@ final class SessionHost implements Host {
     private final Actor pump;
     private final SendQueue sendQueue;
     private final Transfers transfers;
+    private final @Nullable ArenaPool sendArenas;
     private final HandlerState handler;
     private volatile InboxTable peerInboxes = new InboxTable(List.of());
     private Object origin = this;
@@ -34,6 +37,7 @@ final class SessionHost implements Host {
             Actor pump,
             SendQueue sendQueue,
             Transfers transfers,
+            @Nullable ArenaPool sendArenas,
             HandlerState handler) {
         this.connection = connection;
         this.setup = setup;
@@ -41,6 +45,7 @@ final class SessionHost implements Host {
         this.pump = pump;
         this.sendQueue = sendQueue;
         this.transfers = transfers;
+        this.sendArenas = sendArenas;
         this.handler = handler;
         sendQueue.setRemoteQueues(new int[] {setup.params().peer().queueNumber()});
     }
@@ -119,8 +124,29 @@ final class SessionHost implements Host {
     }
 
     @Override
+    public UnsafeBuffer claimWiped() {
+        return sendQueue.claimWiped();
+    }
+
+    @Override
+    public void flush() {
+        loop.requests().flush();
+    }
+
+    @Override
+    public @Nullable ArenaPool sendArenas() {
+        return sendArenas;
+    }
+
+    @Override
+    public @Nullable Puller puller() {
+        return setup.params().pulls() ? transfers.puller(this::wake) : null;
+    }
+
+    @Override
     public void post(int queueIndex, int lengthBytes) {
         sendQueue.post(queueIndex, lengthBytes);
+        transfers.onMessages();
     }
 
     @Override

@@ -1,8 +1,8 @@
 package io.verbflux.core.internal.datagram;
 
 import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.buffer.BufferClaim;
 import io.verbflux.core.internal.eventloop.Actor;
-import io.verbflux.core.internal.stream.EncodeGuard;
 import io.verbflux.core.internal.stream.SendDemand;
 import io.verbflux.core.internal.stream.ValueSink;
 import io.verbflux.core.internal.stream.ValueSource;
@@ -24,7 +24,7 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
     private final Function<Runnable, Routes.Route> findRoute;
     private final @Nullable Sender repliedTo;
     private final ValueSource source;
-    private final EncodeGuard guard;
+    private final BufferClaim guard;
     private final Actor actor = new Actor(this::advance);
 
     private final byte[][] slots = new byte[RING_SLOTS][];
@@ -53,7 +53,7 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
         this.findRoute = findRoute;
         this.repliedTo = repliedTo;
         this.source = source;
-        this.guard = new EncodeGuard(transmitter);
+        this.guard = new BufferClaim(transmitter);
     }
 
     @Override
@@ -81,13 +81,13 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
             throw new IllegalStateException("the publisher emitted more values than were requested");
         }
         int at = (int) position & (RING_SLOTS - 1);
-        int maxLength = EncodeGuard.maxLength(value, encoder);
+        int maxLength = BufferClaim.maxLength(value, encoder);
         int limit = transmitter.maxDatagramBytes();
         int room = Math.min(maxLength, limit);
         if (slots[at] == null || slots[at].length < room) {
             slots[at] = new byte[Integer.highestOneBit(2 * Math.max(room, MIN_SLOT_BYTES) - 1)];
         }
-        lengths[at] = guard.encode(value, encoder, maxLength, limit, slots[at], 0);
+        lengths[at] = guard.encode(value, encoder, maxLength, limit, slots[at]);
         offered.setRelease(position + 1);
         wake();
         return true;

@@ -1,9 +1,9 @@
 package io.verbflux.core.internal.datagram;
 
 import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.buffer.BufferClaim;
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
-import io.verbflux.core.internal.stream.EncodeGuard;
 import io.verbflux.core.internal.stream.ValueSink;
 import io.verbflux.core.internal.stream.ValueSource;
 import io.verbflux.core.internal.verbs.queue.DatagramSendQueue;
@@ -17,7 +17,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Lets an endpoint's sends take turns at its send queue. Only the loop calls, unless a method says otherwise. */
-final class Transmitter implements EncodeGuard.Oversize {
+final class Transmitter implements BufferClaim.Oversize {
     private final Loop loop;
     private final DatagramSendQueue queue;
     private final Routes routes;

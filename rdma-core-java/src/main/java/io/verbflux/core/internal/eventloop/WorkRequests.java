@@ -43,6 +43,8 @@ public final class WorkRequests {
     /** A request, and the completion of the answer to the one before it. */
     private static final int LIGHT_BATCH = 2;
 
+    private static final int NO_CHAIN = -1;
+
     /** The ring's positions, which only this thread moves. */
     private static final int TRAILER_OFFSET = RING_OFFSET + RING_BYTES - RingBufferDescriptor.TRAILER_LENGTH;
 
@@ -61,6 +63,7 @@ public final class WorkRequests {
     private int usedSlots;
     private int receives;
     private int sends;
+    private int chainSlot = NO_CHAIN;
     private int batch;
     private int completionAt;
     private boolean discarding;
@@ -96,8 +99,26 @@ public final class WorkRequests {
         setRange(at, address, length, lkey);
     }
 
+    /** As {@link #send}, for an owner that wants the last of its requests in a row to be signalled. */
+    public void sendInChain(long qp, int slot, int cookie, int opcode, int flags, int remoteQueue) {
+        if (chainSlot == slot && sends < MAX_COMMANDS) {
+            chainSlot = NO_CHAIN;
+        }
+        send(qp, slot, cookie, opcode, flags, remoteQueue);
+        chainSlot = slot;
+    }
+
+    /** Signals the last request of the open chain. Another owner's request does that too, and so does posting. */
+    public void endChain() {
+        if (chainSlot != NO_CHAIN) {
+            chainSlot = NO_CHAIN;
+            signal();
+        }
+    }
+
     /** Queues a request for a send queue. The methods that follow fill in the rest of it. */
     public void send(long qp, int slot, int cookie, int opcode, int flags, int remoteQueue) {
+        endChain();
         if (sends == MAX_COMMANDS) {
             flush();
         }
@@ -157,6 +178,7 @@ public final class WorkRequests {
 
     /** Posts what is queued now, and not with the next turn. */
     public void flush() {
+        endChain();
         afterPosting(discarding ? 0 : NativeLoop.post(loop, receives, sends));
     }
 
@@ -166,6 +188,7 @@ public final class WorkRequests {
     }
 
     int turn(int spins, int timeoutMs) {
+        endChain();
         return afterPosting(NativeLoop.turn(loop, receives, sends, spins, timeoutMs));
     }
 

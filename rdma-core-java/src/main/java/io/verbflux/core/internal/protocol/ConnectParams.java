@@ -6,6 +6,8 @@ package io.verbflux.core.internal.protocol;
  * @param connectionId what frames to this end must carry; in a {@link Kind#XRC_RETURN}, the client's own, as proof
  * @param queueNumber on XRC, the shared receive queue of stream 0
  * @param returnPort on XRC, where the client waits for the server to connect back
+ * @param features the bits of what this end can do. A feature is used if both ends have it, and others are ignored.
+ * @param transportStreams how many streams this end wants in each direction, besides stream 0 and the inboxes'
  */
 public record ConnectParams(
         Kind kind,
@@ -16,7 +18,12 @@ public record ConnectParams(
         Floors floors,
         int inboxes,
         int queueNumber,
-        int returnPort) {
+        int returnPort,
+        int features,
+        int transportStreams) {
+
+    /** The feature of a key that is scoped to the connection, so that long messages can be pulled. */
+    public static final int FEATURE_PULL = 1;
 
     public enum Kind {
         RC,
@@ -27,7 +34,8 @@ public record ConnectParams(
 
     /** For a raw connection, on which a message is at most one buffer. */
     public ConnectParams withBuffersOf(int bytes) {
-        return new ConnectParams(kind, depths, bytes, bytes, connectionId, floors, inboxes, queueNumber, returnPort);
+        return new ConnectParams(
+                kind, depths, bytes, bytes, connectionId, floors, inboxes, queueNumber, returnPort, 0, 0);
     }
 
     /** The parameters for the second half of an XRC pair. */
@@ -41,6 +49,8 @@ public record ConnectParams(
                 floors,
                 0,
                 queueNumber,
-                0);
+                0,
+                features,
+                transportStreams);
     }
 }

@@ -8,7 +8,9 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_WANTS_CRED
 import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_WANTS_WINDOW;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ACK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ANNOUNCE;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_DISPOSITION;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
@@ -106,7 +108,8 @@ public final class Credits {
         account.queue.onEcho(high(windowLimitAndEcho));
         int flags = FrameDescriptor.flagsOf(tags);
         switch (type) {
-            case TYPE_MESSAGES, TYPE_FRAGMENT -> acceptData(account, flags);
+            case TYPE_MESSAGES -> acceptMessages(account, flags);
+            case TYPE_FRAGMENT, TYPE_ANNOUNCE, TYPE_DISPOSITION -> acceptWishes(account, flags & FLAG_WANTS_CREDITS);
             case TYPE_UPDATE -> acceptReturn(account, flags, frame.getInt(offset + ARGUMENT_OFFSET));
             case TYPE_CONTROL -> {}
             default -> throw new ProtocolViolation("a frame of the unknown type " + type);
@@ -114,9 +117,13 @@ public final class Credits {
         return tags;
     }
 
-    private void acceptData(Account account, int flags) {
+    private void acceptMessages(Account account, int flags) {
         account.window.spend(1);
         answeredStream = account.stream;
+        acceptWishes(account, flags);
+    }
+
+    private static void acceptWishes(Account account, int flags) {
         if ((flags & FLAG_WANTS_CREDITS) != 0) {
             account.queue.setWanted(true);
         }
@@ -156,7 +163,7 @@ public final class Credits {
      * before the next {@link #refresh} is an answer: it grants for the stream that asked, and says nothing yet of the
      * buffers that came in since the last one.
      */
-    public void stampData(UnsafeBuffer frame, int type, StreamCredits streamCredits, int argument, boolean backlog) {
+    public void stampMessages(UnsafeBuffer frame, StreamCredits streamCredits, boolean backlog) {
         streamCredits.spendReceiveCredit();
         streamCredits.window.spend();
         int flags = (streamCredits.queue.declareIf(backlog) ? FLAG_WANTS_CREDITS : 0)
@@ -168,7 +175,20 @@ public final class Credits {
             granting = accounts[answeredStream];
             granting.window.refresh();
         }
-        stamp(frame, type, flags, streamCredits, granting, argument);
+        stamp(frame, TYPE_MESSAGES, flags, streamCredits, granting, 0);
+    }
+
+    /** Writes the header of an announcement or a fragment. The receiver finds memory for those outside the window. */
+    public void stampLong(UnsafeBuffer frame, int type, StreamCredits streamCredits, int argument, boolean backlog) {
+        streamCredits.spendReceiveCredit();
+        int flags = streamCredits.queue.declareIf(backlog) ? FLAG_WANTS_CREDITS : 0;
+        stamp(frame, type, flags, streamCredits, nextToGrant(), argument);
+    }
+
+    public void stampDisposition(UnsafeBuffer frame, int stream, int released) {
+        sendCredits[0].spendReceiveCredit();
+        int flags = sendCredits[0].queue.declareIf(false) ? FLAG_WANTS_CREDITS : 0;
+        stamp(frame, TYPE_DISPOSITION, flags, sendCredits[0], accounts[stream], released);
     }
 
     public void stampControl(UnsafeBuffer frame, int code, int flags) {

@@ -30,10 +30,13 @@ public final class FrameDescriptor {
     /** 4 KiB and headers, in whole cache lines. */
     public static final int BUFFER_BYTES = 4096 + 128;
 
+    /** What short messages are packed into: with the header, one packet at the largest MTU. */
+    public static final int PACKET_PAYLOAD_BYTES = 4096 - HEADER_BYTES;
+
     /** Whole messages, each after its length as an int32. Spends a receive credit and window. */
     public static final int TYPE_MESSAGES = 1;
 
-    /** Part of one message. The argument is its whole length in the first part, and then 0. Spends both too. */
+    /** Part of a long message that the receiver has fetched, whose number is the argument. Spends a receive credit. */
     public static final int TYPE_FRAGMENT = 2;
 
     /** Part of a {@link ControlFrame}, whose code is the argument. Spends a receive credit. */
@@ -48,6 +51,15 @@ public final class FrameDescriptor {
     /** Limits alone, of which the credit limit must be new. It lands in a reserved buffer and spends nothing. */
     public static final int TYPE_ACK = 5;
 
+    /** The next long messages of a stream, each as an {@link AnnouncementDescriptor}. Spends a receive credit. */
+    public static final int TYPE_ANNOUNCE = 6;
+
+    /**
+     * The receiver's word on the long messages of the grant stream. The argument counts those that the sender may
+     * forget, and the payload has the numbers of those to send in fragments, as int32s. Spends a receive credit.
+     */
+    public static final int TYPE_DISPOSITION = 7;
+
     public static final int FLAG_WANTS_CREDITS = 1;
     public static final int FLAG_WANTS_WINDOW = 2;
     public static final int FLAG_RETURNS_CREDITS = 4;
@@ -58,7 +70,7 @@ public final class FrameDescriptor {
 
     public static final int LENGTH_PREFIX_BYTES = 4;
 
-    /** Stream 0 is the connection's own; the others lead to inboxes. */
+    /** Stream 0 is the connection's own. Those to inboxes follow it, and then a transport's. */
     public static final int MAX_INBOXES = 255;
 
     private FrameDescriptor() {}

@@ -18,14 +18,15 @@ import java.util.Arrays;
  *  16 | connectionId (8 bytes)                       |
  *  24 | floors: queue, inbox queue, window | inboxes |
  *  28 | XRC queue number                             |
- *  32 | XRC return port |
+ *  32 | XRC return port         | features           |
+ *  36 | transport streams |
  * </pre>
  */
 public final class HandshakeDescriptor {
     public static final int VERSION = 2;
 
     private static final int MAGIC = 'V' | 'F' << 8 | 'L' << 16 | 'X' << 24;
-    private static final int PARAMS_BYTES = 34;
+    private static final int PARAMS_BYTES = 37;
     private static final int REFUSAL_HEADER_BYTES = 7;
     private static final int MAX_REFUSAL_BYTES = 148;
     private static final int MIN_BUFFER_BYTES = 256;
@@ -46,6 +47,8 @@ public final class HandshakeDescriptor {
                 .put((byte) connectParams.inboxes())
                 .putInt(connectParams.queueNumber())
                 .putShort((short) connectParams.returnPort())
+                .putShort((short) connectParams.features())
+                .put((byte) connectParams.transportStreams())
                 .array();
     }
 
@@ -70,7 +73,9 @@ public final class HandshakeDescriptor {
                 new Floors(unsigned(in), unsigned(in), unsigned(in)),
                 unsigned(in),
                 in.getInt(),
-                Short.toUnsignedInt(in.getShort()));
+                Short.toUnsignedInt(in.getShort()),
+                Short.toUnsignedInt(in.getShort()),
+                unsigned(in));
         Floors floors = connectParams.floors();
         if (connectParams.bufferBytes() < MIN_BUFFER_BYTES || connectParams.maxMessageBytes() < 1) {
             throw incompatible("the handshake is malformed: buffers of " + connectParams.bufferBytes()

@@ -18,21 +18,49 @@ public record NegotiatedParams(boolean client, Depths depths, ConnectParams own,
         return Math.min(own.maxMessageBytes(), peer.maxMessageBytes());
     }
 
+    /** Whether this end can pull the peer's long messages. */
+    public boolean pulls() {
+        return bothHave(ConnectParams.FEATURE_PULL) && depths.initiator() > 0;
+    }
+
+    public boolean peerPulls() {
+        return bothHave(ConnectParams.FEATURE_PULL) && depths.responder() > 0;
+    }
+
+    private boolean bothHave(int feature) {
+        return (own.features() & peer.features() & feature) != 0;
+    }
+
+    /** How many of the peer's inboxes this end sends to. */
+    public int peerInboxes() {
+        return client ? peer.inboxes() : 0;
+    }
+
+    public int ownInboxes() {
+        return client ? 0 : own.inboxes();
+    }
+
+    /** The streams in each direction that follow those to inboxes. */
+    public int transportStreams() {
+        int unnumbered = FrameDescriptor.MAX_INBOXES - ownInboxes() - peerInboxes();
+        return Math.min(unnumbered, Math.min(own.transportStreams(), peer.transportStreams()));
+    }
+
     public int sendStreams() {
-        return client ? 1 + peer.inboxes() : 1;
+        return 1 + peerInboxes() + transportStreams();
     }
 
     public int receiveStreams() {
-        return client ? 1 : 1 + own.inboxes();
+        return 1 + ownInboxes() + transportStreams();
     }
 
-    /** How many of the peer's receive queues this end sends to. On XRC, each stream has one. */
+    /** How many of the peer's receive queues this end sends to. On XRC, each inbox has one besides the first. */
     public int peerQueues() {
-        return xrc() ? sendStreams() : 1;
+        return xrc() ? 1 + peerInboxes() : 1;
     }
 
     public int localQueues() {
-        return xrc() ? receiveStreams() : 1;
+        return xrc() ? 1 + ownInboxes() : 1;
     }
 
     /** The buffers that are this connection's for good in one of this end's receive queues: its floor, and for ACKs. */

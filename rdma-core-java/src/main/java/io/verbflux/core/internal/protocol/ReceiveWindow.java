@@ -16,6 +16,10 @@ public class ReceiveWindow {
     private int freed;
     private int borrowed;
     private boolean wanted;
+    private boolean consuming;
+
+    /** What long messages take, beside the frames. */
+    private int held;
 
     public ReceiveWindow(String name, int floor, int max, CreditPool creditPool) {
         this.name = name;
@@ -47,8 +51,35 @@ public class ReceiveWindow {
     void setWanted(boolean wanted) {
         if (this.wanted != wanted) {
             this.wanted = wanted;
-            creditPool.countBorrowers(wanted ? 1 : -1);
+            creditPool.count(wanted ? 1 : -1, consuming ? -1 : 0);
+            consuming = false;
         }
+    }
+
+    /** Whether the peer has declared a backlog. */
+    public boolean isWanted() {
+        return wanted;
+    }
+
+    /** Says whether the subscriber is taking messages. The window must be {@linkplain #isWanted wanted}. */
+    public void setConsuming(boolean consuming) {
+        if (this.consuming != consuming) {
+            this.consuming = consuming;
+            creditPool.count(0, consuming ? 1 : -1);
+        }
+    }
+
+    /** Sets aside units for a long message that waits for its subscriber, if a full window would have room for it. */
+    public boolean tryHold(int units) {
+        boolean fits = units <= floor + maxSurplus - held - (spent - freed)
+                && creditPool.tryBorrow(units, held + units <= floor);
+        held += fits ? units : 0;
+        return fits;
+    }
+
+    /** Gives back what {@link #tryHold} took, unless that was {@linkplain #forgive forgiven}. */
+    public void unhold(int units) {
+        held += creditPool.borrow(-Math.min(units, held), false);
     }
 
     /** Moves towards the peer's fair share, and works out the limit that the next frame would announce. */
@@ -57,10 +88,14 @@ public class ReceiveWindow {
             nextLimit = limit + Math.max(0, freed + floor - limit);
             return;
         }
-        int surplus = wanted ? Math.min(maxSurplus, creditPool.share()) : 0;
+        int assured = consuming ? Math.min(maxSurplus, creditPool.reserveShare()) : 0;
+        int surplus = wanted ? Math.max(assured, Math.min(maxSurplus, creditPool.share())) : 0;
         int needed = Math.max(surplus, limit - freed - floor);
         if (needed != borrowed) {
-            borrowed += creditPool.borrow(needed - borrowed);
+            borrowed += creditPool.borrow(needed - borrowed, false);
+        }
+        if (borrowed < assured) {
+            borrowed += creditPool.borrow(assured - borrowed, true);
         }
         nextLimit = limit + Math.max(0, freed + floor + Math.min(surplus, borrowed) - limit);
     }
@@ -86,11 +121,12 @@ public class ReceiveWindow {
         setWanted(false);
         limit = spent;
         nextLimit = spent;
-        borrowed += creditPool.borrow(Math.min(0, Math.max(0, spent - freed - floor) - borrowed));
+        borrowed += creditPool.borrow(Math.min(0, Math.max(0, spent - freed - floor) - borrowed), false);
     }
 
     /** After {@link #close}, returns the rest of the borrowed credits, although their buffers are still in use. */
     public void forgive() {
-        borrowed += creditPool.borrow(-borrowed);
+        borrowed += creditPool.borrow(-borrowed, false);
+        unhold(held);
     }
 }

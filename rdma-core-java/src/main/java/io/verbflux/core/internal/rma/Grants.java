@@ -157,6 +157,11 @@ public final class Grants {
     }
 
     /** Any thread may call. */
+    ConnectionResources connectionResources() {
+        return connectionResources;
+    }
+
+    /** Any thread may call. */
     Control control() {
         return loopResources.context().control();
     }

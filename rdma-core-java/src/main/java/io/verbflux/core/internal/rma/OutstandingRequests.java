@@ -25,6 +25,14 @@ final class OutstandingRequests {
     /** A long chain is signalled on the way too: its slots are refilled, and a slow link shows that it is alive. */
     private static final int MAX_UNSIGNALLED_BYTES = 256 << 10;
 
+    /** While messages move too, only this much is in flight, in shorter requests, so that they get their turns. */
+    private static final int SHARED_FLIGHT_BYTES = 1 << 20;
+
+    private static final int SHARED_REQUEST_BYTES = 256 << 10;
+
+    /** That holds until this much has been posted without any message. */
+    private static final int SHARED_FOR_BYTES = 16 << 20;
+
     private static final int MIN_SIGNAL_PERIOD = 4;
     private static final int NO_BUFFER = Integer.MIN_VALUE;
 
@@ -49,6 +57,9 @@ final class OutstandingRequests {
     private int oldest;
     private int count;
     private int depthInUse;
+    private long bytesInFlight;
+    private long postedBytes;
+    private long sharedUntil;
     private int unsignalled;
     private int unsignalledBytes;
 
@@ -79,11 +90,27 @@ final class OutstandingRequests {
     }
 
     int maxRequestBytes() {
-        return maxRequestBytes;
+        return isShared() ? Math.min(maxRequestBytes, SHARED_REQUEST_BYTES) : maxRequestBytes;
+    }
+
+    /** A frame was sent or has arrived. */
+    void onMessages() {
+        sharedUntil = postedBytes + SHARED_FOR_BYTES;
+    }
+
+    private boolean isShared() {
+        return postedBytes < sharedUntil;
+    }
+
+    long postedBytes() {
+        return postedBytes;
     }
 
     boolean hasRoom(boolean takesDepth) {
-        return count < ring.length && (!takesDepth || depthInUse < depth) && sendQueue.isOpen();
+        return count < ring.length
+                && (!takesDepth || depthInUse < depth)
+                && (bytesInFlight < SHARED_FLIGHT_BYTES || !isShared())
+                && sendQueue.isOpen();
     }
 
     int depthInUse() {
@@ -102,9 +129,15 @@ final class OutstandingRequests {
         requests.remoteRange(remote, rkey);
     }
 
+    void postPull(Transfer pulls, long address, int lkey, long remote, int rkey, int length) {
+        add(pulls, OPCODE_READ, 0, NO_BUFFER, length);
+        requests.localRange(address, length, lkey);
+        requests.remoteRange(remote, rkey);
+    }
+
     /** Reads as much as a buffer holds, and returns how much that is. */
     int postRead(Transfer transfer, long remote, int rkey, int wantedBytes) {
-        int length = addBuffered(transfer, OPCODE_READ, Math.min(wantedBytes, maxRequestBytes));
+        int length = addBuffered(transfer, OPCODE_READ, Math.min(wantedBytes, maxRequestBytes()));
         requests.remoteRange(remote, rkey);
         return length;
     }
@@ -138,6 +171,8 @@ final class OutstandingRequests {
         request.position = sendQueue.queueUnbuffered(opcode, flags);
         transfer.inFlight++;
         depthInUse += writing ? 0 : 1;
+        bytesInFlight += length;
+        postedBytes += length;
         unsignalledBytes += length;
         if (++unsignalled >= Math.max(MIN_SIGNAL_PERIOD, depth / 2) || unsignalledBytes >= MAX_UNSIGNALLED_BYTES) {
             endChain();
@@ -148,7 +183,6 @@ final class OutstandingRequests {
         return index < ring.length ? index : index - ring.length;
     }
 
-    /** Call it before any user code runs. */
     void endChain() {
         unsignalled = 0;
         unsignalledBytes = 0;
@@ -183,6 +217,10 @@ final class OutstandingRequests {
             }
             buffers.give(request.buffer);
         }
+        if (oldestHasSucceeded()) {
+            transfer.onRequestSucceeded(request.length);
+        }
+        bytesInFlight -= request.length;
         request.transfer = null;
         oldest = wrap(oldest + 1);
         count--;

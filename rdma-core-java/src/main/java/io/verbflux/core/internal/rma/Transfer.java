@@ -76,6 +76,9 @@ public abstract class Transfer {
     /** A request has filled a bounce buffer. It is valid during the call. */
     void onLanded(DirectBuffer bytes) {}
 
+    /** One request of that length has succeeded. */
+    void onRequestSucceeded(int length) {}
+
     /** Every request has succeeded. */
     void onSuccess() {}
 

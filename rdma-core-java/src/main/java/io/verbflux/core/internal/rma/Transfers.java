@@ -7,6 +7,7 @@ import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.stream.Puller;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.queue.ConnectionResources;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
@@ -22,6 +23,9 @@ public final class Transfers {
     /** Transfers that end without a request could otherwise follow one another for ever. */
     private static final int MAX_STEPS_PER_TURN = 512;
 
+    /** What a shorter request counts as when transfers and pulls take turns, since it takes as much of the depth. */
+    private static final int MIN_TURN_BYTES = 64 << 10;
+
     private final ConnectionResources connectionResources;
     private final Loop loop;
     private final String peerName;
@@ -33,6 +37,11 @@ public final class Transfers {
     private @Nullable Supplier<RuntimeException> lost;
     private @Nullable Supplier<RuntimeException> refusal;
     private @Nullable Runnable onIdle;
+    private @Nullable Pulls pulls;
+
+    /** By how much the user's transfers are ahead of the pulls, while both wait. */
+    private long leadBytes;
+
     private int running;
     private long retiredRequests;
 
@@ -52,6 +61,30 @@ public final class Transfers {
 
     TransferResources transferResources() {
         return transferResources;
+    }
+
+    /** What pulls long messages, in turns with the transfers. {@code onLanded} runs when one is whole. */
+    public Puller puller(Runnable onLanded) {
+        if (pulls == null) {
+            pulls = new Pulls(this, connectionResources.loopResources(), outstanding, onLanded);
+        }
+        return pulls;
+    }
+
+    /** A frame was sent or has arrived, so transfers must leave the wire to messages now and then. */
+    public void onMessages() {
+        outstanding.onMessages();
+    }
+
+    /** Posts a new pull at once, unless it has to take turns. */
+    void postPulls() {
+        if (queue.isEmpty()) {
+            while (stepPulls()) {
+                leadBytes = 0;
+            }
+        } else {
+            wake();
+        }
     }
 
     /** Queues a transfer that is new or has changed. Any thread may call. No listener runs inside this call. */
@@ -132,13 +165,33 @@ public final class Transfers {
             retireOldest(lost);
         }
         int steps = 0;
-        while (!queue.isEmpty() && step(queue.element())) {
+        while (takeTurn()) {
             if (++steps == MAX_STEPS_PER_TURN) {
                 wake();
                 break;
             }
         }
         outstanding.endChain();
+    }
+
+    /** Posts for whichever of the pulls and the user's transfers is behind. Returns false if both have to wait. */
+    private boolean takeTurn() {
+        boolean pullsWait = pulls != null && pulls.hasUnposted() && lost == null;
+        if (!pullsWait || queue.isEmpty()) {
+            return pullsWait ? stepPulls() : !queue.isEmpty() && step(queue.element());
+        }
+        long postedBefore = outstanding.postedBytes();
+        boolean isUsers = leadBytes <= 0 && step(queue.element());
+        if (!isUsers && !stepPulls()) {
+            return false;
+        }
+        long bytes = Math.max(MIN_TURN_BYTES, outstanding.postedBytes() - postedBefore);
+        leadBytes = isUsers ? leadBytes + bytes : Math.max(-MIN_TURN_BYTES, leadBytes - bytes);
+        return true;
+    }
+
+    private boolean stepPulls() {
+        return pulls != null && pulls.hasUnposted() && pulls.postNext(outstanding) == Transfer.Step.POSTED;
     }
 
     /** Returns false if the queue has to wait. */
@@ -176,7 +229,10 @@ public final class Transfers {
     }
 
     private void endIfDone(Transfer transfer) {
-        if (transfer.ended || transfer.inFlight > 0 || !(transfer.allPosted || transfer.isStopped())) {
+        if (transfer == pulls
+                || transfer.ended
+                || transfer.inFlight > 0
+                || !(transfer.allPosted || transfer.isStopped())) {
             return;
         }
         transfer.ended = true;
@@ -221,6 +277,9 @@ public final class Transfers {
         fail(reason);
         while (!outstanding.isEmpty()) {
             retireOldest(reason);
+        }
+        if (pulls != null) {
+            pulls.dispose();
         }
     }
 

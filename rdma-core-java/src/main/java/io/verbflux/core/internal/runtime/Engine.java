@@ -106,7 +106,8 @@ public final class Engine implements RdmaRuntime {
         }
         ConnectionManager manager = new ConnectionManager(control, devices, resources);
         PinnedBudget pinned = new PinnedBudget(maxPinnedBytes);
-        BufferBudget buffered = new BufferBudget(maxBufferedBytes);
+        BufferBudget buffered =
+                new BufferBudget(maxBufferedBytes > 0 ? maxBufferedBytes : RuntimeSettings.defaultBufferedBytes());
         Counters counters = new Counters(pinned::usedBytes, buffered::reservedBytes);
         List<Loop> loops = new ArrayList<>();
         control.start(() -> {
@@ -175,7 +176,7 @@ public final class Engine implements RdmaRuntime {
         return context.counters();
     }
 
-    /** An upper bound on the received bytes that wait or are half built. */
+    /** What is in use of {@code maxBufferedBytes}. */
     public long bufferedBytes() {
         return context.buffered().reservedBytes();
     }

@@ -7,10 +7,10 @@ import java.util.Objects;
 /** The defaults and limits of settings. */
 public final class RuntimeSettings {
     public static final String DEFAULT_HOST = "localhost";
-    public static final long DEFAULT_BUFFERED_BYTES = 256L << 20;
     public static final long MIN_BUFFERED_BYTES = 64L << 10;
     public static final int MAX_LOOPS = 256;
 
+    private static final long MAX_DEFAULT_BUFFERED_BYTES = 1L << 30;
     private static final String PROVIDER_PROPERTY = "verbflux.provider";
 
     private RuntimeSettings() {}
@@ -33,6 +33,11 @@ public final class RuntimeSettings {
 
     public static void checkPort(int port, int min) {
         checkRange("port", port, min, 65_535);
+    }
+
+    /** A quarter of the heap, since G1 may round a large array up to twice its length. */
+    static long defaultBufferedBytes() {
+        return Math.min(Runtime.getRuntime().maxMemory() / 4, MAX_DEFAULT_BUFFERED_BYTES);
     }
 
     static int defaultLoops() {

@@ -22,6 +22,7 @@ final class ControlFrames {
     private record Queued(ControlFrame controlFrame, byte[] body) {}
 
     private final Host host;
+    private final FrameWriter writer;
     private final Credits credits;
     private final int payloadBytes;
     private final BiConsumer<ControlFrame, byte[]> listener;
@@ -31,21 +32,23 @@ final class ControlFrames {
     private @Nullable ControlFrame arriving;
     private byte[] arrived = NO_BODY;
 
-    ControlFrames(Host host, Credits credits, int payloadBytes, BiConsumer<ControlFrame, byte[]> listener) {
-        this.host = host;
-        this.credits = credits;
+    ControlFrames(FrameWriter writer, int payloadBytes, BiConsumer<ControlFrame, byte[]> listener) {
+        this.writer = writer;
+        this.host = writer.host;
+        this.credits = writer.credits;
         this.payloadBytes = payloadBytes;
         this.listener = listener;
     }
 
     void add(ControlFrame controlFrame, byte[] body) {
         queue.add(new Queued(controlFrame, body));
+        writer.setContended(true);
     }
 
     /** Sends what there is credit for, and returns whether nothing is left. */
     boolean send() {
         for (Queued next; (next = queue.peek()) != null; ) {
-            if (credits.streamCredits(0).receiveCredits() == 0 || !host.hasRoom()) {
+            if (!writer.canPost(credits.streamCredits(0))) {
                 return false;
             }
             int length = Math.min(payloadBytes, next.body().length - sentBytes);

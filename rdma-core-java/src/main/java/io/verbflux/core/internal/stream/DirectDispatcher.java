@@ -1,6 +1,5 @@
 package io.verbflux.core.internal.stream;
 
-import io.verbflux.core.internal.buffer.Quota;
 import org.jspecify.annotations.Nullable;
 
 /** Connects a connection's own stream to its one subscriber. */
@@ -63,10 +62,5 @@ public final class DirectDispatcher extends SingleSinkSource implements Dispatch
 
     public boolean toldOfFailure() {
         return toldOfFailure;
-    }
-
-    @Override
-    public @Nullable Quota reassemblyShare() {
-        return null;
     }
 }

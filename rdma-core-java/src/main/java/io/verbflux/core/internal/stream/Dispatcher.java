@@ -1,6 +1,5 @@
 package io.verbflux.core.internal.stream;
 
-import io.verbflux.core.internal.buffer.Quota;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,8 +27,4 @@ public interface Dispatcher {
 
     /** The stream has ended and is empty. It may say so again whenever it is woken. */
     void onDrained(@Nullable Throwable failure);
-
-    /** The share of the reassembly budget that all streams to this subscriber have together, if there are several. */
-    @Nullable
-    Quota reassemblyShare();
 }

@@ -110,7 +110,7 @@ public final class Ending implements CloseProtocol {
     public void stop(Supplier<RuntimeException> reason) {
         stopped = true;
         output.seal(reason);
-        input.own().mute();
+        input.mute();
     }
 
     @Override
@@ -196,7 +196,7 @@ public final class Ending implements CloseProtocol {
     @Override
     public void discardInput(Supplier<RuntimeException> reason) {
         droppedInput = true;
-        input.own().discard(reason.get());
+        input.discard(reason);
         host.wake();
     }
 
@@ -417,7 +417,7 @@ public final class Ending implements CloseProtocol {
 
     @Override
     public long closeProgress() {
-        return output.framedBytes()
+        return output.progress()
                 + input.arrivalProgress()
                 + input.subscriberProgress()
                 + host.transferProgress()

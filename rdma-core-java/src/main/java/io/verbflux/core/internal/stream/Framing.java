@@ -1,92 +1,54 @@
 package io.verbflux.core.internal.stream;
 
-import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
-
-import io.verbflux.core.internal.buffer.Chunk;
 import io.verbflux.core.internal.counters.Stall;
-import io.verbflux.core.internal.protocol.Credits;
-import io.verbflux.core.internal.protocol.StreamCredits;
 import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** How the messages in a stream's outbound buffer become SENDs. Only the loop calls. */
 interface Framing {
-    boolean hasCredit();
-
-    /** Who is to blame while there is no credit. */
-    default Stall shortage() {
-        return Stall.PEER_LOOP;
-    }
-
-    /** How many SENDs the peer has promised to keep for its subscriber. */
-    int window();
-
-    /** How many SENDs the peer has buffers for. */
-    int receiveCredits();
-
     /**
-     * Posts one SEND. The outbound buffer must not be empty, and the host must have room.
+     * Posts one SEND if there is something to send, and credit and room for it. Returns whether it did.
      *
      * @param moreComes whether a message is about to be appended, which counts as a backlog
      */
-    void post(Host host, OutboundBuffer outbound, boolean moreComes);
+    boolean tryPost(OutboundBuffer outbound, boolean moreComes);
 
-    /** Frames, each paid for with a unit of the stream's window and a receive credit. */
-    record Frames(Credits credits, StreamCredits streamCredits) implements Framing {
-        @Override
-        public boolean hasCredit() {
-            return streamCredits.window() != 0 && streamCredits.receiveCredits() != 0;
-        }
-
-        /** A stalled subscriber never holds back receive credits, but a stalled loop holds back window too. */
-        @Override
-        public Stall shortage() {
-            return streamCredits.receiveCredits() == 0 ? Stall.PEER_LOOP : Stall.PEER_SUBSCRIBER;
-        }
-
-        @Override
-        public int window() {
-            return streamCredits.window();
-        }
-
-        @Override
-        public int receiveCredits() {
-            return streamCredits.receiveCredits();
-        }
-
-        @Override
-        public void post(Host host, OutboundBuffer outbound, boolean moreComes) {
-            Chunk chunk = outbound.next();
-            int type = chunk.fragmented ? TYPE_FRAGMENT : TYPE_MESSAGES;
-            int messageBytes = chunk.fragmented && chunk.start == 0 ? chunk.end : 0;
-            UnsafeBuffer frame = host.claim();
-            int length = outbound.copyTo(frame, chunk);
-            credits.stampData(frame, type, streamCredits, messageBytes, moreComes || !outbound.isEmpty());
-            host.post(streamCredits.queueIndex(), HEADER_BYTES + length);
-        }
+    /** A send buffer to encode in, if it could be posted now. {@link #postClaimed} must follow. */
+    default @Nullable UnsafeBuffer tryClaim(OutboundBuffer outbound, boolean isOwnTurn) {
+        return null;
     }
 
-    /** One message in each SEND, and nothing else. */
-    record Bare() implements Framing {
-        @Override
-        public boolean hasCredit() {
-            return true;
-        }
-
-        @Override
-        public int window() {
-            return 0;
-        }
-
-        @Override
-        public int receiveCredits() {
-            return Integer.MAX_VALUE;
-        }
-
-        @Override
-        public void post(Host host, OutboundBuffer outbound, boolean moreComes) {
-            host.post(0, outbound.copyMessageTo(host.claim()));
-        }
+    /** Posts the claimed buffer, or gives it up if it is empty or the connection has ended. Returns whether it posted. */
+    default boolean postClaimed(int payloadBytes, int messages, boolean backlog) {
+        throw new IllegalStateException("no send buffer is claimed");
     }
+
+    /** The position in the host's send queue of the last SEND. */
+    long lastPosted();
+
+    /** The position of the first long message that the peer may still need, or {@link Long#MAX_VALUE}. */
+    default long firstUnreleased() {
+        return Long.MAX_VALUE;
+    }
+
+    /** Forgets the long messages that the peer has not released. */
+    default void abandon() {}
+
+    /** What the peer's window had room for after the last frame. Any thread may call. */
+    default long coveredBytes() {
+        return 0;
+    }
+
+    long sentMessages();
+
+    long sentBytes();
+
+    /** Grows while messages, or parts of them, reach the peer. */
+    default long progress() {
+        return sentMessages();
+    }
+
+    /** Who is to blame if messages wait, or null if nobody is. */
+    @Nullable
+    Stall stall(OutboundBuffer outbound);
 }

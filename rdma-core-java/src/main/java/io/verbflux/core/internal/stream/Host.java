@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.stream;
 
+import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.protocol.InboxTable;
 import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -21,8 +22,26 @@ public interface Host {
     /** Whether a send buffer and a send-queue slot are free. If not, a completion will call for a pump. */
     boolean hasRoom();
 
-    /** Takes a send buffer: a view of just that buffer, valid until {@link #post}. */
+    /** Takes a send buffer: a view of just that buffer, which stays the same until {@link #post}. */
     UnsafeBuffer claim();
+
+    /** As {@link #claim}, for an encoder, which may skip bytes: it holds none that were meant for another peer. */
+    default UnsafeBuffer claimWiped() {
+        return claim();
+    }
+
+    /** Hands what was posted to the device now, and not after the pump. */
+    default void flush() {}
+
+    /** Where this end's long messages can be pulled from, if they can. Any thread may use it. */
+    default @Nullable ArenaPool sendArenas() {
+        return null;
+    }
+
+    /** What pulls the peer's long messages, if they can be pulled. */
+    default @Nullable Puller puller() {
+        return null;
+    }
 
     /** Sends the claimed buffer to one of the peer's receive queues. */
     void post(int queueIndex, int lengthBytes);

@@ -1,6 +1,5 @@
 package io.verbflux.core.internal.stream;
 
-import io.verbflux.core.internal.buffer.Quota;
 import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +11,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Inbox implements MessageSource {
     private final String name;
-    private final Quota reassemblyShare;
     private final Executor loop;
     private final ArrayDeque<Turn> waiting = new ArrayDeque<>();
     private volatile boolean anyWaits;
@@ -22,10 +20,8 @@ public final class Inbox implements MessageSource {
     private long turns;
     private boolean closed;
 
-    /** {@code reassemblyBytes} bounds the long messages that it holds, so that stalling it starves no other. */
-    public Inbox(String name, long reassemblyBytes, Executor loop) {
+    public Inbox(String name, Executor loop) {
         this.name = name;
-        this.reassemblyShare = new Quota(reassemblyBytes);
         this.loop = loop;
     }
 
@@ -172,11 +168,6 @@ public final class Inbox implements MessageSource {
                     passOn();
                 }
             }
-        }
-
-        @Override
-        public Quota reassemblyShare() {
-            return reassemblyShare;
         }
     }
 }

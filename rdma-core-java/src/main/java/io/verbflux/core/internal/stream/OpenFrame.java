@@ -1,39 +1,47 @@
 package io.verbflux.core.internal.stream;
 
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.PACKET_PAYLOAD_BYTES;
 
 import io.verbflux.core.Encoder;
-import io.verbflux.core.internal.buffer.Chunk;
-import org.agrona.BufferUtil;
+import io.verbflux.core.internal.buffer.Buffer;
+import io.verbflux.core.internal.buffer.BufferClaim;
+import java.nio.ByteBuffer;
+import java.util.Objects;
 import org.agrona.UnsafeApi;
+import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The payload at the end of an outbound buffer, which the loop is filling. All that one more message needs is in this
- * one object, the encoder's view included: following a pointer costs as much as the rest of the work. Only the loop
- * calls, unless a method says otherwise.
+ * The payload that the loop is filling, in a send buffer or on the heap. All that one more message needs is in this one
+ * object, the encoder's view included: following a pointer costs as much as the rest of the work. Only the loop calls,
+ * unless a method says otherwise.
  */
-final class OpenFrame extends EncodeGuard {
-    private static final byte[] EMPTY = {};
+final class OpenFrame extends BufferClaim {
+    /** A message of this length may take a frame into a second packet, as the first would else be left too empty. */
+    private static final int SPILL_FROM_BYTES = 256;
+
+    private static final UnsafeBuffer NOWHERE = new UnsafeBuffer(new byte[0]);
 
     private final int payloadBytes;
     private final int maxMessageBytes;
 
-    private @Nullable Chunk chunk;
-    private byte[] bytes = EMPTY;
+    private UnsafeBuffer memory = NOWHERE;
+    private int offset;
+    private byte @Nullable [] array;
+    private @Nullable ByteBuffer direct;
+    private long address;
+
     private int end;
-
-    /** The last offset at which a length prefix fits in {@link #bytes}. */
-    private int limit = -LENGTH_PREFIX_BYTES;
-
     private int messages;
+
+    /** The last offset at which a length prefix fits in the first packet. */
+    private int limit = -LENGTH_PREFIX_BYTES;
 
     /** Read without synchronization: a thread can only find itself here if it wrote that itself. */
     private @Nullable Thread writer;
 
-    /**
-     * Whether the next message must go the long way, as the outbound buffer is sealed or other threads have appended.
-     */
+    /** Whether the next message must go the long way, as the stream is sealed or other threads have appended. */
     private volatile boolean diverted;
 
     OpenFrame(int payloadBytes, int maxMessageBytes) {
@@ -41,9 +49,15 @@ final class OpenFrame extends EncodeGuard {
         this.maxMessageBytes = maxMessageBytes;
     }
 
-    /** Whether this thread may {@link #append} now. Any thread may call. */
+    /** The rule for packing: whether a message belongs behind {@code end} bytes of others. */
+    static boolean packs(int messageBytes, int end, int payloadBytes) {
+        int limitBytes = messageBytes < SPILL_FROM_BYTES ? Math.min(payloadBytes, PACKET_PAYLOAD_BYTES) : payloadBytes;
+        return messageBytes <= limitBytes - LENGTH_PREFIX_BYTES - end;
+    }
+
+    /** Whether this thread may {@link #append} now, behind another message. Any thread may call. */
     boolean takes(int maxLength) {
-        return !diverted && writer == Thread.currentThread() && fits(maxLength) && !isBusy();
+        return !diverted && writer == Thread.currentThread() && maxLength <= limit - end && end != 0 && !isBusy();
     }
 
     /** Any thread may call. */
@@ -53,72 +67,76 @@ final class OpenFrame extends EncodeGuard {
 
     /** This is the bounds check for {@link #append}. The length is not negative. */
     boolean fits(int messageBytes) {
-        return messageBytes <= limit - end;
-    }
-
-    /** The loop is this thread. */
-    void claim() {
-        Thread current = Thread.currentThread();
-        if (writer != current) {
-            writer = current;
-        }
+        return memory != NOWHERE && packs(messageBytes, end, payloadBytes);
     }
 
     /** Returns the message's length. It must {@linkplain #fits fit}. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        byte[] to = bytes;
-        int at = end;
-        moveWithin(to, at + LENGTH_PREFIX_BYTES, Math.min(maxLength, maxMessageBytes));
+        if (byteArray != array || byteBuffer() != direct) {
+            wrap(memory);
+        }
+        long at = address + end;
+        addressOffset = at + LENGTH_PREFIX_BYTES;
+        capacity = Math.min(maxLength, maxMessageBytes);
         int length = encodeInPlace(value, encoder, maxLength, maxMessageBytes);
-        UnsafeApi.putInt(to, BufferUtil.ARRAY_BASE_OFFSET + at, length);
-        end = at + LENGTH_PREFIX_BYTES + length;
+        UnsafeApi.putInt(array, at, length);
+        end += LENGTH_PREFIX_BYTES + length;
         messages++;
         return length;
     }
 
-    /** Copies a chunk of short messages if it fits behind those that are here, and returns whether it did. */
-    boolean tryAppendAll(Chunk more) {
-        Chunk own = peek();
-        if (own == null || more.end > payloadBytes - end) {
-            return false;
+    /** Copies short messages if they fit behind those that are here, and returns whether it did. */
+    boolean tryAppendAll(Buffer more) {
+        boolean fits = end != 0 && fits(more.end - LENGTH_PREFIX_BYTES);
+        if (fits) {
+            memory.putBytes(offset + end, more.memory, 0, more.end);
+            end += more.end;
+            messages += more.messages;
         }
-        own.addAll(more);
-        end = own.end;
-        messages = own.messages;
-        return true;
+        return fits;
     }
 
     int end() {
         return end;
     }
 
-    /** Its chunk, with the counts brought up to date. */
-    @Nullable
-    Chunk peek() {
-        if (chunk != null) {
-            chunk.end = end;
-            chunk.messages = messages;
-        }
-        return chunk;
+    int messages() {
+        return messages;
     }
 
-    /** Goes on in {@code next}, behind what that holds. */
-    void switchTo(@Nullable Chunk next) {
-        if (next != null && next.bytes.length < payloadBytes) {
-            throw new IllegalArgumentException("a chunk of " + next.bytes.length + " bytes, for " + payloadBytes);
+    /** Goes on in the payload at that offset, behind what is there. The loop is this thread. */
+    void moveTo(UnsafeBuffer target, int payloadOffset, int usedBytes, int usedMessages) {
+        Objects.checkFromIndexSize(payloadOffset, payloadBytes, target.capacity());
+        memory = target;
+        offset = payloadOffset;
+        array = target.byteArray();
+        direct = target.byteBuffer();
+        address = target.addressOffset() + payloadOffset;
+        limit = Math.min(payloadBytes, PACKET_PAYLOAD_BYTES) - LENGTH_PREFIX_BYTES;
+        end = usedBytes;
+        messages = usedMessages;
+        Thread current = Thread.currentThread();
+        if (writer != current) {
+            writer = current;
         }
-        limit = (next == null ? 0 : payloadBytes) - LENGTH_PREFIX_BYTES;
-        chunk = next;
-        bytes = next == null ? EMPTY : next.bytes;
-        end = next == null ? 0 : next.end;
-        messages = next == null ? 0 : next.messages;
         // Here and not with the first message, so that the compiler leaves it out of append.
-        wrap(bytes);
+        if (byteArray != array || byteBuffer() != direct) {
+            wrap(target);
+        }
     }
 
-    /** Starts again, in the same chunk. */
-    void rewind() {
+    /** Takes nothing until the next {@link #moveTo}. */
+    void close() {
+        memory = NOWHERE;
+        limit = -LENGTH_PREFIX_BYTES;
         end = 0;
         messages = 0;
+    }
+
+    /** Keeps no memory reachable. It must be closed. */
+    void trim() {
+        array = null;
+        direct = null;
+        forget();
     }
 }

@@ -3,6 +3,7 @@ package io.verbflux.core.internal.stream;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
+import java.util.List;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
@@ -37,8 +38,8 @@ public interface Protocol {
     /** Delivers and sends a bounded share of what can be. If more could, it wakes the host. */
     void pump();
 
-    /** Lets go of the memory for outgoing messages, if none was needed since the last call. */
-    void trimIfUnused();
+    /** Lets go of the memory for outgoing messages, if none was needed since the last call. Returns whether any is left. */
+    boolean trimIfUnused();
 
     /** Whether any received message is still to be taken. */
     boolean holdsMessages();
@@ -74,6 +75,21 @@ public interface Protocol {
     /** Returns for how many calls in a row the peer has left a message half sent, though it could go on. */
     default int checkMidMessage() {
         return 0;
+    }
+
+    /** Returns for how many calls in a row its unsent messages have stood still, while others waited for their memory. */
+    default int checkHeldOutput() {
+        return 0;
+    }
+
+    /** Whether those two checks will find nothing until the next pump. */
+    default boolean isAtRest() {
+        return true;
+    }
+
+    /** The streams that both ends have asked for, besides stream 0. Any thread may call. */
+    default List<DuplexStream> transportStreams() {
+        return List.of();
     }
 
     /** The queue pair is gone, so that the buffers that were promised to the peer can be lent to others. */

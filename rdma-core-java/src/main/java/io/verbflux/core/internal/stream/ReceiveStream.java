@@ -2,9 +2,9 @@ package io.verbflux.core.internal.stream;
 
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
-import io.verbflux.core.internal.buffer.BufferBudget;
-import io.verbflux.core.internal.buffer.Chunk;
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.Buffer;
+import io.verbflux.core.internal.buffer.BufferList;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
@@ -12,35 +12,44 @@ import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.protocol.ReceiveWindow;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.agrona.DirectBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The receiving side of a stream. With demand, a message is decoded where it landed. Without, its frame is parked in
- * unpinned memory and keeps its unit of window. Only the loop calls.
+ * unpinned memory and keeps its unit of window. Frames also wait there behind a long message that is still arriving. Only
+ * the loop calls.
  */
 final class ReceiveStream {
-    private static final int FRAMES_PER_TURN = 16;
+    private static final int BUFFERS_PER_TURN = 16;
+
+    /** The sender hears of each message of this length before it is decoded, so that it can encode the next meanwhile. */
+    private static final int EARLY_RELEASE_BYTES = 128 << 10;
+
     private static final byte[] EMPTY = {};
 
     private final Host host;
     private final Dispatcher dispatcher;
     private final ReceiveWindow window;
-    private final ChunkPool pool;
-    private final Reassembly reassembly;
+    private final BufferPool pool;
+    private final Supplier<LongMessages> newLongMessages;
     private final int maxMessageBytes;
-    private final ChunkList parked = new ChunkList();
+    private final BufferList parked = new BufferList();
     private final UnsafeBuffer view = CodecBuffer.forDecoder();
     private final Watchdog midMessage = new Watchdog();
 
-    /** What the peer still owes of the long message that it is sending. */
-    private int missingBytes;
+    /** Made for the first announcement. */
+    private @Nullable LongMessages longMessages;
 
-    private long fragments;
+    private long parkedFrames;
+    private long unparkedFrames;
     private long deliveredMessages;
     private long receivedMessages;
     private long receivedBytes;
+    private long progressAtCheck;
+
     private boolean inDispatcher;
     private boolean discarding;
     private volatile boolean muted;
@@ -52,21 +61,18 @@ final class ReceiveStream {
             Host host,
             Dispatcher dispatcher,
             ReceiveWindow window,
-            ChunkPool pool,
-            BufferBudget budget,
+            BufferPool pool,
+            Supplier<LongMessages> newLongMessages,
             int maxMessageBytes) {
         this.host = host;
         this.dispatcher = dispatcher;
         this.window = window;
         this.pool = pool;
+        this.newLongMessages = newLongMessages;
         this.maxMessageBytes = maxMessageBytes;
-        this.reassembly = new Reassembly(pool, budget.reassembly(), dispatcher.reassemblyShare(), host::wake);
     }
 
     void onMessages(UnsafeBuffer frame, int offset, int length) {
-        if (missingBytes != 0) {
-            throw new ProtocolViolation("a message in the middle of another");
-        }
         int taken = 0;
         long deliveredBefore = deliveredMessages;
         if (!discarding && isEmpty()) {
@@ -86,43 +92,35 @@ final class ReceiveStream {
         }
         receivedMessages += messages;
         receivedBytes += length - (long) LENGTH_PREFIX_BYTES * messages;
-        park(frame, offset + taken, length - taken, false, 0);
+        park(frame, offset + taken, length - taken);
     }
 
-    void onFragment(UnsafeBuffer frame, int offset, int length, int messageBytes) {
-        if (missingBytes == 0 ? messageBytes <= 0 || messageBytes > maxMessageBytes : messageBytes != 0) {
-            throw new ProtocolViolation("a fragment that announces " + messageBytes + " bytes, while " + missingBytes
-                    + " are missing and the limit is " + maxMessageBytes);
-        }
-        if (length == 0 || length > missingBytes + messageBytes) {
-            throw new ProtocolViolation("a fragment of " + length + " bytes, which does not fit its message");
-        }
-        missingBytes += messageBytes - length;
-        fragments++;
-        receivedMessages += missingBytes == 0 ? 1 : 0;
-        receivedBytes += length;
-        if (parked.isEmpty() && reassembly.isFilling() && reassembly.isReserved()) {
-            reassembly.append(frame, offset, length);
-            window.free(1);
-        } else {
-            park(frame, offset, length, true, messageBytes);
-        }
-        if (messageBytes != 0 || missingBytes == 0) {
-            drain(); // at once, so that the next fragments can be copied straight to their place
-        }
+    void onAnnouncements(UnsafeBuffer frame, int offset, int length) {
+        longMessages().onAnnouncements(frame, offset, length, parkedFrames);
+        droppedAny |= discarding;
     }
 
-    private void park(UnsafeBuffer frame, int offset, int length, boolean fragment, int messageBytes) {
+    void onFragment(int number, UnsafeBuffer frame, int offset, int length) {
+        longMessages().onFragment(number, frame, offset, length);
+    }
+
+    private LongMessages longMessages() {
+        if (longMessages == null) {
+            longMessages = newLongMessages.get();
+        }
+        return longMessages;
+    }
+
+    private void park(UnsafeBuffer frame, int offset, int length) {
         if (length == 0 || discarding) {
             droppedAny |= length != 0;
             window.free(1);
             return;
         }
-        Chunk chunk = pool.takeFrame(fragment);
-        frame.getBytes(offset, chunk.bytes, 0, length);
-        chunk.end = length;
-        chunk.messageBytes = messageBytes;
-        parked.add(chunk);
+        Buffer buffer = pool.takeFrame(BufferPool.NO_OWNER);
+        buffer.append(frame, offset, length);
+        parked.add(buffer);
+        parkedFrames++;
     }
 
     private int lengthAt(DirectBuffer in, int at, int end) {
@@ -156,102 +154,94 @@ final class ReceiveStream {
         host.onUndecodable(rejection);
     }
 
-    /** Delivers a bounded share of what is parked, and then the end. */
+    /** Delivers a bounded share of what waits, and then the end. */
     void drain() {
         if (!isEmpty() || inDispatcher) {
             boolean done = false;
             try {
-                deliverParked();
+                deliverWaiting();
+                if (longMessages != null && !discarding) {
+                    longMessages.advance(!muted && dispatcher.hasDemand());
+                }
                 done = true;
             } finally {
-                if (discarding || (ended && holdsOnlyHalfAMessage())) {
-                    drop();
-                }
                 leave(done && needsSubscriber());
             }
+        }
+        if (discarding) {
+            drop();
+        }
+        if (window.isWanted()) {
+            window.setConsuming(parked.isEmpty() ? deliveredMessages != 0 : dispatcher.hasDemand());
         }
         if (ended && isEmpty()) {
             dispatcher.onDrained(failure);
         }
     }
 
-    private boolean holdsOnlyHalfAMessage() {
-        if (!isMidMessage() || reassembly.isWhole()) {
-            return false;
-        }
-        Chunk first = parked.first();
-        for (Chunk later = first == null ? null : first.next; later != null; later = later.next) {
-            if (later.messageBytes != 0) {
-                return false;
-            }
-        }
-        return true;
-    }
-
-    private void deliverParked() {
+    private void deliverWaiting() {
         MessageSink sink = null;
-        for (int turn = 0; turn < FRAMES_PER_TURN && !discarding && !muted; turn++) {
-            if (reassembly.isFilling() && !fill()) {
+        for (int turn = 0; turn < BUFFERS_PER_TURN; turn++) {
+            LongMessage next = nextLong();
+            if (isEmpty() || muted || (next != null && next.isArriving())) {
                 return;
             }
-            if (isEmpty() || (sink == null && (sink = enter()) == null) || !sink.hasDemand()) {
+            if ((sink == null && (sink = enter()) == null) || !sink.hasDemand()) {
                 return;
             }
-            if (reassembly.isWhole()) {
-                deliverWhole(sink);
-            } else {
+            if (next == null) {
                 deliverFirstParked(sink);
+            } else if (next.isWhole()) {
+                deliverLong(sink, next);
+            } else {
+                return;
             }
-            // A message that was just begun asks for no further turn, so nothing would wake the stream to fill it.
-            if (dispatcher.othersWait() && !reassembly.isFilling()) {
+            if (dispatcher.othersWait()) {
                 return;
             }
         }
         host.wake();
     }
 
-    /** Returns whether the message is whole. */
-    private boolean fill() {
-        if (!reassembly.reserve()) {
-            return false;
-        }
-        for (Chunk fragment; reassembly.isFilling() && (fragment = parked.first()) != null; unpark()) {
-            view.wrap(fragment.bytes);
-            reassembly.append(view, 0, fragment.end);
-        }
-        return reassembly.isWhole();
+    /** The long message that is next in the stream, if no parked frame is. */
+    private @Nullable LongMessage nextLong() {
+        LongMessage first = longMessages == null ? null : longMessages.first();
+        return first != null && first.framesBefore <= unparkedFrames ? first : null;
     }
 
-    private void deliverWhole(MessageSink sink) {
-        Chunk message = reassembly.message();
-        view.wrap(message.bytes, 0, message.end);
+    private void deliverLong(MessageSink sink, LongMessage message) {
+        LongMessages all = longMessages();
+        all.release(message);
+        // The subscriber may also dispose the connection, which would else fail a send that it has taken whole.
+        boolean isLast = message.next == null || !message.next.isWhole();
+        if ((isLast || message.length >= EARLY_RELEASE_BYTES) && all.sendDisposition()) {
+            host.flush();
+        }
+        view.wrap(Objects.requireNonNull(message.buffer).memory, 0, message.length);
         deliveredMessages++;
         try {
-            Throwable rejection = sink.onMessage(host.origin(), view, 0, message.end);
+            Throwable rejection = sink.onMessage(host.origin(), view, 0, message.length);
             if (rejection != null) {
                 reject(rejection);
             }
         } finally {
             view.wrap(EMPTY);
-            reassembly.release();
+            all.removeFirst();
         }
     }
 
     private void deliverFirstParked(MessageSink sink) {
-        Chunk chunk = Objects.requireNonNull(parked.first());
-        if (chunk.fragmented) {
-            reassembly.begin(chunk.messageBytes);
-            return;
-        }
-        view.wrap(chunk.bytes, 0, chunk.end);
-        chunk.start = deliver(sink, chunk.start, chunk.end);
-        if (chunk.start == chunk.end) {
+        Buffer buffer = Objects.requireNonNull(parked.first());
+        view.wrap(buffer.memory, 0, buffer.end);
+        buffer.start = deliver(sink, buffer.start, buffer.end);
+        if (buffer.start == buffer.end) {
             unpark();
         }
     }
 
     private void unpark() {
         pool.give(Objects.requireNonNull(parked.poll()));
+        unparkedFrames++;
         window.free(1);
     }
 
@@ -268,11 +258,24 @@ final class ReceiveStream {
     }
 
     private boolean needsSubscriber() {
-        return !isEmpty() && !reassembly.isFilling();
+        LongMessage next = nextLong();
+        return !isEmpty() && !muted && (next == null || next.isWhole() || !(next.hasBegun() || waitsForMemory()));
     }
 
+    private boolean waitsForMemory() {
+        return longMessages != null && longMessages.waitsForMemory();
+    }
+
+    /** Tells the sender what has become of its long messages, if there is news and credit. */
+    void sendDisposition() {
+        if (longMessages != null) {
+            longMessages.sendDisposition();
+        }
+    }
+
+    /** Whether nothing waits for a subscriber, or is announced for one. */
     boolean isEmpty() {
-        return parked.isEmpty() && !reassembly.isFilling() && !reassembly.isWhole();
+        return discarding || (parked.isEmpty() && (longMessages == null || longMessages.first() == null));
     }
 
     boolean hasSubscriber() {
@@ -293,38 +296,63 @@ final class ReceiveStream {
         return deliveredMessages + dispatcher.turns();
     }
 
-    /** Grows with each frame of messages. */
+    /** Grows with each frame of messages and each fragment. */
     long arrivalProgress() {
-        return receivedMessages + fragments;
+        return receivedMessages + (longMessages == null ? 0 : longMessages.progress());
     }
 
     void sample(Sample sample) {
-        sample.add(Counter.MESSAGES_RECEIVED, receivedMessages);
-        sample.add(Counter.BYTES_RECEIVED, receivedBytes);
+        sample.add(
+                Counter.MESSAGES_RECEIVED,
+                receivedMessages + (longMessages == null ? 0 : longMessages.releasedMessages()));
+        sample.add(Counter.BYTES_RECEIVED, receivedBytes + (longMessages == null ? 0 : longMessages.releasedBytes()));
         if (needsSubscriber()) {
             sample.stalledBy(Stall.LOCAL_SUBSCRIBER);
-        } else if (reassembly.isFilling() && !reassembly.isReserved()) {
+        } else if (waitsForMemory()) {
             sample.stalledBy(Stall.LOCAL_MEMORY);
         }
     }
 
+    /** Whether the peer must still keep one of its long messages. */
     boolean isMidMessage() {
-        return missingBytes != 0;
+        return longMessages != null && longMessages.hasUnreleased();
     }
 
     /**
-     * Returns for how many checks the peer has left a reserved message half built. Its credits are no excuse: each
-     * fragment frees what it spent, so it lacks them only if it withholds the echo or the credit that a grant needs.
+     * Call it periodically. Long messages that have stood still since the last call give way to others. Returns for how
+     * many calls the peer has left one half sent. Its credits are no excuse: each fragment frees what it spent, so it
+     * lacks them only if it withholds the echo or the credit that a grant needs.
      */
     int checkMidMessage() {
-        return midMessage.check(reassembly.isFilling() && reassembly.isReserved(), fragments);
+        if (longMessages == null) {
+            return 0;
+        }
+        long progress = subscriberProgress();
+        if (progress == progressAtCheck && (waitsForMemory() || !dispatcher.hasDemand())) {
+            longMessages.yieldMemory();
+        }
+        progressAtCheck = progress;
+        return midMessage.check(longMessages.isAnyArriving(), longMessages.progress() + host.transferProgress());
     }
 
-    /** No more frames follow. The first end stands. */
+    /** No more frames follow. What is whole can still be taken, up to the first gap. The first end stands. */
     void end(@Nullable Throwable cause) {
         if (!ended) {
             ended = true;
             failure = cause;
+        }
+        long keptFrames = longMessages == null ? Long.MAX_VALUE : longMessages.truncate();
+        if (keptFrames < parkedFrames) {
+            for (long frame = unparkedFrames; frame < parkedFrames; frame++) {
+                Buffer buffer = Objects.requireNonNull(parked.poll());
+                if (frame < keptFrames) {
+                    parked.add(buffer);
+                } else {
+                    pool.give(buffer);
+                    window.free(1);
+                }
+            }
+            parkedFrames = Math.max(unparkedFrames, keptFrames);
         }
     }
 
@@ -332,10 +360,6 @@ final class ReceiveStream {
     void leaveBudget() {
         window.close();
         window.forgive();
-        reassembly.leaveBudget();
-        if (reassembly.isFilling()) {
-            host.wake(); // it may have been waiting for the budget
-        }
     }
 
     /** Delivers nothing more, even of the frame in hand. {@link #discard} must follow. Any thread may call. */
@@ -345,6 +369,7 @@ final class ReceiveStream {
 
     /** Drops what waits and all that still comes. Subscribers get {@code cause}, unless they have had everything. */
     void discard(Throwable cause) {
+        droppedAny |= !isEmpty();
         discarding = true;
         drop();
         if (!ended || (droppedAny && failure == null)) {
@@ -354,8 +379,9 @@ final class ReceiveStream {
     }
 
     private void drop() {
-        droppedAny |= !isEmpty();
-        reassembly.release();
+        if (longMessages != null) {
+            longMessages.discard();
+        }
         while (!parked.isEmpty()) {
             unpark();
         }

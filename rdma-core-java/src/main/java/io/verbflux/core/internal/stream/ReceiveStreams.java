@@ -9,8 +9,12 @@ import org.jspecify.annotations.Nullable;
 final class ReceiveStreams {
     private final ReceiveStream[] streams;
 
-    ReceiveStreams(ReceiveStream[] streams) {
+    private final int inboxes;
+
+    /** The streams to that many inboxes follow stream 0. */
+    ReceiveStreams(ReceiveStream[] streams, int inboxes) {
         this.streams = streams;
+        this.inboxes = inboxes;
     }
 
     /** The stream to {@code receive}. Any thread may call. */
@@ -28,7 +32,7 @@ final class ReceiveStreams {
 
     /** Any thread may call. */
     boolean hasInboxes() {
-        return streams.length > 1;
+        return inboxes > 0;
     }
 
     /** Whether an inbox's subscriber may yet answer one of the peer's messages, through the envelope's connection. */
@@ -41,7 +45,21 @@ final class ReceiveStreams {
     }
 
     private Stream<ReceiveStream> inboxes() {
-        return Arrays.stream(streams).skip(1);
+        return Arrays.stream(streams, 1, 1 + inboxes);
+    }
+
+    /** Those that end with the connection, where an inbox's messages outlive it. */
+    private Stream<ReceiveStream> direct() {
+        return Stream.concat(Stream.of(own()), Arrays.stream(streams).skip(1L + inboxes));
+    }
+
+    /** Any thread may call. */
+    void mute() {
+        direct().forEach(ReceiveStream::mute);
+    }
+
+    void discard(Supplier<RuntimeException> reason) {
+        direct().forEach(stream -> stream.discard(reason.get()));
     }
 
     private static boolean holdsForSubscriber(ReceiveStream stream) {

@@ -1,11 +1,12 @@
 package io.verbflux.core.internal.stream;
 
+import io.verbflux.core.internal.buffer.BufferClaim;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import java.lang.ref.WeakReference;
 import java.util.Arrays;
 
-/** Where a thread other than the loop encodes, so that no user code runs under a lock. */
-final class Scratch extends EncodeGuard {
+/** Where a message is encoded that cannot go straight into a frame, so that no user code runs under a lock. */
+final class Scratch extends BufferClaim {
     /** Weak, or a container's thread that once sent would keep this class's loader from being collected. */
     private static final ThreadLocal<WeakReference<Scratch>> OF_THREAD = new ThreadLocal<>();
 
@@ -23,7 +24,7 @@ final class Scratch extends EncodeGuard {
         return scratch;
     }
 
-    /** Room for one message. An encoder may skip padding, so what another connection left here is wiped first. */
+    /** Room for one short message. An encoder may skip padding, so what another connection left here is wiped first. */
     byte[] borrow(long borrowerId, int length) {
         if (ownerId != borrowerId) {
             Arrays.fill(bytes, 0, dirtyBytes, (byte) 0);

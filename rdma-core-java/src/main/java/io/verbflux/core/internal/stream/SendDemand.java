@@ -1,93 +1,95 @@
 package io.verbflux.core.internal.stream;
 
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
+
 import io.verbflux.core.Encoder;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.BufferClaim;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One send: it asks its publisher for a batch of values whenever the peer has room for the earlier ones. The methods
- * that are public are the publisher's, and serial.
+ * One send. It keeps a few values requested, and requests the next few inside the {@code onNext} of the last, while its
+ * stream has room. Otherwise it pauses, and the loop resumes it. So a hot publisher finds demand whenever there is room,
+ * and no more than those few values can overshoot. The methods that are public are the publisher's, and serial.
+ *
+ * <p>A lazy publisher, which emits inside the request, loses nothing by waiting. It is paused as soon as its values cannot
+ * go straight into send buffers, and after each turn.
  */
 public final class SendDemand implements ValueSink {
     /** What the publisher is to be asked for first. */
     public static final int FIRST_BATCH = 1;
 
-    private static final int MAX_BATCH = 256;
-    private static final int MAX_BATCH_BYTES = 1 << 20;
-    private static final VarHandle EMITTED;
-    private static final VarHandle IN_FIRST_REQUEST;
+    private static final int MAX_BATCH = 16;
+    private static final int BATCH_BYTES = 1024;
 
-    static {
-        try {
-            EMITTED = MethodHandles.lookup().findVarHandle(SendDemand.class, "emitted", long.class);
-            IN_FIRST_REQUEST = MethodHandles.lookup().findVarHandle(SendDemand.class, "inFirstRequest", boolean.class);
-        } catch (ReflectiveOperationException e) {
-            throw new ExceptionInInitializerError(e);
-        }
-    }
+    /** How many values of the latest length may wait for a hot publisher, within the limits that follow. */
+    private static final int HOT_VALUES = 128;
 
-    /** A place in the outbound buffer. The stream acts on it once the peer has room for all before it. */
-    static final class Mark {
-        final SendDemand send;
-        long position;
+    private static final int MIN_HOT_BYTES = 32 << 10;
+    private static final int MAX_HOT_FRAME_BYTES = 512 << 10;
+    private static final int MAX_HOT_LONG_BYTES = 16 << 20;
 
-        Mark(SendDemand send) {
-            this.send = send;
-        }
-    }
-
-    final Mark topUp = new Mark(this);
-    final Mark finish = new Mark(this);
+    /** The long messages that keep the peer busy. More would only leave the cache. */
+    private static final int LAZY_LONG_BYTES = 512 << 10;
 
     /** Guarded by the stream. */
     boolean refused;
 
+    /** The loop's: how many of the stream's messages were appended when it paused, and when it completed. */
+    long pausedAt;
+
+    long completedAt;
+
+    /** The loop's: the position in the send queue by which the peer's device holds them. */
+    long lastPosted;
+
     private final SendStream stream;
     private final OutboundBuffer outbound;
     private final OpenFrame open;
+    private final OutboundMemory memory;
     private final ValueSource source;
+    private final int maxBatch;
 
-    /** Written by the publisher. The loop may see the bytes late, which only sizes a batch a little off. */
-    private long emitted;
-
-    private long emittedBytes;
     private volatile boolean publisherDone;
-
-    /** The value after which the publisher calls for more. It is always one that is yet to be requested. */
-    private volatile long topUpAt = FIRST_BATCH;
-
-    /** False while the loop is inside a request, so that requests stay serial. */
-    private volatile boolean mayAskItself;
-
-    private boolean asksItself;
-
-    /** The first value and the end of the request for it both clear this. Whichever comes second calls for more. */
-    private volatile boolean inFirstRequest;
-
-    /**
-     * From here to {@link #averageBytes}: the publisher's until it has the stream notice {@link #topUp}, then the
-     * loop's.
-     */
-    private long requested = FIRST_BATCH;
-
-    private int batch = FIRST_BATCH;
-    private long markedCount;
-    private long markedBytes;
-    private long averageBytes;
-    private boolean keepsPace;
     private boolean ended;
 
-    SendDemand(SendStream stream, OutboundBuffer outbound, ValueSource source) {
+    /** From here to {@link #isLazy}: the publisher's, and the loop's while it is paused. */
+    private int demand = FIRST_BATCH;
+
+    private int batch = FIRST_BATCH;
+    private int lastLength;
+    private int valuesInSubscribe;
+    private boolean isLazy;
+
+    /** Each is read without synchronization: a thread can only find itself here if it wrote that itself. */
+    private @Nullable Thread subscriber;
+
+    private @Nullable Thread firstRequester;
+    private @Nullable Thread requester;
+
+    private boolean pausesAfterFirst;
+    private boolean pausesAfterTurn;
+    private long turnBytes;
+
+    SendDemand(
+            SendStream stream,
+            OutboundBuffer outbound,
+            OutboundMemory memory,
+            int maxMessageBytes,
+            ValueSource source) {
         this.stream = stream;
         this.outbound = outbound;
         this.open = outbound.open;
+        this.memory = memory;
         this.source = source;
+        // Every value of a batch may be of the longest length.
+        this.maxBatch = (int) Math.min(MAX_BATCH, memory.account().budget().shareBytes() / maxMessageBytes);
     }
 
     @Override
     public boolean open() {
+        subscriber = Thread.currentThread();
         Supplier<RuntimeException> refusal = stream.add(this);
         if (refusal != null) {
             fail(refusal.get());
@@ -97,52 +99,93 @@ public final class SendDemand implements ValueSink {
 
     @Override
     public void requestFirst() {
-        inFirstRequest = true;
+        firstRequester = Thread.currentThread();
         source.request(FIRST_BATCH);
-        if (!IN_FIRST_REQUEST.compareAndSet(this, true, false) && !publisherDone) {
-            stream.notice(topUp);
+        firstRequester = null;
+        if (pausesAfterFirst && !publisherDone) {
+            stream.noticePause(this);
         }
     }
 
     @Override
+    public void onSubscribed() {
+        subscriber = null;
+    }
+
+    @Override
     public <T> boolean offer(T value, Encoder<? super T> encoder) {
-        int maxLength = EncodeGuard.maxLength(value, encoder);
+        int maxLength = BufferClaim.maxLength(value, encoder);
         OpenFrame frame = open;
         // OutboundBuffer.append would do the same, but its rarer cases make it too large for the compiler to inline.
-        int length = frame.takes(maxLength) && frame.end() != 0
+        int length = frame.takes(maxLength)
                 ? frame.append(value, encoder, maxLength)
                 : outbound.append(value, encoder, maxLength);
         if (length == OutboundBuffer.SEALED) {
             return false;
         }
-        emittedBytes += length;
-        long count = emitted + 1;
-        EMITTED.setRelease(this, count);
-        if (count == topUpAt) {
-            callForMore();
+        if (--demand == 0) {
+            onLastValue(length);
         }
         return true;
     }
 
-    /** A publisher on a thread of its own would else stop and wait for the loop, with each batch. */
-    private void callForMore() {
-        if (inFirstRequest && IN_FIRST_REQUEST.compareAndSet(this, true, false)) {
-            return;
+    private void onLastValue(int length) {
+        if (length != lastLength) {
+            lastLength = length;
+            batch = Math.max(1, Math.min(maxBatch, BATCH_BYTES / (length + 1)));
         }
-        if (!mayAskItself || asksItself || !stream.mayRunAhead()) {
-            stream.notice(topUp);
-            return;
+        Thread current = Thread.currentThread();
+        if (current == requester) {
+            isLazy = true;
+            turnBytes -= batch * ((long) length + LENGTH_PREFIX_BYTES);
+            if (turnBytes > 0 && hasRoom(1) && !isOverdrawn()) {
+                requestBatch();
+            } else {
+                pausesAfterTurn = true;
+            }
+        } else {
+            onLastValueOutsideTurn(current);
         }
-        countEmitted();
-        asksItself = true;
-        source.request(planBatch(Long.MAX_VALUE));
-        asksItself = false;
+    }
+
+    private void onLastValueOutsideTurn(Thread current) {
+        isLazy = current == firstRequester;
+        if (isLazy) {
+            pausesAfterFirst = true;
+        } else if (current == subscriber && (valuesInSubscribe += batch) > HOT_VALUES) {
+            stream.noticePause(this); // or an endless publisher would never let subscribe return
+        } else if (hasRoom(1) && !isOverdrawn()) {
+            requestBatch();
+        } else {
+            stream.noticePause(this);
+        }
+    }
+
+    private void requestBatch() {
+        demand = batch;
+        source.request(batch);
+    }
+
+    /** Whether the stream holds less than that fraction of what it may hold for this publisher. */
+    private boolean hasRoom(int fraction) {
+        if (isLazy) {
+            return memory.hasRoom(0, LAZY_LONG_BYTES);
+        }
+        long hotBytes = (long) HOT_VALUES * lastLength;
+        long frameBytes =
+                Math.max(Math.max(MIN_HOT_BYTES, stream.coveredBytes()), Math.min(hotBytes, MAX_HOT_FRAME_BYTES));
+        long longBytes = Math.max(LAZY_LONG_BYTES, Math.min(hotBytes, MAX_HOT_LONG_BYTES));
+        return memory.hasRoom(frameBytes / fraction, longBytes / fraction);
+    }
+
+    private boolean isOverdrawn() {
+        return lastLength > BufferBudget.SMALL_MESSAGE_BYTES && memory.account().isOverdrawn();
     }
 
     @Override
     public void complete() {
         publisherDone = true;
-        stream.notice(finish);
+        stream.noticeCompletion(this);
     }
 
     @Override
@@ -162,48 +205,35 @@ public final class SendDemand implements ValueSink {
         return publisherDone;
     }
 
-    /** Notes what has been emitted so far, all of which lies before the mark that is being placed. */
-    void countEmitted() {
-        long count = (long) EMITTED.getAcquire(this);
-        long bytes = emittedBytes;
-        averageBytes = (bytes - markedBytes) / Math.max(1, count - markedCount);
-        markedCount = count;
-        markedBytes = bytes;
+    // Only the loop calls the methods from here on.
+
+    /** Whether it would still ask for values. */
+    boolean isLive() {
+        return !ended && !publisherDone;
     }
 
-    long averageBytes() {
-        return averageBytes;
+    /** Whether the stream has drained far enough to resume it, so that pauses are few. */
+    boolean isWritable() {
+        return hasRoom(2);
     }
 
-    /**
-     * Whether the publisher emitted a full-grown batch inside the request for it, so that asking early gains nothing.
-     */
-    boolean keepsPace() {
-        return keepsPace;
+    /** Whether its next value may be large, and the runtime has no memory for that. If so, a pump will follow. */
+    boolean waitsForBudget() {
+        return lastLength > BufferBudget.SMALL_MESSAGE_BYTES
+                && !memory.account().mayTakeLarge();
     }
 
-    /** Keeps what is requested and not yet covered by the peer's window to one batch, of {@code maxValues} at most. */
-    void requestMore(long maxValues) {
-        if (ended || publisherDone) {
-            return;
+    /** Requests more, and lets a lazy publisher emit about that many bytes. Returns whether it has paused again. */
+    boolean resume(long bytes) {
+        turnBytes = bytes;
+        pausesAfterTurn = false;
+        requester = Thread.currentThread();
+        try {
+            requestBatch();
+        } finally {
+            requester = null;
         }
-        int lastBatch = batch;
-        mayAskItself = false;
-        source.request(planBatch(maxValues));
-        boolean isFullGrown = batch <= lastBatch;
-        keepsPace = isFullGrown && (long) EMITTED.getAcquire(this) == requested;
-        mayAskItself = isFullGrown && !keepsPace;
-    }
-
-    /** Returns how many values to request. */
-    private long planBatch(long maxValues) {
-        batch = (int)
-                Math.max(1, Math.min(Math.min(2L * batch, MAX_BATCH), MAX_BATCH_BYTES / Math.max(1, averageBytes)));
-        long values = Math.max(1, Math.min(batch, maxValues));
-        long before = requested;
-        requested = Math.max(before + 1, markedCount + values);
-        topUpAt = Math.max(before + 1, requested - values / 2);
-        return requested - before;
+        return pausesAfterTurn;
     }
 
     /** Returns whether the source was told now. */

@@ -1,13 +1,15 @@
 package io.verbflux.core.internal.stream;
 
+import static io.verbflux.core.internal.protocol.FrameDescriptor.BUFFER_BYTES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
+
 import io.verbflux.core.Encoder;
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.BufferClaim;
+import io.verbflux.core.internal.buffer.BufferPool;
+import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.counters.Stall;
-import io.verbflux.core.internal.protocol.Credits;
-import io.verbflux.core.internal.protocol.FrameDescriptor;
-import io.verbflux.core.internal.protocol.NegotiatedParams;
-import io.verbflux.core.internal.stream.SendDemand.Mark;
 import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.Objects;
@@ -15,19 +17,21 @@ import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The sending side of a stream: it turns messages into frames, and paces the sends that feed it. */
+/** The sending side of a stream: it takes messages, resumes the sends that feed it, and completes them. */
 public final class SendStream {
-    private static final int KEPT_UNFRAMED_CHUNKS = 16;
-
     private final Host host;
     private final Framing framing;
+    private final OutboundMemory memory;
     private final OutboundBuffer outbound;
+    private final Writability writability;
     private final int payloadBytes;
+    private final int maxMessageBytes;
 
-    /** Guarded by this. */
+    /** Guarded by this, as are the sends whose pause or completion the loop has yet to see. */
     private final Set<SendDemand> sends = new LinkedHashSet<>();
 
-    private final ArrayDeque<Mark> noticed = new ArrayDeque<>();
+    private final ArrayDeque<SendDemand> noticedPauses = new ArrayDeque<>(1);
+    private final ArrayDeque<SendDemand> noticedCompletions = new ArrayDeque<>(1);
     private volatile boolean hasNoticed;
 
     /** Why the stream takes no more messages, once that is so. */
@@ -39,42 +43,34 @@ public final class SendStream {
     /** Whether a send has failed, or was cancelled halfway, and the sender has not gone on since. */
     private volatile boolean unfinished;
 
-    /** Marks by position in the outbound buffer, and then those of finished sends by position in the send queue. */
-    private final ArrayDeque<Mark> awaitingRoom = new ArrayDeque<>();
+    private final ArrayDeque<SendDemand> paused = new ArrayDeque<>(1);
 
-    private final ArrayDeque<Mark> awaitingCompletion = new ArrayDeque<>();
-    private long lastPosted;
+    /** Sends whose publishers have completed: first until their messages have left, and then until they have arrived. */
+    private final ArrayDeque<SendDemand> leaving = new ArrayDeque<>(1);
 
-    /** Whether the loop is inside this stream's request to a publisher. Another step always follows that. */
-    private boolean isRequesting;
+    private final ArrayDeque<SendDemand> arriving = new ArrayDeque<>(1);
 
-    private boolean postsFullFrames;
-
-    SendStream(int index, Host host, Credits credits, ChunkPool pool, NegotiatedParams params) {
-        this(
-                host,
-                new Framing.Frames(credits, credits.streamCredits(index)),
-                pool,
-                params.payloadBytes(),
-                params.maxMessageBytes());
-    }
-
-    private SendStream(Host host, Framing framing, ChunkPool pool, int payloadBytes, int maxMessageBytes) {
+    SendStream(Host host, Framing framing, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
         this.host = host;
         this.framing = framing;
+        this.memory = memory;
         this.payloadBytes = payloadBytes;
-        this.outbound = new OutboundBuffer(host, this, pool, payloadBytes, maxMessageBytes);
+        this.maxMessageBytes = maxMessageBytes;
+        this.outbound = new OutboundBuffer(host, framing, memory, payloadBytes, maxMessageBytes);
+        this.writability = new Writability(host, memory);
     }
 
     /** A stream that gives each message a SEND of its own, whenever the host has room. */
-    public static SendStream unframed(Host host, int maxMessageBytes) {
-        ChunkPool pool = new ChunkPool(FrameDescriptor.BUFFER_BYTES, KEPT_UNFRAMED_CHUNKS);
-        return new SendStream(host, new Framing.Bare(), pool, FrameDescriptor.BUFFER_BYTES, maxMessageBytes);
+    public static SendStream unframed(Host host, BufferPool pool, BufferBudget budget, int maxMessageBytes) {
+        int payloadBytes = BUFFER_BYTES - HEADER_BYTES;
+        OutboundMemory memory =
+                new OutboundMemory(pool, null, budget.sending().newAccount(false, host::wake), payloadBytes);
+        return new SendStream(host, new BareFraming(host, memory), memory, payloadBytes, maxMessageBytes);
     }
 
-    /** Any thread may call. */
+    /** Any thread may call, as for all methods up to {@link #step}. */
     public SendDemand newSend(ValueSource source) {
-        return new SendDemand(this, outbound, source);
+        return new SendDemand(this, outbound, memory, maxMessageBytes, source);
     }
 
     /** Returns why the stream does not take the send, or null if it does. */
@@ -96,17 +92,40 @@ public final class SendStream {
         }
     }
 
-    /** Takes the message if there is room. Any thread may call. */
+    /** Takes the message if there is room. */
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
         goOn();
-        return outbound.hasRoom()
-                && (closing == null || host.inLoop())
-                && outbound.append(value, encoder, EncodeGuard.maxLength(value, encoder)) != OutboundBuffer.SEALED;
+        return isWritable() && write(value, encoder);
+    }
+
+    /** Whether there is room for a message. If not, the {@linkplain #onWritable listener} will run once there is. */
+    public boolean isWritable() {
+        return writability.tryAcquire();
+    }
+
+    /** Sets what the loop runs when a stream that was not writable is so again. It must not throw. */
+    public void onWritable(Runnable listener) {
+        writability.setListener(listener);
+    }
+
+    /** Takes the message, room or not. Returns false if the stream is ending. Throws what the encoder throws. */
+    public <T> boolean write(T value, Encoder<? super T> encoder) {
+        return (closing == null || host.inLoop())
+                && outbound.append(value, encoder, BufferClaim.maxLength(value, encoder)) != OutboundBuffer.SEALED;
+    }
+
+    /** The memory of the messages that the peer does not have yet. */
+    public long heldBytes() {
+        return memory.heldBytes();
+    }
+
+    long coveredBytes() {
+        return framing.coveredBytes();
     }
 
     /**
      * Takes new sends only from the loop, where one that follows a running send starts: as in {@code
-     * send(a).then(send(b))}. The first reason stands. Any thread may call.
+     * send(a).then(send(b))}. The first reason stands.
      */
     synchronized void beginClosing(Supplier<RuntimeException> reason) {
         if (closing == null) {
@@ -124,7 +143,7 @@ public final class SendStream {
         seal(Objects.requireNonNull(closing));
     }
 
-    /** Takes no more messages. The first reason stands. Any thread may call. */
+    /** Takes no more messages. The first reason stands. */
     public synchronized void seal(Supplier<RuntimeException> reason) {
         if (refusal == null) {
             refusal = reason;
@@ -132,24 +151,20 @@ public final class SendStream {
         }
     }
 
-    /** Whether this thread is not the loop, and the peer has room for all that it has appended. */
-    boolean mayRunAhead() {
-        return !host.inLoop() && outbound.isCovered();
+    void noticePause(SendDemand send) {
+        notice(noticedPauses, send);
     }
 
-    void notice(Mark mark) {
+    void noticeCompletion(SendDemand send) {
+        notice(noticedCompletions, send);
+    }
+
+    private void notice(ArrayDeque<SendDemand> noticed, SendDemand send) {
         synchronized (this) {
-            noticed.add(mark);
+            noticed.add(send);
             hasNoticed = true;
         }
-        wake();
-    }
-
-    /** Sees to it that a step follows. Any thread may call. */
-    void wake() {
-        if (!isRequesting || !host.inLoop()) {
-            host.wake();
-        }
+        host.wake();
     }
 
     /** Returns false if the send was not there. */
@@ -188,138 +203,115 @@ public final class SendStream {
      */
     public boolean step(boolean alone) {
         if (hasNoticed) {
-            placeMarks();
+            takeNotices();
         }
-        if (outbound.waitingBytes() == 0) {
+        if (outbound.first() == null) {
             outbound.absorb();
         }
-        long waitingBytes = outbound.waitingBytes();
-        Mark mark = awaitingRoom.peek();
-        if (mark != null && isCovered(mark, waitingBytes)) {
-            awaitingRoom.remove();
-            if (mark == mark.send.topUp) {
-                requestMore(mark.send, waitingBytes, alone);
-            } else {
-                mark.position = lastPosted;
-                awaitingCompletion.add(mark);
-            }
+        // A publisher may fill the open frame further, but what is closed goes first.
+        if (outbound.first() != null && framing.tryPost(outbound, !paused.isEmpty())) {
             return true;
         }
-        return waitingBytes != 0 && tryPost();
+        return (!paused.isEmpty() && tryResume(alone)) || framing.tryPost(outbound, false);
     }
 
-    private void requestMore(SendDemand send, long waitingBytes, boolean alone) {
-        isRequesting = true;
-        postsFullFrames = alone;
+    private synchronized void takeNotices() {
+        hasNoticed = false;
+        outbound.absorb();
+        for (SendDemand send; (send = noticedPauses.poll()) != null; ) {
+            pause(send);
+        }
+        for (SendDemand send; (send = noticedCompletions.poll()) != null; ) {
+            send.completedAt = outbound.appendedMessages();
+            leaving.add(send);
+        }
+    }
+
+    private void pause(SendDemand send) {
+        send.pausedAt = outbound.appendedMessages();
+        paused.add(send);
+    }
+
+    /** A send is resumed when there is room, and at the latest when all that was in front of it has left. */
+    private boolean tryResume(boolean alone) {
+        for (int left = paused.size(); left > 0; left--) {
+            SendDemand send = paused.element();
+            if (send.isLive() && send.pausedAt > leftMessages() && !send.isWritable()) {
+                return false;
+            }
+            paused.remove();
+            if (send.isLive() && send.waitsForBudget()) {
+                paused.add(send);
+            } else if (send.isLive()) {
+                resume(send, alone);
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private void resume(SendDemand send, boolean alone) {
+        outbound.setOwnTurn(true);
         try {
-            send.requestMore(send.keepsPace() ? fillingValues(send, waitingBytes) : Long.MAX_VALUE);
+            if (send.resume((long) (alone ? Protocol.FRAMES_PER_PUMP : 1) * payloadBytes)) {
+                outbound.absorb();
+                pause(send);
+            }
         } finally {
-            isRequesting = false;
+            outbound.setOwnTurn(false);
         }
     }
 
-    /** The open frame is full, and the next to be sent. If it goes out at once, its chunk is used again. */
-    void onFrameFull() {
-        if (isRequesting && postsFullFrames) {
-            tryPost(true);
-        }
+    /** The position up to which messages are posted, or if they are long released. */
+    private long leftMessages() {
+        return Math.min(outbound.framedMessages(), framing.firstUnreleased());
     }
 
     /** Whether a little waits, as a reply does, and not the start of a bulk transfer. */
     boolean holdsLittle() {
-        long waitingBytes = outbound.waitingBytes();
-        return waitingBytes != 0 && waitingBytes <= payloadBytes / 4;
+        return outbound.isInPlace() && outbound.open.end() <= payloadBytes / 4;
     }
 
-    /** Posts one frame of what waits, if there is credit and room. */
-    boolean tryPost() {
-        return tryPost(false);
-    }
-
-    private boolean tryPost(boolean moreComes) {
-        if (!framing.hasCredit() || !host.hasRoom()) {
-            return false;
-        }
-        outbound.cover(framing.window() - 1);
-        framing.post(host, outbound, moreComes);
-        lastPosted = host.posted();
-        return true;
-    }
-
-    /** Some window may have been given back. */
-    void noteWindow() {
-        outbound.cover(framing.window());
-    }
-
-    private void placeMarks() {
-        synchronized (this) {
-            hasNoticed = false;
-            for (Mark mark; (mark = noticed.poll()) != null; ) {
-                mark.send.countEmitted();
-                outbound.absorb();
-                mark.position = outbound.appendedBytes();
-                awaitingRoom.add(mark);
-            }
-        }
-    }
-
-    /** A last frame that is under half full and has window may wait for the next batch to fill it. */
-    private boolean isCovered(Mark mark, long waitingBytes) {
-        return mark.position <= outbound.framedBytes()
-                || (mark == mark.send.topUp
-                        && waitingBytes <= payloadBytes / 2
-                        && framing.window() > 1
-                        && (framing.receiveCredits() != 0 || !mark.send.keepsPace()));
-    }
-
-    /**
-     * How many of the send's values use up the receive credits or one pump, plus one as a backlog. With many streams,
-     * any more would leave the cache before they were sent.
-     */
-    private long fillingValues(SendDemand send, long waitingBytes) {
-        long valueBytes = send.averageBytes() + FrameDescriptor.LENGTH_PREFIX_BYTES;
-        if (valueBytes > payloadBytes) {
-            return Long.MAX_VALUE;
-        }
-        long frames = Math.min(Protocol.FRAMES_PER_PUMP, framing.receiveCredits());
-        return frames * (payloadBytes / valueBytes) - waitingBytes / valueBytes + 1;
-    }
-
-    /** Completes the sends whose last message the peer's device holds. */
+    /** Completes the sends whose last message the peer's device holds, and tells a writer of room. */
     public void completeSends() {
-        for (Mark mark; (mark = awaitingCompletion.peek()) != null && mark.position <= host.completed(); ) {
-            awaitingCompletion.remove();
-            mark.send.end(null);
+        for (SendDemand send; (send = leaving.peek()) != null && send.completedAt <= leftMessages(); ) {
+            send.lastPosted = framing.lastPosted();
+            arriving.add(leaving.remove());
+        }
+        for (SendDemand send; (send = arriving.peek()) != null && send.lastPosted <= host.completed(); ) {
+            arriving.remove().end(null);
+        }
+        if (writability.isAwaited() && refusal == null) {
+            outbound.absorb();
+            writability.update(outbound.appendedMessages(), leftMessages());
         }
     }
 
     public void sample(Sample sample) {
-        outbound.sample(sample);
-        if (outbound.isEmpty()) {
-            return;
-        }
-        if (!framing.hasCredit()) {
-            sample.stalledBy(framing.shortage());
-        } else if (!host.hasRoom()) {
-            sample.stalledBy(Stall.DEVICE);
+        sample.add(Counter.MESSAGES_SENT, framing.sentMessages());
+        sample.add(Counter.BYTES_SENT, framing.sentBytes());
+        Stall stall = framing.stall(outbound);
+        if (stall != null) {
+            sample.stalledBy(stall);
         }
     }
 
     boolean hasBacklog() {
-        return !outbound.isSettled();
+        return !outbound.isEmpty() || framing.firstUnreleased() != Long.MAX_VALUE;
     }
 
     /** Whether the peer's device holds every message that was taken. */
     public boolean isDelivered() {
-        return outbound.isSettled() && lastPosted <= host.completed();
+        return !hasBacklog() && framing.lastPosted() <= host.completed();
     }
 
-    long framedBytes() {
-        return outbound.framedBytes();
+    long progress() {
+        return framing.progress();
     }
 
+    /** How many messages it has begun to send. */
     long sentMessages() {
-        return outbound.sentMessages();
+        return outbound.framedMessages();
     }
 
     /**
@@ -341,21 +333,17 @@ public final class SendStream {
      * @return whether any send was told
      */
     public boolean abandon(Supplier<RuntimeException> reason, boolean postedToo) {
-        placeMarks();
-        for (Mark mark : awaitingRoom) {
-            if (mark == mark.send.finish && mark.position <= outbound.framedBytes()) {
-                mark.position = lastPosted;
-                awaitingCompletion.add(mark);
-            }
-        }
-        awaitingRoom.clear();
-        outbound.clear();
+        takeNotices();
         completeSends();
+        leaving.clear();
+        paused.clear();
+        outbound.clear();
+        framing.abandon();
         if (postedToo) {
-            awaitingCompletion.clear();
+            arriving.clear();
         }
         Set<SendDemand> failing = snapshot();
-        awaitingCompletion.forEach(mark -> failing.remove(mark.send));
+        arriving.forEach(failing::remove);
         boolean told = false;
         for (SendDemand send : failing) {
             told |= send.end(reason.get());
@@ -367,7 +355,8 @@ public final class SendStream {
         return new LinkedHashSet<>(sends);
     }
 
-    public void trimIfUnused() {
-        outbound.trimIfUnused();
+    /** Keeps no buffer reachable that it has given back. */
+    public void trim() {
+        outbound.trim();
     }
 }

@@ -76,7 +76,7 @@ final class SendStreams {
         streams.forEach(SendStream::markFinished);
     }
 
-    long framedBytes() {
-        return streams.stream().mapToLong(SendStream::framedBytes).sum();
+    long progress() {
+        return streams.stream().mapToLong(SendStream::progress).sum();
     }
 }

@@ -2,12 +2,17 @@ package io.verbflux.core.internal.stream;
 
 import static io.verbflux.core.internal.protocol.FrameDescriptor.ARGUMENT_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ACK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ANNOUNCE;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_UPDATE;
 
+import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.buffer.BufferBudget;
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.BufferPool;
+import io.verbflux.core.internal.buffer.SendBudget;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.protocol.ConnectionState;
@@ -19,10 +24,13 @@ import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
+import io.verbflux.core.internal.protocol.ReceiveWindow;
 import io.verbflux.core.internal.protocol.StreamCredits;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One end of a connection, as a state machine: frames go in through {@link #onFrame}, and come out of {@link #pump}.
@@ -33,14 +41,21 @@ public final class Session implements Protocol {
     private final Lifecycle lifecycle;
     private final NegotiatedParams params;
     private final Credits credits;
-    private final DirectDispatcher ownDispatcher;
+    private final FrameWriter writer;
+    private final SendBudget.Account account;
+    private final @Nullable ArenaPool arenas;
+
+    /** Of stream 0, and then of each of a transport's streams. */
+    private final DirectDispatcher[] dispatchers;
+
     private final ReceiveStream[] receiveStreams;
+    private final StreamFraming[] framings;
     private final SendStream[] sendStreams;
     private final SendStream ownStream;
     private final StreamCredits ownCredits;
     private final ControlFrames controlFrames;
     private final Ending ending;
-
+    private final Watchdog heldOutput = new Watchdog();
     private int nextStream;
 
     /**
@@ -55,31 +70,52 @@ public final class Session implements Protocol {
             NegotiatedParams params,
             CreditPool[] queuePools,
             BufferBudget budget,
-            ChunkPool pool,
+            BufferPool pool,
             List<Dispatcher> inboxes) {
         this.host = host;
         this.lifecycle = lifecycle;
         this.params = params;
         credits = new Credits(params, queuePools, budget.windows());
-        ownDispatcher = new DirectDispatcher(host);
+        writer = new FrameWriter(host, credits);
+        account = budget.sending().newAccount(!params.client(), host::wake);
+        arenas = host.sendArenas();
+        dispatchers = new DirectDispatcher[1 + params.transportStreams()];
+        Arrays.setAll(dispatchers, i -> new DirectDispatcher(host));
         receiveStreams = new ReceiveStream[params.receiveStreams()];
-        for (int i = 0; i < receiveStreams.length; i++) {
-            Dispatcher dispatcher = i == 0 ? ownDispatcher : inboxes.get(i - 1);
-            receiveStreams[i] =
-                    new ReceiveStream(host, dispatcher, credits.inWindow(i), pool, budget, params.maxMessageBytes());
-        }
+        Arrays.setAll(receiveStreams, i -> newReceiveStream(i, inboxes, pool, budget));
+        framings = new StreamFraming[params.sendStreams()];
         sendStreams = new SendStream[params.sendStreams()];
-        Arrays.setAll(sendStreams, i -> new SendStream(i, host, credits, pool, params));
+        for (int i = 0; i < sendStreams.length; i++) {
+            OutboundMemory memory = new OutboundMemory(pool, arenas, account, params.payloadBytes());
+            framings[i] = new StreamFraming(writer, credits.streamCredits(i), memory, params.payloadBytes());
+            sendStreams[i] = new SendStream(host, framings[i], memory, params.payloadBytes(), params.maxMessageBytes());
+        }
         ownStream = sendStreams[0];
         ownCredits = credits.streamCredits(0);
-        controlFrames = new ControlFrames(host, credits, params.payloadBytes(), this::onControlFrame);
+        controlFrames = new ControlFrames(writer, params.payloadBytes(), this::onControlFrame);
         ending = new Ending(
                 host,
                 lifecycle,
-                new ReceiveStreams(receiveStreams),
+                new ReceiveStreams(receiveStreams, params.ownInboxes()),
                 new SendStreams(sendStreams),
                 controlFrames,
-                ownDispatcher);
+                dispatchers[0]);
+    }
+
+    private ReceiveStream newReceiveStream(int stream, List<Dispatcher> inboxes, BufferPool pool, BufferBudget budget) {
+        boolean isInbox = stream > 0 && stream <= params.ownInboxes();
+        ReceiveWindow window = credits.inWindow(stream);
+        return new ReceiveStream(
+                host,
+                isInbox ? inboxes.get(stream - 1) : dispatchers[Math.max(0, stream - params.ownInboxes())],
+                window,
+                pool,
+                () -> new LongMessages(
+                        stream,
+                        writer,
+                        new InboundMemory(host, window, pool, budget, account),
+                        params.maxMessageBytes()),
+                params.maxMessageBytes());
     }
 
     @Override
@@ -89,7 +125,14 @@ public final class Session implements Protocol {
 
     @Override
     public DirectDispatcher messages() {
-        return ownDispatcher;
+        return dispatchers[0];
+    }
+
+    @Override
+    public List<DuplexStream> transportStreams() {
+        return IntStream.range(1, dispatchers.length)
+                .mapToObj(i -> new DuplexStream(sendStreams[params.peerInboxes() + i], dispatchers[i]))
+                .toList();
     }
 
     @Override
@@ -128,20 +171,29 @@ public final class Session implements Protocol {
     public void onFrame(UnsafeBuffer frame, int offset, int length, int queueIndex) {
         int tags = credits.accept(frame, offset, queueIndex);
         int type = FrameDescriptor.typeOf(tags);
-        if (type == TYPE_CONTROL) {
+        if (type == TYPE_MESSAGES) {
+            inputOf(tags).onMessages(frame, offset + HEADER_BYTES, length - HEADER_BYTES);
+        } else if (type == TYPE_CONTROL) {
             controlFrames.onFrame(frame, offset, length);
-        } else if (type == TYPE_MESSAGES || type == TYPE_FRAGMENT) {
-            if (!isAdmitted() || ending.peerHasEnded()) {
-                throw new ProtocolViolation(isAdmitted() ? "a message after its last" : "a message before admission");
-            }
-            ReceiveStream stream = receiveStreams[FrameDescriptor.streamOf(tags)];
-            if (type == TYPE_MESSAGES) {
-                stream.onMessages(frame, offset + HEADER_BYTES, length - HEADER_BYTES);
-            } else {
-                int messageBytes = frame.getInt(offset + ARGUMENT_OFFSET);
-                stream.onFragment(frame, offset + HEADER_BYTES, length - HEADER_BYTES, messageBytes);
-            }
+        } else if (type != TYPE_ACK && type != TYPE_UPDATE) {
+            onLongMessageFrame(
+                    tags, frame.getInt(offset + ARGUMENT_OFFSET), frame, offset + HEADER_BYTES, length - HEADER_BYTES);
         }
+    }
+
+    private void onLongMessageFrame(int tags, int argument, UnsafeBuffer frame, int offset, int length) {
+        switch (FrameDescriptor.typeOf(tags)) {
+            case TYPE_ANNOUNCE -> inputOf(tags).onAnnouncements(frame, offset, length);
+            case TYPE_FRAGMENT -> inputOf(tags).onFragment(argument, frame, offset, length);
+            default -> framings[FrameDescriptor.grantStreamOf(tags)].onDisposition(argument, frame, offset, length);
+        }
+    }
+
+    private ReceiveStream inputOf(int tags) {
+        if (!isAdmitted() || ending.peerHasEnded()) {
+            throw new ProtocolViolation(isAdmitted() ? "a message after its last" : "a message before admission");
+        }
+        return receiveStreams[FrameDescriptor.streamOf(tags)];
     }
 
     private void onControlFrame(ControlFrame controlFrame, byte[] body) {
@@ -175,9 +227,14 @@ public final class Session implements Protocol {
             for (int stream = 0; stream < receiveStreams.length; stream++) {
                 credits.inWindow(stream).close();
             }
+            account.afterPump();
             return;
         }
         credits.refresh();
+        writer.setContended(!isAdmitted());
+        for (ReceiveStream stream : receiveStreams) {
+            stream.sendDisposition();
+        }
         if (controlFrames.send() && isAdmitted()) {
             stepStreams();
         }
@@ -188,21 +245,18 @@ public final class Session implements Protocol {
         if (credits.hasDues()) {
             sendGrants();
         }
+        account.afterPump();
     }
 
     @Override
     public boolean sendShortAnswer() {
-        return ownStream.holdsLittle()
-                && isAdmitted()
-                && controlFrames.isEmpty()
-                && !ownCredits.owesEcho()
-                && ownStream.tryPost();
+        return ownStream.holdsLittle() && !ownCredits.owesEcho() && writer.flush();
     }
 
     private void stepStreams() {
-        long postedBefore = host.posted();
+        long workBefore = writer.work();
         for (int steps = 0, idle = 0; idle < sendStreams.length; ) {
-            if (steps == STEPS_PER_PUMP || host.posted() - postedBefore >= FRAMES_PER_PUMP) {
+            if (steps == STEPS_PER_PUMP || writer.work() - workBefore >= FRAMES_PER_PUMP) {
                 host.wake();
                 return;
             }
@@ -220,6 +274,7 @@ public final class Session implements Protocol {
     }
 
     private void sendGrants() {
+        writer.flush();
         int stream;
         while ((stream = credits.dueAck()) >= 0 && host.hasRoom()) {
             credits.stampAck(host.claim(), stream);
@@ -227,7 +282,7 @@ public final class Session implements Protocol {
         }
         while ((stream = credits.dueUpdate()) >= 0 && host.hasRoom()) {
             credits.stampUpdate(host.claim(), stream);
-            sendStreams[stream].noteWindow();
+            framings[stream].noteWindow();
             host.post(credits.streamCredits(stream).queueIndex(), HEADER_BYTES);
         }
     }
@@ -244,6 +299,7 @@ public final class Session implements Protocol {
 
     @Override
     public void checkIdle() {
+        writer.flush();
         for (int stream = 0; stream < sendStreams.length; stream++) {
             credits.checkIdle(stream, sendStreams[stream].hasBacklog());
         }
@@ -259,15 +315,38 @@ public final class Session implements Protocol {
     }
 
     @Override
-    public void trimIfUnused() {
-        for (SendStream stream : sendStreams) {
-            stream.trimIfUnused();
+    public int checkHeldOutput() {
+        if (account.isWaiting()) {
+            host.wake(); // others may have freed enough for this end, though not for all
         }
+        long progress = account.wakeUps();
+        for (SendStream stream : sendStreams) {
+            progress += stream.progress();
+        }
+        return heldOutput.check(account.holdsUpOthers(), progress);
+    }
+
+    @Override
+    public boolean isAtRest() {
+        return !account.isWaiting()
+                && Arrays.stream(sendStreams).noneMatch(SendStream::hasBacklog)
+                && Arrays.stream(receiveStreams).noneMatch(ReceiveStream::isMidMessage);
+    }
+
+    @Override
+    public boolean trimIfUnused() {
+        for (SendStream stream : sendStreams) {
+            stream.trim();
+        }
+        return arenas != null && arenas.trim();
     }
 
     @Override
     public void closeReceiveQueues() {
         credits.closeReceiveQueues();
+        if (arenas != null) {
+            arenas.close();
+        }
     }
 
     @Override

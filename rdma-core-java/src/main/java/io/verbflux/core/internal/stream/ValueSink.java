@@ -13,6 +13,9 @@ public interface ValueSink {
      */
     void requestFirst();
 
+    /** The thread that called {@link #open} has returned from subscribing to the publisher. */
+    default void onSubscribed() {}
+
     /** Returns false if it takes no more, which the source will be told. Throws what the encoder throws. */
     <T> boolean offer(T value, Encoder<? super T> encoder);
 

@@ -10,6 +10,7 @@ public final class PinnedBudget {
     private final boolean isMemlockLimit;
     private final long limitBytes;
     private volatile long usedBytes;
+    private long arenaBytes;
 
     /** With {@code maxBytes} 0, the budget is the process's memlock limit. */
     public PinnedBudget(long maxBytes) {
@@ -23,6 +24,16 @@ public final class PinnedBudget {
 
     public long usedBytes() {
         return usedBytes;
+    }
+
+    /** Arenas only add speed, so together they take at most half of what everything else leaves. */
+    boolean hasRoomForArena(VerbsDevice device, long bytes) {
+        return !device.pinsMemory() || arenaBytes + bytes <= (limitBytes - usedBytes + arenaBytes) / 2;
+    }
+
+    /** Notes that an arena is among what was charged, or if negative that it no longer is. */
+    void countArena(VerbsDevice device, long bytes) {
+        arenaBytes += device.pinsMemory() ? bytes : 0;
     }
 
     /** Returns what was charged, to be given to {@link #refund}. */

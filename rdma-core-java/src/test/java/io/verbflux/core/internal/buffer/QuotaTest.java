@@ -22,7 +22,7 @@ class QuotaTest {
     @Test
     void aSmallClaimDoesNotOvertakeALargeOne() {
         lineUp();
-        holder.release();
+        quota.giveBack(60);
         assertThat(woken).containsExactly("large", "small");
         assertThat(large.acquire(90)).isTrue();
         assertThat(quota.usedBytes()).isEqualTo(100);
@@ -31,17 +31,18 @@ class QuotaTest {
     @Test
     void leavingTheQueueLetsTheNextIn() {
         lineUp();
-        large.release();
+        large.cancel();
         assertThat(woken).containsExactly("small");
         assertThat(quota.usedBytes()).isEqualTo(70);
     }
 
     @Test
-    void askingOrReleasingTwiceCountsOnce() {
+    void askingOrCancellingTwiceCountsOnce() {
         lineUp();
         assertThat(large.acquire(90)).isFalse();
-        for (Quota.Claim claim : List.of(holder, holder, large, large, small)) {
-            claim.release();
+        quota.giveBack(60);
+        for (Quota.Claim claim : List.of(holder, large, large, small)) {
+            claim.cancel();
         }
         assertThat(quota.usedBytes()).isZero();
         assertThat(large.acquire(100)).isTrue();

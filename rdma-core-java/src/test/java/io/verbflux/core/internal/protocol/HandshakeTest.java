@@ -23,7 +23,9 @@ class HandshakeTest {
             new Floors(2, 1, 2),
             130,
             0xABCD,
-            50000);
+            50000,
+            0,
+            0);
     private static final String RECORDED_PARAMS =
             "56464c58 02 01 05 c8 80100000 00000001 0102030405060708 02 01 02 82 cdab0000 50c3";
 

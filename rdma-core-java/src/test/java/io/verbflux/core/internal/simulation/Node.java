@@ -1,7 +1,7 @@
 package io.verbflux.core.internal.simulation;
 
 import io.verbflux.core.internal.buffer.BufferBudget;
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.stream.Inbox;
 import java.util.ArrayList;
@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 /** A runtime: what the connections of a server, or of a client, share. */
 final class Node {
     final BufferBudget budget;
-    final ChunkPool chunks;
+    final BufferPool chunks;
     final List<Inbox> inboxes = new ArrayList<>();
     final List<End> ends = new ArrayList<>();
     private final long budgetBytes;
@@ -22,7 +22,7 @@ final class Node {
     Node(Scenario scenario) {
         budgetBytes = scenario.budgetBytes();
         budget = new BufferBudget(budgetBytes);
-        chunks = new ChunkPool(scenario.payloadBytes(), 8);
+        chunks = new BufferPool(scenario.payloadBytes(), new BufferBudget(16 << 20));
         pools = Stream.generate(() -> new Pool(scenario.spareBuffers()))
                 .limit(2L + scenario.inboxes())
                 .toList();
@@ -44,6 +44,6 @@ final class Node {
     void checkNothingIsLent() {
         Simulation.check(pools.stream().allMatch(pool -> pool.creditPool.lent() == 0), "receive credits stay lent");
         Simulation.check(budget.windows().lent() == 0, "window stays lent");
-        Simulation.check(budget.reassembly().usedBytes() == 0, "memory for reassembly stays reserved");
+        Simulation.check(budget.arriving().usedBytes() == 0, "memory for reassembly stays reserved");
     }
 }

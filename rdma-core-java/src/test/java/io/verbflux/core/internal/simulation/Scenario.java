@@ -55,6 +55,6 @@ record Scenario(
 
     private ConnectParams connectParams(ConnectParams.Kind kind, Depths depths, int inboxCount) {
         return new ConnectParams(
-                kind, depths, bufferBytes, maxMessageBytes(), 7, Floors.of(kind, inboxCount), inboxCount, 0, 0);
+                kind, depths, bufferBytes, maxMessageBytes(), 7, Floors.of(kind, inboxCount), inboxCount, 0, 0, 0, 0);
     }
 }

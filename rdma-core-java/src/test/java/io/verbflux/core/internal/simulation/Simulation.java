@@ -42,7 +42,7 @@ final class Simulation {
         List<InboxTable.Entry> entries = new ArrayList<>();
         for (int stream = 1; stream <= scenario.inboxes(); stream++) {
             String name = Integer.toString(stream).repeat(100);
-            Inbox inbox = new Inbox(name, server.budget.reassembly().capacityBytes() / 2, inboxTasks::add);
+            Inbox inbox = new Inbox(name, inboxTasks::add);
             server.inboxes.add(inbox);
             receivers.add(new Receiver(this, inbox, stream, null));
             entries.add(new InboxTable.Entry(name, stream));

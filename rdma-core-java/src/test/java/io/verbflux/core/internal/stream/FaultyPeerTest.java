@@ -155,7 +155,7 @@ class FaultyPeerTest {
             rig.receive(fragment(messageBytes, 10));
             rig.settle();
         }
-        assertThat(rig.budget.reassembly().usedBytes()).isEqualTo(Rig.MAX_MESSAGE_BYTES);
+        assertThat(rig.budget.arriving().usedBytes()).isEqualTo(Rig.MAX_MESSAGE_BYTES);
         assertThat(Stream.generate(rig.session::checkMidMessage).limit(3)).containsExactly(0, 1, 2);
     }
 
@@ -187,7 +187,7 @@ class FaultyPeerTest {
             try {
                 for (int i = 0; i < 50; i++, accepted++) {
                     play(target, garbage(random));
-                    assertThat(target.budget.reassembly().usedBytes()).isLessThanOrEqualTo(Rig.MAX_MESSAGE_BYTES);
+                    assertThat(target.budget.arriving().usedBytes()).isLessThanOrEqualTo(Rig.MAX_MESSAGE_BYTES);
                 }
             } catch (ProtocolViolation expected) {
                 assertThat(expected.getMessage()).isNotBlank();

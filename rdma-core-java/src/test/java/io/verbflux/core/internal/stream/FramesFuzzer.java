@@ -28,6 +28,8 @@ public final class FramesFuzzer {
                 Floors.of(kind, client ? inboxes : 0),
                 client ? inboxes : 0,
                 0,
+                0,
+                0,
                 0);
         FuzzedSession.run(input, new NegotiatedParams(client, depths, own, peer), MAX_ACTIONS);
     }
@@ -42,6 +44,8 @@ public final class FramesFuzzer {
                 0x5E,
                 Floors.of(kind, inboxes),
                 inboxes,
+                0,
+                0,
                 0,
                 0);
     }

@@ -21,7 +21,7 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
     /** Two of them fill a frame. */
     private static final int MESSAGE_BYTES = 100;
 
-    private final Inbox inbox = new Inbox("long", Rig.MAX_MESSAGE_BYTES, Runnable::run);
+    private final Inbox inbox = new Inbox("long", Runnable::run);
     private final Rig client = Rig.withInbox(true, inbox);
     private final Rig server = Rig.withInbox(false, inbox);
     private final List<Throwable> ends = new ArrayList<>();

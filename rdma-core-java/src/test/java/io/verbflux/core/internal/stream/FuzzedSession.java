@@ -7,7 +7,7 @@ import com.code_intelligence.jazzer.api.FuzzedDataProvider;
 import io.verbflux.core.Codecs;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.internal.buffer.BufferBudget;
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
@@ -50,7 +50,7 @@ final class FuzzedSession extends Rig {
         super(
                 params,
                 new BufferBudget(budgetBytes),
-                new ChunkPool(FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES, 8),
+                new BufferPool(FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES, new BufferBudget(16 << 20)),
                 inboxes);
         this.input = input;
         this.params = params;
@@ -67,7 +67,7 @@ final class FuzzedSession extends Rig {
     /** The smaller budget has room for one longest message, so streams wait for each other. */
     static void run(FuzzedDataProvider input, NegotiatedParams params, int maxActions) {
         List<Inbox> inboxes = IntStream.range(1, params.receiveStreams())
-                .mapToObj(stream -> new Inbox("inbox", MAX_MESSAGE_BYTES, Runnable::run))
+                .mapToObj(stream -> new Inbox("inbox", Runnable::run))
                 .toList();
         new FuzzedSession(input, params, input.consumeBoolean() ? 2 * MAX_MESSAGE_BYTES : 16 << 20, inboxes)
                 .run(maxActions);
@@ -204,9 +204,6 @@ final class FuzzedSession extends Rig {
         session.leaveBudget();
         budget.releaseStreams(params.receiveStreams());
         check(budget.reservedBytes() == 0 && creditPool.lent() == 0, "memory or credits stay lent");
-        for (Inbox inbox : inboxes) {
-            check(inbox.newDispatcher(() -> {}).reassemblyShare().usedBytes() == 0, "an inbox's share stays reserved");
-        }
     }
 
     @Override

@@ -23,7 +23,7 @@ class InboxTest {
     private static final DirectBuffer EMPTY = new UnsafeBuffer(new byte[0]);
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
-    private final Inbox inbox = new Inbox("orders", 1 << 20, Runnable::run);
+    private final Inbox inbox = new Inbox("orders", Runnable::run);
 
     @AfterEach
     void stopThreads() {

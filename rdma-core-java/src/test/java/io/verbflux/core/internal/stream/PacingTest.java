@@ -42,7 +42,7 @@ class PacingTest {
 
     @Test
     void aShortAnswerGivesBackTheWindowOfTheStreamThatAskedButNotYetItsBuffer() {
-        Inbox inbox = new Inbox("orders", 1000, Runnable::run);
+        Inbox inbox = new Inbox("orders", Runnable::run);
         inbox.attach(new Collector(Long.MAX_VALUE));
         Rig rig = Rig.withInbox(false, inbox);
         rig.receive(Rig.frame(FrameDescriptor.TYPE_CONTROL, ControlFrame.HELLO.code(), new byte[0]));

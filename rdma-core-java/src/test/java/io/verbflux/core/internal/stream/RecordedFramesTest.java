@@ -3,7 +3,8 @@ package io.verbflux.core.internal.stream;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.core.Codecs;
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.CreditPool;
@@ -141,15 +142,16 @@ class RecordedFramesTest {
         NegotiatedParams params = new NegotiatedParams(
                 true,
                 none,
-                new ConnectParams(ConnectParams.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0xC1, Rig.FLOORS, 0, 0, 0),
-                new ConnectParams(ConnectParams.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0x5E, Rig.FLOORS, 1, 0, 0));
+                new ConnectParams(ConnectParams.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0xC1, Rig.FLOORS, 0, 0, 0, 0, 0),
+                new ConnectParams(
+                        ConnectParams.Kind.RC, none, Rig.BUFFER_BYTES, 1000, 0x5E, Rig.FLOORS, 1, 0, 0, 0, 0));
         Session session = new Session(
                 client,
                 new Lifecycle(ConnectionState.HANDSHAKING),
                 params,
                 new CreditPool[] {client.creditPool},
                 client.budget,
-                new ChunkPool(Rig.PAYLOAD_BYTES, 8),
+                new BufferPool(Rig.PAYLOAD_BYTES, new BufferBudget(16 << 20)),
                 List.of());
         session.hello(new byte[] {'h', 'i'});
         session.pump();

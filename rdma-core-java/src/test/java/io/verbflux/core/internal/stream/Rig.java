@@ -4,7 +4,7 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 
 import io.verbflux.core.internal.buffer.BufferBudget;
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.ControlFrame;
@@ -42,10 +42,10 @@ class Rig implements Host {
     private long posted;
 
     Rig(boolean client) {
-        this(client, new ChunkPool(PAYLOAD_BYTES, 8));
+        this(client, new BufferPool(PAYLOAD_BYTES, new BufferBudget(16 << 20)));
     }
 
-    Rig(boolean client, ChunkPool pool) {
+    Rig(boolean client, BufferPool pool) {
         this(
                 new NegotiatedParams(client, new Depths(0, 0), connectParams(client), connectParams(!client)),
                 new BufferBudget(16 << 20),
@@ -53,7 +53,7 @@ class Rig implements Host {
                 List.of());
     }
 
-    Rig(NegotiatedParams params, BufferBudget budget, ChunkPool pool, List<Inbox> inboxes) {
+    Rig(NegotiatedParams params, BufferBudget budget, BufferPool pool, List<Inbox> inboxes) {
         this.budget = budget;
         buffer = new UnsafeBuffer(new byte[params.bufferBytes()]);
         CreditPool[] creditPools = new CreditPool[params.localQueues()];
@@ -75,19 +75,21 @@ class Rig implements Host {
                 FLOORS,
                 0,
                 0,
+                0,
+                0,
                 0);
     }
 
     /** One end of a connection whose server has this inbox. */
     static Rig withInbox(boolean client, Inbox inbox) {
         Depths none = new Depths(0, 0);
-        ConnectParams server =
-                new ConnectParams(ConnectParams.Kind.RC, none, BUFFER_BYTES, MAX_MESSAGE_BYTES, 0x5E, FLOORS, 1, 0, 0);
+        ConnectParams server = new ConnectParams(
+                ConnectParams.Kind.RC, none, BUFFER_BYTES, MAX_MESSAGE_BYTES, 0x5E, FLOORS, 1, 0, 0, 0, 0);
         return new Rig(
                 new NegotiatedParams(
                         client, none, client ? connectParams(true) : server, client ? server : connectParams(true)),
                 new BufferBudget(16 << 20),
-                new ChunkPool(PAYLOAD_BYTES, 8),
+                new BufferPool(PAYLOAD_BYTES, new BufferBudget(16 << 20)),
                 client ? List.of() : List.of(inbox));
     }
 

@@ -1,5 +1,7 @@
 package io.verbflux.core.internal.connection.raw;
 
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.InboxTable;
@@ -21,12 +23,18 @@ public final class RawSession implements Protocol {
     private final SendStream output;
     private final RawEnding ending;
 
-    public RawSession(Host host, Lifecycle lifecycle, RawReceiveQueue queue, int maxMessageBytes) {
+    public RawSession(
+            Host host,
+            Lifecycle lifecycle,
+            RawReceiveQueue queue,
+            BufferPool pool,
+            BufferBudget budget,
+            int maxMessageBytes) {
         this.host = host;
         this.lifecycle = lifecycle;
         ownDispatcher = new DirectDispatcher(host);
         input = new RawInput(host, queue, ownDispatcher);
-        output = SendStream.unframed(host, maxMessageBytes);
+        output = SendStream.unframed(host, pool, budget, maxMessageBytes);
         ending = new RawEnding(host, lifecycle, input, output, ownDispatcher);
     }
 
@@ -89,8 +97,9 @@ public final class RawSession implements Protocol {
     }
 
     @Override
-    public void trimIfUnused() {
-        output.trimIfUnused();
+    public boolean trimIfUnused() {
+        output.trim();
+        return false;
     }
 
     @Override

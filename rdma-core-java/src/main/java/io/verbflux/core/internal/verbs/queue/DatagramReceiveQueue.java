@@ -15,7 +15,7 @@ import org.agrona.DirectBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** The receive buffers of one UD queue pair. Each holds a header and the largest MTU. Only the loop calls. */
-public final class DatagramReceiveQueue extends BufferPool implements Completions {
+public final class DatagramReceiveQueue extends SlabPool implements Completions {
     /** How many buffers the listener may keep. At least as many again stay posted. */
     public static final int MAX_KEPT = Sizing.MAX_SLAB_BUFFERS;
 

@@ -2,7 +2,9 @@ package io.verbflux.core.internal.verbs.queue;
 
 import io.verbflux.core.Resource;
 import io.verbflux.core.ResourceLimitException;
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.Arena;
+import io.verbflux.core.internal.buffer.ArenaPool;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.counters.Resources;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.eventloop.Tasks;
@@ -10,6 +12,7 @@ import io.verbflux.core.internal.eventloop.Timers;
 import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.os.Errors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
+import io.verbflux.core.internal.verbs.ArenaMemory;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.PinnedBudget;
 import io.verbflux.core.internal.verbs.cm.AsyncEvents;
@@ -32,7 +35,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class LoopResources {
     private static final long TRIM_PERIOD_NS = TimeUnit.SECONDS.toNanos(5);
-    private static final int KEPT_FRAMES = 1024;
 
     private final RuntimeContext context;
     private final Pd pd;
@@ -42,8 +44,8 @@ public final class LoopResources {
     private final Resources.Entry cqResource;
     private final SendBuffers sendBuffers;
     private final Peers peers = new Peers();
-    private final ChunkPool chunks =
-            new ChunkPool(FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES, KEPT_FRAMES);
+    private final BufferPool buffers;
+    private final ArenaPool landing;
     private final Timers.Timer trimTimer;
     private final List<AsyncEvents.Subscription> events = new ArrayList<>();
     private final Map<Object, SharedQueue> queues = new HashMap<>();
@@ -79,6 +81,8 @@ public final class LoopResources {
                 .set("loop", loopIndex)
                 .publish();
         sendBuffers = new SendBuffers(this, sizing);
+        buffers = new BufferPool(FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES, context.buffered());
+        landing = ArenaPool.forLanding(this::openLandingArena, context.buffered());
         trimTimer = loop.timers().newTimer(this::trim);
     }
 
@@ -96,7 +100,8 @@ public final class LoopResources {
     }
 
     private void trim() {
-        chunks.trimIfUnused();
+        buffers.trim();
+        landing.trim();
         trimTimer.startAligned(TRIM_PERIOD_NS);
     }
 
@@ -137,10 +142,29 @@ public final class LoopResources {
         return peers;
     }
 
-    /** For the loop: unpinned memory for messages that wait. */
-    public ChunkPool chunks() {
-        assert loop.inLoop();
-        return chunks;
+    /** Unpinned memory for messages that wait. Any thread may call. */
+    public BufferPool buffers() {
+        return buffers;
+    }
+
+    /** Where long messages are pulled to. Any thread may call. */
+    public ArenaPool landing() {
+        return landing;
+    }
+
+    private void openLandingArena(int bytes, Consumer<@Nullable Arena> done) {
+        context.control().execute(() -> {
+            ArenaMemory memory = users.isEmpty()
+                    ? null
+                    : ArenaMemory.tryOpen(pd, bytes, false, context.pinned(), context.resources());
+            done.accept(
+                    memory == null
+                            ? null
+                            : new Arena(
+                                    memory.view(),
+                                    memory.registration().lkey(),
+                                    () -> context.control().execute(memory::close)));
+        });
     }
 
     /** Runs the task on the loop, after every completion that exists now. Any thread may call. */
@@ -219,6 +243,8 @@ public final class LoopResources {
         events.forEach(AsyncEvents.Subscription::cancel);
         loop.execute(() -> {
             trimTimer.cancel();
+            buffers.close();
+            landing.close();
             loop.unwatch(cq());
             context.control().execute(() -> {
                 sendBuffers.closeSlabs();

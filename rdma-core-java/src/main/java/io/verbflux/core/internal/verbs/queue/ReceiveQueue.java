@@ -19,7 +19,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  * Buffers that are kept posted to one receive queue, shared or private. All of them are posted all the time, but for
  * the moment in which the loop empties one, so they cover every receive credit that is out.
  */
-public final class ReceiveQueue extends BufferPool implements Completions {
+public final class ReceiveQueue extends SlabPool implements Completions {
     /** A private queue has one small slab: the floor, the buffer for ACKs, and a surplus. */
     static final int PRIVATE_BUFFERS = 16;
 

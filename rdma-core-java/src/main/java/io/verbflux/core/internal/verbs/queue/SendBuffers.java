@@ -8,7 +8,7 @@ import org.agrona.concurrent.UnsafeBuffer;
  * The send buffers of one loop, or of one raw connection. Each connection has its own reserved, so it can always send,
  * and those with frames in flight share the rest equally. Only the loop takes and gives.
  */
-public final class SendBuffers extends BufferPool {
+public final class SendBuffers extends SlabPool {
     private static final int PRIVATE_BYTES = 64 * 1024;
 
     private final int own;
@@ -18,6 +18,11 @@ public final class SendBuffers extends BufferPool {
     private int[] free = new int[Sizing.MAX_SLAB_BUFFERS];
 
     private UnsafeBuffer[] views = {};
+
+    /** For each buffer, the sender whose bytes are the only ones in it, or 0. */
+    private long[] owners = {};
+
+    private long senderIds;
     private int total;
     private int freeCount;
     private int sharedInUse;
@@ -62,12 +67,33 @@ public final class SendBuffers extends BufferPool {
         free[freeCount++] = buffer;
         if (buffer >= views.length) {
             views = Arrays.copyOf(views, 2 * buffer + 1);
+            owners = Arrays.copyOf(owners, views.length);
         }
         views[buffer] = new UnsafeBuffer(slabOf(buffer).memory(), offsetOf(buffer), bufferBytes);
     }
 
     /** Just that buffer. */
     UnsafeBuffer view(int buffer) {
+        return views[buffer];
+    }
+
+    long newSenderId() {
+        return ++senderIds;
+    }
+
+    /** That sender is about to write in the buffer. */
+    void use(int buffer, long senderId) {
+        if (owners[buffer] != senderId) {
+            owners[buffer] = 0;
+        }
+    }
+
+    /** Leaves no other sender's bytes in the buffer, and returns its view. */
+    UnsafeBuffer wipe(int buffer, long senderId) {
+        if (owners[buffer] != senderId) {
+            owners[buffer] = senderId;
+            views[buffer].setMemory(0, bufferBytes, (byte) 0);
+        }
         return views[buffer];
     }
 

@@ -34,6 +34,7 @@ public final class SendQueue implements Completions {
     private final WorkRequests requests;
     private final SendBuffers buffers;
     private final int slot;
+    private final long id;
 
     /** The buffer of each request in flight, by its position. */
     private int[] held = {};
@@ -47,7 +48,6 @@ public final class SendQueue implements Completions {
     private int claimed = NO_BUFFER;
     private int frames;
     private long posted;
-    private long signalled;
     private long completed;
     private long refused = -1;
     private long lastFailed;
@@ -56,6 +56,7 @@ public final class SendQueue implements Completions {
         this.peer = peer;
         this.requests = loopResources.loop().requests();
         this.buffers = buffers;
+        this.id = buffers.newSenderId();
         this.slot = requests.register(this);
     }
 
@@ -96,15 +97,22 @@ public final class SendQueue implements Completions {
     }
 
     public boolean hasRoom() {
-        return open && frames < MAX_FRAMES && buffers.mayTake(frames);
+        return open && (claimed != NO_BUFFER || (frames < MAX_FRAMES && buffers.mayTake(frames)));
     }
 
     /** Takes a send buffer, for {@link #post}. There must be room. */
     public UnsafeBuffer claim() {
         if (claimed == NO_BUFFER) {
             claimed = buffers.take(frames++);
+            buffers.use(claimed, id);
         }
         return buffers.view(claimed);
+    }
+
+    /** As {@link #claim}, without any byte that was meant for another peer. */
+    public UnsafeBuffer claimWiped() {
+        claim();
+        return buffers.wipe(claimed, id);
     }
 
     public void post(int queueIndex, int length) {
@@ -142,15 +150,12 @@ public final class SendQueue implements Completions {
 
     private void queue(int opcode, int flags, int queueIndex, int buffer) {
         held[(int) posted++ & (held.length - 1)] = buffer;
-        requests.send(qp, slot, (int) posted, opcode, flags, remoteQueues[queueIndex]);
+        requests.sendInChain(qp, slot, (int) posted, opcode, flags, remoteQueues[queueIndex]);
     }
 
-    /** Asks for the completion that stands for all requests so far. Call it before another connection queues any. */
+    /** Asks for the completion that stands for all requests so far. */
     public void endChain() {
-        if (signalled != posted) {
-            signalled = posted;
-            requests.signal();
-        }
+        requests.endChain();
     }
 
     public long posted() {

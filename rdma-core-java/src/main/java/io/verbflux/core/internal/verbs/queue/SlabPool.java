@@ -9,7 +9,7 @@ import java.util.List;
  * Registered buffers that grow in slabs, so that they always cover what connections have reserved and a surplus. The
  * control thread reserves and closes. The loop learns of each slab before it learns of the connection that needed it.
  */
-abstract class BufferPool {
+abstract class SlabPool {
     private static final int SLAB_SHIFT = Integer.numberOfTrailingZeros(Sizing.MAX_SLAB_BUFFERS);
 
     final LoopResources loopResources;
@@ -23,7 +23,7 @@ abstract class BufferPool {
     /** The loop's copy. A buffer's number is its slab's position here, and then its own in the slab. */
     private Slab[] slabs = {};
 
-    BufferPool(LoopResources loopResources, int spareBuffers, int slabBuffers, int bufferBytes) {
+    SlabPool(LoopResources loopResources, int spareBuffers, int slabBuffers, int bufferBytes) {
         this.loopResources = loopResources;
         this.bufferBytes = bufferBytes;
         this.spareBuffers = spareBuffers;

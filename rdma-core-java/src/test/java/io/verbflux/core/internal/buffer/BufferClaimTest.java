@@ -1,26 +1,28 @@
-package io.verbflux.core.internal.stream;
+package io.verbflux.core.internal.buffer;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.verbflux.core.Codecs;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.junit.jupiter.api.Test;
 
 /** The slot's own short copies must do just what Agrona's do. */
-class MessageSlotTest {
+class BufferClaimTest {
     private static final int START = 7;
     private static final int ROOM = 120;
 
     private final byte[] source = new byte[150];
     private final byte[] actual = new byte[200];
-    private final MessageSlot slot = new MessageSlot();
+    private final BufferClaim slot = new BufferClaim();
 
-    MessageSlotTest() {
+    BufferClaimTest() {
         new Random(1).nextBytes(source);
-        slot.moveTo(actual, START, ROOM);
+        slot.wrap(actual, START, ROOM);
     }
 
     @Test
@@ -72,9 +74,9 @@ class MessageSlotTest {
     @Test
     void anEncoderThatWrapsTheSlotElsewhereDoesNotMisplaceTheNextMessage() {
         slot.wrap(new byte[1]);
-        slot.moveTo(actual, START, ROOM);
-        slot.putBytes(0, source, 0, 64);
-        assertThat(ByteBuffer.wrap(actual, START, 64)).isEqualTo(ByteBuffer.wrap(source, 0, 64));
-        assertThat(slot.wrapAdjustment()).isEqualTo(START);
+        slot.encode(Arrays.copyOf(source, 64), Codecs.bytes(), 64, 64, actual);
+
+        assertThat(ByteBuffer.wrap(actual, 0, 64)).isEqualTo(ByteBuffer.wrap(source, 0, 64));
+        assertThat(slot.wrapAdjustment()).isZero();
     }
 }

@@ -4,13 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.core.Codecs;
 import io.verbflux.core.Encoder;
-import io.verbflux.core.internal.buffer.ChunkPool;
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.BufferPool;
 import java.util.Arrays;
 import org.agrona.MutableDirectBuffer;
 import org.junit.jupiter.api.Test;
 
 /** The connections of one loop encode into, and park in, the same chunks. */
-class SharedChunksTest {
+class SharedBuffersTest {
     private static final int MESSAGES = 6;
 
     private static final Encoder<Integer> ALL_PADDING = new Encoder<>() {
@@ -25,7 +26,7 @@ class SharedChunksTest {
         }
     };
 
-    private final ChunkPool pool = new ChunkPool(Rig.PAYLOAD_BYTES, 8);
+    private final BufferPool pool = new BufferPool(Rig.PAYLOAD_BYTES, new BufferBudget(16 << 20));
 
     @Test
     void paddingShowsNothingThatAnotherConnectionSentOrReceived() {

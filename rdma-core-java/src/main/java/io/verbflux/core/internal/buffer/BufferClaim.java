@@ -1,0 +1,177 @@
+package io.verbflux.core.internal.buffer;
+
+import io.verbflux.core.Encoder;
+import io.verbflux.core.ResourceLimitException;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+import org.agrona.BufferUtil;
+import org.agrona.DirectBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a user's encoder on the bytes that it asked for, and is the view that it gets. Nothing counts until the caller
+ * commits the length that it returns, so a failure needs no undoing. One thread uses an instance.
+ */
+public class BufferClaim extends UnsafeBuffer {
+    /** Explains a message that is too long. */
+    public interface Oversize {
+        ResourceLimitException of(int lengthBytes, int limitBytes);
+    }
+
+    private static final byte[] EMPTY = {};
+
+    private final Oversize oversize;
+    private boolean busy;
+
+    /** What encoders get in place of this view, while Agrona checks no bounds. */
+    private @Nullable CodecBuffer checked;
+
+    public BufferClaim() {
+        this(BufferClaim::oversize);
+    }
+
+    public BufferClaim(Oversize oversize) {
+        super(EMPTY);
+        this.oversize = oversize;
+    }
+
+    public static <T> int maxLength(T value, Encoder<? super T> encoder) {
+        int maxLength = encoder.maxLength(value);
+        if (maxLength < 0) {
+            throw new IllegalStateException(
+                    name(encoder) + ".maxLength returned " + maxLength + "; it must be 0 or more");
+        }
+        return maxLength;
+    }
+
+    public final boolean isBusy() {
+        return busy;
+    }
+
+    /** An encoder that sends would write over its own message. */
+    public final void checkNotNested() {
+        if (busy) {
+            throw new IllegalStateException("an encoder tried to send a message. Send before or after encoding.");
+        }
+    }
+
+    /** The encoder sees the first {@code min(maxLength, limit)} bytes of the array, and nothing else. */
+    public final <T> int encode(T value, Encoder<? super T> encoder, int maxLength, int limit, byte[] target) {
+        int room = Math.min(maxLength, limit);
+        Objects.checkFromIndexSize(0, room, target.length);
+        if (byteArray != target) {
+            wrap(target);
+        }
+        addressOffset = BufferUtil.ARRAY_BASE_OFFSET;
+        capacity = room;
+        return encodeInPlace(value, encoder, maxLength, limit);
+    }
+
+    /** The same, in a buffer, which this view does not keep reachable afterwards. */
+    public final <T> int encode(T value, Encoder<? super T> encoder, int maxLength, int limit, Buffer target) {
+        wrap(target.memory, 0, Math.min(maxLength, limit));
+        try {
+            return encodeInPlace(value, encoder, maxLength, limit);
+        } finally {
+            forget();
+        }
+    }
+
+    /** Lets go of the last message's memory. */
+    protected final void forget() {
+        wrap(EMPTY);
+    }
+
+    /** The view must be on {@code min(maxLength, limit)} bytes. */
+    protected final <T> int encodeInPlace(T value, Encoder<? super T> encoder, int maxLength, int limit) {
+        int room = capacity;
+        int length;
+        busy = true;
+        try {
+            length = DirectBuffer.SHOULD_BOUNDS_CHECK ? encoder.encode(value, this, 0) : encodeChecked(value, encoder);
+        } catch (IndexOutOfBoundsException e) {
+            throw maxLength > limit ? oversize.of(maxLength, limit) : outOfBounds(encoder, maxLength, e);
+        } finally {
+            busy = false;
+        }
+        if (length < 0 || length > room) {
+            throw length >= 0 && length <= maxLength
+                    ? oversize.of(length, limit)
+                    : badLength(encoder, maxLength, length);
+        }
+        return length;
+    }
+
+    private <T> int encodeChecked(T value, Encoder<? super T> encoder) {
+        if (checked == null) {
+            checked = new CodecBuffer();
+        }
+        return checked.encode(value, encoder, this);
+    }
+
+    /** The view moves with a store to its address, where {@code wrap} would take dozens of instructions. */
+    @Override
+    public final int wrapAdjustment() {
+        ByteBuffer direct = byteBuffer();
+        if (byteArray != null) {
+            return (int) (addressOffset - BufferUtil.ARRAY_BASE_OFFSET);
+        }
+        return direct == null ? 0 : (int) (addressOffset - BufferUtil.address(direct));
+    }
+
+    @Override
+    public final void putBytes(int index, DirectBuffer source, int sourceIndex, int length) {
+        byte[] from = source.byteArray();
+        long fromOffset = source.addressOffset() + sourceIndex;
+        if (isShortCopy(from, fromOffset, index, length)) {
+            source.boundsCheck(sourceIndex, length);
+            ShortCopy.copy(from, fromOffset, byteArray, addressOffset + index, length);
+        } else {
+            super.putBytes(index, source, sourceIndex, length);
+        }
+    }
+
+    @Override
+    public final void putBytes(int index, byte[] source, int sourceIndex, int length) {
+        long fromOffset = BufferUtil.ARRAY_BASE_OFFSET + sourceIndex;
+        if (isShortCopy(source, fromOffset, index, length)) {
+            Objects.checkFromIndexSize(sourceIndex, length, source.length);
+            ShortCopy.copy(source, fromOffset, byteArray, addressOffset + index, length);
+        } else {
+            super.putBytes(index, source, sourceIndex, length);
+        }
+    }
+
+    /** Ranges that overlap, or that do not fit, are left to Agrona. */
+    private boolean isShortCopy(@Nullable Object from, long fromOffset, int index, int length) {
+        return ShortCopy.suits(length)
+                && index >= 0
+                && index <= capacity - length
+                && (from != byteArray || Math.abs(fromOffset - addressOffset - index) >= length);
+    }
+
+    private static ResourceLimitException oversize(int length, int limit) {
+        return new ResourceLimitException(
+                "a message of " + length + " bytes is over this connection's limit of " + limit
+                        + ". Raise maxMessageBytes on both ends (and maxBufferedBytes to twice that, or if they are"
+                        + " raw their receiveBuffers), or send it in parts.");
+    }
+
+    private static IllegalStateException outOfBounds(Encoder<?> encoder, int maxLength, IndexOutOfBoundsException e) {
+        return new IllegalStateException(
+                name(encoder) + " went out of bounds (" + e.getMessage() + ") after its maxLength asked for "
+                        + maxLength + " bytes. Make maxLength cover all that encode writes.",
+                e);
+    }
+
+    private static IllegalStateException badLength(Encoder<?> encoder, int maxLength, int length) {
+        return new IllegalStateException(
+                name(encoder) + ".encode returned the length " + length + ", but its maxLength was " + maxLength
+                        + ". Return the bytes written, and make maxLength cover them.");
+    }
+
+    private static String name(Encoder<?> encoder) {
+        return "the encoder " + encoder.getClass().getName();
+    }
+}

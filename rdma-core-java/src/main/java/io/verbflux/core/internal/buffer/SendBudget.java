@@ -1,0 +1,151 @@
+package io.verbflux.core.internal.buffer;
+
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Counts the encoded messages that a runtime's connections hold. A value that was requested must be taken, so this
+ * refuses nothing. It decides how much is requested.
+ *
+ * <p>Each connection may always hold one value, and many connections can so overdraw the share. A server then stops
+ * taking and requesting large messages, since it answers them. A client never does, or two ends could wait for each
+ * other. Any thread may call.
+ */
+public final class SendBudget {
+    /** A stream may hold this fraction of what is free. So any number of stalled streams leave some. */
+    private static final int STREAM_FRACTION = 8;
+
+    private static final AtomicLong IDS = new AtomicLong();
+
+    private final long shareBytes;
+    private final long serverLimitBytes;
+    private final AtomicLong heldBytes = new AtomicLong();
+    private final AtomicLong heldByServers = new AtomicLong();
+
+    /** Guarded by this. */
+    private final Set<Account> waiting = new LinkedHashSet<>();
+
+    private volatile boolean anyWaits;
+    private final AtomicLong wakeUps = new AtomicLong();
+
+    SendBudget(long shareBytes, long serverLimitBytes) {
+        this.shareBytes = shareBytes;
+        this.serverLimitBytes = serverLimitBytes;
+    }
+
+    public long shareBytes() {
+        return shareBytes;
+    }
+
+    public long heldBytes() {
+        return heldBytes.get();
+    }
+
+    /** The most that one stream should hold now. */
+    public long streamLimitBytes() {
+        return Math.max(0, shareBytes - heldBytes.get()) / STREAM_FRACTION;
+    }
+
+    /** {@code wake} may run on any thread, and must only have the connection pumped. */
+    public Account newAccount(boolean isServer, Runnable wake) {
+        return new Account(isServer, wake);
+    }
+
+    private void wakeAll() {
+        List<Account> woken;
+        synchronized (this) {
+            woken = List.copyOf(waiting);
+            waiting.clear();
+            anyWaits = false;
+        }
+        wakeUps.incrementAndGet();
+        woken.forEach(account -> account.wake.run());
+    }
+
+    private synchronized void setWaiting(Account account, boolean waits) {
+        if (waits) {
+            waiting.add(account);
+        } else {
+            waiting.remove(account);
+        }
+        anyWaits = !waiting.isEmpty();
+    }
+
+    /** One connection's part. Only its loop calls, unless a method says otherwise. */
+    public final class Account {
+        private final long id = IDS.incrementAndGet();
+        private final boolean isServer;
+        private final Runnable wake;
+        private final AtomicLong ownBytes = new AtomicLong();
+        private boolean isWaiting;
+        private boolean wasRefused;
+
+        private Account(boolean isServer, Runnable wake) {
+            this.isServer = isServer;
+            this.wake = wake;
+        }
+
+        /** Names the connection as the owner of a buffer. Any thread may call. */
+        public long id() {
+            return id;
+        }
+
+        /** Any thread may call. */
+        public SendBudget budget() {
+            return SendBudget.this;
+        }
+
+        /** Counts bytes that it now holds, or if negative no longer holds. Any thread may call. */
+        public void add(long bytes) {
+            heldBytes.addAndGet(bytes);
+            if (isServer) {
+                ownBytes.addAndGet(bytes);
+                if (heldByServers.addAndGet(bytes) <= serverLimitBytes && anyWaits) {
+                    wakeAll();
+                }
+            }
+        }
+
+        /** Whether other connections hold so much that this one should leave large messages. Any thread may call. */
+        public boolean isOverdrawn() {
+            return isServer && heldByServers.get() - ownBytes.get() > serverLimitBytes;
+        }
+
+        /** The opposite of {@link #isOverdrawn}. After a refusal, the connection is woken when it should ask again. */
+        public boolean mayTakeLarge() {
+            if (!isOverdrawn()) {
+                return true;
+            }
+            isWaiting = true;
+            setWaiting(this, true);
+            boolean refused = isOverdrawn();
+            wasRefused |= refused;
+            return !refused;
+        }
+
+        /** Call it after each pump. One that did not ask again has stopped waiting. */
+        public void afterPump() {
+            if (isWaiting && !wasRefused) {
+                isWaiting = false;
+                setWaiting(this, false);
+            }
+            wasRefused = false;
+        }
+
+        public boolean isWaiting() {
+            return isWaiting;
+        }
+
+        /** Whether it holds more than a small message, while connections wait for memory. */
+        public boolean holdsUpOthers() {
+            return anyWaits && ownBytes.get() > BufferBudget.SMALL_MESSAGE_BYTES;
+        }
+
+        /** Grows whenever those that waited could go on. */
+        public long wakeUps() {
+            return wakeUps.get();
+        }
+    }
+}

@@ -1,0 +1,110 @@
+package io.verbflux.core.internal.stream;
+
+import io.verbflux.core.internal.buffer.ArenaPool;
+import io.verbflux.core.internal.buffer.Buffer;
+import io.verbflux.core.internal.buffer.BufferPool;
+import io.verbflux.core.internal.buffer.SendBudget;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The buffers that one stream's outgoing messages hold, from encoding until the peer has them, and so whether it has room
+ * for more. A frame that is encoded in a send buffer holds none. Any thread may call.
+ */
+final class OutboundMemory {
+    /** Two long messages keep the peer busy, so the second may take half of what is free, and not just an eighth. */
+    private static final int SECOND_MESSAGE_FACTOR = 4;
+
+    private final BufferPool pool;
+    private final @Nullable ArenaPool arenas;
+    private final SendBudget.Account account;
+    private final int payloadBytes;
+    private final AtomicInteger frames = new AtomicInteger();
+    private final AtomicInteger longMessages = new AtomicInteger();
+    private final AtomicLong longBytes = new AtomicLong();
+
+    /** {@code arenas} is null if the peer does not pull. */
+    OutboundMemory(BufferPool pool, @Nullable ArenaPool arenas, SendBudget.Account account, int payloadBytes) {
+        this.pool = pool;
+        this.arenas = arenas;
+        this.account = account;
+        this.payloadBytes = payloadBytes;
+    }
+
+    SendBudget.Account account() {
+        return account;
+    }
+
+    Buffer takeFrame() {
+        return count(pool.takeFrame(account.id()), 1);
+    }
+
+    /** In an arena, if one has room. */
+    Buffer takeLong(int bytes) {
+        Buffer registered = arenas == null ? null : arenas.tryTake(bytes);
+        return count(registered != null ? registered : pool.takeLong(bytes, account.id()), 1);
+    }
+
+    /** A copy of a long message in an arena, or null if none has room. If more arenas would help, they will come. */
+    @Nullable
+    Buffer tryRegister(Buffer message) {
+        if (arenas == null) {
+            return null;
+        }
+        Buffer copy = arenas.tryTake(message.end);
+        arenas.growFor(message.capacityBytes());
+        if (copy != null) {
+            count(copy, 1).append(message.memory, 0, message.end);
+        }
+        return copy;
+    }
+
+    void give(Buffer buffer) {
+        pool.give(count(buffer, -1));
+    }
+
+    /** For a buffer that the peer may still be reading. It goes with its arena. */
+    void abandon(Buffer buffer) {
+        count(buffer, -1);
+    }
+
+    private Buffer count(Buffer buffer, int sign) {
+        if (buffer.isLong) {
+            longMessages.addAndGet(sign);
+            longBytes.addAndGet((long) sign * buffer.capacityBytes());
+            account.add((long) sign * buffer.capacityBytes());
+        } else {
+            frames.addAndGet(sign);
+            account.add((long) sign * payloadBytes);
+        }
+        return buffer;
+    }
+
+    long heldBytes() {
+        return (long) frames.get() * payloadBytes + longBytes.get();
+    }
+
+    /**
+     * Whether its frames and its long messages are below those limits, and below its part of the budget. One frame is
+     * always allowed, so that no other stream can stop this one.
+     */
+    boolean hasRoom(long frameLimitBytes, long longLimitBytes) {
+        int heldFrames = frames.get();
+        long heldLongBytes = longBytes.get();
+        if (heldFrames <= 1 && heldLongBytes == 0) {
+            return true;
+        }
+        long fairBytes = account.budget().streamLimitBytes();
+        return (heldFrames <= 1 || (long) heldFrames * payloadBytes < Math.min(frameLimitBytes, fairBytes))
+                && (heldLongBytes < Math.min(longLimitBytes, fairBytes)
+                        || (longMessages.get() <= 1 && heldLongBytes <= SECOND_MESSAGE_FACTOR * fairBytes));
+    }
+
+    /** The same, with one limit for all that it holds. */
+    boolean holdsLessThan(long limitBytes) {
+        long heldBytes = heldBytes();
+        return heldBytes <= payloadBytes
+                || heldBytes < Math.min(limitBytes, account.budget().streamLimitBytes());
+    }
+}

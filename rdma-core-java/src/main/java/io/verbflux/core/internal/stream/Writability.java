@@ -1,0 +1,65 @@
+package io.verbflux.core.internal.stream;
+
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Whether a stream has room for messages that no publisher is asked for, and the event that it has again. A writer that
+ * was refused also gets a turn once all that waited then has left, so that sends which keep the stream full cannot starve
+ * it.
+ */
+final class Writability {
+    private static final int HIGH_WATER_BYTES = 64 << 10;
+    private static final long NO_TURN = -1;
+
+    private final Host host;
+    private final OutboundMemory memory;
+
+    private volatile boolean wasRefused;
+    private final AtomicBoolean hasTurn = new AtomicBoolean();
+    private volatile @Nullable Runnable listener;
+
+    /** The loop's: the position that the peer must reach. */
+    private long turnAt = NO_TURN;
+
+    Writability(Host host, OutboundMemory memory) {
+        this.host = host;
+        this.memory = memory;
+    }
+
+    /** Any thread may call. */
+    void setListener(Runnable onWritable) {
+        listener = onWritable;
+    }
+
+    /** Whether one message may be written. If not, the listener will run. Any thread may call. */
+    boolean tryAcquire() {
+        if (memory.holdsLessThan(HIGH_WATER_BYTES) || (hasTurn.get() && hasTurn.compareAndSet(true, false))) {
+            return true;
+        }
+        if (!wasRefused) {
+            wasRefused = true;
+            host.wake();
+        }
+        return false;
+    }
+
+    boolean isAwaited() {
+        return wasRefused;
+    }
+
+    /** The loop calls while it is awaited, with the positions of all messages and of those that have left. */
+    void update(long appendedMessages, long leftMessages) {
+        turnAt = turnAt == NO_TURN ? appendedMessages : turnAt;
+        boolean isLow = memory.holdsLessThan(HIGH_WATER_BYTES / 2);
+        if (isLow || leftMessages >= turnAt) {
+            turnAt = NO_TURN;
+            hasTurn.set(!isLow);
+            wasRefused = false;
+            Runnable onWritable = listener;
+            if (onWritable != null) {
+                onWritable.run();
+            }
+        }
+    }
+}
