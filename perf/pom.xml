@@ -145,25 +145,25 @@
         <artifactId>exec-maven-plugin</artifactId>
         <executions>
           <execution>
-            <id>make-pingpong</id>
+            <id>make-c-peers</id>
             <phase>process-classes</phase>
             <goals>
               <goal>exec</goal>
             </goals>
             <configuration>
               <executable>make</executable>
-              <commandlineArgs>--silent --jobs=4 -C ../rdma-native target/native/pingpong</commandlineArgs>
+              <commandlineArgs>--silent --jobs=4 -C ../rdma-native target/native/pingpong target/native/copies</commandlineArgs>
             </configuration>
           </execution>
           <execution>
-            <id>copy-pingpong</id>
+            <id>copy-c-peers</id>
             <phase>process-classes</phase>
             <goals>
               <goal>exec</goal>
             </goals>
             <configuration>
               <executable>install</executable>
-              <commandlineArgs>-D ../rdma-native/target/native/pingpong target/peers/pingpong</commandlineArgs>
+              <commandlineArgs>-D -t target/peers ../rdma-native/target/native/pingpong ../rdma-native/target/native/copies</commandlineArgs>
             </configuration>
           </execution>
         </executions>

@@ -7,6 +7,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.function.BooleanSupplier;
 import org.agrona.BufferUtil;
+import org.agrona.DirectBuffer;
 import org.agrona.MutableDirectBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
 import reactor.core.publisher.Flux;
@@ -28,6 +29,8 @@ public final class NumberedMessage {
         }
     };
 
+    private static final byte FILLER = 'v';
+    private static final long FILLER_WORD = 0x0101010101010101L * FILLER;
     private static final int BURST_BYTES = 256 << 10;
 
     private final UnsafeBuffer body;
@@ -98,9 +101,22 @@ public final class NumberedMessage {
         }
     }
 
+    /** Reads every byte behind the number, and says whether each is what was sent. */
+    static boolean isIntact(DirectBuffer in, int offset, int length) {
+        long differences = 0;
+        int at = length >= Long.BYTES ? Long.BYTES : 1;
+        for (; at <= length - Long.BYTES; at += Long.BYTES) {
+            differences |= in.getLong(offset + at) ^ FILLER_WORD;
+        }
+        for (; at < length; at++) {
+            differences |= in.getByte(offset + at) ^ FILLER;
+        }
+        return differences == 0;
+    }
+
     private static UnsafeBuffer newBody(int sizeBytes) {
         UnsafeBuffer body = new UnsafeBuffer(BufferUtil.allocateDirectAligned(sizeBytes, 64));
-        body.setMemory(0, sizeBytes, (byte) 'v');
+        body.setMemory(0, sizeBytes, FILLER);
         return body;
     }
 }

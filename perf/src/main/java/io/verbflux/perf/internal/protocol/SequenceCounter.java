@@ -5,17 +5,28 @@ import org.agrona.DirectBuffer;
 
 /** Counts one sender's {@link NumberedMessage}s and checks their order. For one thread at a time. */
 public final class SequenceCounter {
+    private final boolean scans;
     private long expected;
     private long outOfOrder;
     private long messages;
     private long markNs = System.nanoTime();
+
+    /** Reads only each message's number. */
+    public SequenceCounter() {
+        this(false);
+    }
+
+    /** With {@code scans}, it reads every byte, and counts a damaged message as out of order. */
+    public SequenceCounter(boolean scans) {
+        this.scans = scans;
+    }
 
     /** Counts a message, which must not be a mark. */
     public void count(DirectBuffer in, int offset, int length) {
         long number = length >= Long.BYTES
                 ? in.getLong(offset, ByteOrder.LITTLE_ENDIAN)
                 : expected + (byte) (in.getByte(offset) - expected);
-        if (number != expected) {
+        if (number != expected || (scans && !NumberedMessage.isIntact(in, offset, length))) {
             outOfOrder++;
         }
         expected = number + 1;

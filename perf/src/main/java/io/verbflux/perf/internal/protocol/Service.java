@@ -8,6 +8,10 @@ public enum Service {
     COUNT,
     /** As {@link #COUNT}, for all that any peer sends to {@link #INBOX}. This connection's marks go there too. */
     COUNT_INBOX,
+    /** As {@link #COUNT}, and reads every byte. */
+    SCAN,
+    /** Takes {@code amount} messages, and then stays subscribed without asking for more. */
+    STALL,
     /** Takes {@link NumberedMessage}s at a changing pace for {@code amount} ms, and reports its {@link Progress}. */
     PACED,
     /** Grants {@code amount} bytes of {@link Fill#SERVER} to read and write, and sends their descriptor. */

@@ -64,13 +64,25 @@ class CompareTest {
     }
 
     @Test
+    void quickRunsOnlyThePeersThatDecideATarget() {
+        System.setProperty("verbflux.peers", folder.toString());
+        JsonObject result = Run.of(BRIEFLY + " --quick --only rate").json();
+
+        assertThat(result.getAsJsonObject("skipped").keySet()).containsOnly("aeron", "bare-c");
+        assertThat(result.get("rounds").getAsInt()).isEqualTo(1);
+    }
+
+    @Test
     @Tag("slow")
     void everyRowRunsWithEveryPeer() {
         // JUCX is built for x86-64 only.
         boolean hasJucx = System.getProperty("os.arch").equals("amd64");
-        String peers = hasJucx ? "" : " --peers aeron,netty,rsocket-tcp,c,cache-line,memcpy,verbflux";
-        List<String> rows =
-                Stream.of(Row.values()).filter(Row::hasTarget).map(Text::name).toList();
+        String peers = hasJucx ? "" : " --peers aeron,netty,rsocket-tcp,c,bare-c,cache-line,memcpy,verbflux";
+        // PerftestAdapterTest covers the row that needs an RDMA device.
+        List<String> rows = Stream.of(Row.values())
+                .filter(row -> row.hasTarget() && row != Row.VERBS_256K)
+                .map(Text::name)
+                .toList();
         Path page = folder.resolve("page.html");
         JsonObject result = Run.of(BRIEFLY + peers + " --only " + String.join(",", rows) + " --report " + page)
                 .json();

@@ -47,4 +47,20 @@ class CountingTest {
             counter.count(wire, 3, message.next().copyTo(wire, 3));
         }
     }
+
+    @ParameterizedTest
+    @ValueSource(ints = {8, 15, 16, 18})
+    void aScanFindsOneWrongByteAnywhere(int wrongAt) {
+        SequenceCounter scanner = new SequenceCounter(true);
+        NumberedMessage message = new NumberedMessage(19);
+        UnsafeBuffer buffer = new UnsafeBuffer(new byte[24]);
+        scanner.count(buffer, 3, message.next().copyTo(buffer, 3));
+        assertThat(scanner.mark().outOfOrder()).isZero();
+
+        message.next().copyTo(buffer, 3);
+        buffer.putByte(3 + wrongAt, (byte) 0);
+        scanner.count(buffer, 3, 19);
+
+        assertThat(scanner.mark().outOfOrder()).isOne();
+    }
 }

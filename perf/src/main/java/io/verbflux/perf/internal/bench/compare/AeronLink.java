@@ -35,6 +35,7 @@ final class AeronLink implements AutoCloseable {
         publication = aeron.addExclusivePublication(CommonContext.IPC_CHANNEL, outStream);
         fragmented = sizeBytes > publication.maxPayloadLength();
         staging = new UnsafeBuffer(BufferUtil.allocateDirectAligned(sizeBytes, 64));
+        new NumberedMessage(sizeBytes).copyTo(staging, 0);
     }
 
     /** Waits for the other process. Polling the image saves the subscription's loop over its images. */

@@ -48,7 +48,8 @@ final class AeronResponder implements AutoCloseable {
                 .ipcTermBufferLength(TERM_BYTES)
                 .ipcMtuLength(MTU_BYTES));
         link = new AeronLink(directory(), AeronLink.REPLIES, AeronLink.REQUESTS, trial.sizeBytes());
-        FragmentHandler handler = link.wholeMessages(trial.echoes() ? echo() : count());
+        FragmentHandler handler =
+                link.wholeMessages(trial.echoes() ? echo() : count(new SequenceCounter(trial.scans())));
         thread = new Thread(() -> respond(handler), "aeron-responder");
         thread.start();
     }
@@ -82,8 +83,7 @@ final class AeronResponder implements AutoCloseable {
         return (buffer, offset, length, header) -> link.send(buffer, offset, length);
     }
 
-    private FragmentHandler count() {
-        SequenceCounter counter = new SequenceCounter();
+    private FragmentHandler count(SequenceCounter counter) {
         return (buffer, offset, length, header) -> {
             if (length == 0) {
                 byte[] counts = Counts.CODEC.format(counter.mark()).getBytes(UTF_8);

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -40,16 +41,25 @@ public final class CompareCommand extends TimedCommand {
             names = "--only",
             paramLabel = "ROW",
             split = ",",
-            description = "Any of latency, rate, thread-rate, try-send-rate, rate-4k, rate-1m, read, tcp-latency,"
-                    + " tcp-rate and rsocket (default: all), and of rate-512 and rate-64k, which --report adds.")
+            description =
+                    "Any of latency, rate, thread-rate, try-send-rate, rate-4k, rate-64k, rate-1m, scan-1m, stalled,"
+                            + " verbs-256k, read, tcp-latency, tcp-rate and rsocket (default: all), and rate-512, which"
+                            + " --report adds.")
     List<String> rows = new ArrayList<>();
 
     @Option(
             names = "--peers",
             paramLabel = "PEER",
             split = ",",
-            description = "Any of aeron, jucx, netty, rsocket-tcp, c, cache-line, memcpy and verbflux (default: all).")
+            description = "Any of aeron, jucx, netty, rsocket-tcp, c, bare-c, perftest, cache-line, memcpy and"
+                    + " verbflux (default: all).")
     List<String> peers = new ArrayList<>();
+
+    @Option(
+            names = "--quick",
+            description = "A first look, in seconds for each row. Changes the defaults to --rounds 2 --seconds 100ms"
+                    + " --warmup 300ms, and to the peers that decide a target.")
+    boolean quick;
 
     @Option(names = "--rounds", paramLabel = "N", description = "Steady pairs of runs for each ratio (default: 5).")
     int rounds = 5;
@@ -71,7 +81,7 @@ public final class CompareCommand extends TimedCommand {
     @Option(
             names = "--thread-idle",
             paramLabel = "NAME",
-            description = "As --idle, where a user's thread emits (default: ${DEFAULT-VALUE}).")
+            description = "As --idle, where a user's thread or Soft-RoCE needs a core too (default: ${DEFAULT-VALUE}).")
     Idle threadIdle = Idle.ADAPTIVE;
 
     @Option(names = "--report", paramLabel = "FILE", description = "Also write one HTML page, with plots.")
@@ -94,15 +104,18 @@ public final class CompareCommand extends TimedCommand {
         if (page != null) {
             requireWritable(page);
         }
+        List<Row> chosen = Choices.of(spec, "--only", rows, EnumSet.allOf(Row.class)).stream()
+                .filter(row -> row.hasTarget() || page != null || !rows.isEmpty())
+                .toList();
         Plan plan = new Plan(
-                Choices.of(spec, "--only", rows, EnumSet.allOf(Row.class)).stream()
-                        .filter(row -> row.hasTarget() || page != null || !rows.isEmpty())
-                        .toList(),
-                Choices.of(spec, "--peers", peers, Row.peers()),
+                chosen,
+                isQuickDefault("--peers") && chosen.stream().allMatch(Row::hasTarget)
+                        ? chosen.stream().flatMap(Row::decidingPeers).collect(Collectors.toSet())
+                        : Choices.of(spec, "--peers", peers, Row.peers()),
                 sizeBytes == null ? 0 : sizeBytes.intValue(),
-                rounds,
-                warmUp,
-                duration,
+                isQuickDefault("--rounds") ? 2 : rounds,
+                isQuickDefault("--warmup") ? Duration.ofMillis(300) : warmUp,
+                isQuickDefault("--seconds") ? Duration.ofMillis(100) : duration,
                 stateNs,
                 settings,
                 threadIdle);
@@ -120,6 +133,10 @@ public final class CompareCommand extends TimedCommand {
             Files.writeString(page, results.toHtml());
             spec.commandLine().getErr().println("wrote " + page);
         }
+    }
+
+    private boolean isQuickDefault(String option) {
+        return quick && !spec.commandLine().getParseResult().hasMatchedOption(option);
     }
 
     /** Finds out now, and not after minutes of measuring. */

@@ -13,12 +13,16 @@ public enum Implementation {
     VERBFLUX_THREAD("verbflux, subscribeOn"),
     VERBFLUX_TRY_SEND("verbflux, trySend"),
     VERBFLUX_TCP("verbflux, TCP wire"),
+    VERBFLUX_VERBS("verbflux, RDMA device"),
+    VERBFLUX_BESIDE_STALLED("verbflux, beside stalled peers"),
     VERBFLUX_RSOCKET("RSocket on verbflux"),
     AERON("Aeron IPC"),
     JUCX("JUCX"),
     NETTY("Reactor Netty"),
     RSOCKET_TCP("RSocket on TCP"),
     C("C ping-pong"),
+    BARE_C("bare C"),
+    PERFTEST("ib_read_bw"),
     CACHE_LINE("one cache line"),
     MEMCPY("memcpy");
 
@@ -45,19 +49,22 @@ public enum Implementation {
 
     /** Whether its speed depends on the JVM's compiler. */
     boolean needsWarmUp() {
-        return this != C;
+        return this != C && this != BARE_C && this != PERFTEST;
     }
 
     /** Call only in this implementation's own process: no other has its classes. */
     Adapter create() {
         return switch (this) {
-            case VERBFLUX, VERBFLUX_THREAD, VERBFLUX_TRY_SEND, VERBFLUX_TCP -> new VerbfluxAdapter(this);
+            case VERBFLUX, VERBFLUX_THREAD, VERBFLUX_TRY_SEND, VERBFLUX_TCP, VERBFLUX_VERBS, VERBFLUX_BESIDE_STALLED ->
+                new VerbfluxAdapter(this);
             case AERON -> new AeronAdapter();
             case JUCX -> new JucxAdapter();
             case NETTY -> new NettyAdapter();
             case VERBFLUX_RSOCKET -> new RSocketAdapter.OnVerbflux();
             case RSOCKET_TCP -> new RSocketAdapter.OnTcp();
             case C -> new NativeAdapter();
+            case BARE_C -> new BareCopiesAdapter();
+            case PERFTEST -> new PerftestAdapter();
             case CACHE_LINE -> new CacheLineAdapter();
             case MEMCPY -> new CopyAdapter();
         };

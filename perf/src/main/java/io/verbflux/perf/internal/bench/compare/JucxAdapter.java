@@ -58,12 +58,13 @@ final class JucxAdapter implements Adapter {
         private final boolean echoes;
         private final UnsafeBuffer[] buffers;
         private final UcpRequest[] requests;
-        private final SequenceCounter counter = new SequenceCounter();
+        private final SequenceCounter counter;
         private int next;
 
         Receiver(Trial trial, JucxLink link) {
             this.link = link;
             echoes = trial.echoes();
+            counter = new SequenceCounter(trial.scans());
             buffers = newBuffers(trial, Math.max(trial.sizeBytes(), JucxLink.MAX_TEXT_BYTES));
             requests = Stream.of(buffers).map(link::receive).toArray(UcpRequest[]::new);
         }

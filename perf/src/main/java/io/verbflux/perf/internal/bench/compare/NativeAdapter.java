@@ -1,10 +1,7 @@
 package io.verbflux.perf.internal.bench.compare;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.verbflux.perf.internal.bench.workload.Measurement;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -29,24 +26,18 @@ final class NativeAdapter implements Adapter {
 
     private static Measurement run(Path program, int sizeBytes, Duration duration) throws InterruptedException {
         String millis = Long.toString(Math.max(1, duration.toMillis()));
-        try {
-            Process process = new ProcessBuilder(program.toString(), "latency", Integer.toString(sizeBytes), millis)
-                    .redirectErrorStream(true)
-                    .start();
-            String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-            Matcher count = COUNT.matcher(output);
-            List<Long> timesNs = PERCENTILE
-                    .matcher(output)
-                    .results()
-                    .map(found -> Long.valueOf(found.group(1)))
-                    .toList();
-            if (process.waitFor() != 0 || !count.find() || timesNs.size() != Measurement.Percentiles.RANKS.size()) {
-                throw new IllegalStateException(program + " printed '" + output.strip() + "': build it again");
-            }
-            return new Measurement(
-                    Long.parseLong(count.group(1)), duration.toNanos(), new Measurement.Percentiles(timesNs));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e.getMessage(), e);
+        Program.Result result =
+                Program.run(List.of(program.toString(), "latency", Integer.toString(sizeBytes), millis), duration);
+        Matcher count = COUNT.matcher(result.output());
+        List<Long> timesNs = PERCENTILE
+                .matcher(result.output())
+                .results()
+                .map(found -> Long.valueOf(found.group(1)))
+                .toList();
+        if (result.exitCode() != 0 || !count.find() || timesNs.size() != Measurement.Percentiles.RANKS.size()) {
+            throw new IllegalStateException(program + " printed '" + result.output() + "': build it again");
         }
+        return new Measurement(
+                Long.parseLong(count.group(1)), duration.toNanos(), new Measurement.Percentiles(timesNs));
     }
 }

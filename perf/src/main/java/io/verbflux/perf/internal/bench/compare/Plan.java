@@ -12,7 +12,7 @@ import java.util.Set;
  *
  * @param sizeBytes replaces each row's own size, unless it is 0
  * @param stateNs the cache line's round trip at which runs count, or 0 for that of most runs
- * @param threadIdle the idle mode where a user's thread emits, and so needs a core too
+ * @param threadIdle the idle mode where a user's thread or Soft-RoCE needs a core too
  */
 public record Plan(
         List<Row> rows,
@@ -47,6 +47,7 @@ public record Plan(
             case VERBFLUX_THREAD, VERBFLUX_TRY_SEND ->
                 new RuntimeSettings(settings.provider(), threadIdle, settings.loops());
             case VERBFLUX_TCP -> new RuntimeSettings(Provider.EMBEDDED, settings.idle(), settings.loops());
+            case VERBFLUX_VERBS -> new RuntimeSettings(Provider.VERBS, threadIdle, settings.loops());
             default -> settings;
         };
         return new Trial(row.work, sizeOf(row), own);

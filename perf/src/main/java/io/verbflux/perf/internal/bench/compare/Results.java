@@ -76,17 +76,22 @@ public final class Results {
                 .print(out, true);
     }
 
-    /** Such as "Targets: 2 met, 1 missed." */
+    /** Such as "Targets: 2 met, 1 missed. Aims: 1 missed." */
     String summary() {
+        String counts = (countVerdicts("Targets: ", false) + " " + countVerdicts("Aims: ", true)).strip();
+        return counts.isEmpty() ? "No target applies." : counts;
+    }
+
+    private String countVerdicts(String heading, boolean ofAims) {
         Map<RowResult.Verdict, Long> counts = rows.stream()
                 .flatMap(row -> row.lines().stream())
-                .filter(line -> line.check().target() != null)
+                .filter(line -> line.check().target() != null && line.check().isRequired() != ofAims)
                 .collect(Collectors.groupingBy(RowResult.Line::verdict, TreeMap::new, Collectors.counting()));
         return counts.isEmpty()
-                ? "No target applies."
+                ? ""
                 : counts.entrySet().stream()
                         .map(count -> count.getValue() + " " + Text.name(count.getKey()))
-                        .collect(Collectors.joining(", ", "Targets: ", "."));
+                        .collect(Collectors.joining(", ", heading, "."));
     }
 
     List<String> notes() {
@@ -103,8 +108,23 @@ public final class Results {
         if (!media.isEmpty()) {
             notes.add("verbflux's provider and wire: " + media + ".");
         }
+        rows.forEach(row -> row.lines().forEach(line -> noteBareC(notes, row.row(), line)));
         skipped.forEach((peer, reason) -> notes.add("Skipped " + peer.title + ": " + reason));
         return notes;
+    }
+
+    private static void noteBareC(List<String> notes, Row row, RowResult.Line line) {
+        RowResult.BareC bareC = line.bareC();
+        Target target = line.check().target();
+        if (bareC != null && target != null && line.verdict() != RowResult.Verdict.MET) {
+            notes.add(Text.name(row) + ": bare C reaches " + Text.decimal(bareC.toPeer()) + " x "
+                    + line.check().peer().title + ", and verbflux " + Text.decimal(bareC.verbfluxToIt())
+                    + " x bare C. "
+                    + (target.isMetBy(bareC.toPeer())
+                            ? "So the target " + target.describe() + " stands."
+                            : "So " + Row.BESIDE_BARE_C.describe() + " x bare C meets the target " + target.describe()
+                                    + "."));
+        }
     }
 
     /** One for each of the {@link #HEADINGS}. */
@@ -133,6 +153,7 @@ public final class Results {
     private static Report report(RowResult row, RowResult.Line line) {
         Target target = line.check().target();
         RowResult.Figures figures = line.figures();
+        RowResult.BareC bareC = line.bareC();
         return new Report()
                 .value("row", Text.name(row.row()))
                 .value("medium", row.medium())
@@ -143,6 +164,8 @@ public final class Results {
                 .value("peer", figures == null ? null : figures.theirs())
                 .value("ratio", figures == null ? null : figures.ratio())
                 .value("cache_line_ns", figures == null ? null : figures.lineNs())
+                .value("bare_c_to_peer", bareC == null ? null : bareC.toPeer())
+                .value("verbflux_to_bare_c", bareC == null ? null : bareC.verbfluxToIt())
                 .value("steady_pairs", line.steadyPairs())
                 .value("pairs", line.pairs())
                 .value("target", target == null ? null : target.describe())

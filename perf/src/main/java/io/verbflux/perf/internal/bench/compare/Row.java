@@ -1,6 +1,7 @@
 package io.verbflux.perf.internal.bench.compare;
 
 import static io.verbflux.perf.internal.bench.compare.Implementation.AERON;
+import static io.verbflux.perf.internal.bench.compare.Implementation.BARE_C;
 import static io.verbflux.perf.internal.bench.compare.Implementation.C;
 import static io.verbflux.perf.internal.bench.compare.Implementation.CACHE_LINE;
 import static io.verbflux.perf.internal.bench.compare.Implementation.JUCX;
@@ -10,6 +11,7 @@ import static io.verbflux.perf.internal.bench.compare.Implementation.VERBFLUX;
 import static io.verbflux.perf.internal.bench.compare.Metric.BANDWIDTH;
 import static io.verbflux.perf.internal.bench.compare.Metric.P50;
 import static io.verbflux.perf.internal.bench.compare.Metric.P99;
+import static io.verbflux.perf.internal.bench.compare.Target.aim;
 import static io.verbflux.perf.internal.bench.compare.Target.atLeast;
 import static io.verbflux.perf.internal.bench.compare.Target.atMost;
 import static io.verbflux.perf.internal.bench.compare.Target.below;
@@ -23,7 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What is compared: the work, which form of verbflux does it, the peers, and the project's speed targets. Where a figure
- * has two targets against one peer, the stricter is the goal, and the looser is a floor that no change may break.
+ * has two targets against one peer, the stricter is the goal, and the looser is a floor that no change may break. An
+ * aim lies beyond the goal.
  */
 public enum Row {
     LATENCY(Work.LATENCY, 64, VERBFLUX),
@@ -34,6 +37,9 @@ public enum Row {
     RATE_4K(Work.RATE, 4 << 10, VERBFLUX),
     RATE_64K(Work.RATE, 64 << 10, VERBFLUX),
     RATE_1M(Work.RATE, 1 << 20, VERBFLUX),
+    SCAN_1M(Work.SCAN, 1 << 20, VERBFLUX),
+    STALLED(Work.RATE, 64, Implementation.VERBFLUX_BESIDE_STALLED),
+    VERBS_256K(Work.RATE, 256 << 10, Implementation.VERBFLUX_VERBS),
     READ(Work.READ, 1 << 20, VERBFLUX),
     TCP_LATENCY(Work.LATENCY, 64, Implementation.VERBFLUX_TCP),
     TCP_RATE(Work.RATE, 64, Implementation.VERBFLUX_TCP),
@@ -45,7 +51,19 @@ public enum Row {
         Check(Implementation peer, Metric metric) {
             this(peer, metric, null);
         }
+
+        boolean isRequired() {
+            return target != null && !target.isAim();
+        }
+
+        /** Whether the machine's speed of copying can put the target out of reach, so that bare C stands in for it. */
+        boolean isLimitedByCopies() {
+            return isRequired() && (peer == AERON || peer == JUCX);
+        }
     }
+
+    /** Where bare C misses a target too, verbflux meets it with this ratio to bare C. */
+    static final Target BESIDE_BARE_C = atLeast(0.85);
 
     final Work work;
     final int sizeBytes;
@@ -63,6 +81,13 @@ public enum Row {
                 .flatMap(row -> row.checks().stream())
                 .map(Check::peer)
                 .toList());
+    }
+
+    /** The peers without which some required target has no verdict. */
+    Stream<Implementation> decidingPeers() {
+        return checks().stream()
+                .filter(check -> check.isRequired() || check.peer() == BARE_C)
+                .map(Check::peer);
     }
 
     /** The others only fill in the plot of rate by size. */
@@ -85,21 +110,30 @@ public enum Row {
                 List.of(
                         new Check(AERON, Metric.RATE, atLeast(2)),
                         new Check(AERON, Metric.RATE, atLeast(1)),
+                        new Check(AERON, Metric.RATE, aim(4)),
+                        new Check(BARE_C, Metric.RATE),
                         new Check(JUCX, Metric.RATE),
                         new Check(NETTY, Metric.RATE));
             case THREAD_RATE, TRY_SEND_RATE -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.5)));
-            case RATE_512, RATE_64K ->
+            case RATE_512 ->
                 List.of(new Check(AERON, Metric.RATE), new Check(JUCX, Metric.RATE), new Check(NETTY, Metric.RATE));
-            case RATE_4K ->
+            case RATE_4K, RATE_64K ->
                 List.of(
                         new Check(JUCX, Metric.RATE, atLeast(1.5)),
-                        new Check(AERON, Metric.RATE),
+                        new Check(AERON, Metric.RATE, aim(1)),
+                        new Check(BARE_C, Metric.RATE),
                         new Check(NETTY, Metric.RATE));
             case RATE_1M ->
+                Stream.concat(SCAN_1M.checks().stream(), Stream.of(new Check(NETTY, BANDWIDTH, atLeast(1.5))))
+                        .toList();
+            case SCAN_1M ->
                 List.of(
-                        new Check(NETTY, BANDWIDTH, atLeast(1.5)),
-                        new Check(AERON, BANDWIDTH),
-                        new Check(JUCX, BANDWIDTH));
+                        new Check(JUCX, BANDWIDTH, atLeast(1.1)),
+                        new Check(JUCX, BANDWIDTH, aim(1.5)),
+                        new Check(AERON, BANDWIDTH, atLeast(1)),
+                        new Check(BARE_C, BANDWIDTH));
+            case STALLED -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.9)));
+            case VERBS_256K -> List.of(new Check(Implementation.PERFTEST, BANDWIDTH, atLeast(0.8)));
             case READ -> List.of(new Check(JUCX, BANDWIDTH, atLeast(1)), new Check(MEMCPY, BANDWIDTH, atLeast(0.25)));
             case TCP_LATENCY -> List.of(new Check(NETTY, P50, atMost(1)), new Check(NETTY, P99));
             case TCP_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(1)));

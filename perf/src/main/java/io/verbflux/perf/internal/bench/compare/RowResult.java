@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
 record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, Samples samples) {
     enum Verdict {
         MET,
+        /** Bare C misses the target too, and verbflux is near enough to bare C. */
+        MET_BY_BARE_C,
         MISSED,
         /** No pair of runs was steady, so the figures are those of all pairs. */
         UNSTEADY,
@@ -20,7 +22,16 @@ record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, 
     /** The ratio is the median of the pairs' ratios, which need not be the ratio of the medians. */
     record Figures(Spread ours, Spread theirs, Spread ratio, Spread lineNs) {}
 
-    record Line(Row.Check check, @Nullable Figures figures, int steadyPairs, int pairs, Verdict verdict) {
+    /** Bare C's ratio to a line's peer, and verbflux's ratio to bare C. */
+    record BareC(double toPeer, double verbfluxToIt) {}
+
+    record Line(
+            Row.Check check,
+            @Nullable Figures figures,
+            @Nullable BareC bareC,
+            int steadyPairs,
+            int pairs,
+            Verdict verdict) {
         /** Such as "p50 1.40 x Aeron IPC, target <= 1.5: met". */
         String describe() {
             Target target = check.target();
@@ -29,7 +40,8 @@ record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, 
                             ? " beside "
                             : " " + Text.decimal(figures.ratio().median()) + " x ")
                     + check.peer().title
-                    + (target == null ? "" : ", target " + target.describe()) + ": " + Text.name(verdict);
+                    + (target == null ? "" : (target.isAim() ? ", " : ", target ") + target.describe()) + ": "
+                    + Text.name(verdict);
         }
     }
 
@@ -40,19 +52,40 @@ record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, 
     private Line judge(Row.Check check) {
         List<Samples.Pair> all = samples.pairs(check.peer());
         if (all.isEmpty()) {
-            return new Line(check, null, 0, 0, Verdict.SKIPPED);
+            return new Line(check, null, null, 0, 0, Verdict.SKIPPED);
         }
         List<Samples.Pair> steady = samples.steadyPairs(check.peer());
         if (steady.isEmpty()) {
-            return new Line(check, figures(check.metric(), all), 0, all.size(), Verdict.UNSTEADY);
+            return new Line(check, figures(check.metric(), all), null, 0, all.size(), Verdict.UNSTEADY);
         }
         Figures figures = figures(check.metric(), steady);
-        Target target = check.target();
-        Verdict verdict = Verdict.NO_TARGET;
-        if (target != null) {
-            verdict = target.isMetBy(figures.ratio().median()) ? Verdict.MET : Verdict.MISSED;
+        BareC bareC = bareC(check);
+        Verdict verdict = verdict(check.target(), figures.ratio().median(), bareC);
+        return new Line(check, figures, bareC, steady.size(), all.size(), verdict);
+    }
+
+    private static Verdict verdict(@Nullable Target target, double ratio, @Nullable BareC bareC) {
+        if (target == null) {
+            return Verdict.NO_TARGET;
         }
-        return new Line(check, figures, steady.size(), all.size(), verdict);
+        if (target.isMetBy(ratio)) {
+            return Verdict.MET;
+        }
+        return bareC != null && !target.isMetBy(bareC.toPeer()) && Row.BESIDE_BARE_C.isMetBy(bareC.verbfluxToIt())
+                ? Verdict.MET_BY_BARE_C
+                : Verdict.MISSED;
+    }
+
+    /** Null unless both ratios have a steady pair. */
+    private @Nullable BareC bareC(Row.Check check) {
+        List<Samples.Pair> toPeer = samples.steadyPairs(Implementation.BARE_C, check.peer());
+        List<Samples.Pair> toIt = samples.steadyPairs(Implementation.BARE_C);
+        if (!check.isLimitedByCopies() || toPeer.isEmpty() || toIt.isEmpty()) {
+            return null;
+        }
+        return new BareC(
+                figures(check.metric(), toPeer).ratio().median(),
+                figures(check.metric(), toIt).ratio().median());
     }
 
     private Figures figures(Metric metric, List<Samples.Pair> pairs) {

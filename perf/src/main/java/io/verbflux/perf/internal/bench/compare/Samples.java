@@ -31,23 +31,36 @@ final class Samples {
         double stateNs = stateNs();
         List<Sample> own = of(implementation);
         List<Sample> steady =
-                own.stream().filter(sample -> sample.isSteadyAt(stateNs)).toList();
+                own.stream().filter(sample -> isSteady(sample, stateNs)).toList();
         return steady.isEmpty() ? own : steady;
     }
 
     List<Pair> pairs(Implementation peer) {
-        return of(subject).stream()
+        return pairs(subject, peer);
+    }
+
+    List<Pair> steadyPairs(Implementation peer) {
+        return steadyPairs(subject, peer);
+    }
+
+    List<Pair> steadyPairs(Implementation one, Implementation peer) {
+        double stateNs = stateNs();
+        return pairs(one, peer).stream()
+                .filter(pair -> isSteady(pair.ours(), stateNs) && isSteady(pair.theirs(), stateNs))
+                .toList();
+    }
+
+    private List<Pair> pairs(Implementation one, Implementation peer) {
+        return of(one).stream()
                 .flatMap(ours -> of(peer).stream()
                         .filter(theirs -> theirs.round() == ours.round())
                         .map(theirs -> new Pair(ours, theirs)))
                 .toList();
     }
 
-    List<Pair> steadyPairs(Implementation peer) {
-        double stateNs = stateNs();
-        return pairs(peer).stream()
-                .filter(pair -> pair.ours().isSteadyAt(stateNs) && pair.theirs().isSteadyAt(stateNs))
-                .toList();
+    /** An RDMA device's speed does not follow the cache line's, and a Soft-RoCE guest has only one core. */
+    private boolean isSteady(Sample sample, double stateNs) {
+        return subject == Implementation.VERBFLUX_VERBS ? sample.run().isQuiet() : sample.isSteadyAt(stateNs);
     }
 
     private List<Sample> of(Implementation implementation) {

@@ -2,12 +2,20 @@ package io.verbflux.perf.internal.bench.compare;
 
 import java.math.BigDecimal;
 
-/** What the ratio of verbflux's figure to a peer's should be. */
-record Target(Bound bound, double ratio) {
+/** What the ratio of verbflux's figure to a peer's should be. An aim is hoped for, and not required. */
+record Target(Bound bound, double ratio, boolean isAim) {
     enum Bound {
         AT_MOST,
         BELOW,
         AT_LEAST
+    }
+
+    Target(Bound bound, double ratio) {
+        this(bound, ratio, false);
+    }
+
+    static Target aim(double ratio) {
+        return new Target(Bound.AT_LEAST, ratio, true);
     }
 
     static Target atMost(double ratio) {
@@ -36,6 +44,8 @@ record Target(Bound bound, double ratio) {
             case BELOW -> "< ";
             case AT_LEAST -> ">= ";
         };
-        return sign + BigDecimal.valueOf(ratio).stripTrailingZeros().toPlainString();
+        return (isAim ? "aim " : "")
+                + sign
+                + BigDecimal.valueOf(ratio).stripTrailingZeros().toPlainString();
     }
 }

@@ -7,7 +7,13 @@ record Trial(Work work, int sizeBytes, RuntimeSettings settings) {
     enum Work {
         LATENCY,
         RATE,
+        /** As {@link #RATE}, and the receiver reads every byte. */
+        SCAN,
         READ
+    }
+
+    boolean scans() {
+        return work == Work.SCAN;
     }
 
     boolean echoes() {

@@ -3,7 +3,9 @@ package io.verbflux.perf.internal.bench.compare;
 import io.verbflux.BoundServer;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.perf.internal.bench.workload.Flood;
+import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.bench.workload.PingPong;
+import io.verbflux.perf.internal.bench.workload.StalledPeers;
 import io.verbflux.perf.internal.bench.workload.Transfers;
 import io.verbflux.perf.internal.bench.workload.Workload;
 import io.verbflux.perf.internal.client.LocalServer;
@@ -16,10 +18,13 @@ import org.agrona.CloseHelper;
 /** The code of {@code serve} and {@code bench}, unchanged. */
 final class VerbfluxAdapter implements Adapter {
     private static final int READ_DEPTH = 16;
+    private static final int STALLED_PEERS = 40;
 
     private final Flood.Emitter emitter;
+    private final int stalledPeers;
 
     VerbfluxAdapter(Implementation implementation) {
+        stalledPeers = implementation == Implementation.VERBFLUX_BESIDE_STALLED ? STALLED_PEERS : 0;
         emitter = switch (implementation) {
             case VERBFLUX_THREAD -> Flood.Emitter.SCHEDULER;
             case VERBFLUX_TRY_SEND -> Flood.Emitter.CALLER;
@@ -36,15 +41,22 @@ final class VerbfluxAdapter implements Adapter {
     }
 
     @Override
-    public Driver connect(Trial trial, String address) {
+    public Driver connect(Trial trial, String address) throws InterruptedException {
         RdmaRuntime runtime = trial.settings().build();
         ServiceClient client = new ServiceClient(runtime, Address.parse(address));
+        StalledPeers stalled = new StalledPeers(client, stalledPeers, trial.sizeBytes());
         Workload workload = switch (trial.work()) {
             case LATENCY -> PingPong.on(client.open(Service.ECHO), trial.sizeBytes());
             case RATE -> new Flood(client.open(Service.COUNT), trial.sizeBytes(), emitter);
+            case SCAN -> new Flood(client.open(Service.SCAN), trial.sizeBytes(), emitter);
             case READ -> Transfers.reads(client, runtime.allocate(trial.sizeBytes()), 1, READ_DEPTH);
         };
+        Workload checked = duration -> {
+            Measurement measurement = workload.run(duration);
+            stalled.requireStalled();
+            return measurement;
+        };
         return new Driver(
-                client.provider() + "/" + client.wire(), workload, () -> CloseHelper.closeAll(client, runtime));
+                client.provider() + "/" + client.wire(), checked, () -> CloseHelper.closeAll(stalled, client, runtime));
     }
 }

@@ -40,7 +40,8 @@ public record Measurement(
     /** Fails if the receiver saw a message out of order: such a run has no rate. */
     public static Measurement of(Counts counts) {
         if (counts.outOfOrder() != 0) {
-            throw new IllegalStateException(counts.outOfOrder() + " messages were lost, repeated or out of order");
+            throw new IllegalStateException(
+                    counts.outOfOrder() + " messages were lost, repeated, damaged or out of order");
         }
         return new Measurement(counts.messages(), counts.elapsedNs(), null);
     }

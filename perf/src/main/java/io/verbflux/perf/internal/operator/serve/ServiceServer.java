@@ -22,6 +22,9 @@ import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.reactivestreams.Publisher;
+import org.reactivestreams.Subscription;
+import reactor.core.Disposable;
+import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
@@ -78,7 +81,9 @@ public final class ServiceServer {
                 MessageView view = new MessageView();
                 yield accept(connection, connection.receive(view), view);
             }
-            case COUNT -> accept(connection, count(connection), Counts.CODEC);
+            case COUNT, SCAN ->
+                accept(connection, count(connection, new SequenceCounter(service == Service.SCAN)), Counts.CODEC);
+            case STALL -> accept(connection, stall(connection, request.amount()), Counts.CODEC);
             case COUNT_INBOX ->
                 Mono.using(
                         () -> inbox.open(connection),
@@ -100,8 +105,7 @@ public final class ServiceServer {
     }
 
     /** Subscribes directly, with unbounded demand, so that no operator stands between the library and the count. */
-    private static Flux<Counts> count(RdmaConnection connection) {
-        SequenceCounter counter = new SequenceCounter();
+    private static Flux<Counts> count(RdmaConnection connection, SequenceCounter counter) {
         return Flux.<Counts>create(answers -> answers.onDispose(connection
                         .receive(new MessageView())
                         .subscribe(
@@ -115,6 +119,27 @@ public final class ServiceServer {
                                 answers::error,
                                 answers::complete)))
                 .onBackpressureBuffer(MAX_UNREAD_ANSWERS);
+    }
+
+    /** Answers nothing, and ends with the connection. */
+    private static Mono<Counts> stall(RdmaConnection connection, long messages) {
+        if (messages < 1) {
+            throw new RefusedRequest("a subscriber takes at least 1 message before it stalls, not " + messages);
+        }
+        return Mono.using(
+                () -> connection.receive(new MessageView()).subscribeWith(new BaseSubscriber<MessageView>() {
+                    @Override
+                    protected void hookOnSubscribe(Subscription subscription) {
+                        request(messages);
+                    }
+
+                    @Override
+                    protected void hookOnError(Throwable failure) {
+                        LOG.log(System.Logger.Level.DEBUG, "a stalled connection ended", failure);
+                    }
+                }),
+                subscriber -> connection.onDispose().then(Mono.empty()),
+                Disposable::dispose);
     }
 
     private static <T> Flux<T> answerMarks(RdmaConnection connection, Callable<T> blockingAnswer) {

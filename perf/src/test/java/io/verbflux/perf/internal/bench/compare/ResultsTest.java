@@ -105,6 +105,41 @@ class ResultsTest {
         assertThat(firstLine().verdict()).isEqualTo(Verdict.UNSTEADY);
     }
 
+    /** JUCX moves 1,000 messages, and the target is 1.5 times that. */
+    @ParameterizedTest
+    @CsvSource({"1500,1000,MET", "1190,1400,MET_BY_BARE_C", "1180,1400,MISSED", "1490,1500,MISSED"})
+    void bareCStandsInOnlyForATargetThatItMissesToo(long ours, long bareC, Verdict verdict) {
+        assertThat(rates(ours, bareC, 0).lines().get(0).verdict()).isEqualTo(verdict);
+    }
+
+    @Test
+    void aDisturbedRunOfBareCStandsInForNothing() {
+        assertThat(rates(1190, 1400, 0.5).lines().get(0).verdict()).isEqualTo(Verdict.MISSED);
+    }
+
+    @Test
+    void bothOfBareCsRatiosAreReportedAndAimsAreCountedApart() {
+        StringWriter text = new StringWriter();
+
+        new Results(plan(0), List.of(rates(1260, 1400, 0)), Map.of()).printTable(new PrintWriter(text, true));
+
+        assertThat(text.toString())
+                .contains(
+                        "Targets: 1 met-by-bare-c. Aims: 1 missed.",
+                        "rate-64k: bare C reaches 1.40 x JUCX, and verbflux 0.90 x bare C.");
+    }
+
+    @Test
+    void aRunOnAnRdmaDeviceCountsWhateverTheCacheLineDoes() {
+        samples = new Samples(Implementation.VERBFLUX_VERBS, 0);
+        samples.add(new Sample(Implementation.VERBFLUX_VERBS, 0, run(100, 0), 8_000_000, 4_000_000));
+        samples.add(new Sample(Implementation.PERFTEST, 0, run(100, 0), 4_000_000, 8_000_000));
+
+        assertThat(new RowResult(Row.VERBS_256K, 1, "", Row.VERBS_256K.checks(), samples).lines())
+                .extracting(RowResult.Line::verdict)
+                .containsExactly(Verdict.MET);
+    }
+
     @Test
     void noTargetAppliesAtAnotherSize() {
         assertThat(plan(128).checks(Row.LATENCY))
@@ -162,6 +197,16 @@ class ResultsTest {
                 .map(found -> Double.valueOf(found.group(1)))
                 .findFirst()
                 .orElseThrow();
+    }
+
+    private RowResult rates(long ours, long bareC, double disturbanceOfBareC) {
+        Map.of(VERBFLUX, ours, JUCX, 1000L, AERON, 2000L, Implementation.BARE_C, bareC)
+                .forEach((implementation, messages) -> {
+                    double share = implementation == Implementation.BARE_C ? disturbanceOfBareC : 0;
+                    ProcessPair.Run run = new ProcessPair.Run(new Measurement(messages, 1_000_000_000, null), share);
+                    samples.add(new Sample(implementation, 0, run, FAST_NS, FAST_NS));
+                });
+        return new RowResult(Row.RATE_64K, Row.RATE_64K.sizeBytes, "", Row.RATE_64K.checks(), samples);
     }
 
     private void addRound(long oursNs, long aeronNs, long lineNs) {
