@@ -138,6 +138,28 @@
               <outputDirectory>${project.build.directory}/peers</outputDirectory>
             </configuration>
           </execution>
+          <execution>
+            <id>unpack-uplot</id>
+            <phase>process-resources</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.webjars.npm</groupId>
+                  <artifactId>uplot</artifactId>
+                  <version>1.6.30</version>
+                  <fileMappers>
+                    <fileMapper implementation="org.codehaus.plexus.components.io.filemappers.FlattenFileMapper"/>
+                  </fileMappers>
+                </artifactItem>
+              </artifactItems>
+              <includes>**/uPlot.iife.min.js,**/uPlot.min.css,**/LICENSE</includes>
+              <overWriteReleases>true</overWriteReleases>
+              <outputDirectory>${project.build.outputDirectory}/io/verbflux/perf/internal/bench/compare/uplot</outputDirectory>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>

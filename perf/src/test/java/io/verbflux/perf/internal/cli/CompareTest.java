@@ -60,7 +60,7 @@ class CompareTest {
         assertThat(lines).extracting(line -> text(line, "peer_name")).containsExactly("jucx", "memcpy");
         assertThat(text(lines.get(0), "verdict")).isEqualTo("skipped");
         assertMeasured(lines.get(1));
-        assertThat(page).content().contains("<svg", "memcpy", "Skipped JUCX");
+        assertThat(page).content().contains("<figure data-plot=", "memcpy", "Skipped JUCX");
     }
 
     @Test

@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** A comparison as one page, with no script and no link to anything else. */
+/** A comparison as one page, with no link to anything else. Its only scripts are uPlot and {@code plots.js}. */
 final class HtmlPage {
     /** The last of {@link Results#HEADINGS}: the target and the verdict. */
     private static final int TARGET_COLUMNS = 2;
@@ -36,12 +36,23 @@ final class HtmlPage {
         String body = "<p class='machine'>" + escape(machine()) + "</p>\n"
                 + "<p class='summary'>" + escape(results.summary()) + "</p>\n"
                 + section("Targets", "The ratio is verbflux / peer: for a time, lower is better.", table(results, true))
-                + section("Latency by percentile", "Lower is better. Bars span the runs.", latency)
-                + section("Rate by message size", "Higher is better. Bars span the runs.", rate)
+                + section("Latency by percentile", "Lower is better. Bands span the runs.", latency)
+                + section("Rate by message size", "Higher is better. Bands span the runs.", rate)
                 + section("For scale", "These ratios have no target.", table(results, false))
                 + section("Method", "", Plots.machineState(results.rows).toHtml() + notes);
-        try (InputStream frame = requireNonNull(HtmlPage.class.getResourceAsStream("page.html"))) {
-            return new String(frame.readAllBytes(), UTF_8).replace("<!-- body -->", body);
+        return resource("page.html")
+                .replace("/* uPlot's style */", resource("uplot/uPlot.min.css"))
+                .replace("/* scripts */", scripts())
+                .replace("<!-- body -->", body);
+    }
+
+    static String scripts() throws IOException {
+        return "/*\n" + resource("uplot/LICENSE") + "*/\n" + resource("uplot/uPlot.iife.min.js") + resource("plots.js");
+    }
+
+    private static String resource(String name) throws IOException {
+        try (InputStream in = requireNonNull(HtmlPage.class.getResourceAsStream(name), name)) {
+            return new String(in.readAllBytes(), UTF_8);
         }
     }
 

@@ -22,7 +22,7 @@ final class Plots {
         NavigableMap<Double, String> labels = new TreeMap<>();
         LABELLED_RANKS.forEach(rank -> labels.put(nines(Double.parseDouble(rank)), rank));
         String title = Text.name(row.row()) + ": round trip of " + Sizes.format(row.sizeBytes());
-        Plot plot = new Plot(title, "percentile", labels, Text::time);
+        Plot plot = new Plot(title, "percentile", labels, "ns");
         for (Implementation implementation : Implementation.values()) {
             List<Plot.Point> points = new ArrayList<>();
             for (double rank : Measurement.Percentiles.RANKS) {
@@ -41,7 +41,7 @@ final class Plots {
                 .forEach(row -> bySize.putIfAbsent(row.sizeBytes(), row));
         NavigableMap<Double, String> labels = new TreeMap<>();
         bySize.keySet().forEach(size -> labels.put(Math.log(size), Sizes.format(size)));
-        Plot plot = new Plot(title, "message size", labels, metric::format);
+        Plot plot = new Plot(title, "message size", labels, metric == Metric.RATE ? "/s" : "B/s");
         for (Implementation implementation : Implementation.values()) {
             List<Plot.Point> points = new ArrayList<>();
             bySize.forEach(
@@ -62,7 +62,7 @@ final class Plots {
         for (int run : List.of(1, (points.size() + 1) / 2, points.size())) {
             labels.put((double) run, Integer.toString(run));
         }
-        Plot plot = new Plot("A cache line's round trip, before and after each run", "run", labels, Text::time);
+        Plot plot = new Plot("A cache line's round trip, before and after each run", "run", labels, "ns");
         plot.add(Implementation.CACHE_LINE.title, style(Implementation.CACHE_LINE), points);
         return plot;
     }

@@ -20,6 +20,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -180,21 +181,46 @@ class ResultsTest {
     }
 
     @Test
-    void thePageStandsAloneAndDrawsTheSlowerImplementationHigher() throws IOException {
+    void thePageStandsAloneAndPlotsEachImplementationsOwnFigures() throws IOException {
         addRound(600, 300, FAST_NS);
         String page = results().toHtml();
 
         assertThat(page)
                 .contains("Latency by percentile", "no &lt;library&gt;")
-                .doesNotContain("Rate by message size", "<script", "<link", "src=", "href=", "url(", "NaN", "Infinity");
-        assertThat(distanceFromTop(page, "verbflux: 600 ns")).isLessThan(distanceFromTop(page, "Aeron IPC: 300 ns"));
+                .doesNotContain("Rate by message size", "<link", "src=", "href=", "url(", "NaN", "Infinity");
+        assertThat(firstPlot(page).lines())
+                .extracting(Plot.Line::name, line -> line.points().get(0).y().median())
+                .containsExactly(tuple("verbflux", 600.0), tuple("Aeron IPC", 300.0));
     }
 
-    private static double distanceFromTop(String page, String label) {
-        return Pattern.compile("cy='([\\d.]+)' r='3'><title>" + label)
+    @Test
+    void aPeersTextAddsNoScriptToThePage() throws IOException {
+        addRound(600, 300, FAST_NS);
+        String markup = "'></script><script>alert(1)</script>/* scripts */";
+        RowResult row = new RowResult(Row.LATENCY, 64, markup, plan(0).checks(Row.LATENCY), samples);
+        String page = new Results(plan(0), List.of(row), Map.of(JUCX, markup)).toHtml();
+        String ownScripts = "<script>" + HtmlPage.scripts() + "</script>";
+
+        assertThat(HtmlPage.scripts()).doesNotContain("<script", "</script", "<!--", "innerHTML");
+        assertThat(page).containsOnlyOnce(HtmlPage.scripts()).contains("&lt;script&gt;alert(1)");
+        assertThat(page.replace(ownScripts, "")).doesNotContain("<script", "</script");
+    }
+
+    @Test
+    void aPlotsTextStaysInItsAttribute() {
+        String markup = "'><script>&amp;";
+        Plot plot = new Plot(markup, markup, new TreeMap<>(Map.of(1.0, markup)), "ns");
+        plot.add(markup, "c", List.of(new Plot.Point(1, new Spread(2, 1, 3))));
+
+        assertThat(plot.toHtml()).matches("<figure data-plot='[^'<>]*'></figure>\n");
+        assertThat(firstPlot(plot.toHtml())).isEqualTo(plot);
+    }
+
+    private static Plot firstPlot(String page) {
+        return Pattern.compile("data-plot='([^']*)'")
                 .matcher(page)
                 .results()
-                .map(found -> Double.valueOf(found.group(1)))
+                .map(found -> Plot.JSON.parse(found.group(1)))
                 .findFirst()
                 .orElseThrow();
     }
