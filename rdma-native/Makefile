@@ -3,7 +3,7 @@
 #   make library                      the JNI library
 #   make libraries                    the same for each of MACHINES, with cross compilers
 #   make tests                        check-layers, and one program for each folder of src/test/c
-#   make check-layers                 checks that the embedded device's folders depend one way
+#   make check-layers                 checks that the embedded device's files depend one way
 #   make tests SANITIZE=address,undefined OUT=target/asan
 #
 # Warnings are errors only with WERROR=1, so that a newer compiler cannot fail a user's build.

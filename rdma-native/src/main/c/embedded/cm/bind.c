@@ -44,7 +44,7 @@ static int bind_socket(struct id *id, struct sockaddr_storage address)
 {
     bool is_tcp = id->verbs.ps == RDMA_PS_TCP;
     int fd = emb_socket(address.ss_family, is_tcp ? SOCK_STREAM : SOCK_DGRAM);
-    int status = fd < 0 ? fd : emb_source_open(&id->socket, fd, emb_id_on_ready);
+    int status = fd < 0 ? fd : emb_source_open(&id->socket, fd, id->on_ready);
     if (status)
         return status;
     if (address.ss_family == AF_INET6)

@@ -1,12 +1,14 @@
 /*
  * The connection manager. All of it runs under the device lock, but for taking events.
+ * Each file calls only those below it:
  *
- *   id.c       channels, ids and their events
- *   bind.c     options, binding and resolution
- *   listen.c   listeners, and requests until the application sees them
- *   spare.c    the descriptors that are set aside, so that none runs out halfway
- *   connect.c  the handshake from there on, and the end of a connection
- *   service.c  the lookup of a datagram queue pair, over UDP
+ *   dispatch.c  creates ids, and passes a ready socket to the file for its id's state
+ *   connect.c   the handshake, but for the arrival of its request, and the end of a connection
+ *   service.c   the lookup of a datagram queue pair, over UDP
+ *   listen.c    listeners, and requests until the application sees them
+ *   bind.c      options, binding and resolution
+ *   id.c        channels, ids, their events, and the answers that close an id
+ *   spare.c     the descriptors that are set aside, so that none runs out halfway
  */
 #ifndef EMB_CM_H
 #define EMB_CM_H
@@ -15,6 +17,12 @@
 #include "embedded/cm/rendezvous.h"
 #include "embedded/device/device.h"
 #include "embedded/device/progress.h"
+
+/* Room for the local address of a datagram, in either family. */
+union packet_info {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(struct in6_pktinfo))];
+};
 
 /* InfiniBand's reasons, and the status of a refused datagram lookup. */
 enum {
@@ -63,6 +71,8 @@ struct id {
     enum id_state state;
     struct node node;
     struct source socket;
+    /* What the progress thread is to call for the socket, once there is one. */
+    void (*on_ready)(struct source *socket);
     struct timer timer;
     struct unacked_events unacked;
     bool reuses_address;
@@ -112,6 +122,9 @@ static inline struct sockaddr_storage *target_of(struct id *id)
     return &id->verbs.route.addr.dst_storage;
 }
 
+/* Returns NULL without the memory. */
+struct id *emb_id_new(struct rdma_event_channel *channel, void *context, enum rdma_port_space space,
+                      void (*on_ready)(struct source *socket));
 /* Raises an event. With a message, it carries that message's parameters and private data. */
 int emb_id_raise(struct id *id, enum rdma_cm_event_type type, int status,
                  const struct handshake *message);
@@ -121,17 +134,17 @@ void emb_id_free(struct id *id);
 void emb_id_set_pending(struct id *id, struct pending_connections *pending);
 /* Puts the id on the device, once its addresses are known. */
 void emb_id_set_device(struct id *id);
+void emb_id_refuse(struct id *id, uint8_t reason, const void *private_data, uint8_t length);
+int emb_id_answer_lookup(struct id *id, const struct handshake *answer);
 void emb_raise_device_removal(void);
 
-/* What the progress thread calls for the socket of an id. */
-void emb_id_on_ready(struct source *socket);
+void emb_connection_on_ready(struct id *id);
 void emb_listener_accept(struct id *listener);
 void emb_listener_read_request(struct id *id);
 /* Makes an id for a client. Takes over `fd`. */
 struct id *emb_listener_new_id(struct id *listener, int fd);
 /* Shows the application an id whose request is in, or refuses and frees it. */
 void emb_listener_announce(struct id *listener, struct id *id);
-void emb_id_refuse(struct id *id, uint8_t reason, const void *private_data, uint8_t length);
 
 /* Sets a copy of the id's socket aside, unless it has one. */
 int emb_spare_reserve(struct id *id);
@@ -145,11 +158,8 @@ void emb_spare_renew(struct id *listener);
 void emb_spare_on_close(struct id *id);
 /* Stops watching the socket for a moment. */
 void emb_listener_pause(struct id *listener);
-void emb_listener_resume(struct id *listener);
 
-int emb_service_listen(struct id *listener);
 int emb_service_look_up(struct id *id);
-int emb_service_answer(struct id *id, const struct handshake *answer);
 void emb_service_on_ready(struct id *id);
 
 int emb_create_event_channel(struct rdma_event_channel **channel);

@@ -143,7 +143,7 @@ int emb_accept(struct rdma_cm_id *verbs, struct rdma_conn_param *param)
     int status =
         fill_params(id, param, is_lookup ? LOOKUP_REPLY_PRIVATE_BYTES : MAX_PRIVATE_BYTES, &reply);
     if (status || is_lookup)
-        return status ? status : emb_service_answer(id, &reply);
+        return status ? status : emb_id_answer_lookup(id, &reply);
     if (!are_compatible(reply.qp_type, id->request.qp_type))
         return -EINVAL;
     struct negotiated_params negotiated = {reply.initiator_depth, reply.responder_resources,
@@ -160,20 +160,6 @@ int emb_accept(struct rdma_cm_id *verbs, struct rdma_conn_param *param)
     if (emb_handshake_send(id->socket.fd, &reply))
         fail(id, RDMA_CM_EVENT_REJECTED, REFUSED, NULL);
     return 0;
-}
-
-void emb_id_refuse(struct id *id, uint8_t reason, const void *private_data, uint8_t length)
-{
-    struct handshake refusal = emb_handshake_new(HANDSHAKE_REJECT);
-    refusal.reject_reason = reason;
-    if (private_data)
-        memcpy(refusal.private_data, private_data, length);
-    if (id->verbs.ps == RDMA_PS_UDP)
-        emb_service_answer(id, &refusal);
-    else
-        emb_handshake_send_last(id->socket.fd, &refusal);
-    emb_id_close(id);
-    id->state = ID_FAILED;
 }
 
 int emb_reject(struct rdma_cm_id *verbs, const void *private_data, uint8_t length)
@@ -300,23 +286,14 @@ static bool has_hung_up(int fd)
     return poll(&watched, 1, 0) > 0;
 }
 
-void emb_id_on_ready(struct source *socket)
+void emb_connection_on_ready(struct id *id)
 {
-    struct id *id = OWNER(socket, struct id, socket);
-    if (id->state == ID_LISTENING)
-        emb_spare_renew(id);
-    if (id->verbs.ps == RDMA_PS_UDP)
-        emb_service_on_ready(id);
-    else if (id->state == ID_LISTENING)
-        emb_listener_accept(id);
-    else if (id->state == ID_AWAITS_REQUEST)
-        emb_listener_read_request(id);
-    else if (id->state == ID_CONNECTING)
+    if (id->state == ID_CONNECTING)
         send_request(id);
     else if (id->state == ID_AWAITS_REPLY)
         read_as_client(id);
     else if (id->state == ID_AWAITS_ANSWER || id->state == ID_AWAITS_READY)
         read_as_server(id);
-    else if (id->state == ID_ESTABLISHED && has_hung_up(socket->fd))
+    else if (id->state == ID_ESTABLISHED && has_hung_up(id->socket.fd))
         lose_peer(id);
 }

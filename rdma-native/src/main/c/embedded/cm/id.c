@@ -136,14 +136,13 @@ int emb_ack_cm_event(struct rdma_cm_event *event)
     return 0;
 }
 
-int emb_create_id(struct rdma_event_channel *channel, void *context, enum rdma_port_space space,
-                  struct rdma_cm_id **id)
+struct id *emb_id_new(struct rdma_event_channel *channel, void *context, enum rdma_port_space space,
+                      void (*on_ready)(struct source *socket))
 {
-    if (!channel || (space != RDMA_PS_TCP && space != RDMA_PS_UDP))
-        return -EINVAL;
     struct id *created = emb_object_new(sizeof *created);
     if (!created)
-        return -ENOMEM;
+        return NULL;
+    created->on_ready = on_ready;
     created->verbs.channel = channel;
     created->verbs.context = context;
     created->verbs.ps = space;
@@ -153,8 +152,7 @@ int emb_create_id(struct rdma_event_channel *channel, void *context, enum rdma_p
     list_init(&created->awaiting_request.ids);
     list_init(&created->awaiting_answer.ids);
     list_append(&ids, &created->node);
-    *id = &created->verbs;
-    return 0;
+    return created;
 }
 
 void emb_id_set_device(struct id *id)
@@ -191,6 +189,51 @@ void emb_id_close(struct id *id)
     if (id->rendezvous >= 0)
         close(id->rendezvous);
     id->rendezvous = -1;
+}
+
+/* The answer must leave from the address that was asked, which a wildcard socket does not know. */
+int emb_id_answer_lookup(struct id *id, const struct handshake *answer)
+{
+    struct handshake message = *answer;
+    message.qkey = RDMA_UDP_QKEY;
+    union packet_info info = {0};
+    union ibv_gid local = emb_address_gid(source_of(id));
+    struct in6_pktinfo six = {0};
+    struct in_pktinfo four = {0};
+    memcpy(&six.ipi6_addr, &local, sizeof six.ipi6_addr);
+    memcpy(&four.ipi_spec_dst, local.raw + 12, sizeof four.ipi_spec_dst);
+    bool is_six = source_of(id)->ss_family == AF_INET6;
+    size_t info_bytes = is_six ? sizeof six : sizeof four;
+    info.header.cmsg_len = CMSG_LEN(info_bytes);
+    info.header.cmsg_level = is_six ? IPPROTO_IPV6 : IPPROTO_IP;
+    info.header.cmsg_type = is_six ? IPV6_PKTINFO : IP_PKTINFO;
+    memcpy(CMSG_DATA(&info.header), is_six ? (void *)&six : (void *)&four, info_bytes);
+    struct msghdr datagram = {
+        .msg_name = target_of(id),
+        .msg_namelen = emb_address_bytes(target_of(id)),
+        .msg_iov = &(struct iovec){&message, sizeof message},
+        .msg_iovlen = 1,
+        .msg_control = &info,
+        .msg_controllen = CMSG_SPACE(info_bytes),
+    };
+    int status = sendmsg(id->socket.fd, &datagram, MSG_NOSIGNAL) < 0 ? -errno : 0;
+    emb_id_close(id);
+    id->state = status ? ID_FAILED : ID_ESTABLISHED;
+    return status;
+}
+
+void emb_id_refuse(struct id *id, uint8_t reason, const void *private_data, uint8_t length)
+{
+    struct handshake refusal = emb_handshake_new(HANDSHAKE_REJECT);
+    refusal.reject_reason = reason;
+    if (private_data)
+        memcpy(refusal.private_data, private_data, length);
+    if (id->verbs.ps == RDMA_PS_UDP)
+        emb_id_answer_lookup(id, &refusal);
+    else
+        emb_handshake_send_last(id->socket.fd, &refusal);
+    emb_id_close(id);
+    id->state = ID_FAILED;
 }
 
 /* Ends all that could raise an event, and takes back the events that nobody has seen. */

@@ -8,8 +8,23 @@ enum {
     /* For each listener: clients whose request is not in yet. One more drops the oldest. */
     MAX_AWAITING_REQUEST = 256,
     ACCEPT_BATCH = 32,
-    ACCEPT_PAUSE_MS = 100,
 };
+
+static bool is_v6(int fd)
+{
+    int family = 0;
+    socklen_t bytes = sizeof family;
+    getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &bytes);
+    return family == AF_INET6;
+}
+
+/* A wildcard socket must learn which of its addresses each lookup was sent to. */
+static int listen_for_lookups(struct id *listener)
+{
+    int fd = listener->socket.fd;
+    return is_v6(fd) ? emb_socket_set(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1)
+                     : emb_socket_set(fd, IPPROTO_IP, IP_PKTINFO, 1);
+}
 
 int emb_listen(struct rdma_cm_id *verbs, int backlog)
 {
@@ -26,7 +41,7 @@ int emb_listen(struct rdma_cm_id *verbs, int backlog)
     if (status)
         return status;
     if (verbs->ps == RDMA_PS_UDP) {
-        status = emb_service_listen(id);
+        status = listen_for_lookups(id);
     } else {
         emb_socket_set(id->socket.fd, SOL_SOCKET, SO_REUSEADDR, 1);
         status = listen(id->socket.fd, SOMAXCONN) < 0 ? -errno : 0;
@@ -40,9 +55,9 @@ int emb_listen(struct rdma_cm_id *verbs, int backlog)
 
 struct id *emb_listener_new_id(struct id *listener, int fd)
 {
-    struct rdma_cm_id *verbs;
-    if (emb_create_id(listener->verbs.channel, listener->verbs.context, listener->verbs.ps,
-                      &verbs)) {
+    struct id *id = emb_id_new(listener->verbs.channel, listener->verbs.context, listener->verbs.ps,
+                               listener->on_ready);
+    if (!id) {
         struct handshake refusal = emb_handshake_new(HANDSHAKE_REJECT);
         refusal.reject_reason = NO_RESOURCES;
         if (listener->verbs.ps == RDMA_PS_TCP)
@@ -50,8 +65,7 @@ struct id *emb_listener_new_id(struct id *listener, int fd)
         close(fd);
         return NULL;
     }
-    struct id *id = id_of(verbs);
-    if (emb_source_open(&id->socket, fd, emb_id_on_ready)) {
+    if (emb_source_open(&id->socket, fd, id->on_ready)) {
         emb_id_free(id);
         return NULL;
     }
@@ -91,24 +105,6 @@ void emb_listener_read_request(struct id *id)
 static void on_request_timeout(struct timer *timer)
 {
     emb_id_free(OWNER(timer, struct id, timer));
-}
-
-void emb_listener_resume(struct id *listener)
-{
-    emb_timer_stop(&listener->timer);
-    emb_spare_renew(listener);
-    emb_source_expect(&listener->socket, EPOLLIN);
-}
-
-static void end_pause(struct timer *timer)
-{
-    emb_listener_resume(OWNER(timer, struct id, timer));
-}
-
-void emb_listener_pause(struct id *listener)
-{
-    emb_source_expect(&listener->socket, 0);
-    emb_timer_start(&listener->timer, ACCEPT_PAUSE_MS, end_pause);
 }
 
 /* Returns 0 or -errno. Without the memory for an id, it rejects the client and gives NULL. */

@@ -7,27 +7,6 @@
 
 enum { RESEND_MS = 500, RECEIVE_BATCH = 32 };
 
-/* Room for the local address of a datagram, in either family. */
-union packet_info {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(struct in6_pktinfo))];
-};
-
-static bool is_v6(int fd)
-{
-    int family = 0;
-    socklen_t bytes = sizeof family;
-    getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &bytes);
-    return family == AF_INET6;
-}
-
-int emb_service_listen(struct id *listener)
-{
-    int fd = listener->socket.fd;
-    return is_v6(fd) ? emb_socket_set(fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1)
-                     : emb_socket_set(fd, IPPROTO_IP, IP_PKTINFO, 1);
-}
-
 static void conclude(struct id *id, enum rdma_cm_event_type type, int status,
                      const struct handshake *answer)
 {
@@ -79,37 +58,6 @@ static void read_answer(struct id *id)
     else
         conclude(id, RDMA_CM_EVENT_UNREACHABLE, status == -EPROTONOSUPPORT ? status : -EPROTO,
                  NULL);
-}
-
-/* The answer must leave from the address that was asked, which a wildcard socket does not know. */
-int emb_service_answer(struct id *id, const struct handshake *answer)
-{
-    struct handshake message = *answer;
-    message.qkey = RDMA_UDP_QKEY;
-    union packet_info info = {0};
-    union ibv_gid local = emb_address_gid(source_of(id));
-    struct in6_pktinfo six = {0};
-    struct in_pktinfo four = {0};
-    memcpy(&six.ipi6_addr, &local, sizeof six.ipi6_addr);
-    memcpy(&four.ipi_spec_dst, local.raw + 12, sizeof four.ipi_spec_dst);
-    bool is_six = source_of(id)->ss_family == AF_INET6;
-    size_t info_bytes = is_six ? sizeof six : sizeof four;
-    info.header.cmsg_len = CMSG_LEN(info_bytes);
-    info.header.cmsg_level = is_six ? IPPROTO_IPV6 : IPPROTO_IP;
-    info.header.cmsg_type = is_six ? IPV6_PKTINFO : IP_PKTINFO;
-    memcpy(CMSG_DATA(&info.header), is_six ? (void *)&six : (void *)&four, info_bytes);
-    struct msghdr datagram = {
-        .msg_name = target_of(id),
-        .msg_namelen = emb_address_bytes(target_of(id)),
-        .msg_iov = &(struct iovec){&message, sizeof message},
-        .msg_iovlen = 1,
-        .msg_control = &info,
-        .msg_controllen = CMSG_SPACE(info_bytes),
-    };
-    int status = sendmsg(id->socket.fd, &datagram, MSG_NOSIGNAL) < 0 ? -errno : 0;
-    emb_id_close(id);
-    id->state = status ? ID_FAILED : ID_ESTABLISHED;
-    return status;
 }
 
 static struct sockaddr_storage local_address(struct id *listener, struct cmsghdr *info)

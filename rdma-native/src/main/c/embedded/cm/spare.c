@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+enum { ACCEPT_PAUSE_MS = 100 };
+
 int emb_spare_reserve(struct id *id)
 {
     if (id->spare < 0)
@@ -17,6 +19,24 @@ bool emb_spare_release(struct id *id)
     close(id->spare);
     id->spare = -1;
     return true;
+}
+
+static void resume(struct id *listener)
+{
+    emb_timer_stop(&listener->timer);
+    emb_spare_renew(listener);
+    emb_source_expect(&listener->socket, EPOLLIN);
+}
+
+static void end_pause(struct timer *timer)
+{
+    resume(OWNER(timer, struct id, timer));
+}
+
+void emb_listener_pause(struct id *listener)
+{
+    emb_source_expect(&listener->socket, 0);
+    emb_timer_start(&listener->timer, ACCEPT_PAUSE_MS, end_pause);
 }
 
 void emb_spare_hand_over(struct id *listener, struct id *spare_user)
@@ -43,7 +63,7 @@ static void give_back(struct id *spare_user, struct id *listener)
     if (listener->spare < 0)
         close(fd);
     listener->spare_user = spare_user->spare_owner = NULL;
-    emb_listener_resume(listener);
+    resume(listener);
 }
 
 void emb_spare_on_close(struct id *id)

@@ -2,72 +2,6 @@
 
 #include <stdlib.h>
 
-/* Ticks that a poller gets to answer a notification, before the progress thread takes over. */
-enum { WAKE_UP_TICKS = 2 };
-
-struct completion {
-    struct ibv_wc wc;
-    struct slot_release release;
-};
-
-struct comp_channel {
-    struct ibv_comp_channel verbs;
-    struct event_queue events;
-};
-
-static struct event_queue *events_of(struct ibv_comp_channel *channel)
-{
-    return &((struct comp_channel *)channel)->events;
-}
-
-static struct completion *entry_at(struct cq *cq, uint32_t distance)
-{
-    uint32_t index = cq->head + distance;
-    uint32_t capacity = (uint32_t)cq->verbs.cqe;
-    return &cq->entries[index < capacity ? index : index - capacity];
-}
-
-bool emb_cq_enqueue(struct cq *cq, const struct ibv_wc *wc, struct slot_release release)
-{
-    emb_lock(&cq->lock);
-    uint32_t count = PEEK(cq->count);
-    if (count == (uint32_t)cq->verbs.cqe && !atomic_exchange(&cq->has_overrun, true))
-        emb_event_raise(&emb_async_events, &cq->overrun.event);
-    bool fits = !PEEK(cq->has_overrun);
-    bool notifies = fits && PEEK(cq->engine.is_armed);
-    if (fits) {
-        *entry_at(cq, count) = (struct completion){*wc, release};
-        POKE(cq->count, count + 1);
-    }
-    if (notifies) {
-        POKE(cq->engine.ticks_to_takeover, WAKE_UP_TICKS);
-        POKE(cq->engine.is_armed, false);
-    }
-    emb_unlock(&cq->lock);
-    if (notifies && cq->verbs.channel)
-        emb_event_raise(events_of(cq->verbs.channel), &cq->notification);
-    return fits;
-}
-
-static int dequeue(struct cq *cq, int max, struct ibv_wc *wc)
-{
-    emb_lock(&cq->lock);
-    uint32_t count = PEEK(cq->count);
-    uint32_t taken = MIN(count, (uint32_t)max);
-    for (uint32_t i = 0; i < taken; i++) {
-        const struct completion *entry = entry_at(cq, i);
-        wc[i] = entry->wc;
-        if (entry->release.released)
-            atomic_store_explicit(entry->release.released, entry->release.until,
-                                  memory_order_release);
-    }
-    /* An emptied queue starts over, so that a large one touches only the pages that it needs. */
-    cq->head = taken == count ? 0 : (uint32_t)(entry_at(cq, taken) - cq->entries);
-    POKE(cq->count, count - taken);
-    emb_unlock(&cq->lock);
-    return (int)taken;
-}
-
 int emb_poll_cq(struct ibv_cq *verbs, int max, struct ibv_wc *wc)
 {
     struct cq *cq = cq_of(verbs);
@@ -76,7 +10,7 @@ int emb_poll_cq(struct ibv_cq *verbs, int max, struct ibv_wc *wc)
         return -EINVAL;
     emb_lock(&engine->lock);
     emb_engine_note_poll(engine);
-    int count = PEEK(cq->count) ? dequeue(cq, max, wc) : 0;
+    int count = PEEK(cq->count) ? emb_cq_dequeue(cq, max, wc) : 0;
     if (count < max) {
         /* An armed queue owes a notification, which only the longer way gives. */
         engine->out = wc + count;
@@ -85,7 +19,7 @@ int emb_poll_cq(struct ibv_cq *verbs, int max, struct ibv_wc *wc)
         engine->out_room = 0;
         count = (int)(engine->out - wc);
         if (count < max && PEEK(cq->count))
-            count += dequeue(cq, max - count, wc + count);
+            count += emb_cq_dequeue(cq, max - count, wc + count);
     }
     emb_unlock(&engine->lock);
     return count;
@@ -101,15 +35,6 @@ int emb_req_notify_cq(struct ibv_cq *verbs)
     emb_engine_arm(&cq->engine);
     emb_unlock(&cq->engine.lock);
     return 0;
-}
-
-void emb_cq_forget(struct cq *cq, const atomic_uint *released)
-{
-    emb_lock(&cq->lock);
-    for (uint32_t i = 0; i < PEEK(cq->count); i++)
-        if (entry_at(cq, i)->release.released == released)
-            entry_at(cq, i)->release.released = NULL;
-    emb_unlock(&cq->lock);
 }
 
 int emb_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq)

@@ -1,4 +1,4 @@
-/* Completion queues and their channels. */
+/* Completion queues and their channels. cq_entries.c holds the completions that wait for a poll. */
 #ifndef EMB_CQ_H
 #define EMB_CQ_H
 
@@ -10,6 +10,21 @@ struct slot_release {
     atomic_uint *released;
     uint32_t until;
 };
+
+struct completion {
+    struct ibv_wc wc;
+    struct slot_release release;
+};
+
+struct comp_channel {
+    struct ibv_comp_channel verbs;
+    struct event_queue events;
+};
+
+static inline struct event_queue *events_of(struct ibv_comp_channel *channel)
+{
+    return &((struct comp_channel *)channel)->events;
+}
 
 struct cq {
     struct ibv_cq verbs;
@@ -35,6 +50,7 @@ static inline struct cq *cq_of(struct ibv_cq *cq)
 }
 
 bool emb_cq_enqueue(struct cq *cq, const struct ibv_wc *wc, struct slot_release release);
+int emb_cq_dequeue(struct cq *cq, int max, struct ibv_wc *wc);
 
 /* Adds a completion, under the lock of `engine`. Returns false if the queue has overrun. */
 static inline bool emb_cq_add(struct cq *cq, struct engine *engine, const struct ibv_wc *wc,

@@ -19,12 +19,8 @@ struct address_handle {
     union ibv_gid gid;
 };
 
-static void on_ready(struct source *source)
-{
-    emb_engine_on_doorbell(OWNER(source, struct qp, source));
-}
-
-int emb_datagram_open(struct qp *qp, const struct sockaddr_storage *address, uint32_t source_qpn)
+int emb_datagram_open(struct qp *qp, const struct sockaddr_storage *address, uint32_t source_qpn,
+                      void (*on_ready)(struct source *source))
 {
     int fd = emb_socket(address->ss_family, SOCK_DGRAM);
     int status = fd < 0 ? fd : emb_source_open(&qp->source, fd, on_ready);

@@ -16,7 +16,8 @@ struct datagram_header {
 };
 
 /* Under the device lock. `source_qpn` counts only if the queue pair only sends. */
-int emb_datagram_open(struct qp *qp, const struct sockaddr_storage *address, uint32_t source_qpn);
+int emb_datagram_open(struct qp *qp, const struct sockaddr_storage *address, uint32_t source_qpn,
+                      void (*on_ready)(struct source *source));
 int emb_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr, struct ibv_ah **ah);
 int emb_create_ah_from_wc(struct ibv_pd *pd, struct ibv_wc *wc, struct ibv_grh *grh, uint8_t port,
                           struct ibv_ah **ah);

@@ -1,8 +1,5 @@
-#include "embedded/base/fd_passing.h"
 #include "embedded/queue/datagram.h"
 #include "embedded/queue/qp.h"
-
-#include <unistd.h>
 
 enum {
     /* One queue pair's share of a poll. */
@@ -11,95 +8,6 @@ enum {
     /* Enough for all that a correct peer can have outstanding. */
     MAX_DRAIN_VISITS = 4096,
 };
-
-static inline void complete_header(const struct qp *qp, struct record *record)
-{
-    record->executed = qp->responder.executed;
-    if (record->length > MAX_SHORT_PAYLOAD_BYTES)
-        record->flags |= RECORD_LONG;
-}
-
-bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload)
-{
-    complete_header(qp, record);
-    if (!(qp->wire == BY_RING ? emb_ring_put(&qp->ring, record, payload)
-                              : emb_tcp_put(&qp->tcp, record, payload)))
-        return false;
-    qp->owes_report = false;
-    return true;
-}
-
-enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload)
-{
-    bool by_ring = qp->wire == BY_RING;
-    complete_header(qp, record);
-    uint8_t *at = by_ring ? emb_ring_claim(&qp->ring, record) : emb_tcp_claim(&qp->tcp, record);
-    if (!at)
-        return NO_ROOM;
-    if (!emb_on_demand_read(at, payload, record->length))
-        return PAGE_GONE;
-    if (by_ring)
-        emb_ring_commit(&qp->ring, record);
-    else
-        emb_tcp_commit(&qp->tcp, record);
-    qp->owes_report = false;
-    return PUT;
-}
-
-static void flush(struct qp *qp)
-{
-    if (qp->wire == BY_RING && qp->ring.wake_reasons && emb_ring_flush(&qp->ring))
-        emb_ring_doorbell(qp->source.fd);
-    else if (qp->wire == BY_TCP && emb_tcp_has_output(&qp->tcp))
-        emb_tcp_flush(&qp->tcp);
-}
-
-static void report(struct qp *qp)
-{
-    if (qp->wire == BY_RING) {
-        emb_ring_report(&qp->ring, qp->responder.executed);
-        qp->owes_report = false;
-    } else {
-        emb_qp_put(qp, &(struct record){.kind = RECORD_REPORT}, NULL);
-    }
-}
-
-void emb_qp_raise(struct qp *qp, enum ibv_event_type type)
-{
-    if (qp->state == IBV_QPS_ERR)
-        return;
-    qp->error_event.body.event_type = type;
-    emb_event_raise(&emb_async_events, &qp->error_event.event);
-}
-
-static void say_closed(struct qp *qp, uint32_t sequence, enum ibv_wc_status status)
-{
-    struct record closed = {
-        .kind = RECORD_CLOSED, .flags = RECORD_LONG, .operand = sequence, .status = status};
-    if (qp->wire == BY_RING || qp->wire == BY_TCP) {
-        emb_qp_put(qp, &closed, NULL);
-        flush(qp);
-    }
-}
-
-void emb_qp_fail_request(struct qp *qp, uint32_t sequence, enum ibv_wc_status status)
-{
-    if (qp->state == IBV_QPS_ERR)
-        return;
-    qp->state = IBV_QPS_ERR;
-    qp->owes_report = false;
-    emb_windows_withdraw_all(&qp->windows, qp->source.fd);
-    emb_requester_flush(qp);
-    emb_responder_flush(qp);
-    say_closed(qp, sequence, status);
-    if (qp->sends_last_wqe_event)
-        emb_event_raise(&emb_async_events, &qp->last_wqe_event.event);
-}
-
-void emb_qp_fail(struct qp *qp)
-{
-    emb_qp_fail_request(qp, 0, IBV_WC_SUCCESS);
-}
 
 static void fail_fatally(struct qp *qp)
 {
@@ -137,7 +45,7 @@ static inline void finish(struct qp *qp)
     if (qp->lost_completion)
         fail_fatally(qp);
     if (qp->wire != BY_RING || qp->ring.wake_reasons)
-        flush(qp);
+        emb_qp_flush_wire(qp);
     const struct requester *queue = &qp->requester;
     bool has_more_to_copy =
         queue->copied_bytes >= MAX_COPIED_BYTES_PER_VISIT && queue->next != queue->posted;
@@ -202,7 +110,7 @@ static void consume(struct qp *qp, const struct record *record)
     owe_report(qp, record);
     if (qp->ring.consumed - qp->ring.reported >= RING_REPORT_BYTES &&
         record->length > MAX_SHORT_PAYLOAD_BYTES)
-        report(qp);
+        emb_qp_report(qp);
 }
 
 static bool receive(struct qp *qp)
@@ -256,10 +164,10 @@ bool emb_qp_work(struct qp *qp)
         if (qp->requester.retry_ns)
             emb_requester_check_timer(qp);
         if (qp->wire == BY_TCP && emb_tcp_has_output(&qp->tcp))
-            flush(qp);
+            emb_qp_flush_wire(qp);
         moved |= transmit(qp);
         if (qp->owes_report && (int32_t)(qp->engine->polls - qp->report_poll) >= 0)
-            report(qp);
+            emb_qp_report(qp);
     }
     finish(qp);
     return moved;
@@ -295,67 +203,6 @@ enum sleep_result emb_qp_try_sleep(struct qp *qp)
         emb_source_expect(&qp->source, EPOLLIN | EPOLLONESHOT | (is_full ? EPOLLOUT : 0));
     }
     return ASLEEP;
-}
-
-/* The peer also rings when it offers a memory window, with its file, and when it withdraws one. */
-static void read_doorbell(struct qp *qp)
-{
-    char rings[64];
-    int file;
-    ssize_t got = emb_receive_with_file(qp->source.fd, rings, sizeof rings, &file);
-    if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
-        emb_source_expect(&qp->source, 0);
-        emb_windows_unmap_all(&qp->windows, &qp->engine->lock);
-    }
-    emb_windows_unmap_withdrawn(&qp->windows, &qp->engine->lock);
-    if (file >= 0) {
-        emb_windows_map(&qp->windows, &qp->engine->lock, file);
-        close(file);
-    }
-}
-
-static void on_ready(struct source *source)
-{
-    struct qp *qp = OWNER(source, struct qp, source);
-    if (qp->mapping)
-        read_doorbell(qp);
-    emb_engine_on_doorbell(qp);
-}
-
-int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint64_t first_stamp)
-{
-    qp->mapping = mapping;
-    int status = emb_source_open(&qp->source, fd, on_ready);
-    if (status)
-        return status;
-    emb_lock(&qp->engine->lock);
-    if (mapping) {
-        emb_ring_init(&qp->ring, mapping, is_connector, first_stamp);
-        emb_windows_init(&qp->windows, mapping, is_connector);
-        emb_source_expect(&qp->source, EPOLLIN);
-    } else {
-        status = emb_tcp_init(&qp->tcp, fd, first_stamp);
-    }
-    if (!status) {
-        qp->wire = mapping ? BY_RING : BY_TCP;
-        qp->visit_cost = mapping ? 1 : SOCKET_VISIT_COST;
-        if (qp->state == IBV_QPS_ERR)
-            say_closed(qp, 0, IBV_WC_SUCCESS);
-        emb_qp_transmit(qp);
-        emb_engine_schedule(qp);
-    }
-    emb_unlock(&qp->engine->lock);
-    return status;
-}
-
-void emb_qp_detach(struct qp *qp)
-{
-    emb_source_close(&qp->source);
-    emb_windows_unmap_all(&qp->windows, &qp->engine->lock);
-    if (qp->mapping)
-        emb_ring_unmap(qp->mapping);
-    if (qp->wire == BY_TCP)
-        emb_tcp_free(&qp->tcp);
 }
 
 void emb_qp_stop(struct qp *qp, bool drains)

@@ -184,7 +184,8 @@ static int create(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *attr)
     configure(qp, attr);
     int status = allocate_queues(qp);
     if (!status && attr->qp_type == IBV_QPT_UD)
-        status = emb_datagram_open(qp, &id->route.addr.src_storage, attr->source_qpn);
+        status =
+            emb_datagram_open(qp, &id->route.addr.src_storage, attr->source_qpn, emb_qp_on_ready);
     if (status) {
         free_qp(qp);
         return status;

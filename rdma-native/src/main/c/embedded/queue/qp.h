@@ -1,12 +1,16 @@
 /*
- * A queue pair. Its engine's lock guards all that changes.
+ * A queue pair. Its engine's lock guards all that changes. Each file calls only those below it:
  *
  *   qp.c         creation, attributes and destruction
  *   post.c       checks and queues the caller's requests
- *   link.c       moves records between the wire and the two roles; errors; sleep
- *   requester.c  sends requests and completes them
- *   responder.c  executes the peer's requests
+ *   attach.c     gives it a wire, and answers the doorbell
+ *   engine.c     chooses which queue pairs to visit
+ *   link.c       one visit: moves records between the wire and the two roles; sleep
  *   datagram.c   sends and receives for UD
+ *   requester.c  sends requests, or copies from a mapped window, and finds which are done
+ *   responder.c  executes the peer's requests
+ *   complete.c   completes requests and receives; the error state, which completes them all
+ *   output.c     writes records to either wire
  */
 #ifndef EMB_QP_H
 #define EMB_QP_H
@@ -203,6 +207,8 @@ int emb_qp_make_ready(struct qp *qp, const struct negotiated_params *negotiated)
 /* Takes over `fd` and `mapping`. Without a mapping, `fd` carries the records itself. */
 int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint64_t first_stamp);
 void emb_qp_detach(struct qp *qp);
+/* What the progress thread calls for its socket. */
+void emb_qp_on_ready(struct source *source);
 /* Moves it to the error state, after delivering what the peer had published if `drains`. */
 void emb_qp_stop(struct qp *qp, bool drains);
 
@@ -217,6 +223,10 @@ enum sleep_result emb_qp_try_sleep(struct qp *qp);
 void emb_qp_wake(struct qp *qp);
 bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload);
 enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload);
+/* Sends the peer the counters alone. */
+void emb_qp_report(struct qp *qp);
+void emb_qp_say_closed(struct qp *qp, uint32_t sequence, enum ibv_wc_status status);
+void emb_qp_flush_wire(struct qp *qp);
 void emb_qp_fail(struct qp *qp);
 /* Fails it, and tells the peer that its request `sequence` ended with `status`. */
 void emb_qp_fail_request(struct qp *qp, uint32_t sequence, enum ibv_wc_status status);
@@ -239,6 +249,7 @@ static inline bool emb_qp_advance(struct qp *qp)
 
 bool emb_requester_step(struct qp *qp);
 void emb_requester_retire(struct qp *qp);
+void emb_requester_complete_oldest(struct qp *qp, enum ibv_wc_status status);
 void emb_requester_flush(struct qp *qp);
 void emb_requester_check_timer(struct qp *qp);
 /* These two return false if the peer broke the protocol. */

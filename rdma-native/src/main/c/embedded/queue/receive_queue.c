@@ -149,19 +149,7 @@ int emb_get_srq_num(struct ibv_srq *srq, uint32_t *number)
     return 0;
 }
 
-int emb_destroy_srq(struct ibv_srq *verbs)
+void emb_srq_hide(const struct srq *srq)
 {
-    struct srq *srq = srq_of(verbs);
-    if (srq->users)
-        return -EBUSY;
-    emb_number_release(&shared_queues, verbs->handle);
-    emb_engines_quiesce();
-    if (srq->xrcd) {
-        srq->xrcd->users--;
-        srq->cq->users--;
-    }
-    pd_of(verbs->pd)->users--;
-    free(srq->queue.entries);
-    emb_object_free(srq);
-    return 0;
+    emb_number_release(&shared_queues, srq->verbs.handle);
 }

@@ -56,6 +56,8 @@ static inline bool emb_srq_take(struct srq *srq, struct receive *receive)
 
 /* The result is good for as long as the caller holds an engine or the device. */
 struct srq *emb_xrc_find(const struct xrcd *xrcd, uint32_t number);
+/* Keeps emb_xrc_find from finding it. */
+void emb_srq_hide(const struct srq *srq);
 
 int emb_open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr,
                   struct ibv_xrcd **xrcd);
@@ -63,7 +65,6 @@ int emb_close_xrcd(struct ibv_xrcd *xrcd);
 int emb_create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr,
                       struct ibv_srq **srq);
 int emb_get_srq_num(struct ibv_srq *srq, uint32_t *number);
-int emb_destroy_srq(struct ibv_srq *srq);
 int emb_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 
 #endif

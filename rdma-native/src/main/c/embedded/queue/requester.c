@@ -14,18 +14,16 @@ enum {
 static const struct {
     uint8_t kind;
     uint8_t flags;
-    uint8_t completion;
 } OPERATIONS[] = {
-    [IBV_WR_SEND] = {RECORD_SEND, 0, IBV_WC_SEND},
-    [IBV_WR_SEND_WITH_IMM] = {RECORD_SEND, RECORD_LONG | RECORD_IMMEDIATE, IBV_WC_SEND},
-    [IBV_WR_RDMA_WRITE] = {RECORD_WRITE, RECORD_LONG, IBV_WC_RDMA_WRITE},
-    [IBV_WR_RDMA_WRITE_WITH_IMM] = {RECORD_WRITE, RECORD_LONG | RECORD_IMMEDIATE,
-                                    IBV_WC_RDMA_WRITE},
-    [IBV_WR_RDMA_READ] = {RECORD_READ, RECORD_LONG, IBV_WC_RDMA_READ},
-    [IBV_WR_ATOMIC_FETCH_AND_ADD] = {RECORD_FETCH_ADD, RECORD_LONG, IBV_WC_FETCH_ADD},
-    [IBV_WR_ATOMIC_CMP_AND_SWP] = {RECORD_COMPARE_SWAP, RECORD_LONG, IBV_WC_COMP_SWAP},
-    [IBV_WR_LOCAL_INV] = {0, 0, IBV_WC_LOCAL_INV},
-    [IBV_WR_BIND_MW] = {0, 0, IBV_WC_BIND_MW},
+    [IBV_WR_SEND] = {RECORD_SEND, 0},
+    [IBV_WR_SEND_WITH_IMM] = {RECORD_SEND, RECORD_LONG | RECORD_IMMEDIATE},
+    [IBV_WR_RDMA_WRITE] = {RECORD_WRITE, RECORD_LONG},
+    [IBV_WR_RDMA_WRITE_WITH_IMM] = {RECORD_WRITE, RECORD_LONG | RECORD_IMMEDIATE},
+    [IBV_WR_RDMA_READ] = {RECORD_READ, RECORD_LONG},
+    [IBV_WR_ATOMIC_FETCH_AND_ADD] = {RECORD_FETCH_ADD, RECORD_LONG},
+    [IBV_WR_ATOMIC_CMP_AND_SWP] = {RECORD_COMPARE_SWAP, RECORD_LONG},
+    [IBV_WR_LOCAL_INV] = {0, 0},
+    [IBV_WR_BIND_MW] = {0, 0},
 };
 
 static bool is_local(const struct request *request)
@@ -38,33 +36,9 @@ static bool wants_reply(const struct request *request)
     return OPERATIONS[request->opcode].kind >= RECORD_READ;
 }
 
-static void complete_oldest(struct qp *qp, enum ibv_wc_status status)
-{
-    struct requester *queue = &qp->requester;
-    const struct request *request = request_at(qp, queue->retired++);
-    if (status == IBV_WC_SUCCESS && !(request->flags & IBV_SEND_SIGNALED))
-        return;
-    struct ibv_wc wc = {.wr_id = request->wr_id, .status = status, .qp_num = qp->verbs.qp_num};
-    if (status == IBV_WC_SUCCESS) {
-        wc.opcode = OPERATIONS[request->opcode].completion;
-        wc.byte_len = request->length;
-    }
-    struct slot_release release = {&queue->released, queue->retired};
-    qp->lost_completion |= !emb_cq_add(cq_of(qp->verbs.send_cq), qp->engine, &wc, release);
-}
-
-void emb_requester_flush(struct qp *qp)
-{
-    struct requester *queue = &qp->requester;
-    while (queue->retired != queue->posted)
-        complete_oldest(qp, IBV_WC_WR_FLUSH_ERR);
-    queue->next = queue->posted;
-    queue->retry_ns = 0;
-}
-
 static void fail_oldest(struct qp *qp, enum ibv_wc_status status)
 {
-    complete_oldest(qp, status);
+    emb_requester_complete_oldest(qp, status);
     emb_qp_fail(qp);
 }
 
@@ -81,7 +55,7 @@ void emb_requester_retire(struct qp *qp)
         if (queue->retired == queue->next ||
             !(request->is_done || (is_executed && !wants_reply(request))))
             return;
-        complete_oldest(qp, IBV_WC_SUCCESS);
+        emb_requester_complete_oldest(qp, IBV_WC_SUCCESS);
     }
 }
 

@@ -16,41 +16,6 @@ static struct target find_target(const struct qp *qp, uint32_t srq_number)
     return (struct target){srq ? srq->verbs.pd : NULL, srq};
 }
 
-bool emb_responder_take_receive(struct qp *qp, struct srq *srq)
-{
-    struct responder *state = &qp->responder;
-    state->has_receive = srq ? emb_srq_take(srq, &state->receive)
-                             : emb_receive_queue_take(&qp->receives, &state->receive);
-    return state->has_receive;
-}
-
-void emb_responder_complete(struct qp *qp, struct ibv_wc *wc)
-{
-    struct responder *state = &qp->responder;
-    struct cq *cq = cq_of(qp->verbs.recv_cq);
-    state->has_receive = false;
-    state->received_bytes = 0;
-    if (qp->xrcd) {
-        struct srq *srq = emb_xrc_find(qp->xrcd, state->srq_number);
-        if (!srq)
-            return;
-        cq = srq->cq;
-    }
-    wc->wr_id = state->receive.wr_id;
-    wc->qp_num = qp->verbs.qp_num;
-    qp->lost_completion |= !emb_cq_add(cq, qp->engine, wc, (struct slot_release){0});
-}
-
-void emb_responder_flush(struct qp *qp)
-{
-    struct responder *state = &qp->responder;
-    state->reply_count = 0;
-    state->owes_not_ready = false;
-    state->refusal = IBV_WC_SUCCESS;
-    while (state->has_receive || emb_responder_take_receive(qp, NULL))
-        emb_responder_complete(qp, &(struct ibv_wc){.status = IBV_WC_WR_FLUSH_ERR});
-}
-
 static void refuse(struct qp *qp, enum ibv_wc_status status)
 {
     qp->responder.refusal = status;

@@ -4,6 +4,8 @@
 #include "embedded/queue/engine.h"
 #include "embedded/queue/qp.h"
 
+#include <stdlib.h>
+
 static void hide(const struct grant *grant)
 {
     emb_key_hide(&grant->entry);
@@ -47,5 +49,22 @@ int emb_dealloc_mw(struct ibv_mw *mw)
         memory_window->region->memory_windows--;
     pd_of(mw->pd)->users--;
     emb_object_free(memory_window);
+    return 0;
+}
+
+int emb_destroy_srq(struct ibv_srq *verbs)
+{
+    struct srq *srq = srq_of(verbs);
+    if (srq->users)
+        return -EBUSY;
+    emb_srq_hide(srq);
+    emb_engines_quiesce();
+    if (srq->xrcd) {
+        srq->xrcd->users--;
+        srq->cq->users--;
+    }
+    pd_of(verbs->pd)->users--;
+    free(srq->queue.entries);
+    emb_object_free(srq);
     return 0;
 }

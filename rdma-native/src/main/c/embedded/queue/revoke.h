@@ -1,6 +1,6 @@
 /*
- * Destroys regions and memory windows, under the device lock. A key is dead once it has left the
- * table and every engine's lock has been released once, so these wait for that.
+ * Destroys regions, memory windows and shared queues, under the device lock. A key or a number is
+ * dead once it has left its table and every engine's lock has been released once, so these wait.
  */
 #ifndef EMB_REVOKE_H
 #define EMB_REVOKE_H
@@ -9,5 +9,6 @@
 
 int emb_dereg_mr(struct ibv_mr *mr);
 int emb_dealloc_mw(struct ibv_mw *mw);
+int emb_destroy_srq(struct ibv_srq *srq);
 
 #endif
