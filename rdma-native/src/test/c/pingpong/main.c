@@ -1,7 +1,9 @@
 /*
  * Measures the embedded device alone, between two processes that spin on the function table:
  *
- *   pingpong latency|stream|read|write BYTES MILLISECONDS [tcp]
+ *   pingpong latency|stream|read|pull|write BYTES MILLISECONDS [tcp]
+ *
+ * "pull" READs shareable memory through a memory window, which the reader maps.
  */
 #include "support/requests.h"
 
@@ -16,6 +18,7 @@ enum {
     CHAIN = 16,
     TRANSFERS = 4,
     BATCH = 32,
+    ARENA_SEED = 2,
     MAX_SAMPLES = 1 << 22,
     INLINE_BYTES = 128
 };
@@ -115,8 +118,25 @@ static bool poll_once(struct peer *peer, bool echoes)
     return true;
 }
 
-static void serve(int to_client, bool echoes)
+/* Returns the request that binds a read-only memory window over new shareable memory. */
+static struct ibv_send_wr *new_arena(struct ibv_pd *pd)
 {
+    struct ibv_send_wr *bind = new_request(IBV_WR_BIND_MW, 0, (struct ibv_sge){0});
+    struct ibv_mr *mr;
+    void *memory;
+    CHECK_OK(vf_shareable_map(size_bytes, &memory));
+    fill_pattern(memory, size_bytes, ARENA_SEED);
+    CHECK_OK(verbs->reg_mr(pd, memory, size_bytes, IBV_ACCESS_MW_BIND, &mr));
+    CHECK_OK(verbs->alloc_mw(pd, IBV_MW_TYPE_2, &bind->bind_mw.mw));
+    bind->bind_mw.rkey = ibv_inc_rkey(bind->bind_mw.mw->rkey);
+    bind->bind_mw.bind_info =
+        (struct ibv_mw_bind_info){mr, (uintptr_t)memory, size_bytes, IBV_ACCESS_REMOTE_READ};
+    return bind;
+}
+
+static void serve(int to_client, const char *mode)
+{
+    bool echoes = strcmp(mode, "latency") == 0;
     struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP, &test_address);
     CHECK_EQ(write(to_client, &listener->route.addr.src_storage, sizeof test_address),
              sizeof test_address);
@@ -124,10 +144,19 @@ static void serve(int to_client, bool echoes)
         new_peer(expect_cm_event(listener->channel, RDMA_CM_EVENT_CONNECT_REQUEST).id);
     struct rdma_conn_param param = usual_param();
     struct ibv_mr offer = {.addr = peer.outbound->addr, .rkey = peer.outbound->rkey};
+    struct ibv_send_wr *bind = strcmp(mode, "pull") == 0 ? new_arena(peer.outbound->pd) : NULL,
+                       *bad;
+    if (bind)
+        offer =
+            (struct ibv_mr){.addr = bind->bind_mw.bind_info.mr->addr, .rkey = bind->bind_mw.rkey};
     param.private_data = &offer;
     param.private_data_len = sizeof offer;
     CHECK_OK(verbs->accept(peer.id, &param));
     expect_cm_event(listener->channel, RDMA_CM_EVENT_ESTABLISHED);
+    if (bind) {
+        CHECK_OK(verbs->post_send(peer.id->qp, bind, &bad));
+        post_chain(&peer, IBV_WR_SEND, 1);
+    }
     struct rdma_cm_event *event;
     for (unsigned polls = 1; poll_once(&peer, echoes); polls++)
         if (polls % (1 << 16) == 0 && verbs->get_cm_event(listener->channel, &event) == 0)
@@ -188,28 +217,35 @@ static void drive(int from_server, const char *mode, long duration_ms)
     param = expect_cm_event(id->channel, RDMA_CM_EVENT_ESTABLISHED).param.conn;
     memcpy(&peer.remote, param.private_data, sizeof peer.remote);
 
+    /* The server says when its memory window is bound. */
+    bool pulls = strcmp(mode, "pull") == 0;
+    while (pulls && !peer.received)
+        CHECK(poll_once(&peer, false));
+
     uint64_t end_ns = now_ns() + (uint64_t)duration_ms * 1000000;
     if (strcmp(mode, "latency") == 0)
         measure_latency(&peer, end_ns);
     else if (strcmp(mode, "stream") == 0)
         measure_rate(&peer, IBV_WR_SEND, end_ns);
     else
-        measure_rate(&peer, strcmp(mode, "read") == 0 ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
+        measure_rate(&peer, strcmp(mode, "write") == 0 ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,
                      end_ns);
+    CHECK(!pulls || !peer.sent || has_pattern(peer.outbound->addr, size_bytes, ARENA_SEED));
     CHECK_OK(verbs->disconnect(id));
 }
 
 static bool is_mode(const char *text)
 {
     return !strcmp(text, "latency") || !strcmp(text, "stream") || !strcmp(text, "read") ||
-           !strcmp(text, "write");
+           !strcmp(text, "pull") || !strcmp(text, "write");
 }
 
 int main(int argc, char **argv)
 {
     bool forces_tcp = argc == 5 && strcmp(argv[4], "tcp") == 0;
     if (argc != 4 + forces_tcp || !is_mode(argv[1]) || atoi(argv[2]) < 1 || atol(argv[3]) < 1) {
-        fprintf(stderr, "usage: pingpong latency|stream|read|write BYTES MILLISECONDS [tcp]\n");
+        fprintf(stderr,
+                "usage: pingpong latency|stream|read|pull|write BYTES MILLISECONDS [tcp]\n");
         return 2;
     }
     size_bytes = (uint32_t)atoi(argv[2]);
@@ -222,7 +258,7 @@ int main(int argc, char **argv)
     CHECK_GE(server, 0);
     close(ends[server != 0]);
     if (server == 0) {
-        serve(ends[1], strcmp(argv[1], "latency") == 0);
+        serve(ends[1], argv[1]);
         _exit(0);
     }
     drive(ends[0], argv[1], atol(argv[3]));
