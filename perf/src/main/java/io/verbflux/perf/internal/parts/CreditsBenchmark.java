@@ -39,7 +39,7 @@ public class CreditsBenchmark {
     }
 
     private void pass(Credits from, Credits to, boolean backlog) {
-        from.stampData(header, FrameDescriptor.TYPE_MESSAGES, from.streamCredits(0), 0, backlog);
+        from.stampMessages(header, from.streamCredits(0), backlog);
         to.accept(header, 0, 0);
         to.inWindow(0).free(1);
         to.refresh();

@@ -64,7 +64,7 @@ final class SessionPair {
                     i -> new UnsafeBuffer(BufferUtil.allocateDirectAligned(FrameDescriptor.BUFFER_BYTES, 64)
                             .slice()));
             NegotiatedParams params = Defaults.params(client);
-            BufferPool pool = new BufferPool(params.payloadBytes(), new BufferBudget(16 << 20));
+            BufferPool pool = new BufferPool(params.payloadBytes(), Defaults.budget());
             session = new Session(
                     this,
                     new Lifecycle(ConnectionState.HANDSHAKING),

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.buffer;
 
 import io.verbflux.core.Encoder;
 import io.verbflux.core.ResourceLimitException;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.agrona.BufferUtil;
@@ -21,8 +22,24 @@ public class BufferClaim extends UnsafeBuffer {
 
     private static final byte[] EMPTY = {};
 
+    private static final byte IDLE = 0;
+    private static final byte ENCODING = 1;
+
+    /** The encoder has learnt where the view is, so that it must stay there. */
+    private static final byte LOCATED = 2;
+
+    private static final byte ON_COPY = 3;
+
     private final Oversize oversize;
-    private boolean busy;
+    private byte state = IDLE;
+
+    /** Weak, so that it is reused from message to message and yet an idle connection holds none. */
+    private @Nullable WeakReference<byte[]> heapCopy;
+
+    /** While the view is on a copy: that copy, and the bytes that it stands for. */
+    private byte[] copy = EMPTY;
+
+    private @Nullable UnsafeBuffer original;
 
     /** What encoders get in place of this view, while Agrona checks no bounds. */
     private @Nullable CodecBuffer checked;
@@ -46,12 +63,12 @@ public class BufferClaim extends UnsafeBuffer {
     }
 
     public final boolean isBusy() {
-        return busy;
+        return state != IDLE;
     }
 
     /** An encoder that sends would write over its own message. */
     public final void checkNotNested() {
-        if (busy) {
+        if (isBusy()) {
             throw new IllegalStateException("an encoder tried to send a message. Send before or after encoding.");
         }
     }
@@ -81,19 +98,25 @@ public class BufferClaim extends UnsafeBuffer {
     /** Lets go of the last message's memory. */
     protected final void forget() {
         wrap(EMPTY);
+        copy = EMPTY;
     }
 
     /** The view must be on {@code min(maxLength, limit)} bytes. */
     protected final <T> int encodeInPlace(T value, Encoder<? super T> encoder, int maxLength, int limit) {
         int room = capacity;
         int length;
-        busy = true;
+        boolean isOnCopy;
+        state = ENCODING;
         try {
             length = DirectBuffer.SHOULD_BOUNDS_CHECK ? encoder.encode(value, this, 0) : encodeChecked(value, encoder);
         } catch (IndexOutOfBoundsException e) {
             throw maxLength > limit ? oversize.of(maxLength, limit) : outOfBounds(encoder, maxLength, e);
         } finally {
-            busy = false;
+            isOnCopy = state == ON_COPY;
+            state = IDLE;
+        }
+        if (isOnCopy) {
+            copyBack(length);
         }
         if (length < 0 || length > room) {
             throw length >= 0 && length <= maxLength
@@ -107,13 +130,66 @@ public class BufferClaim extends UnsafeBuffer {
         if (checked == null) {
             checked = new CodecBuffer();
         }
+        state = LOCATED;
         return checked.encode(value, encoder, this);
+    }
+
+    /** Many serializers write only to arrays. One that first asks for the array gets one, at the cost of a copy. */
+    @Override
+    public final byte[] byteArray() {
+        moveToHeap();
+        return byteArray;
+    }
+
+    @Override
+    public final long addressOffset() {
+        locate();
+        return addressOffset;
+    }
+
+    @Override
+    public final @Nullable ByteBuffer byteBuffer() {
+        locate();
+        return super.byteBuffer();
+    }
+
+    private void locate() {
+        if (state == ENCODING) {
+            state = LOCATED;
+        }
+    }
+
+    private void moveToHeap() {
+        if (state != ENCODING || byteArray != null) {
+            return;
+        }
+        state = LOCATED;
+        int room = capacity;
+        byte[] array = heapCopy == null ? null : heapCopy.get();
+        if (array == null || array.length < room) {
+            array = new byte[BufferPool.longCapacity(room)];
+            heapCopy = new WeakReference<>(array);
+        }
+        original = original != null ? original : new UnsafeBuffer(EMPTY);
+        original.wrap(this, 0, room);
+        getBytes(0, array, 0, room);
+        wrap(array, 0, room);
+        copy = array;
+        state = ON_COPY;
+    }
+
+    private void copyBack(int length) {
+        UnsafeBuffer target = Objects.requireNonNull(original);
+        target.putBytes(0, copy, 0, Math.max(0, Math.min(length, target.capacity())));
+        target.wrap(EMPTY);
+        copy = EMPTY;
     }
 
     /** The view moves with a store to its address, where {@code wrap} would take dozens of instructions. */
     @Override
     public final int wrapAdjustment() {
-        ByteBuffer direct = byteBuffer();
+        moveToHeap();
+        ByteBuffer direct = super.byteBuffer();
         if (byteArray != null) {
             return (int) (addressOffset - BufferUtil.ARRAY_BASE_OFFSET);
         }
@@ -122,8 +198,8 @@ public class BufferClaim extends UnsafeBuffer {
 
     @Override
     public final void putBytes(int index, DirectBuffer source, int sourceIndex, int length) {
-        byte[] from = source.byteArray();
         long fromOffset = source.addressOffset() + sourceIndex;
+        byte[] from = source.byteArray();
         if (isShortCopy(from, fromOffset, index, length)) {
             source.boundsCheck(sourceIndex, length);
             ShortCopy.copy(from, fromOffset, byteArray, addressOffset + index, length);
