@@ -5,6 +5,7 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_B
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferList;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +20,12 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     private final int payloadBytes;
     private final int maxMessageBytes;
     private final BufferList buffers = new BufferList();
+
+    /** How many messages were begun, and under the lock how many of them have been added or given up. */
+    private final AtomicInteger begun = new AtomicInteger();
+
+    private int finished;
+    private boolean cleared;
 
     private volatile boolean sealed;
     private volatile boolean hasBuffers;
@@ -40,7 +47,7 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         return hasBuffers;
     }
 
-    /** Takes no more messages, not even those that are being encoded. */
+    /** Takes no more messages, but for those that are being encoded. */
     void seal() {
         lock();
         sealed = true;
@@ -50,9 +57,46 @@ final class ConcurrentOutboundBuffer extends SpinLock {
 
     /** Returns the message's length, or {@link OutboundBuffer#SEALED}. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        if (sealed) {
-            return OutboundBuffer.SEALED;
+        begun.getAndIncrement();
+        int length = OutboundBuffer.SEALED;
+        try {
+            length = sealed ? OutboundBuffer.SEALED : encodeAndAdd(value, encoder, maxLength);
+            return length;
+        } finally {
+            if (length == OutboundBuffer.SEALED) {
+                giveUp();
+            }
         }
+    }
+
+    private void giveUp() {
+        lock();
+        finished++;
+        unlock();
+        if (sealed) {
+            host.wake();
+        }
+    }
+
+    /** Whether a message that was begun before the seal is still to come. If so, the host will be woken. */
+    boolean isAwaited() {
+        if (!sealed) {
+            return false;
+        }
+        lock();
+        boolean awaited = !cleared && finished != begun.get();
+        unlock();
+        return awaited;
+    }
+
+    /** Refuses even the messages that are being encoded. */
+    void refuseAll() {
+        lock();
+        cleared = true;
+        unlock();
+    }
+
+    private <T> int encodeAndAdd(T value, Encoder<? super T> encoder, int maxLength) {
         Scratch scratch = Scratch.ofThisThread();
         scratch.checkNotNested();
         int room = Math.min(maxLength, maxMessageBytes);
@@ -89,7 +133,7 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         boolean first;
         lock();
         try {
-            if (sealed) {
+            if (cleared) {
                 return OutboundBuffer.SEALED;
             }
             if (longMessage != null) {
@@ -97,6 +141,7 @@ final class ConcurrentOutboundBuffer extends SpinLock {
             } else {
                 frameFor(length).appendMessage(shortMessage, length);
             }
+            finished++;
             first = !hasBuffers;
             if (first) {
                 hasBuffers = true;

@@ -58,7 +58,7 @@ final class OutboundBuffer {
         this.concurrent = new ConcurrentOutboundBuffer(host, open, memory, payloadBytes, maxMessageBytes);
     }
 
-    /** Takes no more messages. Any thread may call. */
+    /** Takes no more messages, but for those that are being encoded. Any thread may call. */
     void seal() {
         concurrent.seal();
     }
@@ -173,6 +173,11 @@ final class OutboundBuffer {
         return appendedMessages() == framedMessages && !concurrent.hasBuffers();
     }
 
+    /** Whether nothing waits, and nothing that was begun before a seal is still to come. */
+    boolean isSettled() {
+        return !concurrent.isAwaited() && isEmpty();
+    }
+
     boolean isInPlace() {
         return isInPlace;
     }
@@ -209,6 +214,7 @@ final class OutboundBuffer {
             framing.postClaimed(0, 0, false);
         }
         closeFrame(false);
+        concurrent.refuseAll();
         concurrent.drainTo(closed);
         for (Buffer buffer; (buffer = closed.poll()) != null; ) {
             memory.give(buffer);

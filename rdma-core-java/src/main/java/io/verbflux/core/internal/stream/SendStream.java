@@ -297,7 +297,7 @@ public final class SendStream {
     }
 
     boolean hasBacklog() {
-        return !outbound.isEmpty() || framing.firstUnreleased() != Long.MAX_VALUE;
+        return !outbound.isSettled() || framing.firstUnreleased() != Long.MAX_VALUE;
     }
 
     /** Whether the peer's device holds every message that was taken. */
