@@ -13,6 +13,8 @@ module io.verbflux.core {
             io.verbflux;
     exports io.verbflux.core.internal.eventloop to
             io.verbflux;
+    exports io.verbflux.core.internal.multiplex to
+            io.verbflux;
     exports io.verbflux.core.internal.rma to
             io.verbflux;
     exports io.verbflux.core.internal.runtime to

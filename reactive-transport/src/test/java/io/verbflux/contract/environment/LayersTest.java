@@ -34,7 +34,7 @@ class LayersTest {
             List.of("eventloop"),
             List.of("counters"),
             List.of("stream", "verbs"),
-            List.of("rma"),
+            List.of("rma", "multiplex"),
             List.of("runtime"),
             List.of("connection", "datagram"));
 

@@ -53,8 +53,6 @@ public final class Ending implements CloseProtocol {
     private boolean closesAtOnce;
     private byte[] closeBody = ControlFrames.NO_BODY;
 
-    private boolean droppedInput;
-
     private boolean peerEnded;
     private boolean peerClosed;
     private @Nullable String peerFailure;
@@ -195,7 +193,6 @@ public final class Ending implements CloseProtocol {
 
     @Override
     public void discardInput(Supplier<RuntimeException> reason) {
-        droppedInput = true;
         input.discard(reason);
         host.wake();
     }
@@ -206,8 +203,8 @@ public final class Ending implements CloseProtocol {
         if (reason == null || host.isHandlerWorking()) {
             return;
         }
-        if (!droppedInput && !ownDispatcher.hasSubscriber()) {
-            discardInput(reason);
+        if (input.discardUnwanted(reason)) {
+            host.wake();
         }
         if (!skipsEnd() && !peerEnded && !input.hasSubscriber()) {
             tellPeer(ControlFrame.FLAG_NOT_READING);

@@ -278,6 +278,10 @@ final class ReceiveStream {
         return discarding || (parked.isEmpty() && (longMessages == null || longMessages.first() == null));
     }
 
+    boolean isDiscarding() {
+        return discarding;
+    }
+
     boolean hasSubscriber() {
         return dispatcher.hasSubscriber();
     }

@@ -1,6 +1,7 @@
 package io.verbflux.core.internal.stream;
 
 import java.util.Arrays;
+import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -56,6 +57,14 @@ final class ReceiveStreams {
     /** Any thread may call. */
     void mute() {
         direct().forEach(ReceiveStream::mute);
+    }
+
+    /** Discards those that have no subscriber, and returns whether there was a new one. */
+    boolean discardUnwanted(Supplier<RuntimeException> reason) {
+        List<ReceiveStream> unwanted = direct().filter(stream -> !stream.isDiscarding() && !stream.hasSubscriber())
+                .toList();
+        unwanted.forEach(stream -> stream.discard(reason.get()));
+        return !unwanted.isEmpty();
     }
 
     void discard(Supplier<RuntimeException> reason) {

@@ -36,9 +36,7 @@ public final class SendDemand implements ValueSink {
     /** Guarded by the stream. */
     boolean refused;
 
-    /** The loop's: how many of the stream's messages were appended when it paused, and when it completed. */
-    long pausedAt;
-
+    /** The loop's: how many of the stream's messages were appended when it completed. */
     long completedAt;
 
     /** The loop's: the position in the send queue by which the peer's device holds them. */

@@ -19,6 +19,14 @@ import org.jspecify.annotations.Nullable;
 
 /** The sending side of a stream: it takes messages, resumes the sends that feed it, and completes them. */
 public final class SendStream {
+    /** What writes to a stream without being a send, and yet counts as one when the connection ends. The loop calls. */
+    public interface Work {
+        boolean isRunning();
+
+        /** Its grace is over, or the connection has ended. */
+        void cut(Throwable cause);
+    }
+
     private final Host host;
     private final Framing framing;
     private final OutboundMemory memory;
@@ -44,6 +52,11 @@ public final class SendStream {
     private volatile boolean unfinished;
 
     private final ArrayDeque<SendDemand> paused = new ArrayDeque<>(1);
+
+    /** The position after what waited when the first of them came to be first, or -1. */
+    private long turnAt = -1;
+
+    private @Nullable Work work;
 
     /** Sends whose publishers have completed: first until their messages have left, and then until they have arrived. */
     private final ArrayDeque<SendDemand> leaving = new ArrayDeque<>(1);
@@ -110,8 +123,38 @@ public final class SendStream {
 
     /** Takes the message, room or not. Returns false if the stream is ending. Throws what the encoder throws. */
     public <T> boolean write(T value, Encoder<? super T> encoder) {
-        return (closing == null || host.inLoop())
-                && outbound.append(value, encoder, BufferClaim.maxLength(value, encoder)) != OutboundBuffer.SEALED;
+        return (closing == null || host.inLoop()) && append(value, encoder);
+    }
+
+    /** As {@link #write}, for {@link Work} that is running, and so may go on while the stream is closing. */
+    public <T> boolean append(T value, Encoder<? super T> encoder) {
+        return outbound.append(value, encoder, BufferClaim.maxLength(value, encoder)) != OutboundBuffer.SEALED;
+    }
+
+    /** Sets how much may wait in a stream that is writable: 64 KiB at first. */
+    public void setHighWater(int bytes) {
+        writability.setHighWater(bytes);
+    }
+
+    /** Has a graceful end wait for that work. The loop calls. */
+    public void keepOpenFor(Work running) {
+        work = running;
+    }
+
+    /** That work has stopped running. */
+    public void onWorkDone() {
+        if (closing != null) {
+            host.wake();
+        }
+    }
+
+    /** Whether it takes no new send. */
+    public boolean isClosing() {
+        return closing != null || refusal != null;
+    }
+
+    public boolean inLoop() {
+        return host.inLoop();
     }
 
     /** The memory of the messages that the peer does not have yet. */
@@ -135,7 +178,7 @@ public final class SendStream {
 
     /** Whether any send that was taken has yet to end. */
     synchronized boolean hasSends() {
-        return sends.stream().anyMatch(send -> !send.refused);
+        return (work != null && work.isRunning()) || sends.stream().anyMatch(send -> !send.refused);
     }
 
     /** Takes no more messages, for the reason that it is closing. */
@@ -192,7 +235,8 @@ public final class SendStream {
         unfinished = false;
     }
 
-    void execute(Runnable task) {
+    /** Runs the task on the loop, later. */
+    public void execute(Runnable task) {
         host.execute(task);
     }
 
@@ -219,7 +263,7 @@ public final class SendStream {
         hasNoticed = false;
         outbound.absorb();
         for (SendDemand send; (send = noticedPauses.poll()) != null; ) {
-            pause(send);
+            paused.add(send);
         }
         for (SendDemand send; (send = noticedCompletions.poll()) != null; ) {
             send.completedAt = outbound.appendedMessages();
@@ -227,23 +271,23 @@ public final class SendStream {
         }
     }
 
-    private void pause(SendDemand send) {
-        send.pausedAt = outbound.appendedMessages();
-        paused.add(send);
-    }
-
-    /** A send is resumed when there is room, and at the latest when all that was in front of it has left. */
+    /** Sends are resumed in turn: when there is room, and at the latest when all that waited has left. */
     private boolean tryResume(boolean alone) {
         for (int left = paused.size(); left > 0; left--) {
             SendDemand send = paused.element();
-            if (send.isLive() && send.pausedAt > leftMessages() && !send.isWritable()) {
-                return false;
+            if (send.isLive() && !send.isWritable()) {
+                outbound.absorb();
+                turnAt = turnAt < 0 ? outbound.appendedMessages() : turnAt;
+                if (turnAt > leftMessages()) {
+                    return false;
+                }
             }
+            turnAt = -1;
             paused.remove();
             if (send.isLive() && send.waitsForBudget()) {
                 paused.add(send);
             } else if (send.isLive()) {
-                resume(send, alone);
+                resume(send, alone && paused.isEmpty());
                 return true;
             }
         }
@@ -254,8 +298,7 @@ public final class SendStream {
         outbound.setOwnTurn(true);
         try {
             if (send.resume((long) (alone ? Protocol.FRAMES_PER_PUMP : 1) * payloadBytes)) {
-                outbound.absorb();
-                pause(send);
+                paused.add(send);
             }
         } finally {
             outbound.setOwnTurn(false);
@@ -319,7 +362,7 @@ public final class SendStream {
      */
     public boolean cutPublishers() {
         Supplier<RuntimeException> reason = Objects.requireNonNull(refusal);
-        boolean cut = false;
+        boolean cut = cutWork(reason);
         for (SendDemand send : snapshot()) {
             cut |= !send.isPublisherDone() && send.end(reason.get());
         }
@@ -344,11 +387,19 @@ public final class SendStream {
         }
         Set<SendDemand> failing = snapshot();
         arriving.forEach(failing::remove);
-        boolean told = false;
+        boolean told = cutWork(reason);
         for (SendDemand send : failing) {
             told |= send.end(reason.get());
         }
         return told;
+    }
+
+    private boolean cutWork(Supplier<RuntimeException> reason) {
+        boolean running = work != null && work.isRunning();
+        if (work != null) {
+            work.cut(reason.get());
+        }
+        return running;
     }
 
     private synchronized Set<SendDemand> snapshot() {

@@ -9,12 +9,12 @@ import org.jspecify.annotations.Nullable;
  * it.
  */
 final class Writability {
-    private static final int HIGH_WATER_BYTES = 64 << 10;
     private static final long NO_TURN = -1;
 
     private final Host host;
     private final OutboundMemory memory;
 
+    private volatile int highWaterBytes = 64 << 10;
     private volatile boolean wasRefused;
     private final AtomicBoolean hasTurn = new AtomicBoolean();
     private volatile @Nullable Runnable listener;
@@ -32,9 +32,14 @@ final class Writability {
         listener = onWritable;
     }
 
+    /** Any thread may call. */
+    void setHighWater(int bytes) {
+        highWaterBytes = bytes;
+    }
+
     /** Whether one message may be written. If not, the listener will run. Any thread may call. */
     boolean tryAcquire() {
-        if (memory.holdsLessThan(HIGH_WATER_BYTES) || (hasTurn.get() && hasTurn.compareAndSet(true, false))) {
+        if (memory.holdsLessThan(highWaterBytes) || (hasTurn.get() && hasTurn.compareAndSet(true, false))) {
             return true;
         }
         if (!wasRefused) {
@@ -51,7 +56,7 @@ final class Writability {
     /** The loop calls while it is awaited, with the positions of all messages and of those that have left. */
     void update(long appendedMessages, long leftMessages) {
         turnAt = turnAt == NO_TURN ? appendedMessages : turnAt;
-        boolean isLow = memory.holdsLessThan(HIGH_WATER_BYTES / 2);
+        boolean isLow = memory.holdsLessThan(highWaterBytes / 2);
         if (isLow || leftMessages >= turnAt) {
             turnAt = NO_TURN;
             hasTurn.set(!isLow);
