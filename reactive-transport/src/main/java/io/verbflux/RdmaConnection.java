@@ -25,11 +25,11 @@ import reactor.core.publisher.Mono;
  */
 public interface RdmaConnection extends Disposable {
     /**
-     * Sends each value as one message. The publisher is asked for what the peer has room for and one batch more, so
-     * this waits as long as the peer's subscriber does. After the first value, it is asked on the loop: move a blocking
-     * one away with {@code subscribeOn}. Several sends may run at once.
+     * Sends each value as one message. The publisher is asked for a few values at a time while there is room, so
+     * this waits as long as the peer's subscriber does. After the first value, a synchronous one runs on the loop: move a
+     * blocking one away with {@code subscribeOn}. Several sends may run at once.
      *
-     * <p>It completes when the peer's device holds the last message. It fails alone, leaving the connection usable, with
+     * <p>It completes when the peer holds the last message. It fails alone, leaving the connection usable, with
      * the publisher's or the encoder's error, or with {@link ResourceLimitException} for a message over the limit. It
      * fails with {@link ConnectionLostException} if the connection ends first, and with {@link IllegalStateException}
      * after {@link #completeSending()}. Values that are never encoded go to the discard hook.
