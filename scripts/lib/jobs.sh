@@ -16,7 +16,7 @@ start_job() {
     trap stop_jobs EXIT
     # In a process group of its own, so that all that it has started can be ended with it.
     set -m
-    ("${@:3}") </dev/null >"$logs/$2.log" 2>&1 &
+    (TIMEFORMAT='%0R s, with %0U s of CPU in user mode and %0S s in the kernel' && time "${@:3}") </dev/null >"$logs/$2.log" 2>&1 &
     set +m
     name_of[$!]=$2 weight_of[$!]=$1 started_at[$!]=$SECONDS
     load=$((load + $1))

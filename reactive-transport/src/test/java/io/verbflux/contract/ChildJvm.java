@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import reactor.core.Disposable;
 
 /** A second JVM on the tests' class path. Disposing it kills it. */
@@ -22,6 +23,12 @@ public final class ChildJvm implements Disposable {
 
     /** Not one step but a JVM's start and a whole program, which can take 80 s on an emulated CPU. */
     private static final Duration LIMIT = Await.LIMIT.multipliedBy(5).dividedBy(2);
+
+    /** What the scripts know to shorten a JVM's start, such as an archive of classes. */
+    private static final List<String> INHERITED_FLAGS = Stream.of(
+                    System.getProperty("verbflux.test.jvmFlags", "").split(",", -1))
+            .filter(flag -> !flag.isEmpty())
+            .toList();
 
     private final Process process;
     private final List<String> lines = new CopyOnWriteArrayList<>();
@@ -53,6 +60,7 @@ public final class ChildJvm implements Disposable {
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx256m"));
         command.add("--enable-native-access=ALL-UNNAMED");
+        command.addAll(INHERITED_FLAGS);
         System.getProperties().stringPropertyNames().stream()
                 .filter(name -> name.startsWith("verbflux."))
                 .forEach(name -> command.add("-D" + name + "=" + System.getProperty(name)));

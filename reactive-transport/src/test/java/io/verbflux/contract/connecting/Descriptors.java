@@ -49,8 +49,10 @@ final class Descriptors implements Closeable {
         }
     }
 
-    /** A class in a folder takes a descriptor to load, which one in a user's jar does not. */
+    /** A class in a folder takes a descriptor to load, which one in a jar that is open does not. */
     static void loadClassesAhead() throws IOException, URISyntaxException, ClassNotFoundException {
+        // Classes that come from an archive leave their jars closed.
+        var unused = ClassLoader.getSystemResource("in no jar, so that each is opened");
         for (Class<?> member : List.of(Engine.class, RdmaClient.class)) {
             Path root = Path.of(
                     member.getProtectionDomain().getCodeSource().getLocation().toURI());
