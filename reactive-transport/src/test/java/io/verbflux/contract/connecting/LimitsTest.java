@@ -8,6 +8,7 @@ import io.verbflux.BoundServer;
 import io.verbflux.RdmaClient;
 import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
+import io.verbflux.contract.Clocks;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Raw;
@@ -62,17 +63,26 @@ class LimitsTest {
 
     @ContractTest
     void aClientThatIsNotAdmittedWithinPeerTimeoutLosesItsPlace(Testbed bed) {
+        CompletableFuture<Void> asked = new CompletableFuture<>();
         CompletableFuture<Void> cancelled = new CompletableFuture<>();
         BoundServer server = bed.bind(bed.echoServer()
                 .maxConnections(1)
-                .peerTimeout(Duration.ofMillis(Testbed.scaled(1000, 2500)))
+                .peerTimeout(Clocks.TIMEOUT)
                 .admit(request -> request.token().length == 0
                         ? Mono.just(true)
-                        : Mono.<Boolean>never().doOnCancel(() -> cancelled.complete(null))));
+                        : Mono.<Boolean>never()
+                                .doOnSubscribe(subscription -> asked.complete(null))
+                                .doOnCancel(() -> cancelled.complete(null))));
         RdmaClient patient = bed.client(server).connectTimeout(NEVER).token(Mono.just(new byte[1]));
+
+        CompletableFuture<Void> timePassed = Await.onThread(() -> {
+            Await.result(asked);
+            Clocks.advance(bed.serverRuntime(), Clocks.TIMEOUT.plusSeconds(2));
+        });
 
         assertThat(assertConnectFails(patient, Reason.UNREACHABLE)).hasMessageContaining("before it was admitted");
 
+        Await.result(timePassed);
         Await.result(cancelled);
         Await.untilAsserted(() -> bed.connect(server));
     }

@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.verbflux.BoundServer;
 import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
+import io.verbflux.contract.Clocks;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.LogCapture;
@@ -20,7 +21,6 @@ import io.verbflux.contract.TestbedTest;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.internal.runtime.Engine;
-import java.time.Duration;
 import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -81,15 +81,17 @@ class HandlerTest {
 
     @TestbedTest(Coverage.ONCE)
     void messagesThatNobodyTakesAfterTheHandlerFreeTheirPlace(Testbed bed) {
-        BoundServer server =
-                bed.bind(bed.server().peerTimeout(Duration.ofSeconds(2)).handle(RdmaConnection::onDispose));
+        BoundServer server = bed.bind(bed.server().peerTimeout(Clocks.TIMEOUT).handle(RdmaConnection::onDispose));
         RdmaConnection client = bed.connect(server);
         Await.completion(client.send(numbers(100), int64()));
         assertThat(Engine.of(bed.serverRuntime()).bufferedBytes()).isPositive();
 
         Await.completion(client.disposeGracefully());
 
-        Await.until("the budget is free", () -> Engine.of(bed.serverRuntime()).bufferedBytes() == 0);
+        Clocks.advanceUntil(
+                bed.serverRuntime(),
+                "the budget is free",
+                () -> Engine.of(bed.serverRuntime()).bufferedBytes() == 0);
     }
 
     @ContractTest

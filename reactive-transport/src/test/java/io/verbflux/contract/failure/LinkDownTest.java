@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.verbflux.DatagramEndpoint;
 import io.verbflux.contract.ChildJvm;
 import io.verbflux.contract.ClientNamespace;
+import io.verbflux.contract.Clocks;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Datagrams;
 import io.verbflux.contract.OwnNamespace;
@@ -48,7 +49,6 @@ class LinkDownTest {
     }
 
     static final class Program {
-        private static final Duration TIMEOUT = Duration.ofSeconds(3);
         private static final String SWITCHED_OFF = "this host's link client0 is down";
         private static final String NO_CARRIER = "this host's link server0 is down";
 
@@ -56,10 +56,12 @@ class LinkDownTest {
             try (Testbed bed = new Testbed(Variant.RC)) {
                 DatagramEndpoint sender = Datagrams.client(bed);
                 DatagramEndpoint receiver = Datagrams.server(bed);
-                Testbed.Pair pair =
-                        bed.pair(server -> server.peerTimeout(TIMEOUT), client -> client.peerTimeout(TIMEOUT));
+                Testbed.Pair pair = bed.pair(
+                        server -> server.peerTimeout(Clocks.TIMEOUT), client -> client.peerTimeout(Clocks.TIMEOUT));
 
                 ChildJvm.run("ip", "-n", "client", "link", "set", "client0", "down");
+                Clocks.advanceUntil(bed.clientRuntime(), "the client's end is lost", pair.client()::isDisposed);
+                Clocks.advanceUntil(bed.serverRuntime(), "the server's end is lost", pair.server()::isDisposed);
 
                 assertFails(pair.client().receive(int64()), ConnectionLostException.class, SWITCHED_OFF);
                 assertFails(pair.server().receive(int64()), ConnectionLostException.class, NO_CARRIER);

@@ -14,6 +14,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ChildJvm;
 import io.verbflux.contract.ClientNamespace;
+import io.verbflux.contract.Clocks;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Datagrams;
@@ -71,17 +72,17 @@ class LivenessTest {
     /** The connections are made at different times, so that the pause begins at every point between their probes. */
     @ContractTest(Coverage.ONCE)
     void aPauseThatIsShorterThanThePeerTimeoutLosesNoIdleConnection(Testbed bed) {
-        Duration timeout = Duration.ofSeconds(3);
+        Duration timeout = Clocks.TIMEOUT;
         ChildJvm child = startServer(bed);
         RdmaClient client = bed.client(portOf(child)).peerTimeout(timeout);
         List<RdmaConnection> connections = new ArrayList<>();
         for (int i = 0; i < 10; i++) {
             connections.add(bed.connect(client));
-            Await.pause(timeout.dividedBy(20));
+            Clocks.advance(bed.clientRuntime(), timeout.dividedBy(20));
         }
 
         child.freeze();
-        Await.pause(timeout.multipliedBy(7).dividedBy(10));
+        Clocks.advance(bed.clientRuntime(), timeout.multipliedBy(7).dividedBy(10));
         child.thaw();
 
         assertThat(connections).allSatisfy(connection -> Await.completion(connection.send(Mono.just(1L), int64())));

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ChildJvm;
+import io.verbflux.contract.Clocks;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Flood;
 import io.verbflux.contract.Messages;
@@ -64,11 +65,12 @@ class PeerProcessTest {
     /** A card answers for a frozen process, so this holds on the embedded device alone. */
     @TestbedTest
     void aFrozenPeerLosesItsIdleConnectionAfterPeerTimeout(Testbed bed) {
-        Testbed.Acceptor acceptor = bed.accept(bed.server().peerTimeout(Duration.ofSeconds(1)));
+        Testbed.Acceptor acceptor = bed.accept(bed.server().peerTimeout(Clocks.TIMEOUT));
         ChildJvm child = start(bed, acceptor, "idle");
         RdmaConnection frozen = acceptor.next();
 
         child.freeze();
+        Clocks.advanceUntil(bed.serverRuntime(), "the connection ends", frozen::isDisposed);
 
         assertFails(frozen.receive(CODEC), ConnectionLostException.class, "peerTimeout");
     }
@@ -93,8 +95,6 @@ class PeerProcessTest {
     static final class Peer {
         public static void main(String[] arguments) throws IOException {
             Testbed bed = new Testbed(Variant.valueOf(arguments[0]));
-            // A first handshake loads classes, which on a busy host takes longer than a short peerTimeout.
-            bed.connect(bed.bind(bed.echoServer())).dispose();
             RdmaConnection connection = bed.connect(
                     bed.client(Integer.parseInt(arguments[1])).initiatorDepth(1).peerTimeout(Duration.ofHours(1)));
             System.out.println("connected");

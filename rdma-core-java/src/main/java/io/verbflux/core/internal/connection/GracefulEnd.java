@@ -26,6 +26,7 @@ final class GracefulEnd implements Control.Activity {
     private final HandlerState handler;
     private final Control control;
     private final PeerTimeout timeout;
+    private final Timers timers;
     private final Timers.Timer graceTimer;
     private final Timers.Timer checkTimer;
     private final Watchdog stall = new Watchdog();
@@ -60,6 +61,7 @@ final class GracefulEnd implements Control.Activity {
         this.handler = handler;
         this.control = control;
         this.timeout = timeout;
+        this.timers = timers;
         graceTimer = timers.newTimer(this::endGrace);
         checkTimer = timers.newTimer(this::check);
         lastTaken = timers.newMoment();
@@ -75,7 +77,7 @@ final class GracefulEnd implements Control.Activity {
 
     /** If it is called more than once, the grace that expires first holds. */
     void startGrace(Duration given) {
-        long endNs = System.nanoTime() + given.toNanos();
+        long endNs = timers.nowNs() + given.toNanos();
         if (!over && (grace == null || endNs - graceEndNs < 0)) {
             grace = given;
             inGrace = true;

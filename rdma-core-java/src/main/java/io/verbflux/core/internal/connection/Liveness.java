@@ -24,6 +24,7 @@ final class Liveness {
     private final IdleReclaimer reclaimer;
     private final PeerDeadlines deadlines;
     private final PeerTimeout timeout;
+    private final Timers timers;
     private final Timers.Timer checkTimer;
     private final Watchdog silence = new Watchdog();
 
@@ -56,7 +57,8 @@ final class Liveness {
         peers = loopResources.peers();
         deadlines = new PeerDeadlines(connection, driver, timeout);
         judgesSilence = !connection.isRaw();
-        checkTimer = loopResources.loop().timers().newTimer(this::check);
+        timers = loopResources.loop().timers();
+        checkTimer = timers.newTimer(this::check);
     }
 
     void start() {
@@ -95,7 +97,7 @@ final class Liveness {
         if (sendQueue.isOpen() && sendQueue.completed() == sendQueue.posted()) {
             return;
         }
-        long nowNs = System.nanoTime();
+        long nowNs = timers.nowNs();
         if (unansweredChecks++ == 0) {
             deadlineNs = nowNs + timeout.duration().toNanos();
         } else if (unansweredChecks > timeout.checks() && deadlineNs - nowNs > 0) {

@@ -4,10 +4,28 @@ import java.util.ArrayDeque;
 import java.util.PriorityQueue;
 import java.util.concurrent.TimeUnit;
 
-/** The deadlines of one thread. */
+/** The clock and the deadlines of one thread. */
 public final class Timers {
     private final PriorityQueue<Timer> queue = new PriorityQueue<>((a, b) -> Long.signum(a.deadlineNs - b.deadlineNs));
     private final ArrayDeque<Moment> unread = new ArrayDeque<>();
+    private long skippedNs;
+
+    /** {@link System#nanoTime}, and what a test has skipped. */
+    public long nowNs() {
+        return System.nanoTime() + skippedNs;
+    }
+
+    /**
+     * For tests: moves the clock on, but not past the next deadline, as a periodic check that comes late counts as only
+     * one. Returns by how much.
+     */
+    public long skip(long maxNs) {
+        long nowNs = readClock();
+        Timer next = queue.peek();
+        long stepNs = next == null ? maxNs : Math.max(0, Math.min(maxNs, next.deadlineNs - nowNs));
+        skippedNs += stepNs;
+        return stepNs;
+    }
 
     public Moment newMoment() {
         return new Moment();
@@ -48,7 +66,7 @@ public final class Timers {
     }
 
     private long readClock() {
-        long nowNs = System.nanoTime();
+        long nowNs = nowNs();
         for (Moment moment; (moment = unread.poll()) != null; ) {
             moment.isUnread = false;
             moment.timeNs = nowNs;
@@ -58,7 +76,7 @@ public final class Timers {
 
     /** When something last happened, or a little later: the time is that of the thread's next look at the clock. */
     public final class Moment {
-        private long timeNs = System.nanoTime();
+        private long timeNs = nowNs();
         private boolean isUnread;
 
         private Moment() {}
@@ -90,12 +108,12 @@ public final class Timers {
         }
 
         public void start(long delayNs) {
-            startAt(System.nanoTime() + delayNs);
+            startAt(nowNs() + delayNs);
         }
 
         /** Fires at a multiple of the period, at least half of it away, so that many timers share one wake-up. */
         public void startAligned(long periodNs) {
-            long earliestNs = System.nanoTime() + periodNs / 2;
+            long earliestNs = nowNs() + periodNs / 2;
             startAt(earliestNs - Math.floorMod(earliestNs, periodNs) + periodNs);
         }
 

@@ -172,6 +172,11 @@ public final class Engine implements RdmaRuntime {
         return () -> failure.removeListener(tell);
     }
 
+    /** For tests, which move their clocks. */
+    public List<Loop> loops() {
+        return context.loops();
+    }
+
     public Counters counters() {
         return context.counters();
     }
