@@ -20,6 +20,7 @@ import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Testbed;
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.runtime.Engine;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -28,6 +29,7 @@ import java.util.function.Function;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
+import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 
 /** What a graceful end does with the sends and handlers that are still running. */
@@ -344,7 +346,10 @@ class GraceTest {
         List<RdmaConnection> clients = bed.connect(bound.join(), 2);
 
         Await.completion(clients.get(0).send(Mono.just(0L), int64()));
-        Await.completion(clients.get(1).send(Mono.just(1L), int64()));
+        // On the loop, so that the end which this message causes cannot come between it and its publisher's completion.
+        Scheduler loop =
+                Schedulers.fromExecutor(Engine.of(bed.clientRuntime()).loops().get(0));
+        Await.completion(clients.get(1).send(Mono.just(1L), int64()).subscribeOn(loop));
 
         Await.completion(bound.join().onDispose());
         clients.forEach(client -> assertNumbers(client.receive(int64()), 0));
