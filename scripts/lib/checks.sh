@@ -4,7 +4,8 @@
 # .ci/passed holds, for each, a hash of those files when it last passed. So a fresh clone knows which need to run again.
 
 record=.ci/passed
-checks=(kernel-rest-1 kernel-rest-2 slow namespaces java-25 sanitizers aarch64 fuzz api release install two-guests)
+# The longest come first, so that no core is idle at the end.
+checks=(kernel-rest-1 kernel-rest-2 slow namespaces java-25 slow-core slow-perf sanitizers aarch64 fuzz api release install two-guests)
 
 core=rdma-core-java/src/main/java/io/verbflux/core
 c_files=(rdma-native/Makefile 'rdma-native/*.[ch]')
@@ -18,6 +19,9 @@ inputs_of() {
     kernel-rest-*) printf '%s\n' "${verbs_files[@]}" '*/Kernel*Test.java' ;;
     two-guests) printf '%s\n' "${verbs_files[@]}" "$core/internal/connection" '*/contract/failure/*' ;;
     slow | java-25) printf '%s\n' '*/src/*' '*pom.xml' ;;
+    slow-core) printf '%s\n' rdma-core-java pom.xml ;;
+    # It is about the peers' adapters. The ordinary tests run the benchmarks on the library itself.
+    slow-perf) printf '%s\n' perf pom.xml ;;
     namespaces) printf '%s\n' "${library_files[@]}" '*/contract/*' scripts/test-wires ;;
     sanitizers | aarch64) printf '%s\n' "${c_files[@]}" scripts/test-aarch64 ;;
     fuzz) printf '%s\n' "${c_files[@]}" rdma-native/src/fuzz 'rdma-core-java/*/internal/protocol/*' 'rdma-core-java/*/internal/stream/*' scripts/fuzz ;;
@@ -51,7 +55,9 @@ start_check() {
     case $1 in
     kernel-rest-1) start_job 2 "$1" scripts/test-kernel rest-1 rsocket ;;
     kernel-rest-2) start_job 2 "$1" scripts/test-kernel rest-2 ;;
-    slow) start_job 2 "$1" test_slow ;;
+    slow) start_job 1 "$1" test_slow reactive-transport samples samples-spring rdma-native ;;
+    slow-core) start_job 1 "$1" test_slow rdma-core-java ;;
+    slow-perf) start_job 2 "$1" test_slow perf ;;
     namespaces) start_job 1 "$1" scripts/test-wires ;;
     java-25) start_job 1 "$1" test_on_java_25 ;;
     sanitizers) start_job 1 "$1" test_c_with_sanitizers ;;
@@ -63,11 +69,12 @@ start_check() {
     esac
 }
 
+# test_slow MODULE...
 test_slow() {
     local module
     # For JUCX, a peer of the benchmarks that is built for x86-64 only.
-    [ "$(uname -m)" != x86_64 ] || require_packages libucx0
-    for module in "${tested_modules[@]:?}"; do
+    [[ $* != perf || $(uname -m) != x86_64 ]] || require_packages libucx0
+    for module in "$@"; do
         if grep -rqF '@Tag("slow")' "$module/src/test"; then
             test_module "$module" --include-tag 'slow & !kernel'
         fi
@@ -76,9 +83,9 @@ test_slow() {
 
 # scripts/test-wires runs the rest of the contract suite there.
 test_on_java_25() {
-    local module
+    local module jvm_flags=("${short_lived_flags[@]:?}")
     prefer_java_25
-    for module in "${tested_modules[@]}"; do
+    for module in "${tested_modules[@]:?}"; do
         if [ "$module" = reactive-transport ]; then
             test_module "$module" --exclude-tag 'kernel | slow | contract'
         else
