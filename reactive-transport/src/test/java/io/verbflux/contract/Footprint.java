@@ -30,7 +30,9 @@ public record Footprint(
                                 target.matches("\\d+ (socket:|anon_inode:|/memfd:|/dev/infiniband/|/dev/shm/).*"))
                         .toList(),
                 lines(SELF.resolve("maps"))
-                        .filter(line -> line.matches(".*(/memfd:|/dev/infiniband/|/dev/shm/).*"))
+                        .filter(line -> line.contains("/memfd:")
+                                || line.contains("/dev/infiniband/")
+                                || line.contains("/dev/shm/"))
                         .toList(),
                 each(SELF.resolve("task"), task -> Files.readString(task.resolve("comm"))).stream()
                         .filter(name -> name.startsWith("verbflux") && !name.matches("(?s)verbflux-(lookup|clean).*"))
