@@ -111,9 +111,12 @@ public final class SendStream {
         return isWritable() && write(value, encoder);
     }
 
-    /** Whether there is room for a message. If not, the {@linkplain #onWritable listener} will run once there is. */
+    /**
+     * Whether there is room for a message, or no point in waiting for any, as {@link #write} refuses all. If neither, the
+     * {@linkplain #onWritable listener} will run once that changes.
+     */
     public boolean isWritable() {
-        return writability.tryAcquire();
+        return refusal != null || writability.tryAcquire();
     }
 
     /** Sets what the loop runs when a stream that was not writable is so again. It must not throw. */
@@ -324,9 +327,9 @@ public final class SendStream {
         for (SendDemand send; (send = arriving.peek()) != null && send.lastPosted <= host.completed(); ) {
             arriving.remove().end(null);
         }
-        if (writability.isAwaited() && refusal == null) {
+        if (writability.isAwaited()) {
             outbound.absorb();
-            writability.update(outbound.appendedMessages(), leftMessages());
+            writability.update(outbound.appendedMessages(), refusal == null ? leftMessages() : Long.MAX_VALUE);
         }
     }
 
