@@ -8,13 +8,13 @@ import org.jspecify.annotations.Nullable;
 
 /** One message in each SEND, and nothing else, for a raw peer. Only the loop calls. */
 final class BareFraming implements Framing {
-    private final Host host;
+    private final SendHost host;
     private final OutboundMemory memory;
     private long lastPosted;
     private long sentMessages;
     private long sentBytes;
 
-    BareFraming(Host host, OutboundMemory memory) {
+    BareFraming(SendHost host, OutboundMemory memory) {
         this.host = host;
         this.memory = memory;
     }

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * first and appended afterwards, so a slow encoder holds up nobody. Any thread may call.
  */
 final class ConcurrentOutboundBuffer extends SpinLock {
-    private final Host host;
+    private final SendHost host;
     private final OpenFrame frame;
     private final OutboundMemory memory;
     private final long ownerId;
@@ -30,7 +30,8 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     private volatile boolean sealed;
     private volatile boolean hasBuffers;
 
-    ConcurrentOutboundBuffer(Host host, OpenFrame frame, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
+    ConcurrentOutboundBuffer(
+            SendHost host, OpenFrame frame, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
         this.host = host;
         this.frame = frame;
         this.memory = memory;

@@ -9,22 +9,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a session needs from the connection, or the simulation, that drives it. The session's one thread is its loop.
  */
-public interface Host {
-    /** Any thread may call. */
-    boolean inLoop();
-
-    /** Has {@link Session#pump} called soon. Any thread may call; it neither blocks nor runs user code. */
-    void wake();
-
-    /** Runs the task on the loop, later. Any thread may call. */
-    void execute(Runnable task);
-
-    /** Whether a send buffer and a send-queue slot are free. If not, a completion will call for a pump. */
-    boolean hasRoom();
-
-    /** Takes a send buffer: a view of just that buffer, which stays the same until {@link #post}. */
-    UnsafeBuffer claim();
-
+public interface Host extends SendHost {
     /** As {@link #claim}, for an encoder, which may skip bytes: it holds none that were meant for another peer. */
     default UnsafeBuffer claimWiped() {
         return claim();
@@ -42,15 +27,6 @@ public interface Host {
     default @Nullable Puller puller() {
         return null;
     }
-
-    /** Sends the claimed buffer to one of the peer's receive queues. */
-    void post(int queueIndex, int lengthBytes);
-
-    /** How many requests were posted so far. */
-    long posted();
-
-    /** How many of them the peer's device holds. The next completion will call for a pump. */
-    long completed();
 
     /** On a server: the client asks to be admitted. */
     void onHello(byte[] token);

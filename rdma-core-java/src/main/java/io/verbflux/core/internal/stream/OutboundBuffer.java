@@ -25,7 +25,7 @@ final class OutboundBuffer {
     /** For callers to keep, so that most messages need not come through this object. */
     final OpenFrame open;
 
-    private final Host host;
+    private final SendHost host;
     private final Framing framing;
     private final OutboundMemory memory;
     private final ConcurrentOutboundBuffer concurrent;
@@ -48,7 +48,7 @@ final class OutboundBuffer {
     private long closedMessages;
     private long framedMessages;
 
-    OutboundBuffer(Host host, Framing framing, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
+    OutboundBuffer(SendHost host, Framing framing, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
         this.host = host;
         this.framing = framing;
         this.memory = memory;

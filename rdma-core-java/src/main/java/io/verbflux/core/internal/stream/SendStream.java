@@ -27,7 +27,7 @@ public final class SendStream {
         void cut(Throwable cause);
     }
 
-    private final Host host;
+    private final SendHost host;
     private final Framing framing;
     private final OutboundMemory memory;
     private final OutboundBuffer outbound;
@@ -63,7 +63,7 @@ public final class SendStream {
 
     private final ArrayDeque<SendDemand> arriving = new ArrayDeque<>(1);
 
-    SendStream(Host host, Framing framing, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
+    SendStream(SendHost host, Framing framing, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
         this.host = host;
         this.framing = framing;
         this.memory = memory;
@@ -74,7 +74,7 @@ public final class SendStream {
     }
 
     /** A stream that gives each message a SEND of its own, whenever the host has room. */
-    public static SendStream unframed(Host host, BufferPool pool, BufferBudget budget, int maxMessageBytes) {
+    public static SendStream unframed(SendHost host, BufferPool pool, BufferBudget budget, int maxMessageBytes) {
         int payloadBytes = BUFFER_BYTES - HEADER_BYTES;
         OutboundMemory memory =
                 new OutboundMemory(pool, null, budget.sending().newAccount(false, host::wake), payloadBytes);

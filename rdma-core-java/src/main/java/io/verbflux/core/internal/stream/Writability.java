@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 final class Writability {
     private static final long NO_TURN = -1;
 
-    private final Host host;
+    private final SendHost host;
     private final OutboundMemory memory;
 
     private volatile int highWaterBytes = 64 << 10;
@@ -22,7 +22,7 @@ final class Writability {
     /** The loop's: the position that the peer must reach. */
     private long turnAt = NO_TURN;
 
-    Writability(Host host, OutboundMemory memory) {
+    Writability(SendHost host, OutboundMemory memory) {
         this.host = host;
         this.memory = memory;
     }
