@@ -104,7 +104,7 @@ public final class DatagramPort implements Control.Activity, CmId.Owner {
         queuePair.reserve();
 
         Loop loop = loopResources.loop();
-        Transmitter transmitter = new Transmitter(loop, queuePair.sends(), routes, mtuBytes, this::refusal);
+        Transmitter transmitter = new Transmitter(loopResources, queuePair.sends(), routes, mtuBytes, this::refusal);
         Receiver receiver = new Receiver(loop, queuePair.receives(), device, this::isEnding);
         Groups groups = new Groups(id);
         undoBy(() -> {

@@ -1,44 +1,45 @@
 package io.verbflux.core.internal.datagram;
 
 import io.verbflux.core.Encoder;
-import io.verbflux.core.internal.buffer.BufferClaim;
+import io.verbflux.core.RdmaException;
+import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.eventloop.Actor;
-import io.verbflux.core.internal.stream.SendDemand;
+import io.verbflux.core.internal.stream.SendHost;
+import io.verbflux.core.internal.stream.SendStream;
 import io.verbflux.core.internal.stream.ValueSink;
 import io.verbflux.core.internal.stream.ValueSource;
 import io.verbflux.core.internal.verbs.queue.DatagramSendQueue;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One send or reply. The publisher encodes into a ring on the heap, and is asked for no more than the ring holds. The
- * methods of {@link ValueSink} are the publisher's, and the rest the loop's.
+ * One send or reply. It has a {@link SendStream} of its own, which paces the publisher and holds its datagrams, so a
+ * destination that is still being looked up delays no other. The methods of {@link ValueSink} are the publisher's, and
+ * the rest the loop's.
  */
-final class Transmission implements ValueSink, DatagramSendQueue.Target {
-    private static final int RING_SLOTS = 32;
-    private static final int MIN_SLOT_BYTES = 64;
+final class Transmission implements ValueSink, SendHost, DatagramSendQueue.Target {
+    private static final Supplier<RuntimeException> ENDED = () -> new RdmaException("the send has ended");
 
     private final Transmitter transmitter;
     private final Function<Runnable, Routes.Route> findRoute;
     private final @Nullable Sender repliedTo;
     private final ValueSource source;
-    private final BufferClaim guard;
     private final Actor actor = new Actor(this::advance);
+    private final SendStream stream;
+    private final ValueSink send;
 
-    private final byte[][] slots = new byte[RING_SLOTS][];
-    private final int[] lengths = new int[RING_SLOTS];
-    private final AtomicLong offered = new AtomicLong();
-    private final AtomicLong posted = new AtomicLong();
-    private volatile @Nullable Throwable publisherFailure;
-    private volatile boolean publisherDone;
     private volatile boolean cancelled;
-    private volatile boolean ended;
-    private volatile boolean inFirstRequest;
 
     private @Nullable RenewedRoute route;
-    private long requested = SendDemand.FIRST_BATCH;
+    private @Nullable Throwable publisherFailure;
+    private boolean publisherDone;
+    private boolean ended;
+    private boolean hasTurn;
+    private long posted;
+    private long completed;
 
     /** Whether it is in the transmitter's queue. */
     boolean queued;
@@ -53,66 +54,53 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
         this.findRoute = findRoute;
         this.repliedTo = repliedTo;
         this.source = source;
-        this.guard = new BufferClaim(transmitter);
+        this.stream = transmitter.newStream(this);
+        this.send = stream.newSend(new Source());
     }
 
     @Override
     public boolean open() {
-        boolean taken = transmitter.refusal() == null;
+        boolean taken = send.open() && transmitter.refusal() == null;
         wake();
         return taken;
     }
 
     @Override
     public void requestFirst() {
-        inFirstRequest = true;
-        source.request(SendDemand.FIRST_BATCH);
-        inFirstRequest = false;
-        wake();
+        send.requestFirst();
+    }
+
+    @Override
+    public void onSubscribed() {
+        send.onSubscribed();
     }
 
     @Override
     public <T> boolean offer(T value, Encoder<? super T> encoder) {
-        if (ended || publisherDone) {
-            return false;
+        try {
+            return send.offer(value, encoder);
+        } catch (ResourceLimitException e) {
+            // The stream's own text is about a connection's settings.
+            int maxLength = encoder.maxLength(value);
+            throw maxLength > transmitter.maxDatagramBytes() ? transmitter.oversize(maxLength) : e;
         }
-        long position = offered.getPlain();
-        if (position - posted.getAcquire() == RING_SLOTS) {
-            throw new IllegalStateException("the publisher emitted more values than were requested");
-        }
-        int at = (int) position & (RING_SLOTS - 1);
-        int maxLength = BufferClaim.maxLength(value, encoder);
-        int limit = transmitter.maxDatagramBytes();
-        int room = Math.min(maxLength, limit);
-        if (slots[at] == null || slots[at].length < room) {
-            slots[at] = new byte[Integer.highestOneBit(2 * Math.max(room, MIN_SLOT_BYTES) - 1)];
-        }
-        lengths[at] = guard.encode(value, encoder, maxLength, limit, slots[at]);
-        offered.setRelease(position + 1);
-        wake();
-        return true;
     }
 
     @Override
     public void complete() {
-        publisherDone = true;
-        wake();
+        send.complete();
     }
 
     @Override
     public void fail(Throwable failure) {
-        publisherFailure = failure;
-        complete();
+        send.fail(failure);
     }
 
     @Override
     public void cancel() {
+        send.cancel();
         cancelled = true;
-        complete();
-    }
-
-    private void wake() {
-        transmitter.loop().schedule(actor);
+        wake();
     }
 
     private void advance() {
@@ -127,35 +115,26 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
         if (route == null) {
             route = transmitter.add(this, findRoute, this::wake);
         }
-        boolean done = publisherDone;
+        if (stream.step(false)) {
+            wake();
+        }
+        stream.completeSends();
         Throwable noRoute = route.current().failure;
-        if (noRoute != null || (done && !hasWaiting() && route.isIdle())) {
+        if (noRoute != null || ((publisherDone || cancelled) && stream.isDelivered())) {
             transmitter.remove(this, route);
             end(publisherFailure != null ? publisherFailure : noRoute);
-            return;
-        }
-        long wanted = posted.getPlain() + RING_SLOTS - requested;
-        if (!done && offered.getAcquire() > 0 && !inFirstRequest && wanted >= RING_SLOTS / 2) {
-            requested += wanted;
-            source.request(wanted);
-        }
-        if (route.current().found != null && hasWaiting()) {
-            transmitter.enqueue(this);
         }
     }
 
-    boolean hasWaiting() {
-        return posted.getPlain() != offered.getAcquire();
-    }
-
-    /** A datagram must be waiting, and the queue must have room. */
-    void postNext(DatagramSendQueue queue) {
-        long position = posted.getPlain();
-        int at = (int) position & (RING_SLOTS - 1);
-        queue.post(this, slots[at], lengths[at]);
-        route().onPosted();
-        posted.setRelease(position + 1);
-        wake();
+    /** Posts at most one datagram, and returns whether it wants another turn. The queue must have room. */
+    boolean takeTurn() {
+        hasTurn = true;
+        try {
+            return !ended && stream.step(false);
+        } finally {
+            hasTurn = false;
+            wake();
+        }
     }
 
     void end(@Nullable Throwable failure) {
@@ -164,10 +143,58 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
             if (route != null) {
                 route.stop();
             }
+            stream.seal(ENDED);
+            stream.abandon(ENDED, true);
             if (!cancelled) {
                 source.onEnd(failure);
             }
         }
+    }
+
+    @Override
+    public boolean inLoop() {
+        return transmitter.loop().inLoop();
+    }
+
+    @Override
+    public void wake() {
+        transmitter.loop().schedule(actor);
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        transmitter.loop().execute(task);
+    }
+
+    /** The stream asks only when a datagram waits. Outside a turn, that joins the queue for one. */
+    @Override
+    public boolean hasRoom() {
+        if (!hasTurn && route().current().found != null) {
+            transmitter.enqueue(this);
+        }
+        return hasTurn;
+    }
+
+    @Override
+    public UnsafeBuffer claim() {
+        return transmitter.queue().claim(transmitter.maxDatagramBytes());
+    }
+
+    @Override
+    public void post(int queueIndex, int lengthBytes) {
+        transmitter.queue().post(this, lengthBytes);
+        route().onPosted();
+        posted++;
+    }
+
+    @Override
+    public long posted() {
+        return posted;
+    }
+
+    @Override
+    public long completed() {
+        return completed;
     }
 
     private RenewedRoute route() {
@@ -195,10 +222,31 @@ final class Transmission implements ValueSink, DatagramSendQueue.Target {
 
     @Override
     public void onSent() {
+        completed++;
         route().onSent();
         if (route().isIdle()) {
             wake();
         }
         transmitter.onRoom();
+    }
+
+    /** Stands between the stream and the publisher, whose send ends only once its last datagram has left. */
+    private final class Source implements ValueSource {
+        @Override
+        public void request(long count) {
+            if (inLoop()) {
+                // The publisher may queue work requests of its own, which must not land inside the chain.
+                hasTurn = false;
+                transmitter.queue().endChain();
+            }
+            source.request(count);
+        }
+
+        @Override
+        public void onEnd(@Nullable Throwable failure) {
+            publisherFailure = failure;
+            publisherDone = true;
+            wake();
+        }
     }
 }

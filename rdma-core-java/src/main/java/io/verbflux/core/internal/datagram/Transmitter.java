@@ -1,12 +1,16 @@
 package io.verbflux.core.internal.datagram;
 
 import io.verbflux.core.ResourceLimitException;
-import io.verbflux.core.internal.buffer.BufferClaim;
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
+import io.verbflux.core.internal.stream.SendHost;
+import io.verbflux.core.internal.stream.SendStream;
 import io.verbflux.core.internal.stream.ValueSink;
 import io.verbflux.core.internal.stream.ValueSource;
 import io.verbflux.core.internal.verbs.queue.DatagramSendQueue;
+import io.verbflux.core.internal.verbs.queue.LoopResources;
 import java.net.InetSocketAddress;
 import java.util.ArrayDeque;
 import java.util.HashSet;
@@ -17,8 +21,10 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Lets an endpoint's sends take turns at its send queue. Only the loop calls, unless a method says otherwise. */
-final class Transmitter implements BufferClaim.Oversize {
+final class Transmitter {
     private final Loop loop;
+    private final BufferPool pool;
+    private final BufferBudget budget;
     private final DatagramSendQueue queue;
     private final Routes routes;
     private final int maxDatagramBytes;
@@ -29,12 +35,14 @@ final class Transmitter implements BufferClaim.Oversize {
 
     /** The control thread calls. {@code refusal} gives a send's failure once the endpoint is ending, on any thread. */
     Transmitter(
-            Loop loop,
+            LoopResources loopResources,
             DatagramSendQueue queue,
             Routes routes,
             int maxDatagramBytes,
             Supplier<@Nullable RuntimeException> refusal) {
-        this.loop = loop;
+        this.loop = loopResources.loop();
+        this.pool = loopResources.buffers();
+        this.budget = loopResources.context().buffered();
         this.queue = queue;
         this.routes = routes;
         this.maxDatagramBytes = maxDatagramBytes;
@@ -49,6 +57,15 @@ final class Transmitter implements BufferClaim.Oversize {
     /** Any thread may call. */
     ValueSink newReply(Sender sender, ValueSource source) {
         return new Transmission(this, onSettled -> routes.toSender(sender, onSettled), sender, source);
+    }
+
+    /** Any thread may call. */
+    SendStream newStream(SendHost host) {
+        return SendStream.unframed(host, pool, budget, maxDatagramBytes);
+    }
+
+    DatagramSendQueue queue() {
+        return queue;
     }
 
     /** Any thread may call. */
@@ -68,10 +85,10 @@ final class Transmitter implements BufferClaim.Oversize {
     }
 
     /** Any thread may call. Some devices would drop such a datagram silently. */
-    @Override
-    public ResourceLimitException of(int lengthBytes, int limitBytes) {
-        return new ResourceLimitException("a datagram of " + lengthBytes + " bytes is over the MTU of " + limitBytes
-                + " bytes. Keep to maxDatagramBytes(), or use a connection, which splits long messages.");
+    ResourceLimitException oversize(int lengthBytes) {
+        return new ResourceLimitException(
+                "a datagram of " + lengthBytes + " bytes is over the MTU of " + maxDatagramBytes
+                        + " bytes. Keep to maxDatagramBytes(), or use a connection, which splits long messages.");
     }
 
     /** Returns its route. */
@@ -105,8 +122,7 @@ final class Transmitter implements BufferClaim.Oversize {
     private void pump() {
         while (!waiting.isEmpty() && queue.hasRoom()) {
             Transmission next = waiting.remove();
-            next.postNext(queue);
-            next.queued = next.hasWaiting() && waiting.add(next);
+            next.queued = next.takeTurn() && waiting.add(next);
         }
         queue.endChain();
     }

@@ -9,6 +9,7 @@ import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.verbs.Slab;
 import java.util.Objects;
 import java.util.function.Consumer;
+import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** The datagrams that one queue pair has in flight, in its loop's send buffers. Only the loop calls. */
@@ -34,6 +35,7 @@ public final class DatagramSendQueue implements Completions {
     private final Consumer<String> onFailure;
     private final int[] held = new int[SLOTS];
     private final @Nullable Target[] targets = new Target[SLOTS];
+    private final UnsafeBuffer claimed = new UnsafeBuffer(new byte[0]);
 
     private int slot;
     private boolean stopped;
@@ -59,19 +61,20 @@ public final class DatagramSendQueue implements Completions {
         return posted - completed;
     }
 
-    /** There must be room. The immediate data is this end's number, where librdmacm's programs look for it. */
-    public void post(Target target, byte[] datagram, int length) {
+    /** Takes a send buffer, which {@link #post} must send next. There must be room. */
+    public UnsafeBuffer claim(int capacityBytes) {
         int buffer = buffers.take(inFlight());
         held[posted & (SLOTS - 1)] = buffer;
+        claimed.wrap(buffers.slabOf(buffer).memory(), buffers.offsetOf(buffer), capacityBytes);
+        return claimed;
+    }
+
+    /** Sends the claimed buffer. The immediate data is this end's number, where librdmacm's programs look for it. */
+    public void post(Target target, int length) {
+        Slab slab = buffers.slabOf(held[posted & (SLOTS - 1)]);
         targets[posted & (SLOTS - 1)] = target;
-        Slab slab = buffers.slabOf(buffer);
-        int offset = buffers.offsetOf(buffer);
-        slab.memory().putBytes(offset, datagram, 0, length);
         requests.send(qp, slot, ++posted, OPCODE_DATAGRAM, 0, target.qpNumber());
-        requests.localRange(
-                slab.memory().addressOffset() + offset,
-                length,
-                slab.registration().lkey());
+        requests.localRange(claimed.addressOffset(), length, slab.registration().lkey());
         requests.remoteRange(target.addressHandle(), target.queueKey());
         requests.immediate(ownNumber);
     }
