@@ -16,9 +16,12 @@ import io.verbflux.core.internal.connection.Connector;
 import io.verbflux.core.internal.connection.Options;
 import io.verbflux.core.internal.connection.PeerLog;
 import io.verbflux.core.internal.runtime.Engine;
+import io.verbflux.core.internal.stream.DuplexStream;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Flux;
@@ -39,12 +42,24 @@ public final class ReactiveConnection implements RdmaConnection {
         return connection.log();
     }
 
+    /** Stream 0, and then the {@link TransportStreams} that both ends have asked for. */
+    public List<DuplexStream> streams() {
+        DuplexStream own = new DuplexStream(connection.sendStream(null), connection.messages());
+        return Stream.concat(Stream.of(own), connection.transportStreams().stream())
+                .toList();
+    }
+
+    /** Runs the task on the connection's loop, later. */
+    public void execute(Runnable task) {
+        connection.execute(task);
+    }
+
     public static Mono<RdmaConnection> connect(RdmaRuntime runtime, ClientOptions options, byte[] token) {
         return FatalErrors.guard(Mono.create(sink -> {
             DisposingSink<RdmaConnection> result = new DisposingSink<>(sink);
             Connector connector = new Connector(
                     Engine.of(runtime).loopAllocator(),
-                    options,
+                    options.withCommon(TransportStreams.applyTo(options.common(), sink.contextView())),
                     token,
                     connection -> result.succeed(new ReactiveConnection(connection)),
                     result::fail);

@@ -32,7 +32,8 @@ public final class ReactiveServer implements BoundServer {
         }
         return FatalErrors.guard(Mono.create(sink -> {
             DisposingSink<BoundServer> result = new DisposingSink<>(sink);
-            Server server = new Server(Engine.of(runtime).loopAllocator(), options, acceptor::receive);
+            ServerOptions asked = options.withCommon(TransportStreams.applyTo(options.common(), sink.contextView()));
+            Server server = new Server(Engine.of(runtime).loopAllocator(), asked, acceptor::receive);
             server.bind(() -> result.succeed(new ReactiveServer(server)), result::fail);
             result.onCancel(server::dispose);
         }));

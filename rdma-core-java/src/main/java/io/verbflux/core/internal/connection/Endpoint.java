@@ -143,7 +143,7 @@ final class Endpoint implements Control.Activity {
                 queueNumber,
                 returnPort,
                 canScopeKeys(kind) ? ConnectParams.FEATURE_PULL : 0,
-                0);
+                options.transportStreams());
     }
 
     /** An XRC target cannot bind a memory window. On iWARP, a READ's target may need a key with remote rights. */

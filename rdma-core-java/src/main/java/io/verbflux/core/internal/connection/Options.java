@@ -21,9 +21,10 @@ public record Options(
         Duration peerTimeout,
         int trafficClass,
         @Nullable UserPd pd,
-        @Nullable RawSettings raw) {
+        @Nullable RawSettings raw,
+        int transportStreams) {
     public static final Options DEFAULT =
-            new Options(RuntimeSettings.DEFAULT_HOST, 0, 16, 16 << 20, Duration.ofSeconds(10), -1, null, null);
+            new Options(RuntimeSettings.DEFAULT_HOST, 0, 16, 16 << 20, Duration.ofSeconds(10), -1, null, null, 0);
 
     public static final Duration DEFAULT_GRACE = Duration.ofSeconds(5);
 
@@ -39,43 +40,75 @@ public record Options(
                 peerTimeout,
                 trafficClass,
                 pd,
-                raw);
+                raw,
+                transportStreams);
     }
 
     public Options withPort(int value, int min) {
         RuntimeSettings.checkPort(value, min);
-        return new Options(host, value, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd, raw);
+        return new Options(
+                host, value, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd, raw, transportStreams);
     }
 
     public Options withInitiatorDepth(int value) {
         RuntimeSettings.checkRange("initiatorDepth", value, 0, Integer.MAX_VALUE);
-        return new Options(host, port, value, maxMessageBytes, peerTimeout, trafficClass, pd, raw);
+        return new Options(host, port, value, maxMessageBytes, peerTimeout, trafficClass, pd, raw, transportStreams);
     }
 
     public Options withMaxMessageBytes(int value) {
         RuntimeSettings.checkRange("maxMessageBytes", value, 1, Integer.MAX_VALUE);
         return new Options(
-                host, port, initiatorDepth, Math.min(value, MAX_MESSAGE_BYTES), peerTimeout, trafficClass, pd, raw);
+                host,
+                port,
+                initiatorDepth,
+                Math.min(value, MAX_MESSAGE_BYTES),
+                peerTimeout,
+                trafficClass,
+                pd,
+                raw,
+                transportStreams);
     }
 
     public Options withPeerTimeout(Duration value) {
         return new Options(
-                host, port, initiatorDepth, maxMessageBytes, checkTimeout("peerTimeout", value), trafficClass, pd, raw);
+                host,
+                port,
+                initiatorDepth,
+                maxMessageBytes,
+                checkTimeout("peerTimeout", value),
+                trafficClass,
+                pd,
+                raw,
+                transportStreams);
     }
 
     public Options withTrafficClass(int value) {
         RuntimeSettings.checkRange("trafficClass", value, 0, 255);
-        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, value, pd, raw);
+        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, value, pd, raw, transportStreams);
     }
 
     public Options withProtectionDomain(ProtectionDomain value) {
         UserPd own = UserPd.of(Objects.requireNonNull(value, "protectionDomain"));
-        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, own, raw);
+        return new Options(
+                host, port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, own, raw, transportStreams);
     }
 
     public Options withRaw(RawOptions value) {
         return new Options(
-                host, port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd, RawSettings.of(value));
+                host,
+                port,
+                initiatorDepth,
+                maxMessageBytes,
+                peerTimeout,
+                trafficClass,
+                pd,
+                RawSettings.of(value),
+                transportStreams);
+    }
+
+    /** How many streams to ask for in each direction, besides stream 0. No public builder sets it. */
+    public Options withTransportStreams(int value) {
+        return new Options(host, port, initiatorDepth, maxMessageBytes, peerTimeout, trafficClass, pd, raw, value);
     }
 
     /** The providers to use. A protection domain of the user's own leaves only that of its device. */
