@@ -1,84 +1,120 @@
 package io.verbflux.rsocket;
 
 import io.netty.buffer.ByteBuf;
-import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
-import reactor.util.context.Context;
+import reactor.core.publisher.Operators;
 
-/** Lends each frame to RSocket for one {@code onNext}, as RSocket's own transports do. The loop signals. */
-final class FrameReceiver implements CoreSubscriber<ByteBuf>, Subscription {
+/**
+ * RSocket's subscription. It lends each frame for one {@code onNext}, as RSocket's own transports do. The loop signals,
+ * but for {@link #tryRun}.
+ */
+final class FrameReceiver implements Subscription {
     private final CoreSubscriber<? super ByteBuf> actual;
-    private final Consumer<@Nullable Throwable> onEnd;
+    private final Runnable onDemand;
+    private final Consumer<Throwable> onFailure;
     private final Runnable onCancel;
-    private volatile @Nullable Subscription upstream;
-    private volatile boolean unbounded;
+    private final AtomicLong demand = new AtomicLong();
+
+    /** Keeps the signals serial. Nobody parks on it. */
+    private final ReentrantLock signalling = new ReentrantLock();
+
     private volatile boolean subscribed;
     private volatile boolean done;
 
-    /** {@code onEnd} is given the end of the input, and decides what to {@link #finish} with. */
-    FrameReceiver(CoreSubscriber<? super ByteBuf> actual, Consumer<@Nullable Throwable> onEnd, Runnable onCancel) {
+    FrameReceiver(
+            CoreSubscriber<? super ByteBuf> actual,
+            Runnable onDemand,
+            Consumer<Throwable> onFailure,
+            Runnable onCancel) {
         this.actual = actual;
-        this.onEnd = onEnd;
+        this.onDemand = onDemand;
+        this.onFailure = onFailure;
         this.onCancel = onCancel;
     }
 
-    @Override
-    public Context currentContext() {
-        return actual.currentContext();
-    }
-
-    @Override
-    public void onSubscribe(Subscription subscription) {
-        upstream = subscription;
-        actual.onSubscribe(this);
+    /** Nothing is signalled until {@code onSubscribe} has returned. */
+    void start() {
+        try {
+            actual.onSubscribe(this);
+        } catch (RuntimeException | Error e) {
+            cancel();
+            throw e;
+        }
         subscribed = true;
+        onDemand.run();
     }
 
     @Override
     public void request(long count) {
-        if (count == Long.MAX_VALUE) {
-            unbounded = true;
+        if (Operators.validate(count)) {
+            demand.accumulateAndGet(count, Operators::addCap);
+            onDemand.run();
         }
-        Objects.requireNonNull(upstream).request(count);
     }
 
     @Override
     public void cancel() {
         done = true;
-        Objects.requireNonNull(upstream).cancel();
         onCancel.run();
+    }
+
+    boolean isSubscribed() {
+        return subscribed;
+    }
+
+    /** Once it is done, it drops all that comes, so that the peer can finish. */
+    boolean hasDemand() {
+        return subscribed && (done || demand.get() > 0);
     }
 
     /** Whether it may be given a frame at any time. */
     boolean takesAll() {
-        return subscribed && unbounded && !done;
+        return subscribed && demand.get() == Long.MAX_VALUE && !done;
     }
 
-    @Override
-    public void onNext(ByteBuf frame) {
+    /** Releases the frame. */
+    void onNext(ByteBuf frame) {
+        lock();
         try {
             if (!done) {
+                if (demand.get() != Long.MAX_VALUE) {
+                    demand.getAndUpdate(left -> left == Long.MAX_VALUE ? left : left - 1);
+                }
                 actual.onNext(frame);
             }
         } catch (RuntimeException | Error e) {
             // Such as for a frame of an unknown type. No later frame would make sense without this one.
-            onEnd.accept(e);
+            onFailure.accept(e);
         } finally {
+            signalling.unlock();
             frame.release();
         }
     }
 
-    @Override
-    public void onError(Throwable failure) {
-        onEnd.accept(failure);
+    /** Runs a short task that signals, unless another thread signals for all of that time. Any thread may call. */
+    boolean tryRun(Runnable task, long timeoutNs) {
+        for (long startNs = System.nanoTime(); !signalling.tryLock(); Thread.onSpinWait()) {
+            if (System.nanoTime() - startNs >= timeoutNs) {
+                return false;
+            }
+        }
+        try {
+            task.run();
+            return true;
+        } finally {
+            signalling.unlock();
+        }
     }
 
-    @Override
-    public void onComplete() {
-        onEnd.accept(null);
+    private void lock() {
+        while (!signalling.tryLock()) {
+            Thread.onSpinWait();
+        }
     }
 
     void finish(@Nullable Throwable failure) {
@@ -86,10 +122,18 @@ final class FrameReceiver implements CoreSubscriber<ByteBuf>, Subscription {
             return;
         }
         done = true;
-        if (failure == null) {
-            actual.onComplete();
-        } else {
-            actual.onError(failure);
+        lock();
+        try {
+            if (failure == null) {
+                actual.onComplete();
+            } else {
+                actual.onError(failure);
+            }
+        } catch (RuntimeException e) {
+            Operators.onErrorDropped(e, actual.currentContext());
+        } finally {
+            signalling.unlock();
+            onDemand.run();
         }
     }
 }

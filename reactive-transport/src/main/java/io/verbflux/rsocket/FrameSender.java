@@ -1,43 +1,61 @@
 package io.verbflux.rsocket;
 
 import io.netty.buffer.ByteBuf;
-import io.verbflux.RdmaConnection;
-import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.stream.DuplexStream;
+import io.verbflux.core.internal.stream.SendStream;
+import java.util.List;
 import java.util.function.Consumer;
-import org.reactivestreams.Publisher;
-import reactor.core.publisher.Flux;
-import reactor.core.publisher.FluxSink.OverflowStrategy;
 
 /**
- * Passes frames to a connection while it has room, and otherwise keeps them in a backlog. Any thread may call, and
+ * Writes frames to their streams while those have room, and otherwise keeps them in a backlog. Any thread may call, and
  * every frame that it is given is released.
- *
- * <p>The backlog is not the publisher of one long {@code send}, whose batches would take up to 256 frames of any
- * length out of the reach of the limit and of a keep-alive.
  */
 final class FrameSender {
-    private final RdmaConnection connection;
-    private final FrameCodec codec;
+    /** Requests are left unread once answers of this many bytes have had to wait. */
+    private static final int PAUSE_FROM_BYTES = 64 << 10;
+
+    private record Output(SendStream stream, Backlog backlog) {}
+
+    private final List<Output> outputs;
     private final int maxFrameBytes;
+    private final long maxQueuedBytes;
     private final Consumer<Throwable> onFailure;
 
-    // Guarded by this. The backlog is empty unless the connection is full.
-    private final Backlog backlog;
-    private boolean full;
+    // Guarded by this.
+    private final FrameEncoder encoder = new FrameEncoder();
     private boolean closed;
 
-    FrameSender(RdmaConnection connection, FrameCodec codec, long maxQueuedBytes, Consumer<Throwable> onFailure) {
-        this.connection = connection;
-        this.codec = codec;
-        this.maxFrameBytes = connection.negotiated().maxMessageBytes();
-        this.backlog = new Backlog(maxQueuedBytes);
+    FrameSender(List<DuplexStream> streams, int maxFrameBytes, long maxQueuedBytes, Consumer<Throwable> onFailure) {
+        this.outputs = streams.stream()
+                .map(stream -> new Output(stream.output(), new Backlog()))
+                .toList();
+        this.maxFrameBytes = maxFrameBytes;
+        this.maxQueuedBytes = maxQueuedBytes;
         this.onFailure = onFailure;
     }
 
-    void send(int streamId, ByteBuf frame) {
+    /** Has the loop write each backlog as there is room, and then run {@code onDrained}. */
+    void start(Runnable onDrained) {
+        for (Output output : outputs) {
+            output.stream.onWritable(() -> {
+                try {
+                    drain(output, false);
+                    onDrained.run();
+                } catch (RuntimeException | Error e) {
+                    onFailure.accept(e);
+                }
+            });
+        }
+    }
+
+    /**
+     * An answer is a frame of the kind that stops coming when requests are left unread. Others must not have that
+     * effect, or a stream that floods would shut out its own CANCEL.
+     */
+    void send(Route route, ByteBuf frame, boolean isAnswer) {
         try {
-            offer(streamId, frame);
+            offer(route, frame, isAnswer);
         } catch (RuntimeException e) {
             onFailure.accept(e);
         } finally {
@@ -45,18 +63,20 @@ final class FrameSender {
         }
     }
 
-    private synchronized void offer(int streamId, ByteBuf frame) {
+    private synchronized void offer(Route route, ByteBuf frame, boolean isAnswer) {
         if (closed) {
             return;
         }
         try {
             checkLength(frame);
-            if (full) {
-                backlog.add(streamId, frame);
+            Output output = outputs.get(route.ordinal());
+            if (output.backlog.isEmpty() && output.stream.isWritable()) {
+                write(output, frame);
             } else {
-                write(frame);
+                checkQueued(frame);
+                output.backlog.add(frame, isAnswer);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             close(); // at once, or another thread's frame could follow the gap
             throw e;
         }
@@ -70,46 +90,32 @@ final class FrameSender {
         }
     }
 
-    /** A send encodes its first value at once, and asks for a second when the peer has room for all before it. */
-    private void write(ByteBuf frame) {
-        if (connection.trySend(frame, codec)) {
-            return;
+    private void checkQueued(ByteBuf frame) {
+        long total = Backlog.cost(frame);
+        for (int i = 0; i < outputs.size(); i++) {
+            total += outputs.get(i).backlog.bytes();
         }
-        full = true;
-        start(Flux.<ByteBuf, Boolean>generate(() -> true, (first, sink) -> {
-            if (first) {
-                sink.next(frame);
-            } else {
-                sink.complete();
-                onRoom();
-            }
-            return false;
-        }));
+        if (total > maxQueuedBytes) {
+            throw new ResourceLimitException(total + " bytes of RSocket frames wait for the peer, which is over"
+                    + " the limit of " + maxQueuedBytes + ". Request less at a time (limitRate), keep fewer requests"
+                    + " in flight, or raise the transport's maxQueuedBytes.");
+        }
     }
 
-    private void start(Publisher<ByteBuf> frames) {
-        connection.send(frames, codec).subscribe(null, failure -> {
+    private void write(Output output, ByteBuf frame) {
+        if (!output.stream.write(frame, encoder)) {
             close();
-            if (!(failure instanceof ConnectionLostException)) {
-                onFailure.accept(failure);
-            }
-        });
-    }
-
-    private void onRoom() {
-        try {
-            drain();
-        } catch (RuntimeException e) {
-            onFailure.accept(e);
         }
     }
 
-    private synchronized void drain() {
-        full = false;
-        for (ByteBuf frame; !full && (frame = backlog.poll()) != null; ) {
+    private synchronized void drain(Output output, boolean roomOrNot) {
+        for (ByteBuf frame;
+                !output.backlog.isEmpty()
+                        && (roomOrNot || output.stream.isWritable())
+                        && (frame = output.backlog.poll()) != null; ) {
             try {
-                write(frame);
-            } catch (RuntimeException e) {
+                write(output, frame);
+            } catch (RuntimeException | Error e) {
                 close();
                 throw e;
             } finally {
@@ -118,33 +124,46 @@ final class FrameSender {
         }
     }
 
-    /**
-     * Takes no more, and gives the connection the backlog and then {@code last}, room or not. Its graceful end then
-     * delivers them, and gives up on a peer that takes none.
-     */
-    synchronized void closeWith(ByteBuf last) {
-        closed = true;
-        try {
-            start(Flux.push(
-                    sink -> {
-                        for (ByteBuf frame; (frame = backlog.poll()) != null; ) {
-                            try {
-                                sink.next(frame);
-                            } finally {
-                                frame.release();
-                            }
-                        }
-                        sink.next(last).complete();
-                    },
-                    OverflowStrategy.IGNORE));
-        } finally {
-            last.release();
+    /** Whether it takes frames, and none waits on that route. If one does, {@code onDrained} will follow. */
+    synchronized boolean hasRoom(Route route) {
+        return !closed && outputs.get(route.ordinal()).backlog.isEmpty();
+    }
+
+    /** Whether so many replies wait that no more requests should be read. If so, {@code onDrained} will follow. */
+    boolean holdsManyReplies() {
+        return outputs.get(Route.REPLIES.ordinal()).backlog.answerBytes() >= PAUSE_FROM_BYTES;
+    }
+
+    /** As {@link #closeWith}, unless it is closed. */
+    synchronized void sendLast(ByteBuf error) {
+        if (closed) {
+            error.release();
+        } else {
+            closeWith(error);
         }
     }
 
-    /** Takes no more, and drops the backlog. */
+    /**
+     * Takes no more, and gives each stream its backlog and then the error, room or not. The connection's graceful end
+     * then delivers them, and gives up on a peer that takes none.
+     */
+    synchronized void closeWith(ByteBuf error) {
+        try {
+            for (Output output : outputs) {
+                drain(output, true);
+                if (error.readableBytes() <= maxFrameBytes) {
+                    write(output, error);
+                }
+            }
+        } finally {
+            close();
+            error.release();
+        }
+    }
+
+    /** Takes no more, and drops the backlogs. */
     synchronized void close() {
         closed = true;
-        backlog.clear();
+        outputs.forEach(output -> output.backlog.clear());
     }
 }

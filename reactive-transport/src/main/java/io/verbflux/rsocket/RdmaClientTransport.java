@@ -5,6 +5,7 @@ import io.rsocket.DuplexConnection;
 import io.rsocket.transport.ClientTransport;
 import io.verbflux.RdmaClient;
 import io.verbflux.core.ConnectFailedException;
+import io.verbflux.internal.TransportStreams;
 import java.util.Objects;
 import reactor.core.publisher.Mono;
 
@@ -28,9 +29,9 @@ public final class RdmaClientTransport implements ClientTransport {
     }
 
     /**
-     * A copy with this limit on the frames that wait for the peer, for each connection: by default 64 MiB. A frame
-     * counts as its length and 96 bytes. One frame too many ends the connection, and fails its requests with a
-     * {@code ConnectionErrorException} that says so.
+     * A copy with this limit on the frames that wait for the peer, for each connection: by default half of the
+     * JVM's maximum heap. A frame counts as its length and 96 bytes. One frame too many ends the connection, and fails
+     * its requests with a {@code ConnectionErrorException} that says so.
      *
      * @throws IllegalArgumentException if it is below 1
      */
@@ -57,6 +58,8 @@ public final class RdmaClientTransport implements ClientTransport {
      */
     @Override
     public Mono<DuplexConnection> connect() {
-        return client.connect().map(connection -> new RdmaDuplexConnection(connection, settings));
+        return client.connect()
+                .contextWrite(TransportStreams.askFor(Route.TRANSPORT_STREAMS))
+                .map(connection -> new RdmaDuplexConnection(connection, true, settings));
     }
 }

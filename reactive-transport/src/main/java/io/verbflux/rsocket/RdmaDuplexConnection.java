@@ -6,16 +6,21 @@ import io.rsocket.DuplexConnection;
 import io.rsocket.RSocketErrorException;
 import io.rsocket.exceptions.ConnectionErrorException;
 import io.rsocket.frame.ErrorFrameCodec;
+import io.rsocket.frame.FrameHeaderCodec;
+import io.rsocket.frame.FrameType;
 import io.verbflux.RdmaConnection;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.internal.connection.PeerLog;
 import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.stream.DuplexStream;
 import io.verbflux.internal.ReactiveConnection;
 import java.lang.System.Logger.Level;
 import java.net.SocketAddress;
 import java.nio.channels.ClosedChannelException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -31,8 +36,10 @@ final class RdmaDuplexConnection implements DuplexConnection {
     private static final Duration UNREAD_LIMIT = Duration.ofSeconds(5);
 
     private final Thread loop = Thread.currentThread();
-    private final RdmaConnection connection;
-    private final FrameCodec codec;
+    private final ReactiveConnection connection;
+    private final ByteBufAllocator allocator;
+    private final List<DuplexStream> streams;
+    private final Routing routing;
     private final FrameSender sender;
     private final AtomicReference<@Nullable FrameReceiver> receiver = new AtomicReference<>();
     private final AtomicBoolean closing = new AtomicBoolean();
@@ -40,10 +47,21 @@ final class RdmaDuplexConnection implements DuplexConnection {
     private final Sinks.Empty<Void> closed = Sinks.empty();
     private volatile @Nullable Throwable failure;
 
-    RdmaDuplexConnection(RdmaConnection connection, Settings settings) {
-        this.connection = connection;
-        codec = new FrameCodec(settings.allocator());
-        sender = new FrameSender(connection, codec, settings.maxQueuedBytes(), this::fail);
+    /** Both are there once RSocket has subscribed. */
+    private volatile @Nullable DemandPacer pacer;
+
+    private volatile @Nullable FrameReader reader;
+
+    RdmaDuplexConnection(RdmaConnection connection, boolean isClient, Settings settings) {
+        this.connection = (ReactiveConnection) connection;
+        allocator = settings.allocator();
+        List<DuplexStream> agreed = this.connection.streams();
+        boolean hasStreams = agreed.size() > Route.TRANSPORT_STREAMS;
+        streams = hasStreams ? agreed : agreed.subList(0, 1);
+        routing = new Routing(isClient, hasStreams);
+        sender = new FrameSender(
+                streams, connection.negotiated().maxMessageBytes(), settings.maxQueuedBytes(), this::fail);
+        sender.start(this::onDrained);
         // RSocket fails its streams when told of the close, so the peer's last frames must come first.
         Mono<Void> unread = Mono.defer(() -> Mono.delay(UNREAD_LIMIT))
                 .then(Mono.defer(() -> takesAll() ? Mono.never() : Mono.empty()));
@@ -55,13 +73,35 @@ final class RdmaDuplexConnection implements DuplexConnection {
 
     @Override
     public void sendFrame(int streamId, ByteBuf frame) {
-        sender.send(streamId, frame);
+        FrameType type = FrameHeaderCodec.frameType(frame);
+        routing.onSending(frame, type);
+        DemandPacer current = pacer;
+        if (Routing.isConnectionError(streamId, type)) {
+            sender.sendLast(frame);
+        } else if (current != null) {
+            current.send(streamId, type, frame);
+        } else {
+            sender.send(routing.routeOf(streamId, type), frame, false);
+        }
+    }
+
+    private void onDrained() {
+        DemandPacer current = pacer;
+        if (current != null) {
+            current.resume();
+        }
+        onDemand();
+    }
+
+    /** The loop then looks at every stream. */
+    private void onDemand() {
+        streams.get(0).input().onDemand();
     }
 
     @Override
     public void sendErrorAndClose(RSocketErrorException error) {
         if (closing.compareAndSet(false, true)) {
-            sender.closeWith(ErrorFrameCodec.encode(alloc(), 0, error));
+            sender.sendLast(ErrorFrameCodec.encode(alloc(), 0, error));
             disconnect();
         }
     }
@@ -132,16 +172,23 @@ final class RdmaDuplexConnection implements DuplexConnection {
     }
 
     private void attach(CoreSubscriber<? super ByteBuf> actual) {
-        FrameReceiver first = new FrameReceiver(actual, this::onInputEnd, this::onInputCancelled);
+        FrameReceiver first =
+                new FrameReceiver(actual, this::onDemand, this::onSubscriberFailure, this::onInputCancelled);
         if (receiver.compareAndSet(null, first)) {
-            connection.receive(codec).subscribe(first);
+            DemandPacer newPacer = new DemandPacer(loop, connection::execute, allocator, routing, sender, first);
+            FrameReader newReader =
+                    new FrameReader(streams, allocator, routing, sender, first, newPacer, this::onInputEnd);
+            pacer = newPacer;
+            reader = newReader;
+            newReader.attach();
+            first.start();
         } else {
             Operators.error(actual, new IllegalStateException("the frames of " + connection + " have a subscriber"));
         }
     }
 
     PeerLog log() {
-        return ((ReactiveConnection) connection).log();
+        return connection.log();
     }
 
     private boolean takesAll() {
@@ -171,7 +218,16 @@ final class RdmaDuplexConnection implements DuplexConnection {
         }
     }
 
+    private void onSubscriberFailure(Throwable cause) {
+        if (Thread.currentThread().equals(loop)) {
+            onInputEnd(cause);
+        } else {
+            connection.execute(() -> onInputEnd(cause));
+        }
+    }
+
     private void onInputCancelled() {
+        Objects.requireNonNull(reader).detach();
         dispose();
         inputOver.tryEmitEmpty();
     }
@@ -200,7 +256,7 @@ final class RdmaDuplexConnection implements DuplexConnection {
 
     @Override
     public ByteBufAllocator alloc() {
-        return codec.allocator();
+        return allocator;
     }
 
     @Override

@@ -6,6 +6,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaServer;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.internal.connection.PeerLog;
+import io.verbflux.internal.TransportStreams;
 import java.lang.System.Logger.Level;
 import java.util.Objects;
 import reactor.core.publisher.Mono;
@@ -55,12 +56,15 @@ public final class RdmaServerTransport implements ServerTransport<CloseableServe
     @Override
     public Mono<CloseableServer> start(ConnectionAcceptor acceptor) {
         Objects.requireNonNull(acceptor, "acceptor");
-        return server.handle(connection -> serve(connection, acceptor)).bind().map(CloseableServer::new);
+        return server.handle(connection -> serve(connection, acceptor))
+                .bind()
+                .contextWrite(TransportStreams.askFor(Route.TRANSPORT_STREAMS))
+                .map(CloseableServer::new);
     }
 
     /** The acceptor's result ends with the setup, and a handler's must last as long as the connection. */
     private Mono<Void> serve(RdmaConnection connection, ConnectionAcceptor acceptor) {
-        RdmaDuplexConnection duplex = new RdmaDuplexConnection(connection, settings);
+        RdmaDuplexConnection duplex = new RdmaDuplexConnection(connection, false, settings);
         Mono.defer(() -> acceptor.apply(duplex)).subscribe(null, failure -> {
             // A client that left or was rejected is routine.
             Level level = duplex.isDisposed() ? Level.DEBUG : Level.WARNING;

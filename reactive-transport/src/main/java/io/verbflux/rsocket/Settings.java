@@ -6,7 +6,8 @@ import io.verbflux.core.internal.runtime.RuntimeSettings;
 
 /** What the two transports have in common. */
 record Settings(long maxQueuedBytes, ByteBufAllocator allocator) {
-    static final Settings DEFAULT = new Settings(64 << 20, new FrameAllocator());
+    /** RSocket's TCP transport queues until memory runs out. Half of the heap leaves room to report the failure. */
+    static final Settings DEFAULT = new Settings(Runtime.getRuntime().maxMemory() / 2, new FrameAllocator());
 
     Settings withMaxQueuedBytes(long bytes) {
         RuntimeSettings.checkRange("maxQueuedBytes", bytes, 1, Long.MAX_VALUE);

@@ -13,11 +13,18 @@ import io.rsocket.core.RSocketServer;
 import io.rsocket.frame.PayloadFrameCodec;
 import io.rsocket.test.LeaksTrackingByteBufAllocator;
 import io.rsocket.util.DefaultPayload;
+import io.verbflux.BoundServer;
 import io.verbflux.RdmaClient;
 import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaServer;
+import io.verbflux.contract.Await;
 import io.verbflux.contract.Testbed;
 import io.verbflux.core.Codecs;
+import io.verbflux.core.internal.stream.DuplexStream;
+import io.verbflux.internal.ReactiveConnection;
+import io.verbflux.internal.ReceiveFlux;
+import io.verbflux.internal.TransportStreams;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -56,10 +63,19 @@ final class Rig implements AfterEachCallback {
 
     /** A connection whose peer has a small window, and takes nothing until the test asks for its frames. */
     Link link(Testbed bed, UnaryOperator<RdmaClientTransport> options) {
-        Testbed.Acceptor acceptor = bed.accept(bed.server().initiatorDepth(1));
+        CompletableFuture<RdmaConnection> accepted = new CompletableFuture<>();
+        BoundServer server = bed.own(bed.server()
+                .initiatorDepth(1)
+                .handle(connection -> {
+                    accepted.complete(connection);
+                    return connection.onDispose();
+                })
+                .bind()
+                .contextWrite(TransportStreams.askFor(Route.TRANSPORT_STREAMS))
+                .block(LIMIT));
         RdmaClientTransport transport =
-                options.apply(transport(bed.client(acceptor.bound()).initiatorDepth(1)));
-        return new Link(bed.own(transport.connect().block(LIMIT)), acceptor.next());
+                options.apply(transport(bed.client(server).initiatorDepth(1)));
+        return new Link(bed.own(transport.connect().block(LIMIT)), Await.result(accepted));
     }
 
     Link link(Testbed bed) {
@@ -78,6 +94,10 @@ final class Rig implements AfterEachCallback {
         return frame;
     }
 
+    static DuplexStream stream(RdmaConnection connection, Route route) {
+        return ((ReactiveConnection) connection).streams().get(route.ordinal());
+    }
+
     static int numberOf(ByteBuf frame) {
         return PayloadFrameCodec.data(frame).readInt();
     }
@@ -93,8 +113,14 @@ final class Rig implements AfterEachCallback {
     }
 
     record Link(DuplexConnection duplex, RdmaConnection peer) {
+        /** Those of the client's own streams, which have odd numbers. */
         Flux<ByteBuf> peersFrames() {
-            return peer.receive(Codecs.bytes()).map(Unpooled::wrappedBuffer);
+            return peersFrames(Route.REQUESTS);
+        }
+
+        Flux<ByteBuf> peersFrames(Route route) {
+            return ReceiveFlux.values(stream(peer, route).input(), Codecs.bytes())
+                    .map(Unpooled::wrappedBuffer);
         }
     }
 }

@@ -14,11 +14,17 @@ import io.rsocket.SocketAcceptor;
 import io.rsocket.core.RSocketConnector;
 import io.rsocket.core.RSocketServer;
 import io.rsocket.exceptions.ConnectionErrorException;
+import io.rsocket.frame.CancelFrameCodec;
 import io.rsocket.frame.ErrorFrameCodec;
 import io.rsocket.frame.FrameHeaderCodec;
 import io.rsocket.frame.FrameType;
 import io.rsocket.frame.KeepAliveFrameCodec;
+import io.rsocket.frame.RequestResponseFrameCodec;
+import io.rsocket.frame.RequestStreamFrameCodec;
+import io.rsocket.frame.SetupFrameCodec;
+import io.rsocket.util.EmptyPayload;
 import io.verbflux.RdmaClient;
+import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaServer;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
@@ -27,6 +33,8 @@ import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.stream.DuplexStream;
+import io.verbflux.internal.TransportStreams;
 import io.verbflux.rsocket.Rig.Link;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -35,6 +43,8 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 
 /** The frames that wait for the peer: their order and their bound. */
 class SendQueueTest {
@@ -54,12 +64,10 @@ class SendQueueTest {
         }
         link.duplex().sendFrame(0, KeepAliveFrameCodec.encode(rig.allocator, true, 0, Unpooled.EMPTY_BUFFER));
 
-        List<ByteBuf> frames = link.peersFrames().take(count + 1).collectList().block(LIMIT);
+        ByteBuf first = link.peersFrames(Route.CONTROL).blockFirst(LIMIT);
 
-        int position = frames.stream().map(FrameHeaderCodec::frameType).toList().indexOf(FrameType.KEEPALIVE);
-        assertThat(position).as("frames ahead of the keep-alive").isBetween(0, count / 4);
-        frames.remove(position);
-        assertInOrder(frames, count);
+        assertThat(FrameHeaderCodec.frameType(first)).isEqualTo(FrameType.KEEPALIVE);
+        assertInOrder(link.peersFrames().take(count).collectList().block(LIMIT), count);
     }
 
     @TestbedTest
@@ -139,12 +147,19 @@ class SendQueueTest {
     }
 
     @ContractTest(Coverage.ONCE)
-    void aResponderThatFloodsItsLoopIsCancelledAndLosesOnlyThatConnection(Testbed bed) {
+    void aResponderThatFloodsItsLoopUnpacedIsCancelledAndLosesOnlyThatConnection(Testbed bed) {
         int count = scaled(5000, 1000);
         AtomicInteger emitted = new AtomicInteger();
-        SocketAcceptor flood = SocketAcceptor.forRequestStream(request -> Flux.range(0, count)
+        Flux<Payload> values = Flux.range(0, count)
                 .doOnNext(number -> emitted.incrementAndGet())
-                .map(number -> Rig.payload(1000)));
+                .map(number -> Rig.payload(1000));
+        // It starts after its request, so it may be hot, and is not paced. The client's answer arrives on the loop.
+        SocketAcceptor flood = (setup, requester) -> Mono.just(new RSocket() {
+            @Override
+            public Flux<Payload> requestStream(Payload request) {
+                return requester.requestResponse(request).onErrorComplete().thenMany(values);
+            }
+        });
         CloseableServer server = Rig.bind(
                 bed, RSocketServer.create(flood), rig.transport(bed.server()).maxQueuedBytes(BOUND));
         RSocket paced = rig.connect(bed, server);
@@ -156,6 +171,92 @@ class SendQueueTest {
         assertThat(emitted.get()).isLessThan(count / 2);
         assertThat(paced.requestStream(Rig.payload(1)).limitRate(64).count().block(LIMIT))
                 .isEqualTo(count);
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void aLazyResponderStaysBelowTheBoundWhateverThePeerRequests(Testbed bed) {
+        int count = scaled(5000, 1000);
+        SocketAcceptor lazy =
+                SocketAcceptor.forRequestStream(request -> Flux.range(0, count).map(number -> Rig.payload(1000)));
+        CloseableServer server = Rig.bind(
+                bed, RSocketServer.create(lazy), rig.transport(bed.server()).maxQueuedBytes(BOUND));
+
+        assertThat(rig.connect(bed, server)
+                        .requestStream(Rig.payload(1))
+                        .count()
+                        .block(LIMIT))
+                .isEqualTo(count);
+    }
+
+    /** A responder with a small window, and a plain client that has sent its SETUP and reads nothing. */
+    private RdmaConnection stalledClient(Testbed bed, RSocket responder) {
+        CloseableServer server = Rig.bind(
+                bed,
+                RSocketServer.create(SocketAcceptor.with(responder)),
+                rig.transport(bed.server().initiatorDepth(1)));
+        RdmaConnection client = bed.own(bed.client(server.port())
+                .connect()
+                .contextWrite(TransportStreams.askFor(Route.TRANSPORT_STREAMS))
+                .block(LIMIT));
+        write(
+                Rig.stream(client, Route.CONTROL),
+                SetupFrameCodec.encode(rig.allocator, false, 600_000, 600_000, "a/b", "a/b", EmptyPayload.INSTANCE));
+        return client;
+    }
+
+    private static void write(DuplexStream stream, ByteBuf frame) {
+        assertThat(stream.output().write(frame, new FrameEncoder())).isTrue();
+        frame.release();
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void requestsWaitWhileThePeerReadsNoRepliesAndAreStillHandledWhenItCloses(Testbed bed) {
+        int count = 2000;
+        AtomicInteger handled = new AtomicInteger();
+        RSocket responder = new RSocket() {
+            @Override
+            public Mono<Payload> requestResponse(Payload request) {
+                handled.incrementAndGet();
+                return Mono.just(Rig.payload(20_000));
+            }
+        };
+        RdmaConnection client = stalledClient(bed, responder);
+        DuplexStream requests = Rig.stream(client, Route.REQUESTS);
+        for (int request = 0; request < count; request++) {
+            write(
+                    requests,
+                    RequestResponseFrameCodec.encodeReleasingPayload(
+                            rig.allocator, 2 * request + 1, Rig.payload(1000)));
+        }
+        Await.until("a request is handled", () -> handled.get() > 0);
+        // The window holds 12 replies, the stream 4 and the backlog 4.
+        assertThat(Await.settled(handled::get)).isLessThan(25);
+
+        Await.completion(client.disposeGracefully());
+
+        Await.until("every request is handled", () -> handled.get() == count);
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void aHotStreamThatWaitsForThePeerCanBeCancelled(Testbed bed) {
+        Sinks.Many<Payload> sink = Sinks.many().multicast().directBestEffort();
+        RSocket responder = new RSocket() {
+            @Override
+            public Flux<Payload> requestStream(Payload request) {
+                return sink.asFlux();
+            }
+        };
+        DuplexStream requests = Rig.stream(stalledClient(bed, responder), Route.REQUESTS);
+        write(requests, RequestStreamFrameCodec.encodeReleasingPayload(rig.allocator, 1, 1000, Rig.payload(1)));
+        Await.until("the sink has its subscriber", () -> sink.currentSubscriberCount() == 1);
+        Await.pause(Await.QUIET);
+        for (int value = 0; value < 100; value++) {
+            sink.tryEmitNext(Rig.payload(20_000)).orThrow();
+        }
+
+        write(requests, CancelFrameCodec.encode(rig.allocator, 1));
+
+        Await.until("the stream is cancelled", () -> sink.currentSubscriberCount() == 0);
     }
 
     @Test
