@@ -3,8 +3,8 @@ package io.verbflux.core.internal.multiplex;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.RecordDescriptor;
 import io.verbflux.core.internal.stream.SendStream;
-import java.util.ArrayDeque;
-import org.jspecify.annotations.Nullable;
+import java.util.LinkedHashSet;
+import java.util.Set;
 
 /**
  * The sending side of one windowed stream, at which multiplexed streams take turns while it is short of room. Only the
@@ -16,45 +16,85 @@ final class Carrier {
 
     private static final int TURN_BYTES = FrameDescriptor.PACKET_PAYLOAD_BYTES;
 
+    /** Room for one message or one frame, ahead of the streams that wait. A writer on another thread uses it later. */
+    static final class Turn {
+        private final Carrier carrier;
+
+        /** Whether it holds even if others have filled the carrier since. */
+        private volatile boolean isGuaranteed = true;
+
+        /** The writer's. */
+        private int usedBytes;
+
+        private Turn(Carrier carrier) {
+            this.carrier = carrier;
+        }
+
+        private boolean covers(Carrier wanted, int length) {
+            return carrier == wanted && (usedBytes == 0 || length < TURN_BYTES - usedBytes);
+        }
+    }
+
     final SendStream output;
-    private final ArrayDeque<MultiplexedStream> waiting = new ArrayDeque<>();
+
+    /** Which of the multiplexer's kinds of work is the first to have its next room. */
+    int firstServed;
+
+    private final Set<MultiplexedStream> waiting = new LinkedHashSet<>();
+
+    /** Those whose writers came to their turn late, and found no room. They go first. */
+    private final Set<MultiplexedStream> overdue = new LinkedHashSet<>();
+
     private final Runnable serveTask = this::serveAsTask;
     private volatile boolean anyWaits;
     private boolean isScheduled;
-
-    /** The stream that is writing in its turn, on the loop, and how much more it may. */
-    private @Nullable MultiplexedStream holder;
-
-    private int turnBytes;
+    private boolean wasFull;
 
     Carrier(SendStream output) {
         this.output = output;
     }
 
     /**
-     * Whether that stream may write a message of that length. While others wait, it needs its turn, which is for one
-     * message or one frame. The stream's writer calls.
+     * Whether that stream may write a message of that length. While others wait, it needs its turn. If not, it joins
+     * them. The stream's writer calls.
      */
     boolean admits(MultiplexedStream stream, int length) {
-        if (output.inLoop() && holder == stream) {
-            boolean admitted = turnBytes == TURN_BYTES || length < turnBytes;
-            turnBytes -= Math.min(length, TURN_BYTES) + RecordDescriptor.HEADER_BYTES;
-            if (admitted) {
-                stream.turn.set(null);
-                return true;
-            }
+        Turn turn = stream.turn;
+        if (turn == null || !turn.covers(this, length)) {
+            return (!anyWaits && output.isWritable()) || refuse(stream, false);
         }
-        return (stream.turn.get() == this && stream.turn.compareAndSet(this, null))
-                || (!anyWaits && output.isWritable());
+        if (!turn.isGuaranteed && !output.isWritable()) {
+            return refuse(stream, turn.usedBytes == 0);
+        }
+        turn.usedBytes += Math.min(length, TURN_BYTES) + RecordDescriptor.HEADER_BYTES;
+        return true;
     }
 
-    void enqueue(MultiplexedStream stream) {
-        if (stream.queuedAt == null) {
-            stream.queuedAt = this;
-            waiting.add(stream);
+    private boolean refuse(MultiplexedStream stream, boolean isOverdue) {
+        if (output.inLoop()) {
+            enqueue(stream, isOverdue);
+        } else {
+            output.execute(() -> enqueue(stream, isOverdue));
+        }
+        return false;
+    }
+
+    void enqueue(MultiplexedStream stream, boolean isOverdue) {
+        if (stream.isOpen() && !overdue.contains(stream) && !waiting.contains(stream)) {
+            (isOverdue ? overdue : waiting).add(stream);
             anyWaits = true;
             schedule();
         }
+    }
+
+    void remove(MultiplexedStream stream) {
+        if (anyWaits && (overdue.remove(stream) || waiting.remove(stream))) {
+            anyWaits = queuedStreams() > 0;
+        }
+    }
+
+    int queuedStreams() {
+        return overdue.size() + waiting.size();
     }
 
     private void schedule() {
@@ -71,20 +111,29 @@ final class Carrier {
 
     /** Gives turns for as long as there is room. If that runs out, the output will call for more. */
     void serve() {
-        for (int turns = Math.min(waiting.size(), TURNS_PER_TASK); turns > 0; turns--) {
-            if (waiting.element().isOpen() && !output.isWritable()) {
+        for (int turns = Math.min(queuedStreams(), TURNS_PER_TASK); turns > 0 && anyWaits; turns--) {
+            if (!output.isWritable()) {
+                wasFull = true;
                 return;
             }
-            MultiplexedStream stream = waiting.remove();
-            anyWaits = !waiting.isEmpty();
-            stream.queuedAt = null;
-            holder = stream;
-            turnBytes = TURN_BYTES;
-            stream.takeTurn(this);
-            holder = null;
+            giveTurn();
         }
-        if (!waiting.isEmpty()) {
+        if (anyWaits) {
             schedule();
         }
+    }
+
+    /**
+     * Any number of turns can be out, as one that is never used must stop nobody. So they lapse when the room is gone,
+     * but for one overdue stream's each time, or writers on the loop could starve all others.
+     */
+    private void giveTurn() {
+        boolean staysGuaranteed = wasFull && !overdue.isEmpty();
+        wasFull = false;
+        MultiplexedStream stream = (overdue.isEmpty() ? waiting : overdue).iterator().next();
+        remove(stream);
+        Turn turn = new Turn(this);
+        stream.takeTurn(turn);
+        turn.isGuaranteed = staysGuaranteed;
     }
 }

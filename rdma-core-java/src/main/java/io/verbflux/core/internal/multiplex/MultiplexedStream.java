@@ -7,7 +7,6 @@ import io.verbflux.core.internal.protocol.RecordDescriptor;
 import io.verbflux.core.internal.stream.SendStream;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.atomic.AtomicReference;
 import org.agrona.DirectBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -26,8 +25,8 @@ public final class MultiplexedStream {
     /** How many more messages the peer has asked for. */
     private final AtomicLong credit = new AtomicLong();
 
-    /** The carrier that takes its next message, whoever else waits: a writer on another thread comes after its turn. */
-    final AtomicReference<@Nullable Carrier> turn = new AtomicReference<>();
+    /** Its latest turn, which the loop gives and the writer uses. */
+    volatile Carrier.@Nullable Turn turn;
 
     /** The writer's. After one large message, all later records follow it, which keeps their order. */
     private volatile boolean isLarge;
@@ -36,11 +35,7 @@ public final class MultiplexedStream {
     private volatile boolean closed;
 
     // The loop's, from here on.
-    @Nullable
-    Carrier queuedAt;
-
     private @Nullable StreamListener listener;
-    private @Nullable Carrier refusedBy;
     private boolean inputEnded;
 
     /** What the peer may still send, and the demand that it has yet to hear of. */
@@ -84,14 +79,7 @@ public final class MultiplexedStream {
         }
         int maxLength = BufferClaim.maxLength(value, encoder);
         Carrier carrier = owner.carrier(isLarge || Multiplexer.isLarge(maxLength));
-        if (!carrier.admits(this, maxLength)) {
-            owner.onLoop(() -> {
-                refusedBy = carrier;
-                carrier.enqueue(this);
-            });
-            return false;
-        }
-        if (!write(0, 0, value, encoder, maxLength, last)) {
+        if (!carrier.admits(this, maxLength) || !write(0, 0, value, encoder, maxLength, last)) {
             return false;
         }
         credit.updateAndGet(left -> left == UNBOUNDED ? left : left - 1);
@@ -174,12 +162,9 @@ public final class MultiplexedStream {
         return a + b < 0 ? UNBOUNDED : a + b;
     }
 
-    void takeTurn(Carrier carrier) {
-        if (!closed && !outputEnded && listener != null) {
-            if (refusedBy == carrier) {
-                refusedBy = null;
-                turn.set(carrier);
-            }
+    void takeTurn(Carrier.Turn given) {
+        if (!outputEnded && listener != null) {
+            turn = given;
             listener.onWritable();
         }
     }
@@ -192,7 +177,7 @@ public final class MultiplexedStream {
     /** A stream that gets demand takes its turn like any other, so that a burst of requests overshoots nothing. */
     void onRequest(long count) {
         if (addCredit(count) && !outputEnded) {
-            owner.carrier(isLarge).enqueue(this);
+            owner.carrier(isLarge).enqueue(this, false);
         }
     }
 

@@ -8,8 +8,9 @@ import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.protocol.RecordDescriptor;
 import io.verbflux.core.internal.stream.DuplexStream;
 import io.verbflux.core.internal.stream.SendStream;
-import java.util.ArrayDeque;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import org.agrona.collections.Long2ObjectHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -38,14 +39,13 @@ public final class Multiplexer {
     private final Acceptor acceptor;
     private final Runnable onOpenable;
     private final Long2ObjectHashMap<MultiplexedStream> streams = new Long2ObjectHashMap<>();
-    private final ArrayDeque<MultiplexedStream> withDemand = new ArrayDeque<>();
+    private final Set<MultiplexedStream> withDemand = new LinkedHashSet<>();
     private final RecordEncoder records = new RecordEncoder();
 
     /** Guarded by itself. */
     private final RecordEncoder barriers = new RecordEncoder();
 
     private boolean isOpening;
-    private int firstServed;
     private boolean openWasRefused;
     private @Nullable Throwable loss;
 
@@ -65,8 +65,8 @@ public final class Multiplexer {
         this.allowances = new Allowances(isClient, maxStreams);
         this.acceptor = acceptor;
         this.onOpenable = onOpenable;
-        small.output.onWritable(this::onRoom);
-        large.output.onWritable(this::onRoom);
+        small.output.onWritable(() -> onRoom(small));
+        large.output.onWritable(() -> onRoom(large));
         large.output.setHighWater(LARGE_HIGH_WATER_BYTES);
         small.output.keepOpenFor(new SendStream.Work() {
             @Override
@@ -151,6 +151,11 @@ public final class Multiplexer {
         return streams.size();
     }
 
+    /** How many places in the queues for room are taken. */
+    int queuedStreams() {
+        return small.queuedStreams() + large.queuedStreams() + withDemand.size();
+    }
+
     /** Any thread may call. */
     Carrier carrier(boolean forLarge) {
         return forLarge ? large : small;
@@ -179,8 +184,18 @@ public final class Multiplexer {
     }
 
     void reportDemand(MultiplexedStream stream) {
-        withDemand.add(stream);
-        writeDues();
+        if (withDemand.isEmpty() && small.output.isWritable()) {
+            writeDemand(stream);
+        } else {
+            withDemand.add(stream);
+        }
+    }
+
+    private void writeDemand(MultiplexedStream stream) {
+        long count = stream.takeDemand();
+        if (count != 0) {
+            records.write(small.output, RecordDescriptor.header(stream.id(), RecordDescriptor.REQUEST), count);
+        }
     }
 
     /** These wait for room, so a peer that reads nothing gets no more allowance and no more demand. */
@@ -194,27 +209,20 @@ public final class Multiplexer {
         if (allowances.isRaiseDue()) {
             records.write(small.output, RecordDescriptor.header(0, RecordDescriptor.REQUEST), allowances.raise());
         }
-        for (MultiplexedStream stream; (stream = withDemand.poll()) != null; ) {
-            long count = stream.takeDemand();
-            if (count != 0) {
-                records.write(small.output, RecordDescriptor.header(stream.id(), RecordDescriptor.REQUEST), count);
-            }
-        }
+        withDemand.forEach(this::writeDemand);
+        withDemand.clear();
     }
 
     /** Dues, openings and messages go first in turn, as one of them may use up the room. */
-    private void onRoom() {
+    private void onRoom(Carrier carrier) {
         for (int i = 0; i < 3; i++) {
-            switch ((firstServed + i) % 3) {
+            switch ((carrier.firstServed + i) % 3) {
                 case 0 -> writeDues();
                 case 1 -> tellOpener();
-                default -> {
-                    small.serve();
-                    large.serve();
-                }
+                default -> carrier.serve();
             }
         }
-        firstServed = (firstServed + 1) % 3;
+        carrier.firstServed = (carrier.firstServed + 1) % 3;
     }
 
     private void tellOpener() {
@@ -226,6 +234,9 @@ public final class Multiplexer {
 
     void remove(MultiplexedStream stream) {
         streams.remove(stream.id());
+        small.remove(stream);
+        large.remove(stream);
+        withDemand.remove(stream);
         allowances.onClosed(stream.id());
         writeDues();
         if (streams.isEmpty()) {
