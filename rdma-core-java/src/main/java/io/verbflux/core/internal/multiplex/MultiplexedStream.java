@@ -20,7 +20,7 @@ public final class MultiplexedStream {
 
     private final Multiplexer owner;
     private final long id;
-    private final RecordEncoder records = new RecordEncoder();
+    private final RecordEncoder offLoopRecords = new RecordEncoder();
 
     /** How many more messages the peer has asked for. */
     private final AtomicLong credit = new AtomicLong();
@@ -71,6 +71,7 @@ public final class MultiplexedStream {
      * @param last whether this also ends the direction
      */
     public <T> boolean tryWrite(T value, Encoder<? super T> encoder, boolean last) {
+        RecordEncoder records = owner.recordsOr(offLoopRecords);
         if (outputEnded) {
             throw new IllegalStateException("stream " + id + " has ended its output");
         }
@@ -79,14 +80,21 @@ public final class MultiplexedStream {
         }
         int maxLength = BufferClaim.maxLength(value, encoder);
         Carrier carrier = owner.carrier(isLarge || Multiplexer.isLarge(maxLength));
-        if (!carrier.admits(this, maxLength) || !write(0, 0, value, encoder, maxLength, last)) {
+        if (!carrier.admits(this, maxLength) || !write(records, 0, 0, value, encoder, maxLength, last)) {
             return false;
         }
         credit.updateAndGet(left -> left == UNBOUNDED ? left : left - 1);
         return true;
     }
 
-    <T> boolean write(int flags, long count, T value, Encoder<? super T> encoder, int maxLength, boolean last) {
+    <T> boolean write(
+            RecordEncoder records,
+            int flags,
+            long count,
+            T value,
+            Encoder<? super T> encoder,
+            int maxLength,
+            boolean last) {
         if (!isLarge && Multiplexer.isLarge(maxLength)) {
             owner.writeBarrier();
             isLarge = true;
@@ -101,6 +109,7 @@ public final class MultiplexedStream {
 
     /** Ends this direction behind its messages, with a reason of up to 1 KiB if it has failed. It needs no demand. */
     public void end(byte @Nullable [] failure) {
+        RecordEncoder records = owner.recordsOr(offLoopRecords);
         if (outputEnded || closed) {
             return;
         }

@@ -45,7 +45,6 @@ public final class Multiplexer {
     /** Guarded by itself. */
     private final RecordEncoder barriers = new RecordEncoder();
 
-    private boolean isOpening;
     private boolean openWasRefused;
     private @Nullable Throwable loss;
 
@@ -96,6 +95,10 @@ public final class Multiplexer {
      */
     public <T> @Nullable MultiplexedStream tryOpen(
             T first, Encoder<? super T> encoder, boolean last, long demand, StreamListener listener) {
+        records.checkIdle();
+        if (demand < 0) {
+            throw new IllegalArgumentException("a first demand of " + demand + " messages, which must be at least 0");
+        }
         if (isEnding()) {
             throw new ConnectionLostException("the connection is ending, and opens no stream. Connect again to go on.");
         }
@@ -104,24 +107,16 @@ public final class Multiplexer {
             openWasRefused = true;
             return null;
         }
-        if (isOpening) {
-            throw new IllegalStateException("an encoder tried to open a stream. Do that before or after encoding.");
-        }
         MultiplexedStream stream = new MultiplexedStream(this, allowances.nextId(), demand);
         stream.listen(listener);
-        isOpening = true;
-        try {
-            return open(stream, first, encoder, maxLength, last, demand);
-        } finally {
-            isOpening = false;
-        }
+        return open(stream, first, encoder, maxLength, last, demand);
     }
 
     private <T> MultiplexedStream open(
             MultiplexedStream stream, T first, Encoder<? super T> encoder, int maxLength, boolean last, long demand) {
         int flags = RecordDescriptor.OPEN | (demand > 0 ? RecordDescriptor.REQUEST : 0);
         if (!isLarge(maxLength)) {
-            stream.write(flags, demand, first, encoder, maxLength, last);
+            stream.write(records, flags, demand, first, encoder, maxLength, last);
             add(stream);
             return stream;
         }
@@ -129,7 +124,7 @@ public final class Multiplexer {
         records.write(small.output, RecordDescriptor.header(stream.id(), flags), demand);
         add(stream);
         try {
-            stream.write(0, 0, first, encoder, maxLength, last);
+            stream.write(records, 0, 0, first, encoder, maxLength, last);
         } catch (RuntimeException | Error e) {
             stream.reset(new byte[0]);
             throw e;
@@ -161,9 +156,17 @@ public final class Multiplexer {
         return forLarge ? large : small;
     }
 
-    /** Runs the task now if this is the loop, and else later. Any thread may call. */
+    /**
+     * Returns what this thread writes a stream's records with. The loop has one for all, and so can tell when any stream's
+     * encoder is calling. Any thread may call.
+     */
+    RecordEncoder recordsOr(RecordEncoder offLoop) {
+        return (small.output.inLoop() ? records : offLoop).checkIdle();
+    }
+
+    /** Runs the task now if this is the loop and no encoder is calling, and else later. Any thread may call. */
     void onLoop(Runnable task) {
-        if (small.output.inLoop()) {
+        if (small.output.inLoop() && !records.isBusy()) {
             task.run();
         } else {
             small.output.execute(task);

@@ -15,6 +15,21 @@ final class RecordEncoder implements Encoder<Object> {
     private long count;
     private Encoder<Object> encoder = this;
     private int valueBytes;
+    private boolean isBusy;
+
+    /** Whether this thread is inside the value's encoder. */
+    boolean isBusy() {
+        return isBusy;
+    }
+
+    /** An encoder that writes would write over its own record. */
+    RecordEncoder checkIdle() {
+        if (isBusy) {
+            throw new IllegalStateException(
+                    "an encoder tried to open, write or end a stream. Do that before or after encoding.");
+        }
+        return this;
+    }
 
     /** Returns false if the carrier has ended. Throws what the encoder throws. */
     @SuppressWarnings("unchecked") // the encoder only ever gets this value
@@ -29,7 +44,12 @@ final class RecordEncoder implements Encoder<Object> {
         count = requested;
         encoder = (Encoder<Object>) valueEncoder;
         valueBytes = maxLength;
-        return carrier.append(value, this);
+        isBusy = true;
+        try {
+            return carrier.append(value, this);
+        } finally {
+            isBusy = false;
+        }
     }
 
     boolean write(SendStream carrier, long recordHeader, long requested) {
