@@ -210,15 +210,25 @@ public final class MultiplexedStream {
     }
 
     void onReset(byte[] reason) {
-        close();
-        Objects.requireNonNull(listener).onReset(reason);
+        if (cut()) {
+            Objects.requireNonNull(listener).onReset(reason);
+        }
     }
 
     void onLost(Throwable cause) {
-        if (!closed) {
-            close();
+        if (cut()) {
             Objects.requireNonNull(listener).onLost(cause);
         }
+    }
+
+    /** Closes it, and returns whether it was unfinished. A writer on another thread may just have completed it. */
+    private boolean cut() {
+        closeIfEnded();
+        if (closed) {
+            return false;
+        }
+        close();
+        return true;
     }
 
     private void closeIfEnded() {
