@@ -156,6 +156,10 @@ public final class SendStream {
         return closing != null || refusal != null;
     }
 
+    public int maxMessageBytes() {
+        return maxMessageBytes;
+    }
+
     public boolean inLoop() {
         return host.inLoop();
     }
