@@ -26,6 +26,8 @@ public final class Multiplexer {
     /** Keeps a few large messages in flight. */
     private static final int LARGE_HIGH_WATER_BYTES = 2 << 20;
 
+    private static final int LONGEST_HEADER_BYTES = RecordDescriptor.headerBytes(RecordDescriptor.REQUEST);
+
     /** Takes the streams that the peer opens. It must not throw. */
     @FunctionalInterface
     public interface Acceptor {
@@ -59,6 +61,11 @@ public final class Multiplexer {
         if (carriers.size() != CARRIERS) {
             throw new IllegalArgumentException(carriers.size() + " carriers, where " + CARRIERS + " are needed");
         }
+        int limitBytes = carriers.get(0).output().maxMessageBytes();
+        if (limitBytes < LONGEST_HEADER_BYTES) {
+            throw new IllegalArgumentException(
+                    "maxMessageBytes is " + limitBytes + ", but streams need at least " + LONGEST_HEADER_BYTES);
+        }
         this.small = new Carrier(carriers.get(0).output());
         this.large = new Carrier(carriers.get(1).output());
         this.allowances = new Allowances(isClient, maxStreams);
@@ -82,7 +89,7 @@ public final class Multiplexer {
     }
 
     static boolean isLarge(int messageBytes) {
-        return messageBytes > BufferBudget.SMALL_MESSAGE_BYTES - RecordDescriptor.headerBytes(RecordDescriptor.REQUEST);
+        return messageBytes > BufferBudget.SMALL_MESSAGE_BYTES - LONGEST_HEADER_BYTES;
     }
 
     /**

@@ -58,7 +58,9 @@ final class RecordEncoder implements Encoder<Object> {
 
     /** A reason is cut to its limit. */
     void write(SendStream carrier, long recordHeader, byte[] reason) {
-        byte[] cut = Arrays.copyOf(reason, Math.min(reason.length, RecordDescriptor.MAX_REASON_BYTES));
+        int limitBytes =
+                Math.min(RecordDescriptor.MAX_REASON_BYTES, carrier.maxMessageBytes() - RecordDescriptor.HEADER_BYTES);
+        byte[] cut = Arrays.copyOf(reason, Math.min(reason.length, limitBytes));
         write(carrier, recordHeader, 0, cut, Codecs.bytes(), cut.length);
     }
 
