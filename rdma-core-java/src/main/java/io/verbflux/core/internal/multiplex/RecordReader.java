@@ -23,6 +23,9 @@ final class RecordReader {
     /** Whether what the other waits for will never come, so that its records are dropped. */
     private volatile boolean hasGap;
 
+    /** Whether a record has thrown. A frame that had to wait is then delivered again, from its start. */
+    private boolean isBroken;
+
     private boolean smallHasEnded;
     private int endedCarriers;
 
@@ -140,8 +143,14 @@ final class RecordReader {
 
         @Override
         public @Nullable Throwable onMessage(Object origin, DirectBuffer in, int offset, int length) {
-            if (!isLarge || !hasGap) {
+            if (isBroken || (isLarge && hasGap)) {
+                return null;
+            }
+            try {
                 onRecord(isLarge, in, offset, length);
+            } catch (RuntimeException | Error e) {
+                isBroken = true;
+                throw e;
             }
             return null;
         }
