@@ -130,7 +130,8 @@ final class Carrier {
     private void giveTurn() {
         boolean staysGuaranteed = wasFull && !overdue.isEmpty();
         wasFull = false;
-        MultiplexedStream stream = (overdue.isEmpty() ? waiting : overdue).iterator().next();
+        MultiplexedStream stream =
+                (overdue.isEmpty() ? waiting : overdue).iterator().next();
         remove(stream);
         Turn turn = new Turn(this);
         stream.takeTurn(turn);
