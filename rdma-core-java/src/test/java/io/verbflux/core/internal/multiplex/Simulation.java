@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.buffer.Quota;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.RecordDescriptor;
 import java.util.ArrayList;
@@ -30,6 +31,7 @@ final class Simulation {
         CHANGED_CARRIER,
         WAITED_ON_LOOP,
         WAITED_OFF_LOOP,
+        WAITED_FOR_MEMORY,
         OPENING_WAITED,
         AT_STREAM_LIMIT,
         PASSED_STALLED,
@@ -195,9 +197,26 @@ final class Simulation {
         Side(End end) {
             this.end = end;
             multiplexer = end.multiplex(MAX_STREAMS, this::accept, () -> soon(this::open));
-            end.carrier(0).setHighWater(oneOf(2 * bufferBytes, 64 << 10));
+            end.carrier(0).setHighWater(oneOf(2 * bufferBytes, 64 << 10, 1 << 20));
             end.carrier(1).setHighWater(oneOf(64 << 10, 2 << 20));
             actions.add(() -> end.onLoop(this::open));
+            if (chance(30)) {
+                withholdMemory();
+            }
+        }
+
+        /** Large messages wait, as if other connections held their share. */
+        void withholdMemory() {
+            Quota arriving = end.budget.arriving();
+            assertTrue(arriving.tryTake(arriving.capacityBytes()));
+            after(random.nextInt(500), () -> {
+                note(Path.WAITED_FOR_MEMORY, arriving.hasWaiters());
+                arriving.giveBack(arriving.capacityBytes());
+            });
+        }
+
+        void after(int turns, Runnable action) {
+            actions.add(turns == 0 ? action : () -> after(turns - 1, action));
         }
 
         /** Now or later, on the loop. */
@@ -212,6 +231,12 @@ final class Simulation {
         Party newParty(int leastMessages) {
             int[] lengths = new int[leastMessages + oneOf(0, 1, 3, 12)];
             Arrays.setAll(lengths, i -> nextLength());
+            if (lengths.length >= 3 && chance(2 * longPercent)) {
+                // Without a barrier, the third would overtake the second.
+                lengths[0] = LARGEST_SMALL_BYTES;
+                lengths[1] = LARGEST_SMALL_BYTES;
+                lengths[2] = LARGEST_SMALL_BYTES + 1;
+            }
             Party party = new Party(lengths);
             party.endsWithLast = chance(40);
             party.failure = !party.endsWithLast && chance(30) ? Party.REASON : null;
@@ -223,7 +248,7 @@ final class Simulation {
                 return;
             }
             Party party = newParty(1);
-            party.requested = oneOf(0, 1, 2);
+            party.requested = oneOf(0, 1, 2, 5);
             try {
                 if (!party.tryOpen(multiplexer, newParty(0))) {
                     reached.add(Path.OPENING_WAITED);
@@ -295,7 +320,7 @@ final class Simulation {
             if (chance(4)) {
                 party.whenReceived = () -> soon(() -> reset(party));
                 party.request(1);
-                actions.add(() -> actions.add(() -> reset(party)));
+                after(random.nextInt(20), () -> reset(party));
             } else if (chance(3)) {
                 party.whenEncoding = () -> {
                     note(Path.RESET_BY_ENCODER, end.inLoop());
