@@ -17,6 +17,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -337,7 +338,7 @@ class MultiplexerTest {
             while (pair.opener.openStreams() + pair.acceptor.openStreams() > 0 && failure.get() == null) {
                 assertTrue(System.nanoTime() - deadlineNs < 0, "the streams stand still");
                 if (!client.round()) {
-                    Thread.yield();
+                    LockSupport.parkNanos(10_000);
                 }
             }
         } finally {

@@ -127,7 +127,7 @@ final class Simulation {
         boolean moved = false;
         int frozen = 0;
         for (int i = 0; i < steps; i++) {
-            frozen = i % 100 == 0 ? random.nextInt() & random.nextInt() & random.nextInt() : frozen;
+            frozen = i % 100 == 0 ? random.ints(3).reduce(-1, (a, b) -> a & b) : frozen;
             int kind = random.nextInt(2 * End.KINDS_OF_STEP + 2);
             moved |= (frozen >> kind & 1) == 0 && step(kind);
         }
