@@ -20,6 +20,7 @@ final class InboundMemory {
     private final BufferPool pool;
     private final @Nullable Puller puller;
     private final Quota.Claim claim;
+    private final Quota.Claim reserveClaim;
 
     /** The message that has a place in the share's queue. */
     private @Nullable LongMessage claimant;
@@ -31,6 +32,7 @@ final class InboundMemory {
         this.pool = pool;
         this.puller = host.puller();
         this.claim = budget.arriving().newClaim(host::wake);
+        this.reserveClaim = budget.reserve().newClaim(host::wake);
     }
 
     /** For the message that a subscriber is waiting for. If it returns false, the host will be woken. */
@@ -45,7 +47,7 @@ final class InboundMemory {
         claimant = message;
         if (claim.acquire(message.length)) {
             message.quota = budget.arriving();
-        } else if (small && budget.reserve().tryTake(message.length)) {
+        } else if (small && reserveClaim.acquire(message.length)) {
             message.quota = budget.reserve();
         } else {
             return false;
@@ -66,6 +68,7 @@ final class InboundMemory {
     void stopWaiting() {
         claimant = null;
         claim.cancel();
+        reserveClaim.cancel();
     }
 
     /** Counts the message against the window, in place of the share, if it fits. */

@@ -93,6 +93,18 @@ class Rig implements Host {
                 client ? List.of() : List.of(inbox));
     }
 
+    /** One end of a connection with that many of a transport's streams, in a runtime with this budget. */
+    static Rig within(BufferBudget budget, boolean client, int transportStreams) {
+        Depths none = new Depths(0, 0);
+        ConnectParams both = new ConnectParams(
+                ConnectParams.Kind.RC, none, BUFFER_BYTES, MAX_MESSAGE_BYTES, 7, FLOORS, 0, 0, 0, 0, transportStreams);
+        return new Rig(
+                new NegotiatedParams(client, none, both, both),
+                budget,
+                new BufferPool(PAYLOAD_BYTES, budget),
+                List.of());
+    }
+
     /** A server that has admitted the test, which then holds two receive credits and two of window. */
     static Rig admittingServer() {
         Rig rig = new Rig(false);
