@@ -319,10 +319,11 @@ public final class Session implements Protocol {
         if (account.isWaiting()) {
             host.wake(); // others may have freed enough for this end, though not for all
         }
-        long progress = account.wakeUps();
+        SendStream fullest = ownStream;
         for (SendStream stream : sendStreams) {
-            progress += stream.progress();
+            fullest = stream.heldBytes() > fullest.heldBytes() ? stream : fullest;
         }
+        long progress = account.wakeUps() + fullest.progress();
         return heldOutput.check(account.holdsUpOthers(), progress);
     }
 
