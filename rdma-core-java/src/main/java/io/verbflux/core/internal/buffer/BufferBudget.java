@@ -21,7 +21,7 @@ public final class BufferBudget {
     /** No other connection can make a message of up to this length wait for memory. */
     public static final int SMALL_MESSAGE_BYTES = 64 << 10;
 
-    private static final long FLOOR_BYTES = (long) Floors.DEFAULT.window() * FrameDescriptor.BUFFER_BYTES;
+    static final long FLOOR_BYTES = (long) Floors.DEFAULT.window() * FrameDescriptor.BUFFER_BYTES;
 
     private final long maxBytes;
     private final Quota floors;

@@ -24,6 +24,9 @@ public final class SendBudget {
     private final AtomicLong heldBytes = new AtomicLong();
     private final AtomicLong heldByServers = new AtomicLong();
 
+    /** How many of the servers' connections hold more than a small message. */
+    private final AtomicLong largeHolders = new AtomicLong();
+
     /** Guarded by this. */
     private final Set<Account> waiting = new LinkedHashSet<>();
 
@@ -101,7 +104,11 @@ public final class SendBudget {
         public void add(long bytes) {
             heldBytes.addAndGet(bytes);
             if (isServer) {
-                ownBytes.addAndGet(bytes);
+                long own = ownBytes.addAndGet(bytes);
+                boolean isLarge = own > BufferBudget.SMALL_MESSAGE_BYTES;
+                if (isLarge != (own - bytes > BufferBudget.SMALL_MESSAGE_BYTES)) {
+                    largeHolders.addAndGet(isLarge ? 1 : -1);
+                }
                 if (heldByServers.addAndGet(bytes) <= serverLimitBytes && anyWaits) {
                     wakeAll();
                 }
@@ -138,9 +145,13 @@ public final class SendBudget {
             return isWaiting;
         }
 
-        /** Whether it holds more than a small message, while connections wait for memory. */
+        /**
+         * Whether it holds more than a small message, while connections wait for memory. If nobody does, more than a
+         * stream's floor counts: the limit has room for that much of every stream.
+         */
         public boolean holdsUpOthers() {
-            return anyWaits && ownBytes.get() > BufferBudget.SMALL_MESSAGE_BYTES;
+            long allowedBytes = largeHolders.get() > 0 ? BufferBudget.SMALL_MESSAGE_BYTES : BufferBudget.FLOOR_BYTES;
+            return anyWaits && ownBytes.get() > allowedBytes;
         }
 
         /** Grows whenever those that waited could go on. */
