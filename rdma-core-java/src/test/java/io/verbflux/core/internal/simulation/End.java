@@ -3,23 +3,30 @@ package io.verbflux.core.internal.simulation;
 import static io.verbflux.core.internal.simulation.Simulation.check;
 
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.buffer.ArenaPool;
+import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.stream.Host;
+import io.verbflux.core.internal.stream.Puller;
 import io.verbflux.core.internal.stream.Session;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** One end of a connection: it drives a session as a real connection does, and pumps only when it is woken. */
 final class End implements Host {
-    private static final int CHECKS_TO_TIMEOUT = 2;
+    static final int CHECKS_TO_TIMEOUT = 4;
 
     private enum Stage {
         OPEN,
@@ -36,7 +43,14 @@ final class End implements Host {
     final Wire in;
     private final Simulation simulation;
     private final Random random;
-    private final Node node;
+    final Node node;
+    final Arenas arenas;
+
+    /** For each stream that it receives. */
+    final List<Receiver> receivers = new ArrayList<>();
+
+    private final ArenaPool arenaPool;
+    private final Reads reads;
     private final int sendBuffers;
     private final byte[] admissionToken;
     private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();
@@ -76,17 +90,26 @@ final class End implements Host {
         admissionToken = new byte[Scenario.oneOf(random, 0, 5, 1000)];
         random.nextBytes(admissionToken);
         check(node.budget.tryReserveStreams(params.receiveStreams()), "the scenario's budget lacks the floors");
+        boolean arenasComeInTime = random.nextInt(10) != 0;
+        arenas = new Arenas(simulation, node, () -> arenasComeInTime || in.isCut());
+        arenaPool = params.peerPulls() ? ArenaPool.forSending(arenas, node.budget) : null;
+        reads = new Reads(simulation, node, this);
         session = new Session(
                 this,
                 lifecycle,
                 params,
                 node.poolsFor(params).stream().map(pool -> pool.creditPool).toArray(CreditPool[]::new),
                 node.budget,
-                node.chunks,
+                node.buffers,
                 node.inboxes.stream()
                         .map(inbox -> inbox.newDispatcher(this::wake))
                         .toList());
         node.ends.add(this);
+        for (int i = 0; i < params.sendStreams(); i++) {
+            int stream = i;
+            session.sendStream(stream).onWritable(() -> onWritable(stream));
+        }
+        onLoop(reads::canComplete, reads::complete);
         simulation.scheduler.add(out::canLand, out::land);
         onLoop(() -> woken, this::pump);
         onLoop(() -> !tasks.isEmpty(), () -> tasks.remove().run());
@@ -103,17 +126,44 @@ final class End implements Host {
     }
 
     private void onLoop(BooleanSupplier possible, Runnable body) {
-        simulation.scheduler.add(() -> !frozen && possible.getAsBoolean(), () -> {
-            onLoop = true;
-            body.run();
-            onLoop = false;
-        });
+        simulation.scheduler.add(() -> !frozen && possible.getAsBoolean(), () -> runOnLoop(body));
+    }
+
+    void runOnLoop(Runnable body) {
+        onLoop = true;
+        body.run();
+        onLoop = false;
+    }
+
+    private void onWritable(int stream) {
+        check(onLoop, "the writable event comes off the loop");
+        out.ledgers[stream].awaitsWritable = false;
+        simulation.reach(Path.WRITABLE_AGAIN);
+        if (simulation.isRestless() && random.nextBoolean()) {
+            simulation.reachIf(session.sendStream(stream).heldBytes() > 64 << 10, Path.TURN_ON_A_FULL_STREAM);
+            check(Sender.trySend(simulation, this, stream) || !takesMessages(), "a writable stream refuses");
+        }
+    }
+
+    boolean takesMessages() {
+        return admitted && isUndisturbed() && !isHalfClosed();
+    }
+
+    /** An inbox's messages outlive the connection, and all others may be dropped from now on. */
+    private void discardIf(IntPredicate discards) {
+        for (int stream = 0; stream < in.ledgers.length; stream++) {
+            in.ledgers[stream].discarded |= discards.test(stream) && (stream == 0 || stream > params.ownInboxes());
+        }
+    }
+
+    private void reachMidMessage(Path path) {
+        simulation.reachIf(Arrays.stream(out.ledgers).anyMatch(Ledger::isMidMessage), path);
     }
 
     private void pump() {
         woken = false;
         session.pump();
-        in.ledgers[0].discarded |= closing && !session.messages().hasSubscriber();
+        discardIf(stream -> closing && !receivers.get(stream).isSubscribed());
         if (stage == Stage.OPEN && session.ending().isAgreed()) {
             disconnect();
         } else if (stage == Stage.DISPOSED && !session.holdsMessages()) {
@@ -157,6 +207,7 @@ final class End implements Host {
             stage = Stage.FINISHED;
             wake();
         } else {
+            reads.dispose();
             session.closeReceiveQueues();
             stage = Stage.DISPOSED;
             wake();
@@ -167,23 +218,68 @@ final class End implements Host {
     boolean checkIdle() {
         boolean running = !frozen && stage == Stage.OPEN && session.isBorrowing();
         if (running) {
-            session.checkIdle();
+            runOnLoop(session::checkIdle);
             wake();
         }
         return running;
     }
 
-    /** A peer timeout passes while nothing moves. */
-    void timeOutMidMessage() {
-        for (int i = 0; i <= CHECKS_TO_TIMEOUT && !frozen && stage == Stage.OPEN; i++) {
-            if (session.checkMidMessage() >= CHECKS_TO_TIMEOUT) {
+    /** The periodic check. Only while nothing else moves does it count towards a peer timeout. */
+    void checkPeer(boolean atRest) {
+        if (frozen || stage != Stage.OPEN) {
+            return;
+        }
+        runOnLoop(() -> {
+            if (session.checkMidMessage() >= CHECKS_TO_TIMEOUT && atRest) {
                 check(peer.frozen, "a live peer is blamed for half a message");
+                simulation.reach(Path.HALF_A_MESSAGE_TIMED_OUT);
+                lose();
+            } else if (session.checkHeldOutput() >= CHECKS_TO_TIMEOUT && atRest) {
+                check(peer.frozen || peer.hasStalledStream(), "a peer with demand is blamed for held output");
+                simulation.reach(Path.HELD_OUTPUT_TIMED_OUT);
                 lose();
             }
+        });
+    }
+
+    private boolean hasStalledStream() {
+        return IntStream.range(0, in.ledgers.length)
+                .anyMatch(i -> in.ledgers[i].arrived() < in.ledgers[i].taken()
+                        && !receivers.get(i).hasDemand());
+    }
+
+    /** Lets go of idle memory, and writes over some that is free, as the next message would. */
+    void trim() {
+        int before = arenas.count();
+        runOnLoop(session::trimIfUnused);
+        node.trim();
+        simulation.reachIf(arenas.count() < before, Path.ARENA_TRIMMED);
+        Buffer free = arenaPool != null && random.nextBoolean() ? arenaPool.tryTake(params.payloadBytes()) : null;
+        if (free != null) {
+            free.memory.setMemory(0, free.capacityBytes(), (byte) -1);
+            node.buffers.give(free);
         }
     }
 
+    /** Returns what the stream holds, which has a bound in bytes. */
+    long checkSendingBytes(int stream) {
+        long bytes = session.sendStream(stream).heldBytes();
+        check(bytes <= node.budget.sending().shareBytes() * 5 / 8 + overshootBytes(stream), "a stream holds too much");
+        check(!isUndisturbed() || bytes >= out.ledgers[stream].unreleasedBytes, "a long message is not counted");
+        return bytes;
+    }
+
+    /** A frame, a batch for each send, and for trySend one message and its turn. Buffers have a quarter to spare. */
+    long overshootBytes(int stream) {
+        long batch =
+                Math.max(1, Math.min(Sender.MAX_BATCH, node.budget.sending().shareBytes() / params.maxMessageBytes()));
+        long valueBytes = Math.max(params.payloadBytes(), params.maxMessageBytes() * 5L / 4);
+        Ledger ledger = out.ledgers[stream];
+        return params.payloadBytes() + Math.min(ledger.taken(), ledger.sends * batch + 2) * valueBytes;
+    }
+
     void completeSending() {
+        reachMidMessage(Path.HALF_CLOSED_MID_MESSAGE);
         halfClose = session.ending().completeSending();
         halfClose = halfClose.thenRun(() ->
                 check(out.hasLandedEverythingTaken(), "completeSending succeeds although a message has not arrived"));
@@ -191,6 +287,7 @@ final class End implements Host {
 
     void close(String failure) {
         closedByUser = true;
+        reachMidMessage(failure == null ? Path.CLOSED_MID_MESSAGE : Path.FAILED_MID_MESSAGE);
         if (failure == null) {
             session.ending().prepareClose(End::reason);
         } else {
@@ -198,7 +295,7 @@ final class End implements Host {
         }
         execute(() -> {
             closing = true;
-            in.ledgers[0].discarded |= failure != null;
+            discardIf(stream -> failure != null);
             session.ending().close(End::reason, failure);
         });
     }
@@ -223,11 +320,12 @@ final class End implements Host {
     }
 
     void dispose() {
+        reachMidMessage(Path.DISPOSED_MID_MESSAGE);
         broken = true;
         peer.broken = true;
         session.ending().stop(End::reason);
         execute(() -> {
-            in.ledgers[0].discarded = true;
+            discardIf(stream -> true);
             session.ending().discardInput(End::reason);
             disconnect();
         });
@@ -235,6 +333,7 @@ final class End implements Host {
 
     /** The network fails. Each end finds out in its own time. */
     void lose() {
+        reachMidMessage(Path.LOST_MID_MESSAGE);
         broken = true;
         peer.broken = true;
         out.cut();
@@ -269,7 +368,7 @@ final class End implements Host {
             }
         }
         for (Ledger ledger : in.ledgers) {
-            check(ledger.discarded || ledger.delivered == ledger.landed, "a message that arrived is not delivered");
+            check(ledger.discarded || ledger.delivered >= ledger.arrived(), "a message that arrived is not delivered");
         }
         if (closedByUser && !broken && !peer.closedByUser) {
             check(out.hasLandedEverythingTaken(), "a graceful end loses messages");
@@ -301,14 +400,35 @@ final class End implements Host {
 
     @Override
     public UnsafeBuffer claim() {
-        check(onLoop && hasRoom() && claimed == null, "a send buffer is claimed out of turn");
-        claimed = new UnsafeBuffer(new byte[params.bufferBytes()]);
+        check(onLoop && hasRoom(), "a send buffer is claimed out of turn");
+        claimed = claimed != null ? claimed : new UnsafeBuffer(new byte[params.bufferBytes()]);
         return claimed;
     }
 
     @Override
+    public UnsafeBuffer claimWiped() {
+        simulation.reach(Path.ENCODED_IN_PLACE);
+        return claim();
+    }
+
+    @Override
+    public ArenaPool sendArenas() {
+        return arenaPool;
+    }
+
+    @Override
+    public Puller puller() {
+        return params.pulls() ? reads : null;
+    }
+
+    @Override
+    public long transferProgress() {
+        return reads.completedBytes;
+    }
+
+    @Override
     public void post(int queue, int lengthBytes) {
-        out.post(new UnsafeBuffer(claimed, 0, lengthBytes), queue);
+        out.post(new UnsafeBuffer(claimed, 0, lengthBytes), queue, in);
         claimed = null;
     }
 

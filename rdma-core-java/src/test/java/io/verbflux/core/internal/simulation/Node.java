@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.simulation;
 
+import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
@@ -11,18 +12,27 @@ import java.util.stream.Stream;
 /** A runtime: what the connections of a server, or of a client, share. */
 final class Node {
     final BufferBudget budget;
-    final BufferPool chunks;
+    final BufferPool buffers;
+    final Arenas landingArenas;
+    final ArenaPool landing;
     final List<Inbox> inboxes = new ArrayList<>();
     final List<End> ends = new ArrayList<>();
+    long pinnableBytes;
+    private final Simulation simulation;
     private final long budgetBytes;
 
     /** The queue of RC, and then that of each XRC stream. */
     private final List<Pool> pools;
 
-    Node(Scenario scenario) {
+    Node(Simulation simulation) {
+        this.simulation = simulation;
+        Scenario scenario = simulation.scenario;
         budgetBytes = scenario.budgetBytes();
         budget = new BufferBudget(budgetBytes);
-        chunks = new BufferPool(scenario.payloadBytes(), new BufferBudget(16 << 20));
+        buffers = new BufferPool(scenario.payloadBytes(), budget);
+        pinnableBytes = Scenario.oneOf(simulation.random, 0, 64 << 10, 512 << 10, 8 << 20, 8 << 20);
+        landingArenas = new Arenas(simulation, this, () -> true);
+        landing = ArenaPool.forLanding(landingArenas, budget);
         pools = Stream.generate(() -> new Pool(scenario.spareBuffers()))
                 .limit(2L + scenario.inboxes())
                 .toList();
@@ -34,16 +44,50 @@ final class Node {
 
     void checkMemory() {
         long heldBytes = 0;
+        long sendingBytes = 0;
+        long overshootBytes = 0;
         for (End end : ends) {
             heldBytes += end.heldBytes();
+            for (int stream = 0; stream < end.out.ledgers.length; stream++) {
+                sendingBytes += end.checkSendingBytes(stream);
+                overshootBytes += end.overshootBytes(stream);
+            }
         }
-        Simulation.check(heldBytes <= budget.reservedBytes(), "more bytes wait than are reserved");
-        Simulation.check(budget.reservedBytes() <= budgetBytes, "more bytes are reserved than the budget has");
+        long shareBytes = budget.sending().shareBytes();
+        // A reserve that is smaller than a small message still takes one.
+        long reserveBytes = budget.reserve().usedBytes();
+        long overReserve = reserveBytes > BufferBudget.SMALL_MESSAGE_BYTES
+                ? 0
+                : Math.max(0, reserveBytes - budget.reserve().capacityBytes());
+        simulation.reachIf(reserveBytes > 0, Path.RESERVE_USED);
+        Simulation.check(heldBytes <= budget.receivingBytes(), "more bytes wait than are reserved");
+        Simulation.check(sendingBytes == budget.sending().heldBytes(), "the budget miscounts what streams hold");
+        Simulation.check(sendingBytes <= shareBytes + overshootBytes, "sends hold more than their share and overshoot");
+        Simulation.check(
+                budget.reservedBytes() - sendingBytes <= budgetBytes - shareBytes + overReserve,
+                "more bytes are reserved than the budget has");
+    }
+
+    void trim() {
+        buffers.trim();
+        landing.trim();
+    }
+
+    /** All its connections have ended. Idle memory must go by itself, so nothing is closed. */
+    void checkNothingIsLeft() {
+        trim();
+        trim();
+        Simulation.check(budget.reservedBytes() == 0, "some of the budget stays reserved");
+        Simulation.check(
+                landingArenas.count() == 0 && ends.stream().allMatch(end -> end.arenas.count() == 0),
+                "memory stays pinned");
     }
 
     void checkNothingIsLent() {
         Simulation.check(pools.stream().allMatch(pool -> pool.creditPool.lent() == 0), "receive credits stay lent");
         Simulation.check(budget.windows().lent() == 0, "window stays lent");
-        Simulation.check(budget.arriving().usedBytes() == 0, "memory for reassembly stays reserved");
+        Simulation.check(budget.arriving().usedBytes() == 0, "memory for long messages stays reserved");
+        Simulation.check(budget.reserve().usedBytes() == 0, "the reserve stays lent");
+        Simulation.check(budget.sending().heldBytes() == 0, "memory for sending stays held");
     }
 }

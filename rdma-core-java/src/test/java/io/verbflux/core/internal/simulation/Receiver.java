@@ -7,7 +7,7 @@ import io.verbflux.core.internal.stream.MessageSource;
 import java.util.Random;
 import org.agrona.DirectBuffer;
 
-/** The subscribers, one after another, to an inbox or to a connection's own stream. */
+/** The subscribers, one after another, to an inbox or to one of a connection's own streams. */
 final class Receiver {
     private final Simulation simulation;
     private final Random random;
@@ -45,6 +45,14 @@ final class Receiver {
         }
     }
 
+    boolean isSubscribed() {
+        return current != null;
+    }
+
+    boolean hasDemand() {
+        return current != null && current.hasDemand();
+    }
+
     boolean isEnded() {
         return ended;
     }
@@ -67,6 +75,7 @@ final class Receiver {
             End end = (End) origin;
             check(hasDemand() && end.inLoop() && !ended, "a message without demand, off the loop or after the end");
             demand--;
+            simulation.reachIf(owner != null && stream > 0, Path.TRANSPORT_STREAM);
             end.in.ledgers[stream].onDelivered(in, offset, length);
             return simulation.isRestless() ? react(end) : null;
         }
@@ -76,7 +85,7 @@ final class Receiver {
             if (dice < 10) {
                 cancel();
             } else if (dice < 50) {
-                Sender.trySend(random, end, 0);
+                Sender.trySend(simulation, end, random.nextInt(end.params.sendStreams()));
             } else if (dice < 200) {
                 request(1);
             } else if (dice == 200 && owner == null && simulation.scenario.disposal()) {
@@ -96,7 +105,7 @@ final class Receiver {
             if (owner == null) {
                 check(failure == null, "a peer's failure ends an inbox");
             } else if (failure == null) {
-                Ledger ledger = owner.in.ledgers[0];
+                Ledger ledger = owner.in.ledgers[stream];
                 check(ledger.delivered == ledger.taken(), "a stream completes without its last messages");
                 check(!owner.peer.sendWasCut, "a stream completes although a send was cut");
             } else {

@@ -1,6 +1,9 @@
 package io.verbflux.core.internal.simulation;
 
+import static io.verbflux.core.internal.protocol.FrameDescriptor.GRANT_STREAM_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.STREAM_OFFSET;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ANNOUNCE;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_DISPOSITION;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
@@ -9,13 +12,11 @@ import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Random;
 import java.util.function.Consumer;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** One direction of a connection. Frames travel in order, land in a receive queue, and wait there to be polled. */
 final class Wire {
-    /** Only a frame of messages has a receipt. */
     record Frame(UnsafeBuffer bytes, int queue, Ledger.Receipt receipt) {}
 
     final Ledger[] ledgers;
@@ -26,20 +27,27 @@ final class Wire {
     long landed;
     private boolean cut;
 
-    Wire(NegotiatedParams receiver, List<Pool> pools, Random random) {
+    Wire(NegotiatedParams receiver, List<Pool> pools, Simulation simulation) {
         ledgers = new Ledger[receiver.receiveStreams()];
-        Arrays.setAll(
-                ledgers, i -> new Ledger(random.nextLong(), receiver.depths().receiveWindow()));
+        Arrays.setAll(ledgers, i -> new Ledger(simulation, receiver));
         shares = new Pool.Share[receiver.localQueues()];
         Arrays.setAll(shares, i -> pools.get(i).new Share(receiver.reservedBuffers(i)));
     }
 
-    void post(UnsafeBuffer bytes, int queue) {
+    /** A disposition is about a stream of the wire {@code back}. */
+    void post(UnsafeBuffer bytes, int queue, Wire back) {
         posted++;
         int type = bytes.getByte(TYPE_OFFSET);
-        Ledger.Receipt receipt = type == TYPE_MESSAGES || type == TYPE_FRAGMENT
-                ? ledgers[bytes.getByte(STREAM_OFFSET)].onPosted(bytes, type == TYPE_FRAGMENT)
-                : null;
+        if (type == TYPE_DISPOSITION) {
+            back.ledgers[bytes.getByte(GRANT_STREAM_OFFSET)].onDisposition(bytes);
+        }
+        Ledger ledger = ledgers[bytes.getByte(STREAM_OFFSET)];
+        Ledger.Receipt receipt = switch (type) {
+            case TYPE_MESSAGES -> ledger.onMessages(bytes);
+            case TYPE_ANNOUNCE -> ledger.onAnnouncements(bytes);
+            case TYPE_FRAGMENT -> ledger.onFragment(bytes);
+            default -> Ledger.Receipt.NONE;
+        };
         if (!cut) {
             shares[queue].take();
             travelling.add(new Frame(bytes, queue, receipt));
@@ -52,9 +60,7 @@ final class Wire {
 
     void land() {
         Frame frame = travelling.remove();
-        if (frame.receipt() != null) {
-            frame.receipt().ledger().landed = frame.receipt().whole();
-        }
+        frame.receipt().onLanded().run();
         unpolled.add(frame);
         landed++;
     }
@@ -65,9 +71,7 @@ final class Wire {
 
     void poll(Consumer<Frame> receiver) {
         Frame frame = unpolled.remove();
-        if (frame.receipt() != null) {
-            frame.receipt().ledger().onPolled(frame.receipt());
-        }
+        frame.receipt().onPolled().run();
         receiver.accept(frame);
         frame.bytes().setMemory(0, frame.bytes().capacity(), (byte) -1);
         shares[frame.queue()].repost();
@@ -85,6 +89,6 @@ final class Wire {
     }
 
     boolean hasLandedEverythingTaken() {
-        return Arrays.stream(ledgers).allMatch(ledger -> ledger.landed == ledger.taken());
+        return Arrays.stream(ledgers).allMatch(ledger -> ledger.arrived() == ledger.taken());
     }
 }
