@@ -24,10 +24,10 @@ class HandshakeTest {
             130,
             0xABCD,
             50000,
-            0,
-            0);
+            0x8001,
+            131);
     private static final String RECORDED_PARAMS =
-            "56464c58 02 01 05 c8 80100000 00000001 0102030405060708 02 01 02 82 cdab0000 50c3";
+            "56464c58 02 01 05 c8 80100000 00000001 0102030405060708 02 01 02 82 cdab0000 50c3 0180 83";
 
     private static byte[] hex(String digits) {
         return HexFormat.of().parseHex(digits.replace(" ", ""));
@@ -68,6 +68,35 @@ class HandshakeTest {
         byte[] bytes = hex(RECORDED_PARAMS);
         bytes[offset] = (byte) value;
         assertIncompatible(bytes, why);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 1, 1, true, true", "1, 0, 1, false, true", "1, 1, 0, true, false", "254, 1, 1, false, false"})
+    void anEndPullsIfBothHaveTheFeatureAndItHasDepth(
+            int peersFeatures, int initiator, int responder, boolean pulls, boolean peerPulls) {
+        byte[] peer = hex(RECORDED_PARAMS);
+        peer[34] = (byte) peersFeatures;
+
+        NegotiatedParams params = new NegotiatedParams(
+                true, new Depths(initiator, responder), CONNECT_PARAMS, HandshakeDescriptor.decodeParams(peer));
+
+        assertThat(params.pulls()).isEqualTo(pulls);
+        assertThat(params.peerPulls()).isEqualTo(peerPulls);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 0", "3, 3", "255, 125"})
+    void bothEndsSettleOnTheTransportStreamsThatBothWantAndThatHaveANumber(int wanted, int settled) {
+        byte[] bytes = hex(RECORDED_PARAMS);
+        bytes[27] = 0;
+        bytes[36] = (byte) wanted;
+        ConnectParams client = HandshakeDescriptor.decodeParams(bytes);
+        Depths depths = new Depths(1, 1);
+
+        assertThat(new NegotiatedParams(true, depths, client, CONNECT_PARAMS).transportStreams())
+                .isEqualTo(settled);
+        assertThat(new NegotiatedParams(false, depths, CONNECT_PARAMS, client).transportStreams())
+                .isEqualTo(settled);
     }
 
     @Test

@@ -9,7 +9,9 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_WI
 import static io.verbflux.core.internal.protocol.FrameDescriptor.GRANT_STREAM_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.STREAM_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ACK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ANNOUNCE;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_DISPOSITION;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
@@ -21,14 +23,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
+import io.verbflux.core.Codecs;
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.protocol.AnnouncementDescriptor;
 import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.agrona.concurrent.UnsafeBuffer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -51,8 +58,28 @@ class FaultyPeerTest {
         return frame;
     }
 
-    private static ByteBuffer fragment(int messageBytes, int length) {
-        return frame(TYPE_FRAGMENT, messageBytes, new byte[length]);
+    private static ByteBuffer announce(int... lengths) {
+        UnsafeBuffer payload = new UnsafeBuffer(new byte[lengths.length * AnnouncementDescriptor.BYTES]);
+        for (int i = 0; i < lengths.length; i++) {
+            AnnouncementDescriptor.put(payload, i * AnnouncementDescriptor.BYTES, lengths[i], 0, 0);
+        }
+        return frame(TYPE_ANNOUNCE, 0, payload.byteArray());
+    }
+
+    /** None of them fits the window, so they wait for a subscriber. */
+    private static ByteBuffer announceLongest(int count) {
+        return announce(
+                IntStream.generate(() -> Rig.MAX_MESSAGE_BYTES).limit(count).toArray());
+    }
+
+    private static ByteBuffer fragment(int number, int length) {
+        return frame(TYPE_FRAGMENT, number, new byte[length]);
+    }
+
+    private static ByteBuffer disposition(int released, int... fetched) {
+        ByteBuffer payload = ByteBuffer.allocate(fetched.length * Integer.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        payload.asIntBuffer().put(fetched);
+        return frame(TYPE_DISPOSITION, released, payload.array());
     }
 
     private static ByteBuffer controlFrame(ControlFrame controlFrame, int length) {
@@ -86,18 +113,31 @@ class FaultyPeerTest {
                 fault("changes its window by 99998", message().putInt(WINDOW_LIMIT_OFFSET, 100_000)),
                 fault("a frame for stream 255", message().put(STREAM_OFFSET, (byte) -1)),
                 fault("a grant for stream 1", message().put(GRANT_STREAM_OFFSET, (byte) 1)),
-                fault("unknown type 6", frame(6, 0, NOTHING)),
+                fault("unknown type 8", frame(8, 0, NOTHING)),
                 fault("a message of 2 bytes", messages(2, 0, 0, 0, 42)),
                 fault("a message of -2 bytes", messages(-2, -1, -1, -1)),
                 fault("with 3 left in its frame", messages(0, 0, 0, 0, 0, 0, 0)),
-                fault("announces 0 bytes", fragment(0, 10)),
-                fault("announces -1 bytes", fragment(-1, 10)),
-                fault("announces 1048577 bytes", fragment(Rig.MAX_MESSAGE_BYTES + 1, 10)),
-                fault("while 10 are missing", fragment(20, 10), fragment(20, 10)),
-                fault("a fragment of 0 bytes", fragment(20, 0)),
-                fault("a fragment of 11 bytes", fragment(20, 10), fragment(0, 11)),
-                fault("in the middle of another", fragment(20, 10), message()),
-                fault("in the middle of a message", fragment(20, 10), controlFrame(ControlFrame.END, 0)),
+                fault("an announcement of 0 bytes", announce(0)),
+                fault("an announcement of -1 bytes", announce(20, -1)),
+                fault("an announcement of 1048577 bytes", announce(Rig.MAX_MESSAGE_BYTES + 1)),
+                fault("announcements of 0 bytes", announce()),
+                fault("announcements of 17 bytes", frame(TYPE_ANNOUNCE, 0, new byte[17])),
+                fault(
+                        "behind 32 that are not released",
+                        announceLongest(14),
+                        announceLongest(14),
+                        announceLongest(4),
+                        announceLongest(1)),
+                fault("a message after its last", controlFrame(ControlFrame.END, 0), announce(20)),
+                fault("that was not fetched", fragment(0, 10)),
+                fault("that was not fetched", announceLongest(1), fragment(0, 10)),
+                fault("that was not fetched", announce(20), fragment(0, 20), fragment(0, 1)),
+                fault("or is not the next", announce(20, 20), fragment(1, 10)),
+                fault("a fragment of 0 bytes", announce(20), fragment(0, 0)),
+                fault("a fragment of 11 bytes", announce(20), fragment(0, 10), fragment(0, 11)),
+                fault("in the middle of a message", announce(20), fragment(0, 10), controlFrame(ControlFrame.END, 0)),
+                fault("in the middle of a message", announceLongest(1), controlFrame(ControlFrame.END, 0)),
+                fault("has announced nothing", disposition(0)),
                 fault("an END after another", controlFrame(ControlFrame.END, 0), controlFrame(ControlFrame.END, 0)),
                 fault("a message after its last", controlFrame(ControlFrame.END, 0), message()),
                 fault("a message after its last", controlFrame(ControlFrame.CLOSE, 0), message()),
@@ -132,6 +172,29 @@ class FaultyPeerTest {
                 .hasMessageContaining(why);
     }
 
+    static Stream<Arguments> faultyDispositions() {
+        return Stream.of(
+                fault("releases 3 of 2", disposition(3)),
+                fault("releases -1 of 1", disposition(1), disposition(0)),
+                fault("a disposition of 3 bytes", frame(TYPE_DISPOSITION, 0, new byte[3])),
+                fault("is not announced", disposition(0, 2)),
+                fault("is not announced", disposition(0, -1)),
+                fault("is not announced", disposition(1, 0)),
+                fault("already on its way", disposition(0, 1, 1)),
+                fault("already on its way", disposition(0, 0), disposition(0, 0)),
+                fault("still fetching", disposition(0, 1), disposition(2)));
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @MethodSource("faultyDispositions")
+    void theFirstFaultyDispositionOfTwoMessagesIsAViolation(String why, List<ByteBuffer> frames) {
+        rig.session.sendStream(0).write(new byte[1000], Codecs.bytes());
+        rig.session.sendStream(0).write(new byte[1000], Codecs.bytes());
+        rig.settle();
+
+        theFirstFaultyFrameIsAViolation(why, frames);
+    }
+
     @Test
     void aFrameWithoutAReceiveCreditIsAViolation() {
         rig.receive(update(0, 0));
@@ -151,8 +214,8 @@ class FaultyPeerTest {
     @Test
     void aPeerThatWithholdsItsEchoCannotKeepAReservationForEver() {
         rig.subscribe(new Collector(1));
-        for (int messageBytes : new int[] {Rig.MAX_MESSAGE_BYTES, 0, 0, 0}) {
-            rig.receive(fragment(messageBytes, 10));
+        for (ByteBuffer frame : List.of(announceLongest(1), fragment(0, 10), fragment(0, 10), fragment(0, 10))) {
+            rig.receive(frame);
             rig.settle();
         }
         assertThat(rig.budget.arriving().usedBytes()).isEqualTo(Rig.MAX_MESSAGE_BYTES);
@@ -161,14 +224,16 @@ class FaultyPeerTest {
 
     @Test
     void aMessageThatWaitsForItsSubscriberIsNotBlamedOnThePeer() {
-        play(rig, fragment(1000, 10));
+        play(rig, announceLongest(1));
+
         assertThat(Stream.generate(rig.session::checkMidMessage).limit(3)).containsOnly(0);
     }
 
     @Test
     void halfAMessageFromALostPeerNeedsNoDemandToBeDropped() {
         play(rig, message());
-        play(rig, fragment(1000, 10));
+        play(rig, announce(1000));
+        play(rig, fragment(0, 10));
         rig.session.ending().finish(() -> new ConnectionLostException("gone"));
         Collector collector = rig.subscribe(new Collector(1));
         rig.settle();
@@ -205,8 +270,8 @@ class FaultyPeerTest {
     private static ByteBuffer garbage(Random random) {
         ByteBuffer frame = switch (random.nextInt(8)) {
             case 0, 1 -> message();
-            case 2 -> fragment(1 + random.nextInt(30), 10);
-            case 3 -> fragment(0, 1 + random.nextInt(10));
+            case 2 -> announce(1 + random.nextInt(30));
+            case 3 -> random.nextInt(4) == 0 ? disposition(0) : fragment(0, 1 + random.nextInt(10));
             case 4 -> frame(TYPE_CONTROL, 1 + random.nextInt(ControlFrame.values().length), NOTHING);
             case 5 -> messages(new int[random.nextInt(PAYLOAD_BYTES + 1)]);
             default -> update(0, random.nextInt(2) << 16 | random.nextInt(2));

@@ -7,7 +7,7 @@ import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 
-/** The target "frames" of scripts/fuzz: a client's or a server's session, on RC or XRC, with up to two inboxes. */
+/** The target "frames" of scripts/fuzz: a client's or a server's session, on RC or XRC, with up to two inboxes and two streams of a transport. */
 public final class FramesFuzzer {
     private static final int MAX_ACTIONS = 400;
 
@@ -29,8 +29,8 @@ public final class FramesFuzzer {
                 client ? inboxes : 0,
                 0,
                 0,
-                0,
-                0);
+                input.consumeInt(0, 3),
+                input.consumeInt(0, 3));
         FuzzedSession.run(input, new NegotiatedParams(client, depths, own, peer), MAX_ACTIONS);
     }
 
@@ -46,7 +46,7 @@ public final class FramesFuzzer {
                 inboxes,
                 0,
                 0,
-                0,
-                0);
+                ConnectParams.FEATURE_PULL,
+                2);
     }
 }

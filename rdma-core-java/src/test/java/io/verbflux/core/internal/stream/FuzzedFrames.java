@@ -6,7 +6,9 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.FLAG_RETURNS_WI
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ACK;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_ANNOUNCE;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_DISPOSITION;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_FRAGMENT;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_MESSAGES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_OFFSET;
@@ -42,19 +44,24 @@ final class FuzzedFrames {
     /** The next frame for the stream, or null if the peer waits for credit or for its turn. */
     ByteBuffer next(int stream) {
         boolean reckless = isRare(input);
-        boolean maySend = referee.admitted && !referee.hasEnded() && referee.in.windows[stream].left() > 0;
+        boolean maySend = referee.admitted && !referee.hasEnded();
+        Referee.Announced announced = referee.streams[stream].announced;
         int choice = input.consumeInt(0, 15);
         ByteBuffer frame;
         if (choice == 14 || referee.in.queue(stream).left() == 0) {
             frame = ack(reckless);
         } else if (choice == 15 || referee.begunControlFrame != 0 || !(referee.admitted || referee.helloDone)) {
             frame = referee.in.queue(0).left() > 0 ? controlFrame(reckless) : null;
+        } else if (choice == 11) {
+            frame = disposition(stream, reckless);
         } else if (choice >= 12 || !(maySend || reckless)) {
             frame = update(stream);
-        } else if (choice >= 8 || referee.streams[stream].missingBytes != 0) {
+        } else if (choice >= 8) {
+            frame = announced.unreleased() < Referee.MAX_UNRELEASED || reckless ? announcements(stream) : null;
+        } else if (choice < 6 && (reckless || !announced.fetched.isEmpty())) {
             frame = fragment(stream);
         } else {
-            frame = messages(stream);
+            frame = referee.in.windows[stream].left() > 0 || reckless ? messages(stream) : update(stream);
         }
         if (frame == null && reckless) {
             frame = update(stream);
@@ -112,17 +119,45 @@ final class FuzzedFrames {
         return frame.flip();
     }
 
-    private ByteBuffer fragment(int stream) {
-        int missing = referee.streams[stream].missingBytes;
-        int announced = 0;
-        if (missing == 0) {
+    private ByteBuffer announcements(int stream) {
+        ByteBuffer frame = header(TYPE_ANNOUNCE, input.consumeInt(0, 3), stream, anySendStream(), 0);
+        int room = Referee.MAX_UNRELEASED - referee.streams[stream].announced.unreleased() + (isRare(input) ? 1 : 0);
+        for (int count = Math.min(room, 1 + input.consumeInt(0, 3) * input.consumeInt(0, 4)); count > 0; count--) {
             int wanted = input.consumeInt(1, 256) << (2 * input.consumeInt(0, 4));
-            announced = Math.min(wanted, params.maxMessageBytes()) + (isRare(input) ? 1 : 0);
+            frame.putInt(Math.min(wanted, params.maxMessageBytes()) + (isRare(input) ? 1 : 0))
+                    .putInt(1)
+                    .putLong(input.consumeBoolean() ? 2L * ++filler : 0);
         }
-        ByteBuffer frame = header(TYPE_FRAGMENT, input.consumeInt(0, 3), stream, anySendStream(), announced);
-        int limit = missing + announced + (isRare(input) ? 1 : 0);
+        return frame.flip();
+    }
+
+    private ByteBuffer fragment(int stream) {
+        Referee.Message message = referee.streams[stream].announced.fetched.peek();
+        ByteBuffer frame = header(
+                TYPE_FRAGMENT, input.consumeInt(0, 3), stream, anySendStream(), message == null ? 0 : message.number);
+        int limit = (message == null ? 0 : message.missingBytes()) + (isRare(input) ? 1 : 0);
         return fill(frame, Math.max(1, length(Math.min(frame.remaining(), limit))))
                 .flip();
+    }
+
+    private ByteBuffer disposition(int stream, boolean reckless) {
+        int grantStream = anySendStream();
+        Referee.Announced announced = referee.announced[grantStream];
+        if (announced.all.isEmpty() && !reckless) {
+            return null;
+        }
+        int firstFetched = announced.fetched.stream()
+                .mapToInt(message -> message.number)
+                .min()
+                .orElse(announced.all.size());
+        int released = input.consumeInt(announced.released, firstFetched) + (reckless ? 1 : 0);
+        ByteBuffer frame = header(TYPE_DISPOSITION, input.consumeInt(0, 3), stream, grantStream, released);
+        for (int number = released; number < announced.all.size(); number++) {
+            if (input.consumeBoolean() && (reckless || !announced.fetched.contains(announced.all.get(number)))) {
+                frame.putInt(number);
+            }
+        }
+        return frame.flip();
     }
 
     private ByteBuffer update(int stream) {

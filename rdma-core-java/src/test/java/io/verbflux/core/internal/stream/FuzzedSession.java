@@ -6,16 +6,22 @@ import static io.verbflux.core.internal.stream.FuzzedFrames.isRare;
 import com.code_intelligence.jazzer.api.FuzzedDataProvider;
 import io.verbflux.core.Codecs;
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.buffer.Arena;
+import io.verbflux.core.internal.buffer.ArenaPool;
+import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferPool;
+import io.verbflux.core.internal.buffer.SendBudget;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Queue;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.agrona.DirectBuffer;
@@ -27,10 +33,11 @@ import org.agrona.concurrent.UnsafeBuffer;
  * <p>It must take just the frames that the {@link Referee} allows and send no others, deliver their messages whole and
  * in order, hold no more than it has reserved, come to rest, and give everything back.
  */
-final class FuzzedSession extends Rig {
+final class FuzzedSession extends Rig implements Puller {
     static final int MAX_MESSAGE_BYTES = 1 << 16;
 
     private static final int MAX_WAKES_PER_ACTION = 20_000;
+    private static final int LONGEST_SENT_BYTES = 16 << 10;
     private static final int FRAME_OFFSET = 64;
     private static final Pattern STEERING = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
 
@@ -42,6 +49,8 @@ final class FuzzedSession extends Rig {
     private final FuzzedFrames frames;
     private final List<Reader> readers;
     private final UnsafeBuffer memory;
+    private final ArenaPool landing;
+    private final ArrayDeque<Runnable> pulls = new ArrayDeque<>();
     private boolean hasRoom = true;
     private boolean violated;
     private int wakes;
@@ -56,6 +65,8 @@ final class FuzzedSession extends Rig {
         this.params = params;
         this.budgetBytes = budgetBytes;
         this.inboxes = inboxes;
+        landing = ArenaPool.forLanding(
+                (bytes, done) -> done.accept(new Arena(new UnsafeBuffer(new byte[bytes]), 1, () -> {})), budget);
         referee = new Referee(params);
         frames = new FuzzedFrames(input, params, referee);
         readers = IntStream.range(0, params.receiveStreams())
@@ -66,11 +77,11 @@ final class FuzzedSession extends Rig {
 
     /** The smaller budget has room for one longest message, so streams wait for each other. */
     static void run(FuzzedDataProvider input, NegotiatedParams params, int maxActions) {
-        List<Inbox> inboxes = IntStream.range(1, params.receiveStreams())
+        List<Inbox> inboxes = IntStream.range(0, params.ownInboxes())
                 .mapToObj(stream -> new Inbox("inbox", Runnable::run))
                 .toList();
-        new FuzzedSession(input, params, input.consumeBoolean() ? 2 * MAX_MESSAGE_BYTES : 16 << 20, inboxes)
-                .run(maxActions);
+        int smallerBytes = (params.receiveStreams() <= 3 ? 2 : 4) * MAX_MESSAGE_BYTES;
+        new FuzzedSession(input, params, input.consumeBoolean() ? smallerBytes : 16 << 20, inboxes).run(maxActions);
     }
 
     static void check(boolean holds, String otherwise) {
@@ -103,7 +114,9 @@ final class FuzzedSession extends Rig {
 
     private void act() {
         int choice = input.consumeInt(0, 31);
-        if (choice < 20) {
+        if (choice < 4 && !pulls.isEmpty()) {
+            pulls.remove().run();
+        } else if (choice < 20) {
             receiveNext();
         } else if (choice < 24) {
             input.pickValue(readers).request(1 + input.consumeInt(0, 3) * input.consumeInt(0, 15));
@@ -120,6 +133,7 @@ final class FuzzedSession extends Rig {
         } else if (choice < 31) {
             session.checkIdle();
             session.checkMidMessage();
+            session.checkHeldOutput();
         } else if (input.consumeBoolean()) {
             var unused = session.ending().completeSending();
         } else if (input.consumeBoolean()) {
@@ -146,9 +160,9 @@ final class FuzzedSession extends Rig {
         readers.get(stream).optionalMessages = allowed ? 0 : referee.streams[stream].messages.size() - earlierMessages;
         try {
             session.onFrame(memory, FRAME_OFFSET, frame.limit(), queue);
-            check(allowed, "a frame is taken that breaks the rules");
+            check(allowed || referee.isUndecided, "a frame is taken that breaks the rules");
         } catch (ProtocolViolation violation) {
-            if (allowed) {
+            if (allowed && !referee.isUndecided) {
                 throw new AssertionError("a sound frame is refused", violation);
             }
             checkPrintable(violation.getMessage());
@@ -159,14 +173,14 @@ final class FuzzedSession extends Rig {
     }
 
     private void close() {
-        readers.get(0).mayDrop = true;
+        readers.forEach(reader -> reader.mayDrop |= !(reader.source instanceof Inbox));
         session.ending().stop(FuzzedSession::reason);
         session.ending().close(FuzzedSession::reason, "failed");
     }
 
     /** Once it is admitted, a subscriber loses nothing by this. */
     private void closeGracefully() {
-        readers.get(0).mayDrop |= !referee.admitted;
+        readers.forEach(reader -> reader.mayDrop |= !referee.admitted && !(reader.source instanceof Inbox));
         session.ending().prepareClose(FuzzedSession::reason);
         session.ending().close(FuzzedSession::reason, null);
         if (input.consumeBoolean()) {
@@ -180,12 +194,21 @@ final class FuzzedSession extends Rig {
     private void checkMemory() {
         long heldBytes = 0;
         for (Reader reader : readers) {
-            heldBytes += reader.mayDrop ? 0 : reader.stream.heldBytes;
+            heldBytes += reader.mayDrop ? 0 : reader.stream.heldBytes();
         }
         check(
-                violated || referee.hasEnded() || heldBytes <= budget.reservedBytes(),
+                violated || referee.hasEnded() || heldBytes <= budget.receivingBytes(),
                 "more bytes wait than are reserved");
-        check(budget.reservedBytes() <= budgetBytes, "more bytes are reserved than the budget has");
+        // A share that is smaller than a message takes one at a time, and each stream may send one and have a turn.
+        long overshootBytes = Math.max(0, MAX_MESSAGE_BYTES - budget.arriving().capacityBytes())
+                + Math.max(0, MAX_MESSAGE_BYTES - budget.reserve().capacityBytes());
+        SendBudget sending = budget.sending();
+        check(
+                budget.reservedBytes() - sending.heldBytes() <= budgetBytes - sending.shareBytes() + overshootBytes,
+                "more bytes are reserved than the budget has");
+        check(
+                sending.heldBytes() <= sending.shareBytes() + params.sendStreams() * 3L * LONGEST_SENT_BYTES,
+                "more waits to be sent than the budget allows");
     }
 
     private void finish() {
@@ -198,12 +221,41 @@ final class FuzzedSession extends Rig {
         settle();
         for (Reader reader : readers) {
             check(reader.hasEnded, "a subscriber is never told of the end");
-            check(reader.mayDrop || reader.stream.messages.size() <= reader.optionalMessages, "a message is lost");
+            Queue<Referee.Message> left = reader.stream.messages;
+            check(
+                    reader.mayDrop
+                            || left.size() <= reader.optionalMessages
+                            || left.element().mayBeDropped(),
+                    "a message is lost");
         }
         check(!session.holdsMessages(), "messages stay behind");
+        landing.close();
         session.leaveBudget();
         budget.releaseStreams(params.receiveStreams());
         check(budget.reservedBytes() == 0 && creditPool.lent() == 0, "memory or credits stay lent");
+    }
+
+    @Override
+    public Puller puller() {
+        return params.pulls() ? this : null;
+    }
+
+    @Override
+    public Buffer tryPull(long address, int rkey, int length) {
+        Buffer target = landing.tryTake(length);
+        if (target == null) {
+            landing.growFor(length);
+            return null;
+        }
+        target.memory.setMemory(0, length, (byte) 0);
+        pulls.add(() -> target.append(new UnsafeBuffer(Referee.memoryAt(address, length)), 0, length));
+        return target;
+    }
+
+    /** It goes with its arena. */
+    @Override
+    public void abandon(Buffer target) {
+        check(violated || referee.hasEnded() || !hasRoom, "a pull is abandoned before the end");
     }
 
     @Override
@@ -262,7 +314,13 @@ final class FuzzedSession extends Rig {
 
         Reader(int index) {
             stream = referee.streams[index];
-            source = index == 0 ? session.messages() : inboxes.get(index - 1);
+            if (index > inboxes.size()) {
+                source = session.transportStreams()
+                        .get(index - inboxes.size() - 1)
+                        .input();
+            } else {
+                source = index == 0 ? session.messages() : inboxes.get(index - 1);
+            }
         }
 
         void request(int count) {
@@ -283,10 +341,10 @@ final class FuzzedSession extends Rig {
         @Override
         public Throwable onMessage(Object origin, DirectBuffer in, int offset, int length) {
             check(demand-- > 0 && !hasEnded, "a message comes without demand, or after the end");
+            Referee.Message next = stream.messages.poll();
             check(
-                    Arrays.equals(Codecs.bytes().decode(in, offset, length), stream.messages.poll()),
+                    next != null && next.matches(Codecs.bytes().decode(in, offset, length)),
                     "a message is not the next one sent");
-            stream.heldBytes -= length;
             if (length == UNDECODABLE_BYTES && source instanceof Inbox) {
                 mayDrop = true;
                 return new IllegalArgumentException("undecodable");
@@ -299,7 +357,10 @@ final class FuzzedSession extends Rig {
             check(!hasEnded, "a subscriber is told of the end twice");
             check(failure == null || failure instanceof ConnectionLostException, "an undocumented error");
             check(
-                    failure != null || violated || source instanceof Inbox || referee.hasFinished(),
+                    failure != null
+                            || violated
+                            || source instanceof Inbox
+                            || (referee.hasFinished() && stream.messages.isEmpty()),
                     "a stream completes that was cut");
             checkPrintable(String.valueOf(failure));
             hasEnded = true;

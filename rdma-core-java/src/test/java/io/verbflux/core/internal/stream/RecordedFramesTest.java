@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.verbflux.core.Codecs;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferPool;
+import io.verbflux.core.internal.protocol.AnnouncementDescriptor;
 import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.CreditPool;
@@ -31,13 +32,19 @@ class RecordedFramesTest {
     private static final String MESSAGES =
             TO_SERVER + " 01000000 03000000 02000000 03000000 00000000 01000000 61 00000000";
     private static final String FIRST_ACK = TO_CLIENT + " 05000000 04000000 03000000 03000000 00000000";
+    private static final String ANNOUNCE =
+            TO_SERVER + " 06000000 03000000 02000000 04000000 00000000 e6000000 00000000 0000000000000000";
+    private static final String FETCH = TO_CLIENT + " 07000000 05000000 03000000 03000000 00000000 00000000";
     private static final String FIRST_PART =
-            TO_SERVER + " 02030000 03000000 02000000 04000000 e6000000 " + "78".repeat(228);
-    private static final String LAST_PART = TO_SERVER + " 02030000 03000000 02000000 04000000 00000000 7878";
-    private static final String SECOND_ACK = TO_CLIENT + " 05000000 0e000000 43000000 03000000 00000000";
-    private static final String GIVE_BACK = TO_SERVER + " 040c0000 03000000 02000000 0e000000 07003e00";
-    private static final String END = TO_SERVER + " 03000000 03000000 02000000 0e000000 03000000";
-    private static final String CLOSE = TO_SERVER + " 03000000 03000000 02000000 0e000000 04000000 6e6f";
+            TO_SERVER + " 02010000 04000000 02000000 05000000 00000000 " + "78".repeat(228);
+    private static final String LAST_PART = TO_SERVER + " 02010000 04000000 02000000 05000000 00000000 7878";
+    private static final String RELEASE = TO_CLIENT + " 07000000 05000000 03000000 04000000 01000000";
+    private static final String MORE_CREDITS = TO_CLIENT + " 05000000 0f000000 03000000 04000000 00000000";
+    private static final String SECOND_ACK = TO_SERVER + " 05000000 05000000 02000000 0f000000 00000000";
+    private static final String GIVE_BACK = TO_SERVER + " 04040000 05000000 02000000 0f000000 07000000";
+    private static final String END = TO_SERVER + " 03000000 05000000 02000000 0f000000 03000000";
+    private static final String CLOSE = TO_SERVER + " 03000000 05000000 02000000 0f000000 04000000 6e6f";
+
     private static final String FIRST_OF_HELLO =
             TO_SERVER + " 03100000 02000000 02000000 02000000 01000000 " + "78".repeat(228);
     private static final String LAST_OF_HELLO = TO_SERVER + " 03000000 02000000 02000000 02000000 01000000 7878";
@@ -74,8 +81,11 @@ class RecordedFramesTest {
         pass(client, server, MESSAGES);
         pass(server, client, FIRST_ACK);
         stream.trySend("x".repeat(230), Codecs.utf8());
+        pass(client, server, ANNOUNCE);
+        pass(server, client, FETCH);
         pass(client, server, FIRST_PART, LAST_PART);
-        pass(server, client, SECOND_ACK);
+        pass(server, client, RELEASE, MORE_CREDITS);
+        pass(client, server, SECOND_ACK);
 
         client.session.checkIdle();
         client.session.checkIdle();
@@ -125,6 +135,15 @@ class RecordedFramesTest {
                 .filter(frame -> frame[FrameDescriptor.TYPE_OFFSET] == FrameDescriptor.TYPE_CONTROL)
                 .map(frame -> HexFormat.of().formatHex(frame, FrameDescriptor.ARGUMENT_OFFSET, frame.length))
                 .toList();
+    }
+
+    @Test
+    void anAnnouncementOfRegisteredMemoryHasItsRecordedBytes() {
+        UnsafeBuffer announcement = new UnsafeBuffer(new byte[AnnouncementDescriptor.BYTES]);
+
+        AnnouncementDescriptor.put(announcement, 0, 0x010203, 0x0A0B0C0D, 0x1112131415161718L);
+
+        assertThat(announcement.byteArray()).isEqualTo(bytes("03020100 0d0c0b0a 1817161514131211"));
     }
 
     @Test
