@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Messages that are written straight behind the others, mostly by a thread that is held in the middle of one. */
+/** Messages from other threads, most of which are held in the middle of encoding one. */
 @Timeout(60)
 class ConcurrentOutboundBufferTest {
     private static final int SHORT = 20;
@@ -137,18 +137,18 @@ class ConcurrentOutboundBufferTest {
     }
 
     @Test
-    void theEndWaitsForIt() {
+    void theEndDoesNotWaitForItAndItsSenderIsTold() {
         CompletableFuture<Boolean> taken = hold(message(1, SHORT));
         CompletableFuture<?> halfClose = client.session.ending().completeSending();
         Rig.exchange(client, server);
-        assertThat(collector.ended).isFalse();
+        assertThat(collector.ended).isTrue();
 
         resume.complete(null);
-        assertThat(taken.join()).isTrue();
+        assertThat(taken.join()).isFalse();
         Rig.exchange(client, server);
 
-        assertThat(collector.messages).containsExactly(message(1, SHORT));
-        assertThat(collector.ended).isTrue();
+        assertThat(collector.messages).isEmpty();
+        assertThat(collector.failure).isNull();
         assertThat(halfClose).isCompleted();
     }
 

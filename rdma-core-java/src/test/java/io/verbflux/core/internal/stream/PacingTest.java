@@ -85,12 +85,10 @@ class PacingTest {
     }
 
     @Test
-    void batchesDoubleUpTo256AndStopAtTheWindow() {
+    void aPublisherIsAskedForAFewValuesAtATimeAndStopsAtTheWindow() {
         int window = 64;
-        assertThat(askedFor(200, 1000)).isBetween(1000L + window, 1000L + window + 256);
-        assertThat(requests)
-                .startsWith(1L, 2L, 4L, 8L, 16L, 32L, 64L, 128L, 256L)
-                .allMatch(count -> count <= 256);
+        assertThat(askedFor(200, 1000)).isBetween(1000L + window, 1000L + window + 16);
+        assertThat(requests).startsWith(1L).allMatch(count -> count <= 16);
     }
 
     @Test
@@ -101,7 +99,7 @@ class PacingTest {
     }
 
     @Test
-    void aPublisherOnItsOwnThreadRunsAheadOfTheLoopButNotOfTheWindow() {
+    void aPublisherOnItsOwnThreadRunsAheadOfTheLoopButOnly32KibibytesAheadOfTheWindow() {
         Collector collector = server.subscribe(new Collector(5000));
         AtomicLong demand = new AtomicLong();
         AtomicLong emitted = new AtomicLong();
@@ -130,14 +128,15 @@ class PacingTest {
             longestRun = Math.max(longestRun, emitted.get() - before);
             Rig.exchange(client, server);
         }
-        int windowValues = 64 * (Rig.PAYLOAD_BYTES / (Long.BYTES + FrameDescriptor.LENGTH_PREFIX_BYTES));
+        int valuesInFrame = Rig.PAYLOAD_BYTES / (Long.BYTES + FrameDescriptor.LENGTH_PREFIX_BYTES);
+        int waitingValues = (64 + (32 << 10) / Rig.PAYLOAD_BYTES + 1) * valuesInFrame;
         assertThat(collector.messages).hasSize(5000);
         assertThat(longestRun).isGreaterThan(2 * 256);
-        assertThat(demand.get()).isBetween(5000L, 5000L + windowValues + 256);
+        assertThat(demand.get()).isBetween(5000L, 5000L + waitingValues + 16);
     }
 
     @Test
-    void aBatchOfLongMessagesIsAboutOneMebibyte() {
+    void aLazyPublisherOfLongMessagesRunsLittleAhead() {
         assertThat(askedFor(256 << 10, 20)).isBetween(21L, 24L);
     }
 

@@ -3,6 +3,7 @@ package io.verbflux.core.internal.stream;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.TYPE_CONTROL;
 
+import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.protocol.ConnectParams;
@@ -39,6 +40,7 @@ class Rig implements Host {
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final AtomicBoolean woken = new AtomicBoolean();
     private final UnsafeBuffer buffer;
+    private final ArenaPool arenas;
     private long posted;
 
     Rig(boolean client) {
@@ -54,6 +56,11 @@ class Rig implements Host {
     }
 
     Rig(NegotiatedParams params, BufferBudget budget, BufferPool pool, List<Inbox> inboxes) {
+        this(params, budget, pool, inboxes, null);
+    }
+
+    Rig(NegotiatedParams params, BufferBudget budget, BufferPool pool, List<Inbox> inboxes, ArenaPool arenas) {
+        this.arenas = arenas;
         this.budget = budget;
         buffer = new UnsafeBuffer(new byte[params.bufferBytes()]);
         CreditPool[] creditPools = new CreditPool[params.localQueues()];
@@ -200,6 +207,11 @@ class Rig implements Host {
     @Override
     public UnsafeBuffer claim() {
         return buffer;
+    }
+
+    @Override
+    public ArenaPool sendArenas() {
+        return arenas;
     }
 
     @Override
