@@ -135,8 +135,9 @@ public final class SendDemand implements ValueSink {
         Thread current = Thread.currentThread();
         if (current == requester) {
             isLazy = true;
-            turnBytes -= batch * ((long) length + LENGTH_PREFIX_BYTES);
-            if (turnBytes > 0 && hasRoom(1) && !isOverdrawn()) {
+            long batchBytes = batch * ((long) length + LENGTH_PREFIX_BYTES);
+            turnBytes -= batchBytes;
+            if (turnBytes >= batchBytes && hasRoom(1) && !isOverdrawn()) {
                 requestBatch();
             } else {
                 pausesAfterTurn = true;

@@ -304,7 +304,7 @@ public final class SendStream {
     private void resume(SendDemand send, boolean alone) {
         outbound.setOwnTurn(true);
         try {
-            if (send.resume((long) (alone ? Protocol.FRAMES_PER_PUMP : 1) * payloadBytes)) {
+            if (send.resume((long) (alone ? Protocol.FRAMES_PER_PUMP + 1 : 1) * payloadBytes)) {
                 paused.add(send);
             }
         } finally {

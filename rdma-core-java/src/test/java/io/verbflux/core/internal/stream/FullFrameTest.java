@@ -28,6 +28,8 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
     private Collector collector;
     private SendDemand send;
     private int next;
+    private long demand;
+    private boolean emitting;
     private int postedWhileEmitting;
     private Runnable afterPost = () -> {};
     private long postedBeforeValue;
@@ -74,14 +76,14 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
     }
 
     @Test
-    void waitsIfNoRequestFilledIt() {
+    void goesOutAsSoonAsTrySendHasFilledIt() {
         long before = client.posted();
 
         for (; next < 5; next++) {
             assertThat(client.session.sendStream(0).trySend(next, this)).isTrue();
         }
 
-        assertThat(client.posted()).isEqualTo(before);
+        assertThat(client.posted()).isEqualTo(before + 2);
         Rig.exchange(client, server);
         assertReceived(5);
     }
@@ -120,7 +122,16 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
 
     @Override
     public void request(long count) {
-        for (long i = 0; i < count && next < MESSAGES; i++) {
+        demand += count;
+        if (!emitting) {
+            emitting = true;
+            emit();
+            emitting = false;
+        }
+    }
+
+    private void emit() {
+        for (; demand > 0 && next < MESSAGES; demand--) {
             postedBeforeValue = client.posted();
             try {
                 if (!send.offer(next, this)) {
