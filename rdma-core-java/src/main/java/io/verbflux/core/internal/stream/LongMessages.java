@@ -272,6 +272,10 @@ final class LongMessages {
         return firstUnreleased != null;
     }
 
+    boolean awaitsFragments() {
+        return !fetching.isEmpty() || !toFetch.isEmpty();
+    }
+
     boolean isAnyArriving() {
         for (LongMessage message = firstUnreleased; message != null; message = message.next) {
             if (message.isArriving()) {

@@ -336,7 +336,9 @@ final class ReceiveStream {
             longMessages.yieldMemory();
         }
         progressAtCheck = progress;
-        return midMessage.check(longMessages.isAnyArriving(), longMessages.progress() + host.transferProgress());
+        // A frozen peer's device still serves READs, so those say nothing of its fragments.
+        long pulled = longMessages.awaitsFragments() ? 0 : host.transferProgress();
+        return midMessage.check(longMessages.isAnyArriving(), longMessages.progress() + pulled);
     }
 
     /** No more frames follow. What is whole can still be taken, up to the first gap. The first end stands. */

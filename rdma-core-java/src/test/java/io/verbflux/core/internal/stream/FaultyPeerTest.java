@@ -223,6 +223,24 @@ class FaultyPeerTest {
     }
 
     @Test
+    void readsThatAFrozenPeersDeviceStillServesDoNotExcuseHalfAMessage() {
+        Rig reader = new Rig(false) {
+            private long readBytes;
+
+            @Override
+            public long transferProgress() {
+                return ++readBytes;
+            }
+        };
+        Rig.connect(new Rig(true), reader);
+        reader.subscribe(new Collector(1));
+        play(reader, announceLongest(1).putInt(CREDIT_LIMIT_OFFSET, 10));
+        play(reader, fragment(0, 10).putInt(CREDIT_LIMIT_OFFSET, 10));
+
+        assertThat(Stream.generate(reader.session::checkMidMessage).limit(3)).containsExactly(0, 1, 2);
+    }
+
+    @Test
     void aMessageThatWaitsForItsSubscriberIsNotBlamedOnThePeer() {
         play(rig, announceLongest(1));
 
