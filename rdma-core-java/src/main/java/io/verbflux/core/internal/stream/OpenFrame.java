@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * object, the encoder's view included: following a pointer costs as much as the rest of the work. Only the loop calls,
  * unless a method says otherwise.
  */
+@SuppressWarnings("ReferenceEquality")
 final class OpenFrame extends BufferClaim {
     /** A message of this length may take a frame into a second packet, as the first would else be left too empty. */
     private static final int SPILL_FROM_BYTES = 256;

@@ -54,7 +54,7 @@ final class StreamFraming implements Framing {
             return true;
         }
         Buffer first = outbound.first();
-        boolean posted = first != null && first.isLong
+        boolean posted = (first != null && first.isLong)
                 ? tryAnnounce(outbound, first)
                 : (first != null || outbound.open.end() != 0) && tryPostMessages(outbound, moreComes);
         return posted || (announcements != null && tryPostFragment(announcements));
@@ -114,7 +114,8 @@ final class StreamFraming implements Framing {
     private boolean tryAnnounce(OutboundBuffer outbound, Buffer first) {
         // One long message is no reason to pin memory.
         boolean mayRegister = announcements != null;
-        Announcements list = announcements != null ? announcements : (announcements = new Announcements(memory));
+        Announcements list = announcements != null ? announcements : new Announcements(memory);
+        announcements = list;
         if (list.isFull() || !writer.canPost(streamCredits)) {
             return false;
         }

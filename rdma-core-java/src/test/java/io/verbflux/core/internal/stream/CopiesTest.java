@@ -55,7 +55,7 @@ class CopiesTest implements Encoder<Integer> {
 
         @Override
         void receive(ByteBuffer frame) {
-            deviceMemory.add(frame.array());
+            deviceMemory.add(new UnsafeBuffer(frame).byteArray());
             super.receive(frame);
         }
 
