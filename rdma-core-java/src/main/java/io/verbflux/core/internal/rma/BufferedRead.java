@@ -1,6 +1,8 @@
 package io.verbflux.core.internal.rma;
 
 import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.internal.buffer.Buffer;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.os.Errors;
 import java.util.concurrent.atomic.AtomicLong;
@@ -12,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Reads a remote range in chunks, through the connection's {@link BounceBuffers}. A chunk is begun only once it was
  * asked for, so it can be handed over as it lands, and a stalled subscriber holds no buffer. One that takes several
- * READs is put together on the heap.
+ * READs is put together in a buffer of the loop's pool.
  */
 public final class BufferedRead extends Transfer {
     private final RemoteRange remote;
@@ -24,8 +26,7 @@ public final class BufferedRead extends Transfer {
     private long postedBytes;
     private long chunkEnd;
     private long deliveredBytes;
-    private int assembledBytes;
-    private byte @Nullable [] assembly;
+    private @Nullable Buffer assembly;
 
     /** With {@code chunkBytes} 0, the range is empty and is delivered as one empty chunk. */
     BufferedRead(
@@ -78,21 +79,20 @@ public final class BufferedRead extends Transfer {
             deliver(bytes);
             return;
         }
-        byte[] chunk = assembly(length);
-        bytes.getBytes(0, chunk, assembledBytes, bytes.capacity());
-        assembledBytes += bytes.capacity();
-        if (assembledBytes == length) {
-            assembledBytes = 0;
+        Buffer chunk = assembly(length);
+        chunk.append(bytes, 0, bytes.capacity());
+        if (chunk.end == length) {
+            chunk.end = 0;
             UnsafeBuffer view = CodecBuffer.forDecoder();
-            view.wrap(chunk, 0, length);
+            view.wrap(chunk.memory, 0, length);
             deliver(view);
         }
     }
 
-    private byte[] assembly(int length) {
-        if (assembly == null || assembly.length < length) {
+    private Buffer assembly(int length) {
+        if (assembly == null) {
             try {
-                assembly = new byte[length];
+                assembly = owner.buffers().takeLong(length, BufferPool.NO_OWNER);
             } catch (OutOfMemoryError e) {
                 throw new ResourceLimitException(
                         "cannot hold " + Errors.size(length) + " of remote memory on the heap. Use readChunks with"
@@ -117,7 +117,10 @@ public final class BufferedRead extends Transfer {
 
     @Override
     void release() {
-        assembly = null;
+        if (assembly != null) {
+            owner.buffers().give(assembly);
+            assembly = null;
+        }
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.verbflux.core.internal.rma;
 
 import io.verbflux.core.RemoteAccessException;
+import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.counters.Stall;
@@ -57,6 +58,10 @@ public final class Transfers {
     /** Any thread may call. */
     Pd pd() {
         return connectionResources.loopResources().pd();
+    }
+
+    BufferPool buffers() {
+        return connectionResources.loopResources().buffers();
     }
 
     TransferResources transferResources() {
