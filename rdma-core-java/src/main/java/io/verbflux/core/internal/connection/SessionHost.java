@@ -146,7 +146,7 @@ final class SessionHost implements Host {
     @Override
     public void post(int queueIndex, int lengthBytes) {
         sendQueue.post(queueIndex, lengthBytes);
-        transfers.onMessages();
+        transfers.onFrameSent(lengthBytes);
     }
 
     @Override

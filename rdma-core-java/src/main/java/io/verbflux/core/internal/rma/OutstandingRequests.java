@@ -33,6 +33,11 @@ final class OutstandingRequests {
     /** That holds until this much has been posted without any message. */
     private static final int SHARED_FOR_BYTES = 16 << 20;
 
+    /** While this end sends full frames, only about as much is in flight as their receive credits cover. */
+    private static final int BESIDE_FRAMES_FLIGHT_BYTES = 256 << 10;
+
+    private static final int BESIDE_FRAMES_FOR_BYTES = 2 << 20;
+
     private static final int MIN_SIGNAL_PERIOD = 4;
     private static final int NO_BUFFER = Integer.MIN_VALUE;
 
@@ -60,6 +65,7 @@ final class OutstandingRequests {
     private long bytesInFlight;
     private long postedBytes;
     private long sharedUntil;
+    private long besideFramesUntil;
     private int unsignalled;
     private int unsignalledBytes;
 
@@ -98,6 +104,10 @@ final class OutstandingRequests {
         sharedUntil = postedBytes + SHARED_FOR_BYTES;
     }
 
+    void onFullFrameSent() {
+        besideFramesUntil = postedBytes + BESIDE_FRAMES_FOR_BYTES;
+    }
+
     private boolean isShared() {
         return postedBytes < sharedUntil;
     }
@@ -110,6 +120,7 @@ final class OutstandingRequests {
         return count < ring.length
                 && (!takesDepth || depthInUse < depth)
                 && (bytesInFlight < SHARED_FLIGHT_BYTES || !isShared())
+                && (bytesInFlight < BESIDE_FRAMES_FLIGHT_BYTES || postedBytes >= besideFramesUntil)
                 && sendQueue.isOpen();
     }
 

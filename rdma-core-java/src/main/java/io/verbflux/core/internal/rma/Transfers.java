@@ -8,6 +8,7 @@ import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.stream.Puller;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.queue.ConnectionResources;
@@ -79,6 +80,14 @@ public final class Transfers {
     /** A frame was sent or has arrived, so transfers must leave the wire to messages now and then. */
     public void onMessages() {
         outstanding.onMessages();
+    }
+
+    /** As {@link #onMessages}. Full frames share the send queue with transfers, which must not outweigh them. */
+    public void onFrameSent(int lengthBytes) {
+        outstanding.onMessages();
+        if (lengthBytes > FrameDescriptor.BUFFER_BYTES / 2) {
+            outstanding.onFullFrameSent();
+        }
     }
 
     /** Posts a new pull at once, unless it has to take turns. */
