@@ -29,6 +29,8 @@ final class Repetition extends Flux<NumberedMessage> {
             private final AtomicLong requested = new AtomicLong();
             private volatile boolean over;
             private long left = total;
+            private final int burst = NumberedMessage.burstOf(message.sizeBytes());
+            private int leftInBurst = burst;
 
             @Override
             public void request(long count) {
@@ -41,11 +43,12 @@ final class Repetition extends Flux<NumberedMessage> {
 
             private void emit(long batch) {
                 for (long wanted = batch; wanted > 0 && !over; ) {
-                    int burst = (int) Math.min(Math.min(wanted, left), NumberedMessage.burstOf(message.sizeBytes()));
-                    emitBurst(subscriber, message, burst);
-                    wanted -= burst;
-                    left -= burst;
-                    if (!over && (left == 0 || !running.getAsBoolean())) {
+                    int count = (int) Math.min(Math.min(wanted, left), leftInBurst);
+                    emitBurst(subscriber, message, count);
+                    wanted -= count;
+                    left -= count;
+                    leftInBurst = leftInBurst == count ? burst : leftInBurst - count;
+                    if (!over && (left == 0 || (leftInBurst == burst && !running.getAsBoolean()))) {
                         over = true;
                         subscriber.onComplete();
                     }

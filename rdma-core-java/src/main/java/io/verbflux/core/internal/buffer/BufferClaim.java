@@ -22,16 +22,18 @@ public class BufferClaim extends UnsafeBuffer {
 
     private static final byte[] EMPTY = {};
 
-    private static final byte IDLE = 0;
-    private static final byte ENCODING = 1;
+    protected static final int IDLE = -1;
+    private static final int ENCODING = Integer.MIN_VALUE + 2;
 
     /** The encoder has learnt where the view is, so that it must stay there. */
-    private static final byte LOCATED = 2;
+    private static final int LOCATED = Integer.MIN_VALUE + 1;
 
-    private static final byte ON_COPY = 3;
+    private static final int ON_COPY = Integer.MIN_VALUE;
 
     private final Oversize oversize;
-    private byte state = IDLE;
+
+    /** Any value above {@link #ENCODING} means idle, so a subclass can keep a length here and check both at once. */
+    protected int state = IDLE;
 
     /** Weak, so that it is reused from message to message and yet an idle connection holds none. */
     private @Nullable WeakReference<byte[]> heapCopy;
@@ -63,7 +65,7 @@ public class BufferClaim extends UnsafeBuffer {
     }
 
     public final boolean isBusy() {
-        return state != IDLE;
+        return state <= ENCODING;
     }
 
     /** An encoder that sends would write over its own message. */
@@ -82,15 +84,18 @@ public class BufferClaim extends UnsafeBuffer {
         }
         addressOffset = BufferUtil.ARRAY_BASE_OFFSET;
         capacity = room;
-        return encodeInPlace(value, encoder, maxLength, limit);
+        int length = encodeInPlace(value, encoder, maxLength, limit, room);
+        state = IDLE;
+        return length;
     }
 
     /** The same, in a buffer, which this view does not keep reachable afterwards. */
     public final <T> int encode(T value, Encoder<? super T> encoder, int maxLength, int limit, Buffer target) {
         wrap(target.memory, 0, Math.min(maxLength, limit));
         try {
-            return encodeInPlace(value, encoder, maxLength, limit);
+            return encodeInPlace(value, encoder, maxLength, limit, capacity);
         } finally {
+            state = IDLE;
             forget();
         }
     }
@@ -101,27 +106,27 @@ public class BufferClaim extends UnsafeBuffer {
         copy = EMPTY;
     }
 
-    /** The view must be on {@code min(maxLength, limit)} bytes. */
-    protected final <T> int encodeInPlace(T value, Encoder<? super T> encoder, int maxLength, int limit) {
-        int room = capacity;
+    /** The view must be on {@code room} bytes: the smaller of the other two. The caller sets {@link #state} to idle. */
+    protected final <T> int encodeInPlace(T value, Encoder<? super T> encoder, int maxLength, int limit, int room) {
         int length;
-        boolean isOnCopy;
         state = ENCODING;
         try {
             length = DirectBuffer.SHOULD_BOUNDS_CHECK ? encoder.encode(value, this, 0) : encodeChecked(value, encoder);
-        } catch (IndexOutOfBoundsException e) {
-            throw maxLength > limit ? oversize.of(maxLength, limit) : outOfBounds(encoder, maxLength, e);
-        } finally {
-            isOnCopy = state == ON_COPY;
+        } catch (Throwable t) {
             state = IDLE;
-        }
-        if (isOnCopy) {
-            copyBack(length);
+            if (t instanceof IndexOutOfBoundsException e) {
+                throw maxLength > limit ? oversize.of(maxLength, limit) : outOfBounds(encoder, maxLength, e);
+            }
+            throw t;
         }
         if (length < 0 || length > room) {
+            state = IDLE;
             throw length >= 0 && length <= maxLength
                     ? oversize.of(length, limit)
                     : badLength(encoder, maxLength, length);
+        }
+        if (state == ON_COPY) {
+            copyBack(length);
         }
         return length;
     }
@@ -180,7 +185,7 @@ public class BufferClaim extends UnsafeBuffer {
 
     private void copyBack(int length) {
         UnsafeBuffer target = Objects.requireNonNull(original);
-        target.putBytes(0, copy, 0, Math.max(0, Math.min(length, target.capacity())));
+        target.putBytes(0, copy, 0, Math.min(length, target.capacity()));
         target.wrap(EMPTY);
         copy = EMPTY;
     }
@@ -200,7 +205,7 @@ public class BufferClaim extends UnsafeBuffer {
     public final void putBytes(int index, DirectBuffer source, int sourceIndex, int length) {
         long fromOffset = source.addressOffset() + sourceIndex;
         byte[] from = source.byteArray();
-        if (isShortCopy(from, fromOffset, index, length)) {
+        if (isShortCopy(index, length)) {
             source.boundsCheck(sourceIndex, length);
             ShortCopy.copy(from, fromOffset, byteArray, addressOffset + index, length);
         } else {
@@ -211,7 +216,7 @@ public class BufferClaim extends UnsafeBuffer {
     @Override
     public final void putBytes(int index, byte[] source, int sourceIndex, int length) {
         long fromOffset = BufferUtil.ARRAY_BASE_OFFSET + sourceIndex;
-        if (isShortCopy(source, fromOffset, index, length)) {
+        if (isShortCopy(index, length)) {
             Objects.checkFromIndexSize(sourceIndex, length, source.length);
             ShortCopy.copy(source, fromOffset, byteArray, addressOffset + index, length);
         } else {
@@ -219,12 +224,9 @@ public class BufferClaim extends UnsafeBuffer {
         }
     }
 
-    /** Ranges that overlap, or that do not fit, are left to Agrona. */
-    private boolean isShortCopy(@Nullable Object from, long fromOffset, int index, int length) {
-        return ShortCopy.suits(length)
-                && index >= 0
-                && index <= capacity - length
-                && (from != byteArray || Math.abs(fromOffset - addressOffset - index) >= length);
+    /** Ranges that do not fit are left to Agrona. */
+    private boolean isShortCopy(int index, int length) {
+        return ShortCopy.suits(length) && index >= 0 && index <= capacity - length;
     }
 
     private static ResourceLimitException oversize(int length, int limit) {

@@ -42,6 +42,11 @@ public final class SendBudget {
         return shareBytes;
     }
 
+    /** The most that one request to a publisher should be able to bring. */
+    public long overshootBytes() {
+        return serverLimitBytes;
+    }
+
     public long heldBytes() {
         return heldBytes.get();
     }

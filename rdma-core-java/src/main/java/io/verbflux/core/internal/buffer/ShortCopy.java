@@ -5,34 +5,42 @@ import org.jspecify.annotations.Nullable;
 
 /** Copies a short range inline, since the call to the JVM's routine costs more than such a copy. */
 public final class ShortCopy {
-    private static final int STEP_BYTES = 32;
-    private static final int MAX_BYTES = 3 * STEP_BYTES;
+    private static final int HALF_BYTES = 32;
 
     private ShortCopy() {}
 
     public static boolean suits(int length) {
-        return length >= STEP_BYTES && length <= MAX_BYTES;
+        return length >= HALF_BYTES && length <= 2 * HALF_BYTES;
     }
 
-    /**
-     * The caller has checked that the length {@linkplain #suits suits}, and that the ranges exist and do not overlap.
-     */
+    /** The caller has checked that the length {@linkplain #suits suits}, and that the ranges exist. They may overlap. */
     public static void copy(@Nullable Object from, long fromOffset, @Nullable Object to, long toOffset, int length) {
-        step(from, fromOffset, to, toOffset);
-        if (length > 2 * STEP_BYTES) {
-            step(from, fromOffset + STEP_BYTES, to, toOffset + STEP_BYTES);
+        // With a base that is known to be null, each access is one instruction and not two.
+        if (from == null && to == null) {
+            copyHalves(null, fromOffset, null, toOffset, length);
+        } else {
+            copyHalves(from, fromOffset, to, toOffset, length);
         }
-        step(from, fromOffset + length - STEP_BYTES, to, toOffset + length - STEP_BYTES);
     }
 
-    private static void step(@Nullable Object from, long fromOffset, @Nullable Object to, long toOffset) {
-        long first = UnsafeApi.getLong(from, fromOffset);
-        long second = UnsafeApi.getLong(from, fromOffset + 8);
-        long third = UnsafeApi.getLong(from, fromOffset + 16);
-        long fourth = UnsafeApi.getLong(from, fromOffset + 24);
-        UnsafeApi.putLong(to, toOffset, first);
-        UnsafeApi.putLong(to, toOffset + 8, second);
-        UnsafeApi.putLong(to, toOffset + 16, third);
-        UnsafeApi.putLong(to, toOffset + 24, fourth);
+    private static void copyHalves(@Nullable Object from, long fromOffset, @Nullable Object to, long toOffset, int length) {
+        long fromEnd = fromOffset + length;
+        long toEnd = toOffset + length;
+        long a = UnsafeApi.getLong(from, fromOffset);
+        long b = UnsafeApi.getLong(from, fromOffset + 8);
+        long c = UnsafeApi.getLong(from, fromOffset + 16);
+        long d = UnsafeApi.getLong(from, fromOffset + 24);
+        long e = UnsafeApi.getLong(from, fromEnd - 32);
+        long f = UnsafeApi.getLong(from, fromEnd - 24);
+        long g = UnsafeApi.getLong(from, fromEnd - 16);
+        long h = UnsafeApi.getLong(from, fromEnd - 8);
+        UnsafeApi.putLong(to, toOffset, a);
+        UnsafeApi.putLong(to, toOffset + 8, b);
+        UnsafeApi.putLong(to, toOffset + 16, c);
+        UnsafeApi.putLong(to, toOffset + 24, d);
+        UnsafeApi.putLong(to, toEnd - 32, e);
+        UnsafeApi.putLong(to, toEnd - 24, f);
+        UnsafeApi.putLong(to, toEnd - 16, g);
+        UnsafeApi.putLong(to, toEnd - 8, h);
     }
 }

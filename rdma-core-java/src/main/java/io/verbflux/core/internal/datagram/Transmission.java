@@ -21,8 +21,6 @@ import org.jspecify.annotations.Nullable;
  * the rest the loop's.
  */
 final class Transmission implements ValueSink, SendHost, DatagramSendQueue.Target {
-    private static final Supplier<RuntimeException> ENDED = () -> new RdmaException("the send has ended");
-
     private final Transmitter transmitter;
     private final Function<Runnable, Routes.Route> findRoute;
     private final @Nullable Sender repliedTo;
@@ -143,8 +141,8 @@ final class Transmission implements ValueSink, SendHost, DatagramSendQueue.Targe
             if (route != null) {
                 route.stop();
             }
-            stream.seal(ENDED);
-            stream.abandon(ENDED, true);
+            stream.seal(Transmission::ended);
+            stream.abandon(Transmission::ended, true);
             if (!cancelled) {
                 source.onEnd(failure);
             }
@@ -248,5 +246,9 @@ final class Transmission implements ValueSink, SendHost, DatagramSendQueue.Targe
             publisherDone = true;
             wake();
         }
+    }
+
+    private static RuntimeException ended() {
+        return new RdmaException("the send has ended");
     }
 }

@@ -52,7 +52,7 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     void seal() {
         lock();
         sealed = true;
-        frame.divert(true);
+        frame.setWriter(null);
         unlock();
     }
 
@@ -146,7 +146,7 @@ final class ConcurrentOutboundBuffer extends SpinLock {
             first = !hasBuffers;
             if (first) {
                 hasBuffers = true;
-                frame.divert(true);
+                frame.setWriter(null);
             }
         } finally {
             unlock();
@@ -171,12 +171,12 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         return next;
     }
 
-    /** Moves all that was appended to the end of {@code to}. */
+    /** Moves all that was appended to the end of {@code to}, and lets this thread fill the open frame. The loop calls. */
     void drainTo(BufferList to) {
         lock();
         to.takeAll(buffers);
         hasBuffers = false;
-        frame.divert(sealed);
+        frame.setWriter(sealed ? null : Thread.currentThread());
         unlock();
     }
 }

@@ -1,49 +1,39 @@
 package io.verbflux.core.internal.stream;
 
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.PACKET_PAYLOAD_BYTES;
-
-import io.verbflux.core.Encoder;
-import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferClaim;
-import java.nio.ByteBuffer;
 import java.util.Objects;
-import org.agrona.UnsafeApi;
-import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
+import org.agrona.concurrent.UnsafeBuffer;
+import io.verbflux.core.Encoder;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.PACKET_PAYLOAD_BYTES;
+import org.agrona.UnsafeApi;
+import io.verbflux.core.internal.buffer.Buffer;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 /**
  * The payload that the loop is filling, in a send buffer or on the heap. All that one more message needs is in this one
- * object, the encoder's view included: following a pointer costs as much as the rest of the work. Only the loop calls,
- * unless a method says otherwise.
+ * object, the encoder's view included: following a pointer costs as much as the rest of the work. Between messages, {@link
+ * #state} is the longest that {@link #takes} allows. Only the loop calls, unless a method says otherwise.
  */
-@SuppressWarnings("ReferenceEquality")
 final class OpenFrame extends BufferClaim {
     /** A message of this length may take a frame into a second packet, as the first would else be left too empty. */
     private static final int SPILL_FROM_BYTES = 256;
 
-    private static final UnsafeBuffer NOWHERE = new UnsafeBuffer(new byte[0]);
-
     private final int payloadBytes;
     private final int maxMessageBytes;
 
-    private UnsafeBuffer memory = NOWHERE;
-    private int offset;
+    private @Nullable UnsafeBuffer memory;
     private byte @Nullable [] array;
-    private @Nullable ByteBuffer direct;
-    private long address;
 
-    private int end;
+    /** Where the payload starts, where it ends so far, and the last place for a length prefix in the first packet. */
+    private long start;
+
+    private long cursor;
+    private long limit;
     private int messages;
 
-    /** The last offset at which a length prefix fits in the first packet. */
-    private int limit = -LENGTH_PREFIX_BYTES;
-
-    /** Read without synchronization: a thread can only find itself here if it wrote that itself. */
-    private @Nullable Thread writer;
-
-    /** Whether the next message must go the long way, as the stream is sealed or other threads have appended. */
-    private volatile boolean diverted;
+    /** The loop's thread. It is null while messages must go the long way: after other threads', or once sealed. */
+    private volatile @Nullable Thread writer;
 
     OpenFrame(int payloadBytes, int maxMessageBytes) {
         this.payloadBytes = payloadBytes;
@@ -58,86 +48,89 @@ final class OpenFrame extends BufferClaim {
 
     /** Whether this thread may {@link #append} now, behind another message. Any thread may call. */
     boolean takes(int maxLength) {
-        return !diverted && writer == Thread.currentThread() && maxLength <= limit - end && end != 0 && !isBusy();
+        return isWriter() && maxLength <= state && maxLength <= maxMessageBytes;
     }
 
     /** Any thread may call. */
-    void divert(boolean diverted) {
-        this.diverted = diverted;
+    @SuppressWarnings("ReferenceEquality")
+    boolean isWriter() {
+        return writer == Thread.currentThread();
+    }
+
+    /** Any thread may call, under the lock of the {@link ConcurrentOutboundBuffer}. */
+    void setWriter(@Nullable Thread thread) {
+        writer = thread;
     }
 
     /** This is the bounds check for {@link #append}. The length is not negative. */
     boolean fits(int messageBytes) {
-        return memory != NOWHERE && packs(messageBytes, end, payloadBytes);
+        return memory != null && packs(messageBytes, end(), payloadBytes);
     }
 
-    /** Returns the message's length. It must {@linkplain #fits fit}. */
-    <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        if (byteArray != array || byteBuffer() != direct) {
-            wrap(memory);
+    /** Returns the message's length. {@code room} is the smaller of its maxLength and the limit, and must {@link #fits}. */
+    <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
+        if (byteArray != array) {
+            wrap(Objects.requireNonNull(memory));
         }
-        long at = address + end;
-        addressOffset = at + LENGTH_PREFIX_BYTES;
-        capacity = Math.min(maxLength, maxMessageBytes);
-        int length = encodeInPlace(value, encoder, maxLength, maxMessageBytes);
-        UnsafeApi.putInt(array, at, length);
-        end += LENGTH_PREFIX_BYTES + length;
+        long at = cursor + LENGTH_PREFIX_BYTES;
+        addressOffset = at;
+        capacity = room;
+        int length = encodeInPlace(value, encoder, maxLength, maxMessageBytes, room);
+        UnsafeApi.putInt(array, at - LENGTH_PREFIX_BYTES, length);
+        cursor = at + length;
+        state = (int) (limit - (at + length));
         messages++;
         return length;
     }
 
     /** Copies short messages if they fit behind those that are here, and returns whether it did. */
     boolean tryAppendAll(Buffer more) {
-        boolean fits = end != 0 && fits(more.end - LENGTH_PREFIX_BYTES);
-        if (fits) {
-            memory.putBytes(offset + end, more.memory, 0, more.end);
-            end += more.end;
-            messages += more.messages;
+        UnsafeBuffer target = memory;
+        if (target == null || end() == 0 || !fits(more.end - LENGTH_PREFIX_BYTES)) {
+            return false;
         }
-        return fits;
+        target.putBytes((int) (cursor - target.addressOffset()), more.memory, 0, more.end);
+        cursor += more.end;
+        state = IDLE;
+        messages += more.messages;
+        return true;
     }
 
     int end() {
-        return end;
+        return (int) (cursor - start);
     }
 
     int messages() {
         return messages;
     }
 
-    /** Goes on in the payload at that offset, behind what is there. The loop is this thread. */
+    /** Goes on in the payload at that offset, behind what is there. */
+    @SuppressWarnings("ReferenceEquality")
     void moveTo(UnsafeBuffer target, int payloadOffset, int usedBytes, int usedMessages) {
         Objects.checkFromIndexSize(payloadOffset, payloadBytes, target.capacity());
         memory = target;
-        offset = payloadOffset;
         array = target.byteArray();
-        direct = target.byteBuffer();
-        address = target.addressOffset() + payloadOffset;
-        limit = Math.min(payloadBytes, PACKET_PAYLOAD_BYTES) - LENGTH_PREFIX_BYTES;
-        end = usedBytes;
+        start = target.addressOffset() + payloadOffset;
+        cursor = start + usedBytes;
+        limit = start + Math.min(payloadBytes, PACKET_PAYLOAD_BYTES) - LENGTH_PREFIX_BYTES;
         messages = usedMessages;
-        Thread current = Thread.currentThread();
-        if (writer != current) {
-            writer = current;
-        }
         // Here and not with the first message, so that the compiler leaves it out of append.
-        if (byteArray != array || byteBuffer() != direct) {
+        if (byteArray != array || byteBuffer() != target.byteBuffer()) {
             wrap(target);
         }
     }
 
     /** Takes nothing until the next {@link #moveTo}. */
     void close() {
-        memory = NOWHERE;
-        limit = -LENGTH_PREFIX_BYTES;
-        end = 0;
+        memory = null;
+        state = IDLE;
+        cursor = start;
         messages = 0;
     }
 
     /** Keeps no memory reachable. It must be closed. */
     void trim() {
         array = null;
-        direct = null;
         forget();
     }
 }

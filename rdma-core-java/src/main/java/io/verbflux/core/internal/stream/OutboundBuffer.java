@@ -67,33 +67,30 @@ final class OutboundBuffer {
         isOwnTurn = ownTurn;
     }
 
-    /** Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call. */
+    /**
+     * Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call.
+     *
+     * <p>This is one method so that it is too long for the compiler to inline. A caller that has tried the open frame
+     * first then stays short enough to be inlined into its publisher's loop.
+     */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        if (open.takes(maxLength)) {
-            return open.append(value, encoder, maxLength);
-        }
         int room = Math.min(maxLength, maxMessageBytes);
         if (room > payloadBytes - LENGTH_PREFIX_BYTES || !host.inLoop()) {
             return concurrent.append(value, encoder, maxLength);
         }
-        if (concurrent.isSealed()) {
-            return SEALED;
-        }
         open.checkNotNested();
-        absorb();
-        int length;
-        if (isLoose && open.end() != 0 && !open.fits(room) && open.fits(payloadBytes / 8)) {
-            length = concurrent.append(value, encoder, maxLength);
-        } else {
-            makeRoom(room);
-            length = open.append(value, encoder, maxLength);
+        if (!open.isWriter()) {
+            if (concurrent.isSealed()) {
+                return SEALED;
+            }
+            takeOver();
         }
-        isLoose = length < room / 2;
-        return length;
-    }
-
-    private void makeRoom(int room) {
         if (!open.fits(room)) {
+            if (isLoose && open.end() != 0 && open.fits(payloadBytes / 8)) {
+                int length = concurrent.append(value, encoder, maxLength);
+                isLoose = length < room / 2;
+                return length;
+            }
             closeFrame(true);
             if (isOwnTurn && closed.first() == closed.last() && !closed.isEmpty()) {
                 framing.tryPost(this, true);
@@ -107,9 +104,12 @@ final class OutboundBuffer {
             }
         }
         // Behind closed buffers, a pump would find the stream as stalled as the last one left it.
-        if (open.end() == 0 && !isOwnTurn && (closed.isEmpty() || closed.first() == closed.last())) {
+        if (open.end() == 0 && !isOwnTurn && closed.first() == closed.last()) {
             host.wake();
         }
+        int length = open.append(value, encoder, maxLength, room);
+        isLoose = length < room / 2;
+        return length;
     }
 
     private void openOn(Buffer frame) {
@@ -141,9 +141,12 @@ final class OutboundBuffer {
 
     /** Takes over what other threads appended. */
     void absorb() {
-        if (!concurrent.hasBuffers()) {
-            return;
+        if (concurrent.hasBuffers()) {
+            takeOver();
         }
+    }
+
+    private void takeOver() {
         concurrent.drainTo(incoming);
         for (Buffer buffer; (buffer = incoming.poll()) != null; ) {
             if (buffer.isLong) {

@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  * stream has room. Otherwise it pauses, and the loop resumes it. So a hot publisher finds demand whenever there is room,
  * and no more than those few values can overshoot. The methods that are public are the publisher's, and serial.
  *
- * <p>A lazy publisher, which emits inside the request, loses nothing by waiting. It is paused as soon as its values cannot
+ * <p>A lazy publisher, which emits inside the request, loses nothing by waiting. The loop asks it again after each request, and
+ * pauses it as soon as its values cannot
  * go straight into send buffers, and after each turn.
  */
 public final class SendDemand implements ValueSink {
@@ -21,7 +22,7 @@ public final class SendDemand implements ValueSink {
     public static final int FIRST_BATCH = 1;
 
     private static final int MAX_BATCH = 16;
-    private static final int BATCH_BYTES = 1024;
+    private static final int BATCH_BYTES = 2048;
 
     /** How many values of the latest length may wait for a hot publisher, within the limits that follow. */
     private static final int HOT_VALUES = 128;
@@ -55,7 +56,6 @@ public final class SendDemand implements ValueSink {
     /** From here to {@link #isLazy}: the publisher's, and the loop's while it is paused. */
     private int demand = FIRST_BATCH;
 
-    private int batch = FIRST_BATCH;
     private int lastLength;
     private int valuesInSubscribe;
     private boolean isLazy;
@@ -67,8 +67,9 @@ public final class SendDemand implements ValueSink {
     private @Nullable Thread requester;
 
     private boolean pausesAfterFirst;
-    private boolean pausesAfterTurn;
-    private long turnBytes;
+
+    /** Whether the loop's last request was met inside it. */
+    private boolean isMet;
 
     SendDemand(
             SendStream stream,
@@ -82,7 +83,7 @@ public final class SendDemand implements ValueSink {
         this.memory = memory;
         this.source = source;
         // Every value of a batch may be of the longest length.
-        this.maxBatch = (int) Math.min(MAX_BATCH, memory.account().budget().shareBytes() / maxMessageBytes);
+        this.maxBatch = (int) Math.max(1, Math.min(MAX_BATCH, memory.account().budget().overshootBytes() / maxMessageBytes));
     }
 
     @Override
@@ -114,44 +115,29 @@ public final class SendDemand implements ValueSink {
     public <T> boolean offer(T value, Encoder<? super T> encoder) {
         int maxLength = BufferClaim.maxLength(value, encoder);
         OpenFrame frame = open;
-        // OutboundBuffer.append would do the same, but its rarer cases make it too large for the compiler to inline.
-        int length = frame.takes(maxLength)
-                ? frame.append(value, encoder, maxLength)
-                : outbound.append(value, encoder, maxLength);
-        if (length == OutboundBuffer.SEALED) {
+        int length;
+        if (frame.takes(maxLength)) {
+            length = frame.append(value, encoder, maxLength, maxLength);
+        } else if ((length = outbound.append(value, encoder, maxLength)) == OutboundBuffer.SEALED) {
             return false;
         }
         if (--demand == 0) {
-            onLastValue(length);
+            lastLength = length;
+            if (Thread.currentThread() == requester) {
+                isMet = true;
+            } else {
+                onLastValue();
+            }
         }
         return true;
     }
 
-    private void onLastValue(int length) {
-        if (length != lastLength) {
-            lastLength = length;
-            batch = Math.max(1, Math.min(maxBatch, BATCH_BYTES / (length + 1)));
-        }
+    private void onLastValue() {
         Thread current = Thread.currentThread();
-        if (current == requester) {
-            isLazy = true;
-            long batchBytes = batch * ((long) length + LENGTH_PREFIX_BYTES);
-            turnBytes -= batchBytes;
-            if (turnBytes >= batchBytes && hasRoom(1) && !isOverdrawn()) {
-                requestBatch();
-            } else {
-                pausesAfterTurn = true;
-            }
-        } else {
-            onLastValueOutsideTurn(current);
-        }
-    }
-
-    private void onLastValueOutsideTurn(Thread current) {
         isLazy = current == firstRequester;
         if (isLazy) {
             pausesAfterFirst = true;
-        } else if (current == subscriber && (valuesInSubscribe += batch) > HOT_VALUES) {
+        } else if (current == subscriber && (valuesInSubscribe += batch()) > HOT_VALUES) {
             stream.noticePause(this); // or an endless publisher would never let subscribe return
         } else if (hasRoom(1) && !isOverdrawn()) {
             requestBatch();
@@ -160,7 +146,12 @@ public final class SendDemand implements ValueSink {
         }
     }
 
+    private int batch() {
+        return lastLength < BATCH_BYTES / MAX_BATCH ? maxBatch : Math.max(1, Math.min(maxBatch, BATCH_BYTES / lastLength));
+    }
+
     private void requestBatch() {
+        int batch = batch();
         demand = batch;
         source.request(batch);
     }
@@ -224,15 +215,24 @@ public final class SendDemand implements ValueSink {
 
     /** Requests more, and lets a lazy publisher emit about that many bytes. Returns whether it has paused again. */
     boolean resume(long bytes) {
-        turnBytes = bytes;
-        pausesAfterTurn = false;
         requester = Thread.currentThread();
         try {
-            requestBatch();
+            for (long left = bytes; ; ) {
+                isMet = false;
+                requestBatch();
+                if (!isMet) {
+                    return false;
+                }
+                isLazy = true;
+                long batchBytes = batch() * ((long) lastLength + LENGTH_PREFIX_BYTES);
+                left -= batchBytes;
+                if (left < batchBytes || !isLive() || !hasRoom(1) || isOverdrawn()) {
+                    return true;
+                }
+            }
         } finally {
             requester = null;
         }
-        return pausesAfterTurn;
     }
 
     /** Returns whether the source was told now. */

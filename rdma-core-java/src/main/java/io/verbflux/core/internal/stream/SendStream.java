@@ -131,7 +131,12 @@ public final class SendStream {
 
     /** As {@link #write}, for {@link Work} that is running, and so may go on while the stream is closing. */
     public <T> boolean append(T value, Encoder<? super T> encoder) {
-        return outbound.append(value, encoder, BufferClaim.maxLength(value, encoder)) != OutboundBuffer.SEALED;
+        int maxLength = BufferClaim.maxLength(value, encoder);
+        OpenFrame frame = outbound.open;
+        int length = frame.takes(maxLength)
+                ? frame.append(value, encoder, maxLength, maxLength)
+                : outbound.append(value, encoder, maxLength);
+        return length != OutboundBuffer.SEALED;
     }
 
     /** Sets how much may wait in a stream that is writable: 64 KiB at first. */
