@@ -1,5 +1,6 @@
 package io.verbflux.perf.internal.bench;
 
+import picocli.CommandLine.Option;
 import io.verbflux.RdmaConnection;
 import io.verbflux.perf.internal.bench.workload.Flood;
 import io.verbflux.perf.internal.bench.workload.Workload;
@@ -12,6 +13,12 @@ import picocli.CommandLine.Command;
         description = "Send flat out. The receiver counts the messages and checks their order.",
         footer = "%nExample:%n  verbflux bench rate localhost:7471 --size 4k --json")
 public final class RateCommand extends BusyPeerCommand {
+    @Option(
+            names = "--emitter",
+            paramLabel = "NAME",
+            description = "Who encodes: loop (default), scheduler as after subscribeOn, or caller with trySend.")
+    private Flood.Emitter emitter = Flood.Emitter.LOOP;
+
     @Override
     Service service() {
         return Service.COUNT;
@@ -19,6 +26,6 @@ public final class RateCommand extends BusyPeerCommand {
 
     @Override
     Workload workload(RdmaConnection connection, int sizeBytes, Report report) {
-        return new Flood(connection, sizeBytes);
+        return new Flood(connection, sizeBytes, emitter);
     }
 }

@@ -1,5 +1,7 @@
 package io.verbflux.core.internal.buffer;
 
+import java.util.Arrays;
+
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import java.util.Objects;
@@ -87,6 +89,11 @@ public final class Buffer {
         }
         end += LENGTH_PREFIX_BYTES + length;
         messages++;
+    }
+
+    /** Fills a heap buffer with zeros. */
+    public void wipe() {
+        Arrays.fill(memory.byteArray(), (byte) 0);
     }
 
     Buffer reset() {

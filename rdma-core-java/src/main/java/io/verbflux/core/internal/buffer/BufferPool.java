@@ -55,7 +55,7 @@ public final class BufferPool {
 
     private static Buffer handOver(Buffer buffer, long ownerId) {
         if (ownerId != NO_OWNER && ownerId != buffer.ownerId) {
-            buffer.memory.setMemory(0, buffer.capacityBytes(), (byte) 0);
+            buffer.wipe();
         }
         buffer.ownerId = ownerId;
         return buffer.reset();

@@ -1,5 +1,7 @@
 package io.verbflux.core.internal.stream;
 
+import java.util.Objects;
+
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import io.verbflux.core.Encoder;
@@ -29,6 +31,12 @@ final class ConcurrentOutboundBuffer extends SpinLock {
 
     private volatile boolean sealed;
     private volatile boolean hasBuffers;
+
+    /** Whether any of them takes no more: all but a last one of short messages. */
+    private volatile boolean hasFull;
+
+    /** The last thread's, which saves it a look-up. Other threads may see it late, and then look up their own. */
+    private @Nullable Scratch recent;
 
     ConcurrentOutboundBuffer(
             SendHost host, OpenFrame frame, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
@@ -98,7 +106,11 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     }
 
     private <T> int encodeAndAdd(T value, Encoder<? super T> encoder, int maxLength) {
-        Scratch scratch = Scratch.ofThisThread();
+        Scratch scratch = recent;
+        if (scratch == null || !scratch.isOfThisThread()) {
+            scratch = Scratch.ofThisThread();
+            recent = scratch;
+        }
         scratch.checkNotNested();
         int room = Math.min(maxLength, maxMessageBytes);
         if (room > payloadBytes - LENGTH_PREFIX_BYTES) {
@@ -148,6 +160,10 @@ final class ConcurrentOutboundBuffer extends SpinLock {
                 hasBuffers = true;
                 frame.setWriter(null);
             }
+            if (!hasFull && (longMessage != null || buffers.first() != buffers.last())) {
+                hasFull = true;
+                first = true;
+            }
         } finally {
             unlock();
         }
@@ -165,7 +181,7 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         Buffer next = memory.takeFrame();
         if (last != null && length < payloadBytes / 4) {
             // This fetches all its lines from the loop's core at once. The lock would else wait for each in turn.
-            next.memory.setMemory(0, payloadBytes, (byte) 0);
+            next.wipe();
         }
         buffers.add(next);
         return next;
@@ -176,7 +192,27 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         lock();
         to.takeAll(buffers);
         hasBuffers = false;
+        hasFull = false;
         frame.setWriter(sealed ? null : Thread.currentThread());
         unlock();
+    }
+
+    /** Moves the buffers that take no more, and leaves a last one of short messages to fill. */
+    void drainFullTo(BufferList to) {
+        if (!hasFull) {
+            return;
+        }
+        lock();
+        for (Buffer first; (first = buffers.first()) != null && (first.isLong || first != buffers.last()); ) {
+            to.add(Objects.requireNonNull(buffers.poll()));
+        }
+        hasFull = false;
+        hasBuffers = !buffers.isEmpty();
+        unlock();
+    }
+
+    /** Keeps no thread reachable. */
+    void trim() {
+        recent = null;
     }
 }

@@ -146,8 +146,28 @@ final class OutboundBuffer {
         }
     }
 
+    /**
+     * The same, but while a frame is in flight it leaves a half-filled one with those threads, as taking each message
+     * as it comes would slow them down. That frame's completion calls for a pump.
+     */
+    void absorbToSend() {
+        if (!concurrent.hasBuffers()) {
+            return;
+        }
+        if (framing.lastPosted() <= host.completed()) {
+            takeOver();
+        } else {
+            concurrent.drainFullTo(incoming);
+            addIncoming();
+        }
+    }
+
     private void takeOver() {
         concurrent.drainTo(incoming);
+        addIncoming();
+    }
+
+    private void addIncoming() {
         for (Buffer buffer; (buffer = incoming.poll()) != null; ) {
             if (buffer.isLong) {
                 closeFrame(true);
@@ -226,6 +246,7 @@ final class OutboundBuffer {
     }
 
     void trim() {
+        concurrent.trim();
         if (openBuffer == null && !isInPlace) {
             open.trim();
         }

@@ -262,7 +262,7 @@ public final class SendStream {
             takeNotices();
         }
         if (outbound.first() == null) {
-            outbound.absorb();
+            outbound.absorbToSend();
         }
         // A publisher may fill the open frame further, but what is closed goes first.
         if (outbound.first() != null && framing.tryPost(outbound, !paused.isEmpty())) {

@@ -11,6 +11,9 @@ import org.agrona.concurrent.UnsafeBuffer;
 public final class SendBuffers extends SlabPool {
     private static final int PRIVATE_BYTES = 64 * 1024;
 
+    /** Copying these is several times as fast as {@code setMemory}, which the compiler does not know. */
+    private static final byte[] ZEROS = new byte[FrameDescriptor.BUFFER_BYTES];
+
     private final int own;
     private final int shared;
 
@@ -88,11 +91,11 @@ public final class SendBuffers extends SlabPool {
         }
     }
 
-    /** Leaves no other sender's bytes in the buffer, and returns its view. */
+    /** Leaves no other sender's bytes in a frame's buffer, and returns its view. */
     UnsafeBuffer wipe(int buffer, long senderId) {
         if (owners[buffer] != senderId) {
             owners[buffer] = senderId;
-            views[buffer].setMemory(0, bufferBytes, (byte) 0);
+            views[buffer].putBytes(0, ZEROS);
         }
         return views[buffer];
     }
