@@ -1,47 +1,47 @@
 package io.verbflux.core.internal.stream;
 
 import java.util.Objects;
-
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
-
+import java.util.concurrent.atomic.AtomicInteger;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.buffer.Buffer;
-import io.verbflux.core.internal.buffer.BufferList;
-import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
+import io.verbflux.core.internal.buffer.BufferList;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 /**
- * Where an outbound buffer takes the messages of threads other than the loop, and all long ones. A message is encoded
- * first and appended afterwards, so a slow encoder holds up nobody. Any thread may call.
+ * Where an outbound buffer takes the messages of threads other than the loop, and all long ones. No encoder runs under its
+ * lock, so a slow one holds up nobody: a message is encoded first, and appended afterwards. The first thread to fill a frame
+ * that way gets a {@link ThreadFrame}, whose messages come behind all others. Any thread may call.
  */
 final class ConcurrentOutboundBuffer extends SpinLock {
     private final SendHost host;
-    private final OpenFrame frame;
+    private final OpenFrame loopsFrame;
     private final OutboundMemory memory;
     private final long ownerId;
     private final int payloadBytes;
     private final int maxMessageBytes;
     private final BufferList buffers = new BufferList();
+    private volatile @Nullable ThreadFrame threadFrame;
 
-    /** How many messages were begun, and under the lock how many of them have been added or given up. */
+    /** How many other messages were begun, and under the lock how many of them have been added or given up. */
     private final AtomicInteger begun = new AtomicInteger();
 
     private int finished;
-    private boolean cleared;
-
     private volatile boolean sealed;
+
+    /** Whether it refuses even the messages that are being encoded. */
+    private boolean refuses;
+
+    /** Whether the loop knows that there is something to take. Until then it may fill its own frame. */
     private volatile boolean hasBuffers;
 
-    /** Whether any of them takes no more: all but a last one of short messages. */
+    /** Whether there is a buffer that takes no more. */
     private volatile boolean hasFull;
 
-    /** The last thread's, which saves it a look-up. Other threads may see it late, and then look up their own. */
-    private @Nullable Scratch recent;
-
     ConcurrentOutboundBuffer(
-            SendHost host, OpenFrame frame, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
+            SendHost host, OpenFrame loopsFrame, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
         this.host = host;
-        this.frame = frame;
+        this.loopsFrame = loopsFrame;
         this.memory = memory;
         this.ownerId = memory.account().id();
         this.payloadBytes = payloadBytes;
@@ -60,8 +60,52 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     void seal() {
         lock();
         sealed = true;
-        frame.setWriter(null);
+        loopsFrame.setWriter(null);
+        ThreadFrame frame = threadFrame;
+        if (frame != null) {
+            frame.revoke();
+        }
         unlock();
+    }
+
+    /** This thread's frame, if it has one. */
+    @Nullable
+    ThreadFrame frameOfThisThread() {
+        ThreadFrame frame = threadFrame;
+        return frame != null && frame.isOfThisThread() ? frame : null;
+    }
+
+    /** As {@link #append}, for a message that fits this thread's frame. */
+    <T> int appendTo(ThreadFrame frame, T value, Encoder<? super T> encoder, int maxLength, int room) {
+        int length;
+        try {
+            length = frame.append(value, encoder, maxLength, room);
+        } catch (Throwable t) {
+            wakeIfSealed();
+            throw t;
+        }
+        // The commit was a fence: whoever has changed one of these since then sees the message.
+        if (length < 0) {
+            return append(value, encoder, maxLength);
+        }
+        return (hasBuffers && !sealed && threadFrame == frame) || report(frame) ? length : OutboundBuffer.SEALED;
+    }
+
+    /** Tells the loop of a committed message, and returns false if that has come too late. */
+    private boolean report(ThreadFrame frame) {
+        boolean taken;
+        lock();
+        try {
+            taken = !refuses || frame.waitingBytes() == 0;
+            if (!refuses && threadFrame != frame) {
+                takeCommitted(frame);
+            }
+            noteBuffers();
+        } finally {
+            unlock();
+        }
+        host.wake();
+        return taken;
     }
 
     /** Returns the message's length, or {@link OutboundBuffer#SEALED}. */
@@ -73,44 +117,22 @@ final class ConcurrentOutboundBuffer extends SpinLock {
             return length;
         } finally {
             if (length == OutboundBuffer.SEALED) {
-                giveUp();
+                lock();
+                finished++;
+                unlock();
+                wakeIfSealed();
             }
         }
     }
 
-    private void giveUp() {
-        lock();
-        finished++;
-        unlock();
+    private void wakeIfSealed() {
         if (sealed) {
             host.wake();
         }
     }
 
-    /** Whether a message that was begun before the seal is still to come. If so, the host will be woken. */
-    boolean isAwaited() {
-        if (!sealed) {
-            return false;
-        }
-        lock();
-        boolean awaited = !cleared && finished != begun.get();
-        unlock();
-        return awaited;
-    }
-
-    /** Refuses even the messages that are being encoded. */
-    void refuseAll() {
-        lock();
-        cleared = true;
-        unlock();
-    }
-
     private <T> int encodeAndAdd(T value, Encoder<? super T> encoder, int maxLength) {
-        Scratch scratch = recent;
-        if (scratch == null || !scratch.isOfThisThread()) {
-            scratch = Scratch.ofThisThread();
-            recent = scratch;
-        }
+        Scratch scratch = Scratch.ofThisThread();
         scratch.checkNotNested();
         int room = Math.min(maxLength, maxMessageBytes);
         if (room > payloadBytes - LENGTH_PREFIX_BYTES) {
@@ -143,76 +165,184 @@ final class ConcurrentOutboundBuffer extends SpinLock {
 
     /** Adds the long message, or else a copy of the short one. */
     private int add(byte[] shortMessage, int length, @Nullable Buffer longMessage) {
-        boolean first;
+        boolean isNews;
         lock();
         try {
-            if (cleared) {
+            if (refuses) {
                 return OutboundBuffer.SEALED;
             }
+            takeCommitted(threadFrame);
+            Buffer last = buffers.last();
+            boolean followsFrame = last != null && !last.isLong;
             if (longMessage != null) {
                 buffers.add(longMessage);
+            } else if (followsFrame && OpenFrame.packs(length, last.end, payloadBytes)) {
+                last.appendMessage(shortMessage, length);
             } else {
-                frameFor(length).appendMessage(shortMessage, length);
+                Buffer next = memory.takeFrame();
+                next.appendMessage(shortMessage, length);
+                buffers.add(next);
+                if (followsFrame && length < payloadBytes / 16) {
+                    offerFrame();
+                }
             }
             finished++;
-            first = !hasBuffers;
-            if (first) {
-                hasBuffers = true;
-                frame.setWriter(null);
-            }
-            if (!hasFull && (longMessage != null || buffers.first() != buffers.last())) {
-                hasFull = true;
-                first = true;
-            }
+            isNews = noteBuffers();
         } finally {
             unlock();
         }
-        if (first) {
+        if (isNews) {
             host.wake();
         }
         return length;
     }
 
-    private Buffer frameFor(int length) {
-        Buffer last = buffers.last();
-        if (last != null && !last.isLong && OpenFrame.packs(length, last.end, payloadBytes)) {
-            return last;
+    private void offerFrame() {
+        if (threadFrame == null && !sealed && !host.inLoop()) {
+            threadFrame = new ThreadFrame(memory.takeUncountedFrame(), payloadBytes, maxMessageBytes);
         }
-        Buffer next = memory.takeFrame();
-        if (last != null && length < payloadBytes / 4) {
-            // This fetches all its lines from the loop's core at once. The lock would else wait for each in turn.
-            next.wipe();
-        }
-        buffers.add(next);
-        return next;
     }
 
-    /** Moves all that was appended to the end of {@code to}, and lets this thread fill the open frame. The loop calls. */
+    /** Hands this thread's full frame on, and gives it an empty one unless it has been revoked. */
+    void refill(ThreadFrame frame) {
+        Buffer empty = memory.takeUncountedFrame();
+        // This fetches all its lines from the loop's core at once. Each fence would else wait for one.
+        empty.wipe();
+        boolean isNews = false;
+        lock();
+        try {
+            if (threadFrame == frame && !refuses) {
+                if (frame.isPartlyTaken()) {
+                    takeCommitted(frame);
+                }
+                Buffer full = memory.count(frame.buffer());
+                if (full.end == 0) {
+                    memory.give(full);
+                } else {
+                    buffers.add(full);
+                }
+                frame.refill(empty);
+                isNews = noteBuffers();
+            }
+        } finally {
+            unlock();
+        }
+        if (isNews) {
+            host.wake();
+        }
+    }
+
+    private void takeCommitted(@Nullable ThreadFrame frame) {
+        if (frame != null && frame.waitingBytes() != 0) {
+            Buffer copy = memory.takeFrame();
+            frame.copyTo(copy);
+            buffers.add(copy);
+        }
+    }
+
+    /** Returns whether the loop has yet to be woken for what there is. */
+    private boolean noteBuffers() {
+        boolean isFirst = !hasBuffers && !(refuses && buffers.isEmpty());
+        if (isFirst) {
+            hasBuffers = true;
+            loopsFrame.setWriter(null);
+        }
+        boolean isFirstFull = !hasFull && isFull(buffers.first());
+        if (isFirstFull) {
+            hasFull = true;
+        }
+        return isFirst || isFirstFull;
+    }
+
+    private boolean isFull(@Nullable Buffer buffer) {
+        return buffer != null && (buffer.isLong || buffer != buffers.last() || buffer.end > payloadBytes / 8 * 7);
+    }
+
+    /** Moves all that was appended to the end of {@code to}, and lets this thread fill its own frame. The loop calls. */
     void drainTo(BufferList to) {
         lock();
-        to.takeAll(buffers);
-        hasBuffers = false;
-        hasFull = false;
-        frame.setWriter(sealed ? null : Thread.currentThread());
-        unlock();
+        try {
+            hasBuffers = false;
+            hasFull = false;
+            loopsFrame.setWriter(sealed ? null : Thread.currentThread());
+            if (!refuses) {
+                takeCommitted(threadFrame);
+            }
+            to.takeAll(buffers);
+        } finally {
+            unlock();
+        }
     }
 
-    /** Moves the buffers that take no more, and leaves a last one of short messages to fill. */
+    /** Moves the buffers that take no more, and leaves the rest to fill. */
     void drainFullTo(BufferList to) {
         if (!hasFull) {
             return;
         }
         lock();
-        for (Buffer first; (first = buffers.first()) != null && (first.isLong || first != buffers.last()); ) {
+        while (isFull(buffers.first())) {
             to.add(Objects.requireNonNull(buffers.poll()));
         }
         hasFull = false;
-        hasBuffers = !buffers.isEmpty();
         unlock();
     }
 
-    /** Keeps no thread reachable. */
+    /**
+     * Whether a message that was begun before the seal is still to come. If so, the host will be woken. If not, none is
+     * taken any more: a thread frame marks a message's beginning without a fence, so one may not have been seen.
+     */
+    boolean isAwaited() {
+        if (!sealed) {
+            return false;
+        }
+        lock();
+        try {
+            ThreadFrame frame = threadFrame;
+            if (!refuses && finished == begun.get() && (frame == null || !frame.isEncoding())) {
+                dropThreadFrame();
+                refuses = true;
+            }
+            return !refuses;
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Refuses even the messages that are being encoded. */
+    void refuseAll() {
+        lock();
+        refuses = true;
+        threadFrame = null;
+        unlock();
+    }
+
+    /** Lets go of a thread's frame that has not been filled since the last call. The loop calls. */
     void trim() {
-        recent = null;
+        ThreadFrame frame = threadFrame;
+        if (frame == null) {
+            return;
+        }
+        lock();
+        try {
+            if (!frame.isRecent && !sealed) {
+                dropThreadFrame();
+            }
+            frame.isRecent = false;
+        } finally {
+            unlock();
+        }
+    }
+
+    /** Its thread may still be writing in it, so its buffer is left to the garbage collector. */
+    private void dropThreadFrame() {
+        ThreadFrame frame = threadFrame;
+        if (frame != null) {
+            threadFrame = null;
+            frame.revoke();
+            takeCommitted(frame);
+            if (!buffers.isEmpty() && noteBuffers()) {
+                host.wake();
+            }
+        }
     }
 }

@@ -75,6 +75,15 @@ final class OutboundBuffer {
      */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
         int room = Math.min(maxLength, maxMessageBytes);
+        ThreadFrame own = concurrent.frameOfThisThread();
+        if (own != null && room < payloadBytes / 16) {
+            if (!own.fits(room)) {
+                concurrent.refill(own);
+            }
+            if (own.fits(room)) {
+                return concurrent.appendTo(own, value, encoder, maxLength, room);
+            }
+        }
         if (room > payloadBytes - LENGTH_PREFIX_BYTES || !host.inLoop()) {
             return concurrent.append(value, encoder, maxLength);
         }

@@ -40,6 +40,15 @@ final class OutboundMemory {
         return count(pool.takeFrame(account.id()), 1);
     }
 
+    /** For a frame that a thread keeps open. It counts once it is handed on. */
+    Buffer takeUncountedFrame() {
+        return pool.takeFrame(account.id());
+    }
+
+    Buffer count(Buffer frame) {
+        return count(frame, 1);
+    }
+
     /** In an arena, if one has room. */
     Buffer takeLong(int bytes) {
         Buffer registered = arenas == null ? null : arenas.tryTake(bytes);

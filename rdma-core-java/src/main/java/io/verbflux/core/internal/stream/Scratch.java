@@ -11,7 +11,6 @@ final class Scratch extends BufferClaim {
     private static final ThreadLocal<WeakReference<Scratch>> OF_THREAD = new ThreadLocal<>();
 
     private final byte[] bytes = new byte[FrameDescriptor.BUFFER_BYTES];
-    private final Thread thread = Thread.currentThread();
     private long ownerId;
     private int dirtyBytes;
 
@@ -23,11 +22,6 @@ final class Scratch extends BufferClaim {
             OF_THREAD.set(new WeakReference<>(scratch));
         }
         return scratch;
-    }
-
-    @SuppressWarnings("ReferenceEquality")
-    boolean isOfThisThread() {
-        return thread == Thread.currentThread();
     }
 
     /** Room for one short message. An encoder may skip padding, so what another connection left here is wiped first. */

@@ -1,0 +1,104 @@
+package io.verbflux.core.internal.stream;
+
+import java.util.concurrent.atomic.AtomicLong;
+import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.buffer.Buffer;
+
+/**
+ * A frame that one thread fills, as the loop does its own, for one fence a message. Others never wait for that thread: they
+ * copy out what it has committed. Only that thread calls, unless a method says otherwise.
+ */
+final class ThreadFrame {
+    private static final long ENCODING = 1;
+
+    private final OpenFrame frame;
+    private final Thread thread = Thread.currentThread();
+
+    /** Where its messages end, how many there are, and in the lowest bit whether another is being encoded. */
+    private final AtomicLong committed = new AtomicLong();
+
+    // Under the lock of the ConcurrentOutboundBuffer.
+    private Buffer buffer;
+    private int takenBytes;
+    private int takenMessages;
+
+    /** Whether it was refilled since the last trim. */
+    boolean isRecent;
+
+    ThreadFrame(Buffer buffer, int payloadBytes, int maxMessageBytes) {
+        this.buffer = buffer;
+        frame = new OpenFrame(payloadBytes, maxMessageBytes);
+        frame.setWriter(thread);
+        refill(buffer);
+    }
+
+    /** Any thread may call. */
+    @SuppressWarnings("ReferenceEquality")
+    boolean isOfThisThread() {
+        return thread == Thread.currentThread();
+    }
+
+    boolean fits(int room) {
+        frame.checkNotNested();
+        return frame.fits(room);
+    }
+
+    /** Returns the message's length, or -1 once revoked. It must {@linkplain #fits fit}. */
+    <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
+        committed.setOpaque(committed.getPlain() | ENCODING);
+        try {
+            return frame.isWriter() ? frame.append(value, encoder, maxLength, room) : -1;
+        } finally {
+            committed.set((long) frame.end() << Integer.SIZE | (long) frame.messages() << 1);
+        }
+    }
+
+    /** Goes on in an empty buffer, under the lock. */
+    void refill(Buffer empty) {
+        buffer = empty;
+        takenBytes = 0;
+        takenMessages = 0;
+        isRecent = true;
+        committed.setRelease(0);
+        frame.close();
+        frame.moveTo(empty.memory, 0, 0, 0);
+    }
+
+    // Any thread may call the methods from here on, under the lock.
+
+    /** Its thread begins no more messages here. */
+    void revoke() {
+        frame.setWriter(null);
+    }
+
+    boolean isEncoding() {
+        return (committed.get() & ENCODING) != 0;
+    }
+
+    /** What is committed and not taken. */
+    int waitingBytes() {
+        return (int) (committed.get() >>> Integer.SIZE) - takenBytes;
+    }
+
+    /** Copies that into an empty buffer. */
+    void copyTo(Buffer empty) {
+        long now = committed.get();
+        int end = (int) (now >>> Integer.SIZE);
+        int messages = (int) now >>> 1;
+        empty.append(buffer.memory, takenBytes, end - takenBytes);
+        empty.messages = messages - takenMessages;
+        takenBytes = end;
+        takenMessages = messages;
+    }
+
+    /** The buffer, as its thread may hand it on: with its messages if none was taken, and else empty. */
+    Buffer buffer() {
+        buffer.end = takenBytes == 0 ? frame.end() : 0;
+        buffer.messages = takenBytes == 0 ? frame.messages() : 0;
+        return buffer;
+    }
+
+    boolean isPartlyTaken() {
+        return takenBytes != 0;
+    }
+}
