@@ -208,9 +208,17 @@ public class BufferClaim extends UnsafeBuffer {
         if (isShortCopy(index, length)) {
             source.boundsCheck(sourceIndex, length);
             ShortCopy.copy(from, fromOffset, byteArray, addressOffset + index, length);
+        } else if (isLongCopy(from, source.byteBuffer(), fromOffset, index, length)) {
+            source.boundsCheck(sourceIndex, length);
+            LongCopy.copy(from, source.byteBuffer(), fromOffset, addressOffset + index, length);
         } else {
             super.putBytes(index, source, sourceIndex, length);
         }
+    }
+
+    @Override
+    public final void putBytes(int index, byte[] source) {
+        putBytes(index, source, 0, source.length);
     }
 
     @Override
@@ -219,9 +227,20 @@ public class BufferClaim extends UnsafeBuffer {
         if (isShortCopy(index, length)) {
             Objects.checkFromIndexSize(sourceIndex, length, source.length);
             ShortCopy.copy(source, fromOffset, byteArray, addressOffset + index, length);
+        } else if (isLongCopy(source, null, fromOffset, index, length)) {
+            Objects.checkFromIndexSize(sourceIndex, length, source.length);
+            LongCopy.copy(source, null, fromOffset, addressOffset + index, length);
         } else {
             super.putBytes(index, source, sourceIndex, length);
         }
+    }
+
+    private boolean isLongCopy(byte @Nullable [] array, @Nullable ByteBuffer buffer, long fromOffset, int index, int length) {
+        return byteArray == null
+                && LongCopy.suits(array, buffer, length)
+                && index >= 0
+                && index <= capacity - length
+                && (array != null || Math.abs(fromOffset - addressOffset - index) >= length);
     }
 
     /** Ranges that do not fit are left to Agrona. */

@@ -1,0 +1,46 @@
+package io.verbflux.core.internal.buffer;
+
+import java.nio.ByteBuffer;
+import org.agrona.BufferUtil;
+import org.jspecify.annotations.Nullable;
+import org.agrona.UnsafeApi;
+
+import io.verbflux.core.internal.jni.NativeCopy;
+import java.lang.ref.Reference;
+import java.nio.MappedByteBuffer;
+
+/**
+ * Copies a long range into an arena with the C library. Its string instruction overwrites whole cache lines, where the
+ * JVM's loop first fetches each from whoever read it last. Between distant cores, that is twice as fast.
+ */
+final class LongCopy {
+    private static final int MIN_BYTES = 16 << 10;
+
+    /** The C library changes to a loop for much longer ranges. */
+    private static final int PIECE_BYTES = 64 << 10;
+
+    /** The field that tells a mapped file from other direct buffers. */
+    private static final long FILE_OFFSET = UnsafeApi.objectFieldOffset(MappedByteBuffer.class, "fd");
+
+    private LongCopy() {}
+
+    /** Whether it can copy that much from an array, or else from that buffer. A mapped file is left to the JVM. */
+    static boolean suits(byte @Nullable [] array, @Nullable ByteBuffer buffer, int length) {
+        return length >= MIN_BYTES
+                && (array != null
+                        || (buffer instanceof MappedByteBuffer && UnsafeApi.getReference(buffer, FILE_OFFSET) == null));
+    }
+
+    /** The caller has checked that it {@link #suits}, and that the ranges exist and do not overlap. */
+    static void copy(byte @Nullable [] array, @Nullable ByteBuffer buffer, long fromOffset, long to, int length) {
+        for (int done = 0, piece; done < length; done += piece) {
+            piece = Math.min(PIECE_BYTES, length - done);
+            if (array != null) {
+                NativeCopy.fromArray(array, (int) (fromOffset - BufferUtil.ARRAY_BASE_OFFSET) + done, to + done, piece);
+            } else {
+                NativeCopy.fromMemory(fromOffset + done, to + done, piece);
+            }
+        }
+        Reference.reachabilityFence(buffer);
+    }
+}

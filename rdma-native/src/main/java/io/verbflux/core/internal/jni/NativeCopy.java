@@ -1,0 +1,15 @@
+package io.verbflux.core.internal.jni;
+
+/** The C library's copy. The caller has checked both ranges, and keeps their memory reachable. */
+public final class NativeCopy {
+    static {
+        NativeLibrary.load();
+    }
+
+    private NativeCopy() {}
+
+    /** The source must not be a mapped file: a page that is gone would end the process. */
+    public static native void fromMemory(long from, long to, int bytes);
+
+    public static native void fromArray(byte[] from, int index, long to, int bytes);
+}
