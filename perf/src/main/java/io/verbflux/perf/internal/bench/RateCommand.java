@@ -1,12 +1,12 @@
 package io.verbflux.perf.internal.bench;
 
-import picocli.CommandLine.Option;
 import io.verbflux.RdmaConnection;
 import io.verbflux.perf.internal.bench.workload.Flood;
 import io.verbflux.perf.internal.bench.workload.Workload;
 import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.text.Report;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 
 @Command(
         name = "rate",

@@ -9,6 +9,7 @@ import java.util.function.BooleanSupplier;
 import org.agrona.BufferUtil;
 import org.agrona.DirectBuffer;
 import org.agrona.MutableDirectBuffer;
+import org.agrona.UnsafeApi;
 import org.agrona.concurrent.UnsafeBuffer;
 import reactor.core.publisher.Flux;
 
@@ -101,12 +102,21 @@ public final class NumberedMessage {
         }
     }
 
-    /** Reads every byte behind the number, and says whether each is what was sent. */
+    /**
+     * Reads every byte behind the number, and says whether each is what was sent. It checks its bounds once, so that it
+     * costs the same for transports that run with Agrona's checks and without.
+     */
     static boolean isIntact(DirectBuffer in, int offset, int length) {
+        in.boundsCheck(offset, length);
+        long start = in.addressOffset() + offset;
+        byte[] array = in.byteArray();
         long differences = 0;
         int at = length >= Long.BYTES ? Long.BYTES : 1;
+        for (; array == null && at <= length - Long.BYTES; at += Long.BYTES) {
+            differences |= UnsafeApi.getLong(start + at) ^ FILLER_WORD;
+        }
         for (; at <= length - Long.BYTES; at += Long.BYTES) {
-            differences |= in.getLong(offset + at) ^ FILLER_WORD;
+            differences |= UnsafeApi.getLong(array, start + at) ^ FILLER_WORD;
         }
         for (; at < length; at++) {
             differences |= in.getByte(offset + at) ^ FILLER;

@@ -1,9 +1,8 @@
 package io.verbflux.core.internal.buffer;
 
-import java.util.Arrays;
-
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
+import java.util.Arrays;
 import java.util.Objects;
 import org.agrona.BufferUtil;
 import org.agrona.DirectBuffer;

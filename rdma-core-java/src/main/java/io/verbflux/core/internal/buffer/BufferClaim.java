@@ -84,18 +84,15 @@ public class BufferClaim extends UnsafeBuffer {
         }
         addressOffset = BufferUtil.ARRAY_BASE_OFFSET;
         capacity = room;
-        int length = encodeInPlace(value, encoder, maxLength, limit, room);
-        state = IDLE;
-        return length;
+        return encodeInPlace(value, encoder, maxLength, limit);
     }
 
     /** The same, in a buffer, which this view does not keep reachable afterwards. */
     public final <T> int encode(T value, Encoder<? super T> encoder, int maxLength, int limit, Buffer target) {
         wrap(target.memory, 0, Math.min(maxLength, limit));
         try {
-            return encodeInPlace(value, encoder, maxLength, limit, capacity);
+            return encodeInPlace(value, encoder, maxLength, limit);
         } finally {
-            state = IDLE;
             forget();
         }
     }
@@ -106,19 +103,30 @@ public class BufferClaim extends UnsafeBuffer {
         copy = EMPTY;
     }
 
-    /** The view must be on {@code room} bytes: the smaller of the other two. The caller sets {@link #state} to idle. */
-    protected final <T> int encodeInPlace(T value, Encoder<? super T> encoder, int maxLength, int limit, int room) {
+    private <T> int encodeInPlace(T value, Encoder<? super T> encoder, int maxLength, int limit) {
+        int room = capacity;
         int length;
-        state = ENCODING;
+        begin();
         try {
             length = DirectBuffer.SHOULD_BOUNDS_CHECK ? encoder.encode(value, this, 0) : encodeChecked(value, encoder);
+        } catch (IndexOutOfBoundsException e) {
+            throw explain(e, encoder, maxLength, limit);
         } catch (Throwable t) {
             state = IDLE;
-            if (t instanceof IndexOutOfBoundsException e) {
-                throw maxLength > limit ? oversize.of(maxLength, limit) : outOfBounds(encoder, maxLength, e);
-            }
             throw t;
         }
+        end(length, encoder, maxLength, limit, room);
+        state = IDLE;
+        return length;
+    }
+
+    /** Call it before the encoder, with the view on its room. If that throws, set {@link #state} to idle. */
+    protected final void begin() {
+        state = ENCODING;
+    }
+
+    /** Call it after the encoder, and then set {@link #state} to idle. */
+    protected final void end(int length, Encoder<?> encoder, int maxLength, int limit, int room) {
         if (length < 0 || length > room) {
             state = IDLE;
             throw length >= 0 && length <= maxLength
@@ -128,10 +136,17 @@ public class BufferClaim extends UnsafeBuffer {
         if (state == ON_COPY) {
             copyBack(length);
         }
-        return length;
     }
 
-    private <T> int encodeChecked(T value, Encoder<? super T> encoder) {
+    /** Ends a claim whose encoder has left its room. */
+    protected final RuntimeException explain(
+            IndexOutOfBoundsException e, Encoder<?> encoder, int maxLength, int limit) {
+        state = IDLE;
+        return maxLength > limit ? oversize.of(maxLength, limit) : outOfBounds(encoder, maxLength, e);
+    }
+
+    /** Runs the encoder while Agrona checks no bounds. */
+    protected final <T> int encodeChecked(T value, Encoder<? super T> encoder) {
         if (checked == null) {
             checked = new CodecBuffer();
         }
@@ -235,7 +250,8 @@ public class BufferClaim extends UnsafeBuffer {
         }
     }
 
-    private boolean isLongCopy(byte @Nullable [] array, @Nullable ByteBuffer buffer, long fromOffset, int index, int length) {
+    private boolean isLongCopy(
+            byte @Nullable [] array, @Nullable ByteBuffer buffer, long fromOffset, int index, int length) {
         return byteArray == null
                 && LongCopy.suits(array, buffer, length)
                 && index >= 0

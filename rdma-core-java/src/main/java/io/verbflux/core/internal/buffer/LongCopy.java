@@ -1,13 +1,12 @@
 package io.verbflux.core.internal.buffer;
 
-import java.nio.ByteBuffer;
-import org.agrona.BufferUtil;
-import org.jspecify.annotations.Nullable;
-import org.agrona.UnsafeApi;
-
 import io.verbflux.core.internal.jni.NativeCopy;
 import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
 import java.nio.MappedByteBuffer;
+import org.agrona.BufferUtil;
+import org.agrona.UnsafeApi;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Copies a long range into an arena with the C library. Its string instruction overwrites whole cache lines, where the

@@ -23,7 +23,8 @@ public final class ShortCopy {
         }
     }
 
-    private static void copyHalves(@Nullable Object from, long fromOffset, @Nullable Object to, long toOffset, int length) {
+    private static void copyHalves(
+            @Nullable Object from, long fromOffset, @Nullable Object to, long toOffset, int length) {
         long fromEnd = fromOffset + length;
         long toEnd = toOffset + length;
         long a = UnsafeApi.getLong(from, fromOffset);

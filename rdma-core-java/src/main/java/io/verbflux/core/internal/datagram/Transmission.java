@@ -11,7 +11,6 @@ import io.verbflux.core.internal.stream.ValueSource;
 import io.verbflux.core.internal.verbs.queue.DatagramSendQueue;
 import java.util.Objects;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 

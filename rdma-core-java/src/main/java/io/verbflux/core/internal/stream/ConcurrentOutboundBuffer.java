@@ -1,12 +1,13 @@
 package io.verbflux.core.internal.stream;
 
-import java.util.Objects;
-import java.util.concurrent.atomic.AtomicInteger;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
+
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.buffer.Buffer;
-import org.jspecify.annotations.Nullable;
 import io.verbflux.core.internal.buffer.BufferList;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where an outbound buffer takes the messages of threads other than the loop, and all long ones. No encoder runs under its
@@ -76,10 +77,10 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     }
 
     /** As {@link #append}, for a message that fits this thread's frame. */
-    <T> int appendTo(ThreadFrame frame, T value, Encoder<? super T> encoder, int maxLength, int room) {
+    <T> int appendTo(ThreadFrame frame, T value, Encoder<? super T> encoder, int maxLength) {
         int length;
         try {
-            length = frame.append(value, encoder, maxLength, room);
+            length = frame.append(value, encoder, maxLength);
         } catch (Throwable t) {
             wakeIfSealed();
             throw t;
@@ -203,15 +204,17 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         }
     }
 
-    /** Hands this thread's full frame on, and gives it an empty one unless it has been revoked. */
-    void refill(ThreadFrame frame) {
+    /** Hands this thread's full frame on, and gives it an empty one. Returns false if it has been revoked. */
+    boolean refill(ThreadFrame frame) {
         Buffer empty = memory.takeUncountedFrame();
         // This fetches all its lines from the loop's core at once. Each fence would else wait for one.
         empty.wipe();
         boolean isNews = false;
+        boolean isCurrent;
         lock();
         try {
-            if (threadFrame == frame && !refuses) {
+            isCurrent = threadFrame == frame && !refuses;
+            if (isCurrent) {
                 if (frame.isPartlyTaken()) {
                     takeCommitted(frame);
                 }
@@ -230,6 +233,7 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         if (isNews) {
             host.wake();
         }
+        return isCurrent;
     }
 
     private void takeCommitted(@Nullable ThreadFrame frame) {

@@ -1,14 +1,16 @@
 package io.verbflux.core.internal.stream;
 
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.PACKET_PAYLOAD_BYTES;
+
+import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferClaim;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
-import org.agrona.concurrent.UnsafeBuffer;
-import io.verbflux.core.Encoder;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.PACKET_PAYLOAD_BYTES;
+import org.agrona.DirectBuffer;
 import org.agrona.UnsafeApi;
-import io.verbflux.core.internal.buffer.Buffer;
-import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The payload that the loop is filling, in a send buffer or on the heap. All that one more message needs is in this one
@@ -25,7 +27,7 @@ final class OpenFrame extends BufferClaim {
     private @Nullable UnsafeBuffer memory;
     private byte @Nullable [] array;
 
-    /** Where the payload starts, where it ends so far, and the last place for a length prefix in the first packet. */
+    /** Where the payload starts, where it ends so far, and how far {@link #takes} lets it grow: one packet at most. */
     private long start;
 
     private long cursor;
@@ -48,7 +50,7 @@ final class OpenFrame extends BufferClaim {
 
     /** Whether this thread may {@link #append} now, behind another message. Any thread may call. */
     boolean takes(int maxLength) {
-        return isWriter() && maxLength <= state && maxLength <= maxMessageBytes;
+        return isWriter() && maxLength <= state;
     }
 
     /** Any thread may call. */
@@ -75,7 +77,18 @@ final class OpenFrame extends BufferClaim {
         long at = cursor + LENGTH_PREFIX_BYTES;
         addressOffset = at;
         capacity = room;
-        int length = encodeInPlace(value, encoder, maxLength, maxMessageBytes, room);
+        int length;
+        begin();
+        try {
+            // Called from here, as the compiler inlines only so deep, and an encoder's own calls need those levels.
+            length = DirectBuffer.SHOULD_BOUNDS_CHECK ? encoder.encode(value, this, 0) : encodeChecked(value, encoder);
+        } catch (IndexOutOfBoundsException e) {
+            throw explain(e, encoder, maxLength, maxMessageBytes);
+        } catch (Throwable t) {
+            state = IDLE;
+            throw t;
+        }
+        end(length, encoder, maxLength, maxMessageBytes, room);
         UnsafeApi.putInt(array, at - LENGTH_PREFIX_BYTES, length);
         cursor = at + length;
         state = (int) (limit - (at + length));
@@ -112,7 +125,7 @@ final class OpenFrame extends BufferClaim {
         array = target.byteArray();
         start = target.addressOffset() + payloadOffset;
         cursor = start + usedBytes;
-        limit = start + Math.min(payloadBytes, PACKET_PAYLOAD_BYTES) - LENGTH_PREFIX_BYTES;
+        limit = start + Math.min(Math.min(payloadBytes, PACKET_PAYLOAD_BYTES), maxMessageBytes) - LENGTH_PREFIX_BYTES;
         messages = usedMessages;
         // Here and not with the first message, so that the compiler leaves it out of append.
         if (byteArray != array || byteBuffer() != target.byteBuffer()) {

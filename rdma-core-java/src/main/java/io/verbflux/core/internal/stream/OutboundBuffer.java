@@ -67,23 +67,23 @@ final class OutboundBuffer {
         isOwnTurn = ownTurn;
     }
 
-    /**
-     * Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call.
-     *
-     * <p>This is one method so that it is too long for the compiler to inline. A caller that has tried the open frame
-     * first then stays short enough to be inlined into its publisher's loop.
-     */
+    /** Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        int room = Math.min(maxLength, maxMessageBytes);
         ThreadFrame own = concurrent.frameOfThisThread();
-        if (own != null && room < payloadBytes / 16) {
-            if (!own.fits(room)) {
-                concurrent.refill(own);
-            }
-            if (own.fits(room)) {
-                return concurrent.appendTo(own, value, encoder, maxLength, room);
+        if (own != null && maxLength < payloadBytes / 16 && maxLength <= maxMessageBytes) {
+            if (own.fits(maxLength) || concurrent.refill(own)) {
+                return concurrent.appendTo(own, value, encoder, maxLength);
             }
         }
+        return appendAnywhere(value, encoder, maxLength);
+    }
+
+    /**
+     * This is one method so that it is too long for the compiler to inline. A caller that has tried the open frame
+     * first then stays short enough to be inlined into its publisher's loop.
+     */
+    private <T> int appendAnywhere(T value, Encoder<? super T> encoder, int maxLength) {
+        int room = Math.min(maxLength, maxMessageBytes);
         if (room > payloadBytes - LENGTH_PREFIX_BYTES || !host.inLoop()) {
             return concurrent.append(value, encoder, maxLength);
         }

@@ -83,7 +83,8 @@ public final class SendDemand implements ValueSink {
         this.memory = memory;
         this.source = source;
         // Every value of a batch may be of the longest length.
-        this.maxBatch = (int) Math.max(1, Math.min(MAX_BATCH, memory.account().budget().overshootBytes() / maxMessageBytes));
+        this.maxBatch =
+                (int) Math.max(1, Math.min(MAX_BATCH, memory.account().budget().overshootBytes() / maxMessageBytes));
     }
 
     @Override
@@ -147,7 +148,9 @@ public final class SendDemand implements ValueSink {
     }
 
     private int batch() {
-        return lastLength < BATCH_BYTES / MAX_BATCH ? maxBatch : Math.max(1, Math.min(maxBatch, BATCH_BYTES / lastLength));
+        return lastLength < BATCH_BYTES / MAX_BATCH
+                ? maxBatch
+                : Math.max(1, Math.min(maxBatch, BATCH_BYTES / lastLength));
     }
 
     private void requestBatch() {

@@ -1,8 +1,8 @@
 package io.verbflux.core.internal.stream;
 
-import java.util.concurrent.atomic.AtomicLong;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.buffer.Buffer;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * A frame that one thread fills, as the loop does its own, for one fence a message. Others never wait for that thread: they
@@ -44,10 +44,10 @@ final class ThreadFrame {
     }
 
     /** Returns the message's length, or -1 once revoked. It must {@linkplain #fits fit}. */
-    <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
+    <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
         committed.setOpaque(committed.getPlain() | ENCODING);
         try {
-            return frame.isWriter() ? frame.append(value, encoder, maxLength, room) : -1;
+            return frame.isWriter() ? frame.append(value, encoder, maxLength, maxLength) : -1;
         } finally {
             committed.set((long) frame.end() << Integer.SIZE | (long) frame.messages() << 1);
         }
