@@ -4,6 +4,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import java.util.ArrayDeque;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,7 +25,7 @@ final class Backlog {
     /** Of the waiting frames: how many there are up to the last answer, and the bytes of answers since there was none. */
     private int framesToLastAnswer;
 
-    private volatile long answerBytes;
+    private final AtomicLong answerBytes = new AtomicLong();
 
     static long cost(ByteBuf frame) {
         return (long) frame.readableBytes() + OVERHEAD_BYTES;
@@ -39,7 +40,7 @@ final class Backlog {
         bytes += cost(frame);
         if (isAnswer) {
             framesToLastAnswer = frames.size();
-            answerBytes = answerBytes + cost(frame);
+            answerBytes.addAndGet(cost(frame));
         }
     }
 
@@ -50,7 +51,7 @@ final class Backlog {
         if (frame != null) {
             bytes -= cost(frame);
             if (framesToLastAnswer > 0 && --framesToLastAnswer == 0) {
-                answerBytes = 0;
+                answerBytes.set(0);
             }
         }
         return frame;
@@ -66,7 +67,7 @@ final class Backlog {
 
     /** Any thread may call. */
     long answerBytes() {
-        return answerBytes;
+        return answerBytes.get();
     }
 
     void clear() {

@@ -69,7 +69,7 @@ final class FrameSender {
         }
         try {
             checkLength(frame);
-            Output output = outputs.get(route.ordinal());
+            Output output = outputs.get(route.index);
             if (output.backlog.isEmpty() && output.stream.isWritable()) {
                 write(output, frame);
             } else {
@@ -126,12 +126,12 @@ final class FrameSender {
 
     /** Whether it takes frames, and none waits on that route. If one does, {@code onDrained} will follow. */
     synchronized boolean hasRoom(Route route) {
-        return !closed && outputs.get(route.ordinal()).backlog.isEmpty();
+        return !closed && outputs.get(route.index).backlog.isEmpty();
     }
 
     /** Whether so many replies wait that no more requests should be read. If so, {@code onDrained} will follow. */
     boolean holdsManyReplies() {
-        return outputs.get(Route.REPLIES.ordinal()).backlog.answerBytes() >= PAUSE_FROM_BYTES;
+        return outputs.get(Route.REPLIES.index).backlog.answerBytes() >= PAUSE_FROM_BYTES;
     }
 
     /** As {@link #closeWith}, unless it is closed. */

@@ -95,7 +95,7 @@ final class Rig implements AfterEachCallback {
     }
 
     static DuplexStream stream(RdmaConnection connection, Route route) {
-        return ((ReactiveConnection) connection).streams().get(route.ordinal());
+        return ((ReactiveConnection) connection).streams().get(route.index);
     }
 
     static int numberOf(ByteBuf frame) {

@@ -48,8 +48,6 @@ final class SessionPair {
 
     private static final class End implements Host {
         private static final int BUFFERS = 2 * Protocol.STEPS_PER_PUMP;
-        private static final int KEPT_FRAMES = 1024;
-
         private final UnsafeBuffer[] buffers = new UnsafeBuffer[BUFFERS];
         private final int[] lengths = new int[BUFFERS];
         private final ArrayDeque<Runnable> tasks = new ArrayDeque<>();

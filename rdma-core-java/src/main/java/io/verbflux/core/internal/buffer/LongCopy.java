@@ -32,14 +32,18 @@ final class LongCopy {
 
     /** The caller has checked that it {@link #suits}, and that the ranges exist and do not overlap. */
     static void copy(byte @Nullable [] array, @Nullable ByteBuffer buffer, long fromOffset, long to, int length) {
-        for (int done = 0, piece; done < length; done += piece) {
-            piece = Math.min(PIECE_BYTES, length - done);
-            if (array != null) {
-                NativeCopy.fromArray(array, (int) (fromOffset - BufferUtil.ARRAY_BASE_OFFSET) + done, to + done, piece);
-            } else {
-                NativeCopy.fromMemory(fromOffset + done, to + done, piece);
+        try {
+            for (int done = 0, piece; done < length; done += piece) {
+                piece = Math.min(PIECE_BYTES, length - done);
+                if (array != null) {
+                    NativeCopy.fromArray(
+                            array, (int) (fromOffset - BufferUtil.ARRAY_BASE_OFFSET) + done, to + done, piece);
+                } else {
+                    NativeCopy.fromMemory(fromOffset + done, to + done, piece);
+                }
             }
+        } finally {
+            Reference.reachabilityFence(buffer);
         }
-        Reference.reachabilityFence(buffer);
     }
 }

@@ -174,16 +174,15 @@ final class ConcurrentOutboundBuffer extends SpinLock {
             }
             takeCommitted(threadFrame);
             Buffer last = buffers.last();
-            boolean followsFrame = last != null && !last.isLong;
             if (longMessage != null) {
                 buffers.add(longMessage);
-            } else if (followsFrame && OpenFrame.packs(length, last.end, payloadBytes)) {
+            } else if (last != null && !last.isLong && OpenFrame.packs(length, last.end, payloadBytes)) {
                 last.appendMessage(shortMessage, length);
             } else {
                 Buffer next = memory.takeFrame();
                 next.appendMessage(shortMessage, length);
                 buffers.add(next);
-                if (followsFrame && length < payloadBytes / 16) {
+                if (last != null && !last.isLong && length < payloadBytes / 16) {
                     offerFrame();
                 }
             }
