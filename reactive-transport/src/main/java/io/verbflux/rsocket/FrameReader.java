@@ -39,7 +39,7 @@ final class FrameReader {
             DemandPacer pacer,
             Consumer<@Nullable Throwable> onEnd) {
         this.inputs = IntStream.range(0, streams.size())
-                .mapToObj(i -> new Input(Route.values()[i], streams.get(i).input()))
+                .mapToObj(i -> new Input(Route.of(i), streams.get(i).input()))
                 .toList();
         this.allocator = allocator;
         this.routing = routing;

@@ -1,5 +1,7 @@
 package io.verbflux.rsocket;
 
+import java.util.Arrays;
+
 /** Which of a connection's streams carries a frame. Each has its own order and window. */
 enum Route {
     /** The frames of RSocket's stream 0, which no data holds up. */
@@ -19,5 +21,12 @@ enum Route {
 
     Route(int index) {
         this.index = index;
+    }
+
+    static Route of(int index) {
+        return Arrays.stream(values())
+                .filter(route -> route.index == index)
+                .findFirst()
+                .orElseThrow();
     }
 }
