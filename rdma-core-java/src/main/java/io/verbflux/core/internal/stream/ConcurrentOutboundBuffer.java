@@ -236,9 +236,13 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     }
 
     private void takeCommitted(@Nullable ThreadFrame frame) {
-        if (frame != null && frame.waitingBytes() != 0) {
+        if (frame == null || frame.waitingBytes() == 0) {
+            return;
+        }
+        Buffer last = buffers.last();
+        if (last == null || last.isLong || !frame.tryCopyTo(last)) {
             Buffer copy = memory.takeFrame();
-            frame.copyTo(copy);
+            frame.tryCopyTo(copy);
             buffers.add(copy);
         }
     }

@@ -1,5 +1,7 @@
 package io.verbflux.core.internal.stream;
 
+import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
+
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.buffer.Buffer;
 import java.util.concurrent.atomic.AtomicLong;
@@ -12,6 +14,7 @@ final class ThreadFrame {
     private static final long ENCODING = 1;
 
     private final OpenFrame frame;
+    private final int payloadBytes;
     private final Thread thread = Thread.currentThread();
 
     /** Where its messages end, how many there are, and in the lowest bit whether another is being encoded. */
@@ -27,6 +30,7 @@ final class ThreadFrame {
 
     ThreadFrame(Buffer buffer, int payloadBytes, int maxMessageBytes) {
         this.buffer = buffer;
+        this.payloadBytes = payloadBytes;
         frame = new OpenFrame(payloadBytes, maxMessageBytes);
         frame.setWriter(thread);
         refill(buffer);
@@ -80,15 +84,19 @@ final class ThreadFrame {
         return (int) (committed.get() >>> Integer.SIZE) - takenBytes;
     }
 
-    /** Copies that into an empty buffer. */
-    void copyTo(Buffer empty) {
+    /** Copies that behind a frame's messages if it fits, as it does an empty frame. Returns whether it did. */
+    boolean tryCopyTo(Buffer target) {
         long now = committed.get();
         int end = (int) (now >>> Integer.SIZE);
         int messages = (int) now >>> 1;
-        empty.append(buffer.memory, takenBytes, end - takenBytes);
-        empty.messages = messages - takenMessages;
+        if (target.end != 0 && !OpenFrame.packs(end - takenBytes - LENGTH_PREFIX_BYTES, target.end, payloadBytes)) {
+            return false;
+        }
+        target.append(buffer.memory, takenBytes, end - takenBytes);
+        target.messages += messages - takenMessages;
         takenBytes = end;
         takenMessages = messages;
+        return true;
     }
 
     /** The buffer, as its thread may hand it on: with its messages if none was taken, and else empty. */

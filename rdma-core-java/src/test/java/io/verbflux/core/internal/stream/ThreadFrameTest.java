@@ -1,0 +1,346 @@
+package io.verbflux.core.internal.stream;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.BufferPool;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.agrona.MutableDirectBuffer;
+import org.agrona.concurrent.UnsafeBuffer;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A thread that has a frame of its own. The test's thread is the loop, and pumps only when it is called for. */
+@Timeout(60)
+class ThreadFrameTest {
+    private static final int SHORT = 40;
+    private static final int PAYLOAD_BYTES = FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES;
+
+    private final ExecutorService owner = Executors.newSingleThreadExecutor();
+    private final ExecutorService other = Executors.newSingleThreadExecutor();
+    private final CompletableFuture<Void> resume = new CompletableFuture<>();
+    private final Wire wire = new Wire();
+    private final BufferBudget budget = new BufferBudget(64 << 20);
+    private final SendStream stream =
+            SendStream.unframed(wire, new BufferPool(PAYLOAD_BYTES, budget), budget, 2 * PAYLOAD_BYTES);
+
+    private static final class Wire implements SendHost {
+        final List<Integer> numbers = new ArrayList<>();
+        final AtomicBoolean woken = new AtomicBoolean();
+        private final Thread loop = Thread.currentThread();
+        private final UnsafeBuffer buffer = new UnsafeBuffer(new byte[2 * PAYLOAD_BYTES]);
+        private long posted;
+        private long completed;
+        private boolean awaitsCompletion;
+
+        @Override
+        public boolean inLoop() {
+            return Thread.currentThread().equals(loop);
+        }
+
+        @Override
+        public void wake() {
+            woken.set(true);
+        }
+
+        @Override
+        public void execute(Runnable task) {
+            throw new AssertionError("no send is running");
+        }
+
+        @Override
+        public boolean hasRoom() {
+            return true;
+        }
+
+        @Override
+        public UnsafeBuffer claim() {
+            return buffer;
+        }
+
+        @Override
+        public void post(int queueIndex, int lengthBytes) {
+            assertThat(buffer.getInt(lengthBytes - Integer.BYTES)).isEqualTo(buffer.getInt(0));
+            numbers.add(buffer.getInt(0));
+            posted++;
+        }
+
+        @Override
+        public long posted() {
+            return posted;
+        }
+
+        @Override
+        public long completed() {
+            awaitsCompletion = true;
+            return completed;
+        }
+
+        void complete() {
+            if (completed != posted && awaitsCompletion) {
+                awaitsCompletion = false;
+                wake();
+            }
+            completed = posted;
+        }
+    }
+
+    /** Writes the number at both ends of the message, and runs {@code midway} in between. */
+    private static Encoder<Integer> encoder(int length, Consumer<MutableDirectBuffer> midway) {
+        return new Encoder<>() {
+            @Override
+            public int maxLength(Integer number) {
+                return length;
+            }
+
+            @Override
+            public int encode(Integer number, MutableDirectBuffer out, int offset) {
+                out.putInt(offset, number);
+                midway.accept(out);
+                out.putInt(offset + length - Integer.BYTES, number);
+                return length;
+            }
+        };
+    }
+
+    private static <T> T on(ExecutorService thread, Supplier<T> task) {
+        return CompletableFuture.supplyAsync(task, thread).join();
+    }
+
+    private boolean write(int number) {
+        return write(number, SHORT);
+    }
+
+    private boolean write(int number, int length) {
+        return stream.write(number, encoder(length, out -> {}));
+    }
+
+    private void pump() {
+        while (wire.woken.getAndSet(false)) {
+            while (stream.step(true)) {
+                stream.completeSends();
+            }
+        }
+    }
+
+    private void settle() {
+        do {
+            pump();
+            wire.complete();
+        } while (wire.woken.get());
+    }
+
+    private void seal() {
+        stream.seal(IllegalStateException::new);
+    }
+
+    /** Leaves the owner in the middle of a message in its own frame. */
+    private CompletableFuture<Boolean> hold(int number) {
+        CompletableFuture<MutableDirectBuffer> held = new CompletableFuture<>();
+        Encoder<Integer> slow = encoder(SHORT, out -> {
+            held.complete(out);
+            resume.join();
+        });
+        CompletableFuture<Boolean> taken = CompletableFuture.supplyAsync(() -> stream.write(number, slow), owner);
+        assertThat(held.join().getClass()).isEqualTo(OpenFrame.class);
+        return taken;
+    }
+
+    @BeforeEach
+    void giveTheOwnerAFrame() {
+        AtomicBoolean hasFrame = new AtomicBoolean();
+        Encoder<Integer> probe = encoder(SHORT, out -> hasFrame.set(out instanceof OpenFrame));
+        for (int i = 0; i < 200 && !hasFrame.get(); i++) {
+            assertThat(on(owner, () -> stream.write(-1, probe))).isTrue();
+        }
+        assertThat(hasFrame).isTrue();
+        settle();
+        wire.numbers.clear();
+    }
+
+    @AfterEach
+    void nothingStaysCounted() {
+        resume.complete(null);
+        owner.shutdown();
+        other.shutdown();
+        assertThat(stream.heldBytes()).isZero();
+    }
+
+    @Test
+    void messagesOfTwoThreadsAndTheLoopKeepTheOrderOfEmission() {
+        int[] lengths = {SHORT, SHORT, 8, 300, SHORT, PAYLOAD_BYTES + 1, SHORT};
+        for (int i = 0; i < 600; i++) {
+            int number = i;
+            Supplier<Boolean> task = () -> write(number, lengths[number % lengths.length]);
+            assertThat(i % 11 == 0 ? task.get() : on(i % 5 == 0 ? other : owner, task))
+                    .isTrue();
+            if (i % 13 == 0) {
+                pump();
+            }
+            if (i % 37 == 0) {
+                wire.complete();
+            }
+        }
+        settle();
+
+        assertThat(wire.numbers).isEqualTo(IntStream.range(0, 600).boxed().toList());
+    }
+
+    @Test
+    void threadsThatRaceTheLoopAndItsTrimsLoseNothing() {
+        int count = 20_000;
+        CompletableFuture<Void> both = CompletableFuture.allOf(
+                CompletableFuture.runAsync(() -> IntStream.range(0, count).forEach(i -> write(2 * i)), owner),
+                CompletableFuture.runAsync(() -> IntStream.range(0, count).forEach(i -> write(2 * i + 1)), other));
+        while (!both.isDone()) {
+            settle();
+            stream.trim();
+        }
+        both.join();
+        settle();
+
+        for (int parity : new int[] {0, 1}) {
+            assertThat(wire.numbers.stream().filter(n -> n % 2 == parity).toList())
+                    .isEqualTo(IntStream.range(0, count)
+                            .mapToObj(i -> 2 * i + parity)
+                            .toList());
+        }
+    }
+
+    @Test
+    void aHalfFilledFrameLeavesWhenTheOneInFlightCompletes() {
+        on(owner, () -> write(1));
+        pump();
+        on(owner, () -> write(2));
+        pump();
+        assertThat(wire.numbers).containsExactly(1);
+
+        wire.complete();
+        pump();
+        assertThat(wire.numbers).containsExactly(1, 2);
+    }
+
+    @Test
+    void aSlowEncoderHoldsUpNobody() {
+        on(owner, () -> write(1));
+        CompletableFuture<Boolean> taken = hold(4);
+        on(other, () -> write(2));
+        write(3);
+        settle();
+        assertThat(wire.numbers).containsExactly(1, 2, 3);
+
+        resume.complete(null);
+        assertThat(taken.join()).isTrue();
+        settle();
+        assertThat(wire.numbers).containsExactly(1, 2, 3, 4);
+    }
+
+    @Test
+    void aTrimInMidMessageLosesNothing() {
+        on(owner, () -> write(1));
+        CompletableFuture<Boolean> taken = hold(2);
+        stream.trim();
+        stream.trim();
+        settle();
+        assertThat(wire.numbers).containsExactly(1);
+
+        resume.complete(null);
+        assertThat(taken.join()).isTrue();
+        on(owner, () -> write(3));
+        settle();
+        assertThat(wire.numbers).containsExactly(1, 2, 3);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aSealWaitsForTheMessageThatWasBegun(boolean fails) {
+        CompletableFuture<Boolean> taken = hold(1);
+        seal();
+        settle();
+        assertThat(stream.isDelivered()).isFalse();
+
+        if (fails) {
+            resume.completeExceptionally(new ArithmeticException("broken"));
+            assertThatThrownBy(taken::join).hasRootCauseMessage("broken");
+        } else {
+            resume.complete(null);
+            assertThat(taken.join()).isTrue();
+        }
+        assertThat(wire.woken).isTrue();
+        assertThat(on(owner, () -> write(2))).isFalse();
+        settle();
+        assertThat(stream.isDelivered()).isTrue();
+        assertThat(wire.numbers).isEqualTo(fails ? List.of() : List.of(1));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aMessageThatComesAfterTheEndIsRefused(boolean abandoned) {
+        CompletableFuture<Boolean> taken = hold(1);
+        if (abandoned) {
+            seal();
+            stream.abandon(IllegalStateException::new, true);
+        } else {
+            stream.trim();
+            stream.trim();
+            seal();
+        }
+        assertThat(stream.isDelivered()).isTrue();
+
+        resume.complete(null);
+        assertThat(taken.join()).isFalse();
+        settle();
+        assertThat(wire.numbers).isEmpty();
+        assertThat(stream.isDelivered()).isTrue();
+    }
+
+    @Test
+    void anEncoderThatThrowsLosesOnlyItsOwnMessage() {
+        on(owner, () -> write(1));
+        CompletableFuture<Boolean> taken = hold(2);
+        resume.completeExceptionally(new ArithmeticException("broken"));
+        assertThatThrownBy(taken::join).hasRootCauseMessage("broken");
+        on(owner, () -> write(3));
+        settle();
+
+        assertThat(wire.numbers).containsExactly(1, 3);
+    }
+
+    @Test
+    void anEncoderThatSendsIsToldNotTo() {
+        assertThatThrownBy(() -> on(owner, () -> stream.write(1, encoder(SHORT, out -> write(2)))))
+                .hasRootCauseMessage("an encoder tried to send a message. Send before or after encoding.");
+        on(owner, () -> write(3));
+        settle();
+
+        assertThat(wire.numbers).containsExactly(3);
+    }
+
+    @Test
+    void takingTurnsWithAnotherThreadCostsNoRoom() {
+        Encoder<Integer> plain = encoder(SHORT, out -> {});
+        int taken = 0;
+        while (taken < 4096 && on(taken % 2 == 0 ? owner : other, () -> stream.trySend(1, plain))) {
+            taken++;
+        }
+        settle();
+
+        assertThat(taken * (SHORT + Integer.BYTES)).isBetween(56 << 10, 72 << 10);
+        assertThat(wire.numbers).hasSize(taken);
+    }
+}
