@@ -251,8 +251,9 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     private boolean noteBuffers() {
         boolean isFirst = !hasBuffers && !(refuses && buffers.isEmpty());
         if (isFirst) {
-            hasBuffers = true;
+            // In this order: a thread frame's sender returns without the lock as soon as it sees the flag.
             loopsFrame.setWriter(null);
+            hasBuffers = true;
         }
         boolean isFirstFull = !hasFull && isFull(buffers.first());
         if (isFirstFull) {
