@@ -1,6 +1,7 @@
 package io.verbflux.core.internal.buffer;
 
 import io.verbflux.core.internal.jni.NativeCopy;
+import io.verbflux.core.internal.jni.SharedMemory;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.MappedByteBuffer;
@@ -21,13 +22,28 @@ final class LongCopy {
     /** The field that tells a mapped file from other direct buffers. */
     private static final long FILE_OFFSET = UnsafeApi.objectFieldOffset(MappedByteBuffer.class, "fd");
 
+    private static final Class<?> DIRECT = ByteBuffer.allocateDirect(0).getClass();
+
+    /** The fields for the buffer that a slice is of, and for what frees memory that the JDK has allocated or mapped. */
+    private static final long ROOT_OFFSET = UnsafeApi.objectFieldOffset(DIRECT, "att");
+
+    private static final long CLEANER_OFFSET = UnsafeApi.objectFieldOffset(DIRECT, "cleaner");
+
     private LongCopy() {}
 
     /** Whether it can copy that much from an array, or else from that buffer. A mapped file is left to the JVM. */
     static boolean suits(byte @Nullable [] array, @Nullable ByteBuffer buffer, int length) {
-        return length >= MIN_BYTES
-                && (array != null
-                        || (buffer instanceof MappedByteBuffer && UnsafeApi.getReference(buffer, FILE_OFFSET) == null));
+        return length >= MIN_BYTES && (array != null || (buffer != null && isNoFile(buffer)));
+    }
+
+    /** Any library can wrap a mapping in a buffer, so only the JDK's own allocations and arenas are trusted. */
+    private static boolean isNoFile(ByteBuffer buffer) {
+        if (!DIRECT.isInstance(buffer) || UnsafeApi.getReference(buffer, FILE_OFFSET) != null) {
+            return false;
+        }
+        Object attached = UnsafeApi.getReference(buffer, ROOT_OFFSET);
+        ByteBuffer root = DIRECT.isInstance(attached) ? (ByteBuffer) attached : buffer;
+        return UnsafeApi.getReference(root, CLEANER_OFFSET) != null || SharedMemory.startsAt(BufferUtil.address(root));
     }
 
     /** The caller has checked that it {@link #suits}, and that the ranges exist and do not overlap. */

@@ -3,6 +3,7 @@ package io.verbflux.core.internal.jni;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -19,6 +20,9 @@ public final class SharedMemory {
 
     /** The size of each allocation that is still mapped, by its address. */
     private static final Map<Long, Integer> SIZES = new ConcurrentHashMap<>();
+
+    /** The same addresses in order, to be searched without boxing. */
+    private static volatile long[] addresses = {};
 
     private SharedMemory() {}
 
@@ -40,6 +44,7 @@ public final class SharedMemory {
         try {
             ByteBuffer buffer = NativeMapping.view(address, bytes);
             SIZES.put(address, bytes);
+            listAddresses();
             CLEANER.register(buffer, () -> unmap(address, bytes));
             return buffer;
         } catch (OutOfMemoryError e) {
@@ -67,8 +72,18 @@ public final class SharedMemory {
         }
     }
 
+    /** Whether an allocation starts at that address. */
+    public static boolean startsAt(long address) {
+        return Arrays.binarySearch(addresses, address) >= 0;
+    }
+
+    private static synchronized void listAddresses() {
+        addresses = SIZES.keySet().stream().mapToLong(Long::longValue).sorted().toArray();
+    }
+
     private static void unmap(long address, int bytes) {
         SIZES.remove(address);
+        listAddresses();
         NativeMapping.unmapShareable(address, bytes);
     }
 }
