@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.verbflux.DatagramEndpoint;
+import io.verbflux.contract.Await;
 import io.verbflux.contract.ChildJvm;
 import io.verbflux.contract.ClientNamespace;
 import io.verbflux.contract.Clocks;
@@ -19,6 +20,8 @@ import io.verbflux.contract.Variant;
 import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectFailedException.Reason;
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.internal.os.LocalLinks;
+import java.net.InetAddress;
 import java.time.Duration;
 import java.util.List;
 import reactor.core.publisher.Mono;
@@ -60,6 +63,11 @@ class LinkDownTest {
                         server -> server.peerTimeout(Clocks.TIMEOUT), client -> client.peerTimeout(Clocks.TIMEOUT));
 
                 ChildJvm.run("ip", "-n", "client", "link", "set", "client0", "down");
+                // The kernel passes a lost carrier on up to a second later, which a moved clock would not wait for.
+                InetAddress serverAddress = pair.server().localAddress().getAddress();
+                Await.until(
+                        "the carrier is lost",
+                        () -> LocalLinks.faultAt(serverAddress).isPresent());
                 Clocks.advanceUntil(bed.clientRuntime(), "the client's end is lost", pair.client()::isDisposed);
                 Clocks.advanceUntil(bed.serverRuntime(), "the server's end is lost", pair.server()::isDisposed);
 

@@ -97,6 +97,12 @@ public class BufferClaim extends UnsafeBuffer {
         }
     }
 
+    /** Whether the view is on that memory, and so keeps it reachable. An encoder may have wrapped it elsewhere. */
+    @SuppressWarnings("ReferenceEquality")
+    protected final boolean isOn(byte @Nullable [] array, @Nullable ByteBuffer direct) {
+        return byteArray == array && super.byteBuffer() == direct;
+    }
+
     /** Lets go of the last message's memory. */
     protected final void forget() {
         wrap(EMPTY);

@@ -288,6 +288,7 @@ final class SessionDriver implements Peer {
         sendQueue.dispose();
         session.closeReceiveQueues();
         transfers.dispose(reason);
+        transfers.releasePulls();
     }
 
     /** Ends the session and the transfers without waiting for the device, as the runtime has failed. */

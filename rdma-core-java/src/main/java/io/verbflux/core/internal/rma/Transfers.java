@@ -292,6 +292,10 @@ public final class Transfers {
         while (!outstanding.isEmpty()) {
             retireOldest(reason);
         }
+    }
+
+    /** Gives the arenas back what was still being pulled. Only once the queue pair is gone is that safe to reuse. */
+    public void releasePulls() {
         if (pulls != null) {
             pulls.dispose();
         }

@@ -57,7 +57,7 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         return hasBuffers;
     }
 
-    /** Takes no more messages, but for those that are being encoded. */
+    /** Takes no more messages, but for those that are being encoded, unless in a frame that was trimmed meanwhile. */
     void seal() {
         lock();
         sealed = true;

@@ -6,6 +6,7 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.PACKET_PAYLOAD_
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferClaim;
+import java.nio.ByteBuffer;
 import java.util.Objects;
 import org.agrona.DirectBuffer;
 import org.agrona.UnsafeApi;
@@ -26,6 +27,7 @@ final class OpenFrame extends BufferClaim {
 
     private @Nullable UnsafeBuffer memory;
     private byte @Nullable [] array;
+    private @Nullable ByteBuffer direct;
 
     /** Where the payload starts, where it ends so far, and how far {@link #takes} lets it grow: one packet at most. */
     private long start;
@@ -71,7 +73,7 @@ final class OpenFrame extends BufferClaim {
 
     /** Returns the message's length. {@code room} is the smaller of its maxLength and the limit, and must {@link #fits}. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
-        if (byteArray != array) {
+        if (!isOn(array, direct)) {
             wrap(Objects.requireNonNull(memory));
         }
         long at = cursor + LENGTH_PREFIX_BYTES;
@@ -118,17 +120,17 @@ final class OpenFrame extends BufferClaim {
     }
 
     /** Goes on in the payload at that offset, behind what is there. */
-    @SuppressWarnings("ReferenceEquality")
     void moveTo(UnsafeBuffer target, int payloadOffset, int usedBytes, int usedMessages) {
         Objects.checkFromIndexSize(payloadOffset, payloadBytes, target.capacity());
         memory = target;
         array = target.byteArray();
+        direct = target.byteBuffer();
         start = target.addressOffset() + payloadOffset;
         cursor = start + usedBytes;
         limit = start + Math.min(Math.min(payloadBytes, PACKET_PAYLOAD_BYTES), maxMessageBytes) - LENGTH_PREFIX_BYTES;
         messages = usedMessages;
         // Here and not with the first message, so that the compiler leaves it out of append.
-        if (byteArray != array || byteBuffer() != target.byteBuffer()) {
+        if (!isOn(array, direct)) {
             wrap(target);
         }
     }
@@ -144,6 +146,7 @@ final class OpenFrame extends BufferClaim {
     /** Keeps no memory reachable. It must be closed. */
     void trim() {
         array = null;
+        direct = null;
         forget();
     }
 }

@@ -22,7 +22,6 @@ public final class SendDemand implements ValueSink {
     public static final int FIRST_BATCH = 1;
 
     private static final int MAX_BATCH = 16;
-    private static final int BATCH_BYTES = 2048;
 
     /** How many values of the latest length may wait for a hot publisher, within the limits that follow. */
     private static final int HOT_VALUES = 128;
@@ -50,6 +49,9 @@ public final class SendDemand implements ValueSink {
     private final ValueSource source;
     private final int maxBatch;
 
+    /** Half a frame, so that a turn can end with one. */
+    private final int batchBytes;
+
     private volatile boolean publisherDone;
     private boolean ended;
 
@@ -75,6 +77,7 @@ public final class SendDemand implements ValueSink {
             SendStream stream,
             OutboundBuffer outbound,
             OutboundMemory memory,
+            int payloadBytes,
             int maxMessageBytes,
             ValueSource source) {
         this.stream = stream;
@@ -82,6 +85,7 @@ public final class SendDemand implements ValueSink {
         this.open = outbound.open;
         this.memory = memory;
         this.source = source;
+        this.batchBytes = payloadBytes / 2;
         // Every value of a batch may be of the longest length.
         this.maxBatch =
                 (int) Math.max(1, Math.min(MAX_BATCH, memory.account().budget().overshootBytes() / maxMessageBytes));
@@ -148,9 +152,8 @@ public final class SendDemand implements ValueSink {
     }
 
     private int batch() {
-        return lastLength < BATCH_BYTES / MAX_BATCH
-                ? maxBatch
-                : Math.max(1, Math.min(maxBatch, BATCH_BYTES / lastLength));
+        int valueBytes = Math.min(lastLength, batchBytes) + LENGTH_PREFIX_BYTES;
+        return valueBytes * maxBatch <= batchBytes ? maxBatch : Math.max(1, batchBytes / valueBytes);
     }
 
     private void requestBatch() {
@@ -227,9 +230,9 @@ public final class SendDemand implements ValueSink {
                     return false;
                 }
                 isLazy = true;
-                long batchBytes = batch() * ((long) lastLength + LENGTH_PREFIX_BYTES);
-                left -= batchBytes;
-                if (left < batchBytes || !isLive() || !hasRoom(1) || isOverdrawn()) {
+                long askedBytes = batch() * ((long) lastLength + LENGTH_PREFIX_BYTES);
+                left -= askedBytes;
+                if (left < askedBytes || !isLive() || !hasRoom(1) || isOverdrawn()) {
                     return true;
                 }
             }

@@ -83,7 +83,7 @@ public final class SendStream {
 
     /** Any thread may call, as for all methods up to {@link #step}. */
     public SendDemand newSend(ValueSource source) {
-        return new SendDemand(this, outbound, memory, maxMessageBytes, source);
+        return new SendDemand(this, outbound, memory, payloadBytes, maxMessageBytes, source);
     }
 
     /** Returns why the stream does not take the send, or null if it does. */

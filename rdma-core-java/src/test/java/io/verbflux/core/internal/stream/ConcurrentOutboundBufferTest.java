@@ -137,17 +137,18 @@ class ConcurrentOutboundBufferTest {
     }
 
     @Test
-    void theEndDoesNotWaitForItAndItsSenderIsTold() {
+    void theEndWaitsForIt() {
         CompletableFuture<Boolean> taken = hold(message(1, SHORT));
         CompletableFuture<?> halfClose = client.session.ending().completeSending();
         Rig.exchange(client, server);
-        assertThat(collector.ended).isTrue();
+        assertThat(collector.ended).isFalse();
 
         resume.complete(null);
-        assertThat(taken.join()).isFalse();
+        assertThat(taken.join()).isTrue();
         Rig.exchange(client, server);
 
-        assertThat(collector.messages).isEmpty();
+        assertThat(collector.messages).containsExactly(message(1, SHORT));
+        assertThat(collector.ended).isTrue();
         assertThat(collector.failure).isNull();
         assertThat(halfClose).isCompleted();
     }
