@@ -113,7 +113,7 @@ public final class NumberedMessage {
         long differences = 0;
         int at = length >= Long.BYTES ? Long.BYTES : 1;
         for (; array == null && at <= length - Long.BYTES; at += Long.BYTES) {
-            differences |= UnsafeApi.getLong(start + at) ^ FILLER_WORD;
+            differences |= UnsafeApi.getLong(null, start + at) ^ FILLER_WORD;
         }
         for (; at <= length - Long.BYTES; at += Long.BYTES) {
             differences |= UnsafeApi.getLong(array, start + at) ^ FILLER_WORD;

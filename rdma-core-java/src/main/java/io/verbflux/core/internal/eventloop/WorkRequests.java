@@ -37,7 +37,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Queues work requests for the next turn, and routes their completions back. A request's id is its owner's slot and
- * the owner's cookie. Only the loop calls.
+ * the owner's cookie. Only the loop calls. Memory is named by a null base and an address, since the compiler does
+ * not always inline the accessors that take only an address.
  */
 public final class WorkRequests {
     /** A request, and the completion of the answer to the one before it. */
@@ -124,7 +125,7 @@ public final class WorkRequests {
         }
         long at = base + SENDS_OFFSET + (long) BYTES * sends++;
         describe(at, qp, slot, cookie, opcode | flags << 8);
-        UnsafeApi.putInt(at + REMOTE_QUEUE_OFFSET, remoteQueue);
+        UnsafeApi.putInt(null, at + REMOTE_QUEUE_OFFSET, remoteQueue);
     }
 
     public void localRange(long address, int length, int lkey) {
@@ -132,28 +133,28 @@ public final class WorkRequests {
     }
 
     public void remoteRange(long address, int rkey) {
-        UnsafeApi.putLong(lastSend() + REMOTE_ADDRESS_OFFSET, address);
-        UnsafeApi.putInt(lastSend() + RKEY_OFFSET, rkey);
+        UnsafeApi.putLong(null, lastSend() + REMOTE_ADDRESS_OFFSET, address);
+        UnsafeApi.putInt(null, lastSend() + RKEY_OFFSET, rkey);
     }
 
     /** An atomic's values, or the handles of a memory window and of its registration. */
     public void operands(long first, long second) {
-        UnsafeApi.putLong(lastSend() + FIRST_OPERAND_OFFSET, first);
-        UnsafeApi.putLong(lastSend() + SECOND_OPERAND_OFFSET, second);
+        UnsafeApi.putLong(null, lastSend() + FIRST_OPERAND_OFFSET, first);
+        UnsafeApi.putLong(null, lastSend() + SECOND_OPERAND_OFFSET, second);
     }
 
     public void memoryWindowAccess(int access) {
-        UnsafeApi.putInt(lastSend() + ACCESS_OFFSET, access);
+        UnsafeApi.putInt(null, lastSend() + ACCESS_OFFSET, access);
     }
 
     public void immediate(int data) {
-        UnsafeApi.putInt(lastSend() + ACCESS_OFFSET, data);
+        UnsafeApi.putInt(null, lastSend() + ACCESS_OFFSET, data);
     }
 
     /** Asks for a completion of the request that was queued last. */
     public void signal() {
         long at = lastSend() + FLAGS_OFFSET;
-        UnsafeApi.putByte(at, (byte) (UnsafeApi.getByte(at) | FLAG_SIGNALLED));
+        UnsafeApi.putByte(null, at, (byte) (UnsafeApi.getByte(null, at) | FLAG_SIGNALLED));
     }
 
     private long lastSend() {
@@ -161,15 +162,15 @@ public final class WorkRequests {
     }
 
     private void describe(long at, long queue, int slot, int cookie, int opcodeAndFlags) {
-        UnsafeApi.putLong(at + QUEUE_OFFSET, queue);
-        UnsafeApi.putLong(at + ID_OFFSET, (long) slot << 32 | Integer.toUnsignedLong(cookie));
-        UnsafeApi.putInt(at + OPCODE_OFFSET, opcodeAndFlags);
+        UnsafeApi.putLong(null, at + QUEUE_OFFSET, queue);
+        UnsafeApi.putLong(null, at + ID_OFFSET, (long) slot << 32 | Integer.toUnsignedLong(cookie));
+        UnsafeApi.putInt(null, at + OPCODE_OFFSET, opcodeAndFlags);
     }
 
     private void setRange(long at, long address, int length, int lkey) {
-        UnsafeApi.putLong(at + ADDRESS_OFFSET, address);
-        UnsafeApi.putInt(at + LENGTH_OFFSET, length);
-        UnsafeApi.putInt(at + LKEY_OFFSET, lkey);
+        UnsafeApi.putLong(null, at + ADDRESS_OFFSET, address);
+        UnsafeApi.putInt(null, at + LENGTH_OFFSET, length);
+        UnsafeApi.putInt(null, at + LKEY_OFFSET, lkey);
     }
 
     int queuedSends() {
@@ -207,8 +208,8 @@ public final class WorkRequests {
 
     private void reportFailures(int offset, int count) {
         for (long at = base + offset; at < base + offset + (long) BYTES * count; at += BYTES) {
-            int errno = UnsafeApi.getShort(at + ERRNO_OFFSET);
-            Completions owner = ownerOf(UnsafeApi.getLong(at + ID_OFFSET));
+            int errno = UnsafeApi.getShort(null, at + ERRNO_OFFSET);
+            Completions owner = ownerOf(UnsafeApi.getLong(null, at + ID_OFFSET));
             if (errno != 0 && owner != null) {
                 owner.onPostFailed(errno);
             }
@@ -217,7 +218,7 @@ public final class WorkRequests {
 
     /** One read stops at the ring's end. */
     void dispatchCompletions() {
-        batch = (int) (UnsafeApi.getLong(base + TAIL_OFFSET) - UnsafeApi.getLong(base + HEAD_OFFSET))
+        batch = (int) (UnsafeApi.getLong(null, base + TAIL_OFFSET) - UnsafeApi.getLong(null, base + HEAD_OFFSET))
                 / CompletionDescriptor.RECORD_BYTES;
         for (int left = batch; left > 0; ) {
             left -= ring.read(dispatcher);
@@ -232,16 +233,16 @@ public final class WorkRequests {
     @SuppressWarnings("UnusedVariable") // the signature is Agrona's
     private void dispatch(int type, MutableDirectBuffer record, int at, int length) {
         long address = base + RING_OFFSET + at;
-        long id = UnsafeApi.getLong(address + CompletionDescriptor.ID_OFFSET);
+        long id = UnsafeApi.getLong(null, address + CompletionDescriptor.ID_OFFSET);
         Completions owner = ownerOf(id);
         if (owner != null) {
             completionAt = at;
             try {
                 owner.onCompletion(
                         (int) id,
-                        UnsafeApi.getInt(address + CompletionDescriptor.STATUS_OFFSET),
-                        UnsafeApi.getInt(address + CompletionDescriptor.LENGTH_OFFSET),
-                        UnsafeApi.getInt(address + CompletionDescriptor.QP_NUMBER_OFFSET));
+                        UnsafeApi.getInt(null, address + CompletionDescriptor.STATUS_OFFSET),
+                        UnsafeApi.getInt(null, address + CompletionDescriptor.LENGTH_OFFSET),
+                        UnsafeApi.getInt(null, address + CompletionDescriptor.QP_NUMBER_OFFSET));
             } catch (Throwable t) {
                 Tasks.onFault(t);
             }

@@ -41,6 +41,11 @@ final class BareFraming implements Framing {
     }
 
     @Override
+    public boolean hasCredit() {
+        return host.hasRoom();
+    }
+
+    @Override
     public long lastPosted() {
         return lastPosted;
     }

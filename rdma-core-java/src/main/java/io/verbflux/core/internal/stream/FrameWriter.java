@@ -16,8 +16,10 @@ final class FrameWriter {
     final Host host;
     final Credits credits;
 
-    /** The stream whose open frame is in the send buffer. */
+    /** The stream whose open frame is in the send buffer, or was last. */
     private @Nullable OutboundBuffer claimant;
+
+    private boolean isClaimed;
 
     /** Whether something waits for credit or room, which a message from a callback must not take out of turn. */
     private boolean isContended = true;
@@ -32,10 +34,10 @@ final class FrameWriter {
     /** Posts the frame that is in the send buffer. Returns false if that is impossible, as an encoder is calling. */
     boolean flush() {
         OutboundBuffer outbound = claimant;
-        if (outbound != null && !outbound.open.isBusy()) {
+        if (isClaimed && outbound != null && !outbound.open.isBusy()) {
             outbound.closeFrame(false);
         }
-        return claimant == null;
+        return !isClaimed;
     }
 
     /** Whether a frame can be posted now that spends one of these receive credits. */
@@ -50,12 +52,15 @@ final class FrameWriter {
         if ((isContended && !isOwnTurn) || !canPost(streamCredits)) {
             return null;
         }
-        claimant = outbound;
+        if (claimant != outbound) {
+            claimant = outbound;
+        }
+        isClaimed = true;
         return host.claimWiped();
     }
 
     void endClaim() {
-        claimant = null;
+        isClaimed = false;
     }
 
     /** A pump clears this once nothing must go ahead of messages. */

@@ -13,6 +13,9 @@ interface Framing {
      */
     boolean tryPost(OutboundBuffer outbound, boolean moreComes);
 
+    /** Whether a frame of short messages could be posted now. */
+    boolean hasCredit();
+
     /** A send buffer to encode in, if it could be posted now. {@link #postClaimed} must follow. */
     default @Nullable UnsafeBuffer tryClaim(OutboundBuffer outbound, boolean isOwnTurn) {
         return null;

@@ -25,8 +25,11 @@ final class OpenFrame extends BufferClaim {
     private final int payloadBytes;
     private final int maxMessageBytes;
 
-    private @Nullable UnsafeBuffer memory;
+    private boolean isOpen;
+
+    /** The memory. These change only when they must, as G1 makes each store of a reference costly with many streams. */
     private byte @Nullable [] array;
+
     private @Nullable ByteBuffer direct;
 
     /** Where the payload starts, where it ends so far, and how far {@link #takes} lets it grow: one packet at most. */
@@ -68,13 +71,13 @@ final class OpenFrame extends BufferClaim {
 
     /** This is the bounds check for {@link #append}. The length is not negative. */
     boolean fits(int messageBytes) {
-        return memory != null && packs(messageBytes, end(), payloadBytes);
+        return isOpen && packs(messageBytes, end(), payloadBytes);
     }
 
     /** Returns the message's length. {@code room} is the smaller of its maxLength and the limit, and must {@link #fits}. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
         if (!isOn(array, direct)) {
-            wrap(Objects.requireNonNull(memory));
+            wrapMemory();
         }
         long at = cursor + LENGTH_PREFIX_BYTES;
         addressOffset = at;
@@ -100,11 +103,10 @@ final class OpenFrame extends BufferClaim {
 
     /** Copies short messages if they fit behind those that are here, and returns whether it did. */
     boolean tryAppendAll(Buffer more) {
-        UnsafeBuffer target = memory;
-        if (target == null || end() == 0 || !fits(more.end - LENGTH_PREFIX_BYTES)) {
+        if (end() == 0 || !fits(more.end - LENGTH_PREFIX_BYTES)) {
             return false;
         }
-        target.putBytes((int) (cursor - target.addressOffset()), more.memory, 0, more.end);
+        UnsafeApi.copyMemory(more.memory.byteArray(), more.memory.addressOffset(), array, cursor, more.end);
         cursor += more.end;
         state = IDLE;
         messages += more.messages;
@@ -120,24 +122,35 @@ final class OpenFrame extends BufferClaim {
     }
 
     /** Goes on in the payload at that offset, behind what is there. */
+    @SuppressWarnings("ReferenceEquality")
     void moveTo(UnsafeBuffer target, int payloadOffset, int usedBytes, int usedMessages) {
         Objects.checkFromIndexSize(payloadOffset, payloadBytes, target.capacity());
-        memory = target;
-        array = target.byteArray();
-        direct = target.byteBuffer();
+        isOpen = true;
+        if (array != target.byteArray() || direct != target.byteBuffer()) {
+            array = target.byteArray();
+            direct = target.byteBuffer();
+        }
         start = target.addressOffset() + payloadOffset;
         cursor = start + usedBytes;
         limit = start + Math.min(Math.min(payloadBytes, PACKET_PAYLOAD_BYTES), maxMessageBytes) - LENGTH_PREFIX_BYTES;
         messages = usedMessages;
         // Here and not with the first message, so that the compiler leaves it out of append.
         if (!isOn(array, direct)) {
-            wrap(target);
+            wrapMemory();
+        }
+    }
+
+    private void wrapMemory() {
+        if (array != null) {
+            wrap(array);
+        } else {
+            wrap(Objects.requireNonNull(direct));
         }
     }
 
     /** Takes nothing until the next {@link #moveTo}. */
     void close() {
-        memory = null;
+        isOpen = false;
         state = IDLE;
         cursor = start;
         messages = 0;

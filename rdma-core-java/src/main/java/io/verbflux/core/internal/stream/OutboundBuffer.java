@@ -210,6 +210,11 @@ final class OutboundBuffer {
         return !concurrent.isAwaited() && isEmpty();
     }
 
+    /** Whether messages wait on the heap for credit. */
+    boolean isBlocked() {
+        return !isInPlace && (openBuffer != null || !closed.isEmpty()) && !framing.hasCredit();
+    }
+
     boolean isInPlace() {
         return isInPlace;
     }

@@ -220,7 +220,7 @@ final class ReceiveStream {
         view.wrap(Objects.requireNonNull(message.buffer).memory, 0, message.length);
         deliveredMessages++;
         try {
-            Throwable rejection = sink.onMessage(host.origin(), view, 0, message.length);
+            Throwable rejection = SeparateCall.onMessage(sink, host.origin(), view, message.length);
             if (rejection != null) {
                 reject(rejection);
             }

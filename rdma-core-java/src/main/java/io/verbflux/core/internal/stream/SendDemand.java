@@ -68,6 +68,7 @@ public final class SendDemand implements ValueSink {
     private @Nullable Thread firstRequester;
     private @Nullable Thread requester;
 
+    private boolean isRequesting;
     private boolean pausesAfterFirst;
 
     /** Whether the loop's last request was met inside it. */
@@ -128,7 +129,7 @@ public final class SendDemand implements ValueSink {
         }
         if (--demand == 0) {
             lastLength = length;
-            if (Thread.currentThread() == requester) {
+            if (isRequesting && Thread.currentThread() == requester) {
                 isMet = true;
             } else {
                 onLastValue();
@@ -165,7 +166,7 @@ public final class SendDemand implements ValueSink {
     /** Whether the stream holds less than that fraction of what it may hold for this publisher. */
     private boolean hasRoom(int fraction) {
         if (isLazy) {
-            return memory.hasRoom(0, LAZY_LONG_BYTES);
+            return memory.hasRoom(0, LAZY_LONG_BYTES) && !outbound.isBlocked();
         }
         long hotBytes = (long) HOT_VALUES * lastLength;
         long frameBytes =
@@ -221,7 +222,10 @@ public final class SendDemand implements ValueSink {
 
     /** Requests more, and lets a lazy publisher emit about that many bytes. Returns whether it has paused again. */
     boolean resume(long bytes) {
-        requester = Thread.currentThread();
+        if (requester != Thread.currentThread()) {
+            requester = Thread.currentThread();
+        }
+        isRequesting = true;
         try {
             for (long left = bytes; ; ) {
                 isMet = false;
@@ -237,7 +241,7 @@ public final class SendDemand implements ValueSink {
                 }
             }
         } finally {
-            requester = null;
+            isRequesting = false;
         }
     }
 

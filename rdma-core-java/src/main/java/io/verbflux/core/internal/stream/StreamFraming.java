@@ -76,6 +76,11 @@ final class StreamFraming implements Framing {
     }
 
     @Override
+    public boolean hasCredit() {
+        return streamCredits.window() != 0 && streamCredits.receiveCredits() != 0 && host.hasRoom();
+    }
+
+    @Override
     public @Nullable UnsafeBuffer tryClaim(OutboundBuffer outbound, boolean isOwnTurn) {
         return streamCredits.window() == 0 ? null : writer.tryClaim(outbound, streamCredits, isOwnTurn);
     }
