@@ -148,6 +148,7 @@ class LongCopyTest {
         assertThat(LongCopy.suits(null, null, LEAST)).isFalse();
     }
 
+    @SuppressWarnings("ReachabilityFenceUsage") // nothing follows a failed assertion
     @Test
     void norDoesOneThatALibraryHasWrapped() throws IOException {
         ByteBuffer mapped = mappedFile();
