@@ -329,9 +329,14 @@ public final class Session implements Protocol {
 
     @Override
     public boolean isAtRest() {
-        return !account.isWaiting()
-                && Arrays.stream(sendStreams).noneMatch(SendStream::hasBacklog)
-                && Arrays.stream(receiveStreams).noneMatch(ReceiveStream::isMidMessage);
+        boolean isAtRest = !account.isWaiting();
+        for (SendStream stream : sendStreams) {
+            isAtRest &= !stream.hasBacklog();
+        }
+        for (ReceiveStream stream : receiveStreams) {
+            isAtRest &= !stream.isMidMessage();
+        }
+        return isAtRest;
     }
 
     @Override
