@@ -13,6 +13,7 @@
 
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* What carries a connection's bytes. */
@@ -99,6 +100,18 @@ struct vf_verbs {
     int (*disconnect)(struct rdma_cm_id *id);
     /* Not in rdma-core: the wire of an established connection. */
     enum vf_wire (*wire)(struct rdma_cm_id *id);
+
+    /*
+     * Not in rdma-core, and NULL for a card. A software device needs a thread to receive, which
+     * must then wake the poller. With these, a sleeping poller is that thread.
+     *
+     * traffic_fd returns a descriptor, or -errno. It belongs to the queue, and is readable when
+     * something has arrived for one of its queue pairs. Between begin_sleep
+     * and end_sleep, the caller must wait for it, as nobody else does. end_sleep disarms the queue.
+     */
+    int (*traffic_fd)(struct ibv_cq *cq);
+    void (*begin_sleep)(struct ibv_cq *cq);
+    void (*end_sleep)(struct ibv_cq *cq, bool has_traffic);
 };
 
 /*

@@ -25,6 +25,9 @@ struct watched {
     struct ibv_cq *cq;
     const struct vf_verbs *verbs;
     unsigned unacknowledged;
+    /* -1 for a card. */
+    int traffic_fd;
+    bool has_traffic;
 };
 
 struct loop {
@@ -46,10 +49,17 @@ static inline void relax(void)
 #endif
 }
 
-static int watch_fd(struct loop *loop, int fd, struct ibv_cq *cq)
+static int watch_fd(struct loop *loop, int fd)
 {
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = cq};
+    struct epoll_event event = {.events = EPOLLIN, .data.fd = fd};
     return epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+static void unwatch_fds(struct loop *loop, const struct watched *queue)
+{
+    epoll_ctl(loop->epoll_fd, EPOLL_CTL_DEL, queue->cq->channel->fd, NULL);
+    if (queue->traffic_fd >= 0)
+        epoll_ctl(loop->epoll_fd, EPOLL_CTL_DEL, queue->traffic_fd, NULL);
 }
 
 static void free_loop(struct loop *loop)
@@ -73,7 +83,7 @@ vf_handle vf_loop_create(void *area, size_t area_bytes)
     loop->ring = (struct vf_ring){loop->area->ring, RING_BYTES};
     loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     loop->wake_fd = loop->epoll_fd < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int result = loop->wake_fd < 0 ? -errno : watch_fd(loop, loop->wake_fd, NULL);
+    int result = loop->wake_fd < 0 ? -errno : watch_fd(loop, loop->wake_fd);
     if (result) {
         free_loop(loop);
         loop = NULL;
@@ -96,9 +106,17 @@ int vf_loop_watch(vf_handle handle, vf_handle cq_handle)
     struct ibv_cq *cq = cq_slot->object;
     if (loop->queue_count == MAX_QUEUES)
         return -ENOSPC;
-    int result = watch_fd(loop, cq->channel->fd, cq);
-    if (!result)
-        loop->queues[loop->queue_count++] = (struct watched){cq, cq_slot->verbs, 0};
+    const struct vf_verbs *verbs = cq_slot->verbs;
+    struct watched queue = {.cq = cq, .verbs = verbs, .traffic_fd = -1};
+    if (verbs->traffic_fd && (queue.traffic_fd = verbs->traffic_fd(cq)) < 0)
+        return queue.traffic_fd;
+    int result = watch_fd(loop, cq->channel->fd);
+    if (result)
+        return result;
+    if (verbs->traffic_fd && (result = watch_fd(loop, queue.traffic_fd)))
+        unwatch_fds(loop, &queue);
+    else
+        loop->queues[loop->queue_count++] = queue;
     return result;
 }
 
@@ -126,7 +144,7 @@ int vf_loop_unwatch(vf_handle handle, vf_handle cq_handle)
     if (!queue)
         return -ENOENT;
     acknowledge(queue); /* or destroying the queue would block */
-    epoll_ctl(loop->epoll_fd, EPOLL_CTL_DEL, queue->cq->channel->fd, NULL);
+    unwatch_fds(loop, queue);
     *queue = loop->queues[--loop->queue_count];
     loop->first_queue = 0;
     return 0;
@@ -156,36 +174,53 @@ static int poll_queues(struct loop *loop)
     return result;
 }
 
-static void consume_event(struct loop *loop, struct ibv_cq *cq)
+static void consume_event(struct loop *loop, int fd)
 {
-    struct watched *queue = cq ? find_queue(loop, cq) : NULL;
-    if (!queue) {
-        eventfd_t ignored;
-        eventfd_read(loop->wake_fd, &ignored);
-    } else if (!queue->verbs->get_cq_event(cq->channel, &cq) &&
-               ++queue->unacknowledged == ACK_BATCH) {
-        acknowledge(queue);
+    eventfd_t ignored;
+    struct ibv_cq *cq;
+    if (fd == loop->wake_fd)
+        eventfd_read(fd, &ignored);
+    for (struct watched *queue = loop->queues; queue < loop->queues + loop->queue_count; queue++) {
+        if (fd == queue->traffic_fd)
+            queue->has_traffic = true;
+        else if (fd == queue->cq->channel->fd &&
+                 !queue->verbs->get_cq_event(queue->cq->channel, &cq) &&
+                 ++queue->unacknowledged == ACK_BATCH)
+            acknowledge(queue);
     }
 }
 
-static int sleep_until_event(struct loop *loop, int timeout_ms)
+static void await_events(struct loop *loop, int timeout_ms)
 {
-    for (int i = 0; i < loop->queue_count; i++)
-        if (loop->queues[i].verbs->req_notify_cq(loop->queues[i].cq))
-            timeout_ms = 1; /* no event will come from this queue, so look again soon */
-    int result = poll_queues(loop);
     int32_t expected = AWAKE;
-    if (result != VF_TURN_DRAINED ||
-        !atomic_compare_exchange_strong(&loop->area->state, &expected, SLEEPING))
-        return result;
-
+    if (!atomic_compare_exchange_strong(&loop->area->state, &expected, SLEEPING))
+        return;
     struct epoll_event events[MAX_EVENTS];
     int count = epoll_wait(loop->epoll_fd, events, MAX_EVENTS, timeout_ms);
     expected = SLEEPING;
     atomic_compare_exchange_strong(&loop->area->state, &expected, AWAKE);
     for (int i = 0; i < count; i++)
-        consume_event(loop, events[i].data.ptr);
-    return poll_queues(loop);
+        consume_event(loop, events[i].data.fd);
+}
+
+static int sleep_until_event(struct loop *loop, int timeout_ms)
+{
+    struct watched *end = loop->queues + loop->queue_count;
+    for (struct watched *queue = loop->queues; queue < end; queue++) {
+        if (queue->traffic_fd >= 0)
+            queue->verbs->begin_sleep(queue->cq);
+        if (queue->verbs->req_notify_cq(queue->cq))
+            timeout_ms = 1; /* no event will come from this queue, so look again soon */
+    }
+    int result = poll_queues(loop);
+    if (result == VF_TURN_DRAINED)
+        await_events(loop, timeout_ms);
+    for (struct watched *queue = loop->queues; queue < end; queue++) {
+        if (queue->traffic_fd >= 0)
+            queue->verbs->end_sleep(queue->cq, queue->has_traffic);
+        queue->has_traffic = false;
+    }
+    return result == VF_TURN_DRAINED ? poll_queues(loop) : result;
 }
 
 /* Receives go first: a frame may report on a buffer only after it was posted again. */

@@ -8,15 +8,18 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
-enum { TICK_MS = 2, TIMER_SCAN_MS = 100, EVENT_BATCH = 64, SLICE_NS = 100000 };
+/* A tick may take the core of a poller that spins, so ticks are slow while pollers do the work. */
+enum { TICK_MS = 2, SLOW_TICK_MS = 8, TIMER_SCAN_MS = 100, EVENT_BATCH = 64, SLICE_NS = 100000 };
 
 static int epoll_fd = -1;
 static pthread_t thread;
 static progress_task *thread_task;
 static bool is_stopping;
 static struct source waker = {.fd = -1};
+static struct source alarm_clock = {.fd = -1};
 static struct numbers sources;
 static struct node timers = {&timers, &timers};
 
@@ -25,12 +28,13 @@ static int control(struct source *source, int operation, uint32_t events)
     /* epoll always reports a hang-up. One shot keeps that from repeating. */
     struct epoll_event event = {.events = events ? events : EPOLLONESHOT,
                                 .data.u32 = source->number};
-    return epoll_ctl(epoll_fd, operation, source->fd, &event) < 0 ? -errno : 0;
+    return epoll_ctl(source->epoll_fd, operation, source->fd, &event) < 0 ? -errno : 0;
 }
 
 int emb_source_open(struct source *source, int fd, void (*ready)(struct source *source))
 {
-    *source = (struct source){.fd = fd, .number = emb_number_take(&sources), .ready = ready};
+    *source = (struct source){
+        .fd = fd, .number = emb_number_take(&sources), .ready = ready, .epoll_fd = epoll_fd};
     if (!source->number) {
         close(fd);
         return -ENOMEM;
@@ -45,7 +49,7 @@ int emb_source_open(struct source *source, int fd, void (*ready)(struct source *
 void emb_source_expect(struct source *source, uint32_t events)
 {
     if (source->number)
-        control(source, EPOLL_CTL_MOD, events);
+        control(source, EPOLL_CTL_MOD, source->events = events);
 }
 
 int emb_source_withdraw(struct source *source)
@@ -61,6 +65,48 @@ void emb_source_close(struct source *source)
 {
     if (source->number)
         close(emb_source_withdraw(source));
+}
+
+static void dispatch(const struct epoll_event *events, int count)
+{
+    for (int i = 0; i < count; i++) {
+        struct source *source = emb_number_find(&sources, events[i].data.u32);
+        if (source)
+            source->ready(source);
+    }
+}
+
+void emb_group_dispatch(struct source *group)
+{
+    struct epoll_event events[EVENT_BATCH];
+    dispatch(events, epoll_wait(group->fd, events, EVENT_BATCH, 0));
+}
+
+/* Opens a source that is reported whenever it is readable. `fd` may be a call's failure. */
+static int open_readable(struct source *source, int fd, void (*ready)(struct source *source))
+{
+    int status = fd < 0 ? -errno : emb_source_open(source, fd, ready);
+    emb_source_expect(source, EPOLLIN);
+    return status;
+}
+
+int emb_group_open(struct source *group)
+{
+    return open_readable(group, epoll_create1(EPOLL_CLOEXEC), emb_group_dispatch);
+}
+
+int emb_source_move(struct source *source, const struct source *group)
+{
+    struct source moved = *source;
+    moved.epoll_fd = group->number ? group->fd : epoll_fd;
+    if (!source->number || moved.epoll_fd == source->epoll_fd)
+        return 0;
+    int status = control(&moved, EPOLL_CTL_ADD, moved.events);
+    if (!status) {
+        control(source, EPOLL_CTL_DEL, 0);
+        source->epoll_fd = moved.epoll_fd;
+    }
+    return status;
 }
 
 void emb_timer_start(struct timer *timer, long delay_ms, void (*expired)(struct timer *timer))
@@ -133,17 +179,15 @@ static void *run(void *unused)
         struct epoll_event events[EVENT_BATCH];
         int count = epoll_wait(epoll_fd, events, EVENT_BATCH, timeout_ms);
         emb_lock(&emb_device_lock);
-        for (int i = 0; i < count; i++) {
-            struct source *source = emb_number_find(&sources, events[i].data.u32);
-            if (source)
-                source->ready(source);
-        }
+        dispatch(events, count);
         uint64_t now_ns = emb_now_ns();
         if (is_due(&scan_ns, now_ns, TIMER_SCAN_MS))
             expire_timers(now_ns);
-        enum need need = thread_task(now_ns, is_due(&tick_ns, now_ns, TICK_MS));
+        enum need need = thread_task(now_ns, is_due(&tick_ns, now_ns, SLOW_TICK_MS));
         if (need == NEEDS_NOTHING)
             timeout_ms = list_is_empty(&timers) ? -1 : TIMER_SCAN_MS;
+        else if (need == NEEDS_SLOW_TICKS)
+            timeout_ms = SLOW_TICK_MS;
         else
             timeout_ms = need == NEEDS_TICKS ? TICK_MS : 0;
         bool is_last_round = is_stopping;
@@ -155,6 +199,7 @@ static void *run(void *unused)
     }
 }
 
+/* A timerfd is read as an eventfd is. */
 static void on_wake(struct source *source)
 {
     eventfd_t ignored;
@@ -164,6 +209,12 @@ static void on_wake(struct source *source)
 void emb_progress_wake(void)
 {
     eventfd_write(waker.fd, 1);
+}
+
+void emb_progress_wake_later(void)
+{
+    struct itimerspec once = {.it_value.tv_nsec = SLOW_TICK_MS * NS_PER_MS};
+    timerfd_settime(alarm_clock.fd, 0, &once, NULL);
 }
 
 /* The thread inherits a full mask, so that no signal meant for the application lands on it. */
@@ -180,6 +231,7 @@ static int spawn(void)
 static void close_descriptors(void)
 {
     emb_source_close(&waker);
+    emb_source_close(&alarm_clock);
     close(epoll_fd);
     epoll_fd = -1;
 }
@@ -192,12 +244,12 @@ int emb_progress_start(progress_task *task)
     epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (epoll_fd < 0)
         return -errno;
-    int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int status = fd < 0 ? -errno : emb_source_open(&waker, fd, on_wake);
-    if (!status) {
-        emb_source_expect(&waker, EPOLLIN);
+    int status = open_readable(&waker, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), on_wake);
+    if (!status)
+        status = open_readable(
+            &alarm_clock, timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), on_wake);
+    if (!status)
         status = spawn();
-    }
     if (status)
         close_descriptors();
     return status;

@@ -86,6 +86,7 @@ static const struct {
     CREATES(accept),
     OTHER(reject),
     OTHER(disconnect),
+    CREATES(traffic_fd),
     [ANY] = {"fail.any", false},
 };
 

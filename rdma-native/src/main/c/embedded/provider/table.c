@@ -58,6 +58,7 @@ LOCKED(create_cq,
        (struct ibv_context *context, int entries, void *cq_context,
         struct ibv_comp_channel *channel, int vector, struct ibv_cq **cq),
        context, entries, cq_context, channel, vector, cq)
+LOCKED(traffic_fd, (struct ibv_cq *cq), cq)
 LOCKED(destroy_cq, (struct ibv_cq *cq), cq)
 LOCKED(open_xrcd,
        (struct ibv_context *context, struct ibv_xrcd_init_attr *attr, struct ibv_xrcd **xrcd),
@@ -193,6 +194,9 @@ static const struct vf_verbs TABLE = {
     .reject = call_reject,
     .disconnect = call_disconnect,
     .wire = emb_wire,
+    .traffic_fd = call_traffic_fd,
+    .begin_sleep = emb_begin_sleep,
+    .end_sleep = emb_end_sleep,
 };
 
 const struct vf_verbs *vf_embedded_verbs(void)

@@ -32,6 +32,8 @@ int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint6
 {
     qp->mapping = mapping;
     int status = emb_source_open(&qp->source, fd, emb_qp_on_ready);
+    if (!status)
+        status = emb_source_move(&qp->source, &qp->engine->traffic);
     if (status)
         return status;
     emb_lock(&qp->engine->lock);

@@ -37,6 +37,35 @@ int emb_req_notify_cq(struct ibv_cq *verbs)
     return 0;
 }
 
+int emb_traffic_fd(struct ibv_cq *cq)
+{
+    struct engine *engine = &cq_of(cq)->engine;
+    int status = engine->traffic.number ? 0 : emb_engine_open_traffic(engine);
+    return status ? status : engine->traffic.fd;
+}
+
+void emb_begin_sleep(struct ibv_cq *cq)
+{
+    emb_source_expect(&cq_of(cq)->engine.traffic, 0);
+}
+
+void emb_end_sleep(struct ibv_cq *verbs, bool has_traffic)
+{
+    struct cq *cq = cq_of(verbs);
+    emb_lock(&cq->engine.lock);
+    emb_lock(&cq->lock);
+    POKE(cq->engine.is_armed, false);
+    emb_unlock(&cq->lock);
+    emb_engine_note_poll(&cq->engine);
+    emb_unlock(&cq->engine.lock);
+    if (has_traffic) {
+        emb_lock(&emb_device_lock);
+        emb_group_dispatch(&cq->engine.traffic);
+        emb_unlock(&emb_device_lock);
+    }
+    emb_source_expect(&cq->engine.traffic, EPOLLIN);
+}
+
 int emb_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq)
 {
     struct event *event = emb_event_take(events_of(channel));

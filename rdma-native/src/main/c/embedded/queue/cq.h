@@ -80,6 +80,9 @@ int emb_poll_cq(struct ibv_cq *cq, int max, struct ibv_wc *wc);
 int emb_req_notify_cq(struct ibv_cq *cq);
 int emb_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq);
 void emb_ack_cq_events(struct ibv_cq *cq, unsigned count);
+int emb_traffic_fd(struct ibv_cq *cq);
+void emb_begin_sleep(struct ibv_cq *cq);
+void emb_end_sleep(struct ibv_cq *cq, bool has_traffic);
 int emb_create_comp_channel(struct ibv_context *context, struct ibv_comp_channel **channel);
 int emb_destroy_comp_channel(struct ibv_comp_channel *channel);
 int emb_create_cq(struct ibv_context *context, int entries, void *cq_context,

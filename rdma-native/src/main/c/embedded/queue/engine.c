@@ -5,7 +5,7 @@
 enum {
     TAKEOVER_TICKS = 2,
     /* With many connections a poller is often late, and a takeover costs a doorbell for each. */
-    TAKEOVER_TICKS_FOR_MANY = 25,
+    TAKEOVER_TICKS_FOR_MANY = 6,
     MAX_VISITS_PER_POLL = 64,
     MANY_CONNECTIONS = 16,
     MAX_AWAITED = 64,
@@ -172,7 +172,10 @@ static void watch(struct engine *engine, bool is_urgent)
     if (PEEK(engine->is_watched) && !is_urgent)
         return;
     engine->is_watched = true;
-    emb_progress_wake();
+    if (is_urgent)
+        emb_progress_wake();
+    else
+        emb_progress_wake_later();
 }
 
 static uint64_t usable_budget_ns(const struct engine *engine)
@@ -224,7 +227,20 @@ void emb_engine_open(struct engine *engine)
     list_append(&engines, &engine->node);
 }
 
-void emb_engine_join(struct engine *engine, struct qp *qp)
+/* A socket that cannot move stays with the progress thread. */
+int emb_engine_open_traffic(struct engine *engine)
+{
+    int status = emb_group_open(&engine->traffic);
+    emb_lock(&engine->lock);
+    LIST_EACH(item, &engine->members)
+    {
+        emb_source_move(&OWNER(item, struct qp, member)->source, &engine->traffic);
+    }
+    emb_unlock(&engine->lock);
+    return status;
+}
+
+int emb_engine_join(struct engine *engine, struct qp *qp)
 {
     if (!engine && !is_listed(&background.node)) {
         emb_engine_open(&background);
@@ -232,6 +248,7 @@ void emb_engine_join(struct engine *engine, struct qp *qp)
     }
     qp->engine = engine ? engine : &background;
     list_append(&qp->engine->members, &qp->member);
+    return emb_source_move(&qp->source, &qp->engine->traffic);
 }
 
 void emb_engine_leave(struct qp *qp)
@@ -247,8 +264,10 @@ void emb_engine_leave(struct qp *qp)
 static void move(struct qp *qp, struct engine *engine)
 {
     emb_engine_leave(qp);
-    emb_engine_join(engine, qp);
+    int status = emb_engine_join(engine, qp);
     emb_lock(&qp->engine->lock);
+    if (status)
+        emb_qp_fail(qp);
     heat(qp->engine, qp);
     watch(qp->engine, true);
     emb_unlock(&qp->engine->lock);
@@ -260,7 +279,13 @@ void emb_engine_close(struct engine *engine)
     {
         move(OWNER(item, struct qp, member), NULL);
     }
+    emb_source_close(&engine->traffic);
     list_remove(&engine->node);
+}
+
+static bool is_polled(struct engine *engine)
+{
+    return PEEK(engine->ticks_to_takeover) > 0 && !PEEK(engine->is_armed);
 }
 
 void emb_engine_on_doorbell(struct qp *qp)
@@ -268,8 +293,9 @@ void emb_engine_on_doorbell(struct qp *qp)
     struct engine *engine = qp->engine;
     emb_lock(&engine->lock);
     heat(engine, qp);
-    engine->is_watched = true;
-    emb_qp_advance(qp);
+    watch(engine, false);
+    if (!is_polled(engine))
+        emb_qp_advance(qp);
     emb_unlock(&engine->lock);
 
     /* An XRC target has no completion queue of its own. It joins that of the queue it feeds. */
@@ -278,11 +304,6 @@ void emb_engine_on_doorbell(struct qp *qp)
         if (srq)
             move(qp, &srq->cq->engine);
     }
-}
-
-static bool is_polled(struct engine *engine)
-{
-    return PEEK(engine->ticks_to_takeover) > 0 && !PEEK(engine->is_armed);
 }
 
 /* Does the work of an engine that nobody polls. */
@@ -298,7 +319,7 @@ static enum need serve(struct engine *engine, uint64_t now_ns)
     engine->moved_bulk = false;
     bool may_spin = charge_spin_budget(engine, now_ns);
     if (is_polled(engine))
-        return NEEDS_TICKS;
+        return NEEDS_SLOW_TICKS;
     if (may_spin || now_ns < engine->linger_until_ns)
         return moved ? NEEDS_WORK : NEEDS_SPINNING;
     return cool_all(engine) ? NEEDS_WORK : NEEDS_TICKS;
@@ -312,7 +333,7 @@ static enum need progress(struct engine *engine, uint64_t now_ns, bool is_tick)
         engine->ticks_to_takeover--;
     /* The lock stays untouched while a poller is at work. */
     if (is_polled(engine) && PEEK(engine->hot_count) > 0)
-        return NEEDS_TICKS;
+        return NEEDS_SLOW_TICKS;
     emb_lock(&engine->lock);
     enum need need = serve(engine, now_ns);
     if (PEEK(engine->hot_count) == 0) {

@@ -2,10 +2,11 @@
  * An engine does the work of the queue pairs of one completion queue, under one lock.
  *
  * A queue pair is hot or cold. Each poll looks at the hot ones. A cold one costs nothing: its peer
- * rings a doorbell, and the progress thread makes it hot. Queue pairs cool when they fall idle and
- * when the queue is armed, or a little later if many are hot. Among many connections, an XRC
- * initiator cools once its requests have completed, and asks for no doorbell. While any queue pair
- * is hot the progress thread ticks, and takes over if the polls have stopped.
+ * rings a doorbell, and a sleeping poller or else the progress thread makes it hot. Queue pairs
+ * cool when they fall idle and when the queue is armed, or a little later if many are hot. Among
+ * many connections, an XRC initiator cools once its requests have completed, and asks for no
+ * doorbell. While any queue pair is hot the progress thread ticks, and takes over if the polls have
+ * stopped.
  */
 #ifndef EMB_ENGINE_H
 #define EMB_ENGINE_H
@@ -50,6 +51,8 @@ struct engine {
     /* Under the device lock. */
     struct node node;
     struct node members;
+    /* The group of its members' sockets. It is closed unless a poller has asked for it. */
+    struct source traffic;
 };
 
 /* Under the engine's lock. */
@@ -64,9 +67,11 @@ void emb_engine_await(struct qp *qp);
 
 /* Under the device lock. */
 void emb_engine_open(struct engine *engine);
+int emb_engine_open_traffic(struct engine *engine);
 void emb_engine_close(struct engine *engine);
-/* With NULL, the queue pair joins the engine that only the progress thread drives. */
-void emb_engine_join(struct engine *engine, struct qp *qp);
+/* With NULL, the queue pair joins the engine that only the progress thread drives. If its socket
+ * cannot follow, it returns -errno, and whoever watched that still does. */
+int emb_engine_join(struct engine *engine, struct qp *qp);
 void emb_engine_leave(struct qp *qp);
 void emb_engine_on_doorbell(struct qp *qp);
 enum need emb_engines_progress(uint64_t now_ns, bool is_tick);

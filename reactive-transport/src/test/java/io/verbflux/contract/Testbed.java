@@ -89,10 +89,8 @@ public final class Testbed implements AutoCloseable {
 
     /** A further runtime, with one loop unless {@code options} says otherwise. */
     public RdmaRuntime runtime(UnaryOperator<RdmaRuntime.Builder> options) {
-        // On a single CPU a spinning loop only keeps its peer from running.
-        Idle idle = Runtime.getRuntime().availableProcessors() == 1 ? Idle.SLEEP : Idle.ADAPTIVE;
         RdmaRuntime runtime = options.apply(
-                        RdmaRuntime.builder().provider(provider()).loops(1).idle(idle))
+                        RdmaRuntime.builder().provider(provider()).loops(1))
                 .build();
         runtimes.add(runtime);
         return runtime;

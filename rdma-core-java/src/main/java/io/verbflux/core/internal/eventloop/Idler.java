@@ -5,14 +5,17 @@ import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_DRAINED;
 import io.verbflux.core.Idle;
 import java.util.function.BooleanSupplier;
 
-/** Makes the turn of a loop that has no work: it spins, yields and sleeps, as its {@link Idle} mode says. */
+/**
+ * Makes the turn of a loop that has no work: it spins or sleeps, as its {@link Idle} mode says. A loop that may sleep
+ * never yields: on a busy core that gives away a whole time slice, while a thread that wakes is let in at once.
+ */
 final class Idler {
-    private static final int MIN_SPINS = 8;
-    private static final int MAX_SPINS = 1024;
+    /** About what it takes the peer to wake and answer. */
+    private static final long SPIN_NS = Long.getLong("spinNs", 50_000);
 
-    /** After spinning, the loop yields for this long for each spin: a tenth of a millisecond at most. */
-    private static final long YIELD_NS_PER_SPIN = 100;
-
+    private static final int POLLS_PER_CLOCK_READ = 32;
+    private static final int MIN_POLLS_PER_YIELD = 8;
+    private static final int MAX_POLLS_PER_YIELD = 1024;
     /** A yield that takes longer has run another thread, which spinning would only have kept waiting. */
     private static final long SHARED_CORE_NS = 4_000;
 
@@ -20,11 +23,15 @@ final class Idler {
     private final WorkRequests requests;
     private final Timers timers;
     private final BooleanSupplier woken;
-    private int spins = MAX_SPINS;
+
+    /** An answer to a request comes soon, however long it is until the next request. So these are predicted apart. */
+    private final SpinPredictor afterSending = new SpinPredictor();
+
+    private final SpinPredictor otherwise = new SpinPredictor();
+    private int pollsPerYield = MAX_POLLS_PER_YIELD;
 
     Idler(Idle mode, WorkRequests requests, Timers timers, BooleanSupplier woken) {
-        boolean oneCore = Runtime.getRuntime().availableProcessors() == 1;
-        this.mode = mode == Idle.ADAPTIVE && oneCore ? Idle.SLEEP : mode;
+        this.mode = mode;
         this.requests = requests;
         this.timers = timers;
         this.woken = woken;
@@ -32,43 +39,51 @@ final class Idler {
 
     /** Returns the result of the last turn that it made. */
     int turn(boolean hasQueues, boolean justWorked) {
-        if (!hasQueues || mode == Idle.SLEEP || (mode == Idle.ADAPTIVE && !justWorked)) {
+        if (hasQueues && mode == Idle.SPIN) {
+            return spinThenYield();
+        }
+        if (!hasQueues || mode == Idle.SLEEP || !justWorked) {
             return sleep();
         }
-        int result = requests.turn(spins, 0);
-        // Work that was found says nothing about spinning longer: it may have piled up while this thread had no core.
+        SpinPredictor predictor = requests.takeHasSent() ? afterSending : otherwise;
+        // Work that is there already says nothing about spinning: it may have come while this thread had no core.
+        int result = requests.turn(0, 0);
         if (foundWork(result)) {
             return result;
         }
-        return mode == Idle.SPIN ? yieldOnce(result) : yieldThenSleep();
+        if (predictor.shouldSpin()) {
+            result = spin();
+            if (foundWork(result)) {
+                predictor.onHit();
+                return result;
+            }
+            predictor.onMiss();
+        }
+        return sleep();
     }
 
-    /** Spins less while the core is shared, as the thread that waits for it may be the one that has the work. */
-    private int yieldOnce(int result) {
-        long beforeNs = System.nanoTime();
-        letOthersRun();
-        return adapt(System.nanoTime() - beforeNs < SHARED_CORE_NS, result);
+    private int spin() {
+        int result = requests.turn(POLLS_PER_CLOCK_READ, 0);
+        if (!foundWork(result)) {
+            long startNs = System.nanoTime();
+            do {
+                result = requests.turn(POLLS_PER_CLOCK_READ, 0);
+            } while (!foundWork(result) && System.nanoTime() - startNs < SPIN_NS);
+        }
+        return result;
     }
 
     /** The peer may be waiting for this very core, and would else get it once in a time slice. */
-    private static void letOthersRun() {
-        Backoff.yieldCore();
-    }
-
-    private int yieldThenSleep() {
-        long startNs = System.nanoTime();
-        long nowNs = startNs;
-        do {
-            long beforeNs = nowNs;
-            letOthersRun();
-            int result = requests.turn(MIN_SPINS, 0);
-            nowNs = System.nanoTime();
-            if (foundWork(result)) {
-                return adapt(nowNs - beforeNs < SHARED_CORE_NS, result);
-            }
-        } while (nowNs - startNs < spins * YIELD_NS_PER_SPIN);
-        int result = sleep();
-        return adapt(foundWork(result) && System.nanoTime() - startNs < MAX_SPINS * YIELD_NS_PER_SPIN, result);
+    private int spinThenYield() {
+        int result = requests.turn(pollsPerYield, 0);
+        if (!foundWork(result)) {
+            long beforeNs = System.nanoTime();
+            Backoff.yieldCore();
+            pollsPerYield = System.nanoTime() - beforeNs < SHARED_CORE_NS
+                    ? Math.min(MAX_POLLS_PER_YIELD, 2 * pollsPerYield)
+                    : Math.max(MIN_POLLS_PER_YIELD, pollsPerYield / 2);
+        }
+        return result;
     }
 
     private int sleep() {
@@ -77,10 +92,5 @@ final class Idler {
 
     private boolean foundWork(int result) {
         return result != RESULT_DRAINED || woken.getAsBoolean();
-    }
-
-    private int adapt(boolean spinningPays, int result) {
-        spins = spinningPays ? Math.min(MAX_SPINS, 2 * spins) : Math.max(MIN_SPINS, spins / 2);
-        return result;
     }
 }

@@ -68,6 +68,7 @@ public final class WorkRequests {
     private int batch;
     private int completionAt;
     private boolean discarding;
+    private boolean hasSent;
 
     WorkRequests(long loop, UnsafeBuffer area) {
         this.loop = loop;
@@ -123,6 +124,7 @@ public final class WorkRequests {
         if (sends == MAX_COMMANDS) {
             flush();
         }
+        hasSent = true;
         long at = base + SENDS_OFFSET + (long) BYTES * sends++;
         describe(at, qp, slot, cookie, opcode | flags << 8);
         UnsafeApi.putInt(null, at + REMOTE_QUEUE_OFFSET, remoteQueue);
@@ -171,6 +173,13 @@ public final class WorkRequests {
         UnsafeApi.putLong(null, at + ADDRESS_OFFSET, address);
         UnsafeApi.putInt(null, at + LENGTH_OFFSET, length);
         UnsafeApi.putInt(null, at + LKEY_OFFSET, lkey);
+    }
+
+    /** Whether a request was queued for a send queue since the last call. */
+    boolean takeHasSent() {
+        boolean sent = hasSent;
+        hasSent = false;
+        return sent;
     }
 
     int queuedSends() {

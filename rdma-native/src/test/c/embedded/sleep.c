@@ -1,0 +1,68 @@
+/* A poller that sleeps receives by itself, and the device's thread does at all other times. */
+#include "loops.h"
+
+enum { ROUNDS = 20, MESSAGE_BYTES = 64 };
+
+/* A connection whose server's queue has a traffic descriptor. */
+static struct pair new_sleeping_pair(int *traffic_fd)
+{
+    struct pair pair = new_loop_pair();
+    *traffic_fd = verbs->traffic_fd(pair.server.recv_cq);
+    CHECK_GE(*traffic_fd, 0);
+    CHECK_EQ(verbs->traffic_fd(pair.server.recv_cq), *traffic_fd);
+    return pair;
+}
+
+static void fall_asleep(struct ibv_cq *cq)
+{
+    verbs->begin_sleep(cq);
+    CHECK_OK(verbs->req_notify_cq(cq));
+}
+
+TEST_ON_BOTH_WIRES(a_message_wakes_the_sleeper_itself)
+{
+    int traffic_fd;
+    struct pair pair = new_sleeping_pair(&traffic_fd);
+    struct ibv_cq *cq = pair.server.recv_cq;
+    expect_delivery(&pair.client, &pair.server);
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        submit_receive(&pair.server, round, part_of(pair.server.mr, 0, MESSAGE_BYTES));
+        fall_asleep(cq);
+        submit_send(&pair.client, round, part_of(pair.client.mr, 0, MESSAGE_BYTES));
+        CHECK(readable_within(traffic_fd, PATIENCE_MS));
+        CHECK(!readable_within(cq->channel->fd, round ? 0 : QUIET_MS));
+        verbs->end_sleep(cq, true);
+        CHECK_EQ(EXPECT_COMPLETION(cq, round, IBV_WC_SUCCESS).byte_len, MESSAGE_BYTES);
+        CHECK(!readable_within(cq->channel->fd, 0));
+        CHECK_OK(verbs->req_notify_cq(cq));
+        EXPECT_COMPLETION(pair.client.send_cq, round, IBV_WC_SUCCESS);
+    }
+}
+
+static void expect_read_served(const struct pair *pair, bool arrives_in_sleep, int traffic_fd)
+{
+    struct ibv_mr *remote = new_mr(pair->server.pd, MESSAGE_BYTES, ALL_ACCESS);
+    struct ibv_sge sink = part_of(pair->client.mr, 0, MESSAGE_BYTES);
+    struct ibv_send_wr *read = new_transfer(IBV_WR_RDMA_READ, sink, remote, 0);
+    fill_pattern(remote->addr, MESSAGE_BYTES, 8 + arrives_in_sleep);
+    fall_asleep(pair->server.recv_cq);
+    if (arrives_in_sleep) {
+        submit(&pair->client, read);
+        CHECK(readable_within(traffic_fd, PATIENCE_MS));
+    }
+    verbs->end_sleep(pair->server.recv_cq, arrives_in_sleep);
+    if (!arrives_in_sleep)
+        submit(&pair->client, read);
+    CHECK_OK(next_completion(pair->client.send_cq).status);
+    CHECK(has_pattern(pair->client.mr->addr, MESSAGE_BYTES, 8 + arrives_in_sleep));
+}
+
+TEST_ON_BOTH_WIRES(a_poller_that_stalls_after_waking_still_serves_reads)
+{
+    int traffic_fd;
+    struct pair pair = new_sleeping_pair(&traffic_fd);
+    expect_delivery(&pair.client, &pair.server);
+    expect_read_served(&pair, true, traffic_fd);
+    expect_read_served(&pair, false, traffic_fd);
+    expect_device_idle();
+}
