@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -12,7 +13,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
 import org.reactivestreams.Publisher;
 import reactor.core.publisher.Mono;
-import reactor.test.StepVerifier;
+import reactor.test.subscriber.TestSubscriber;
 
 /** Waits on conditions. The limit only turns a hang into a failure, so it is far above what any step needs. */
 public final class Await {
@@ -80,7 +81,25 @@ public final class Await {
     }
 
     public static void completion(Publisher<Void> publisher) {
-        StepVerifier.create(publisher).expectComplete().verify(LIMIT);
+        assertThat(values(publisher)).isEmpty();
+    }
+
+    /** Asserts that {@code publisher} completes, and returns what it emitted. */
+    public static <T> List<T> values(Publisher<T> publisher) {
+        TestSubscriber<T> subscriber = end(publisher);
+        if (subscriber.isTerminatedError()) {
+            throw new AssertionError("expected completion, but got an error", subscriber.expectTerminalError());
+        }
+        return subscriber.getReceivedOnNext();
+    }
+
+    /** Sleeps until {@code publisher} ends. A {@code StepVerifier} would spin, and take a core from what it waits for. */
+    static <T> TestSubscriber<T> end(Publisher<T> publisher) {
+        TestSubscriber<T> subscriber = TestSubscriber.create();
+        publisher.subscribe(subscriber);
+        subscriber.block(LIMIT);
+        assertThat(subscriber.getProtocolErrors()).as("signals out of turn").isEmpty();
+        return subscriber;
     }
 
     public static CompletableFuture<Void> onThread(Runnable work) {

@@ -1,6 +1,5 @@
 package io.verbflux.contract;
 
-import static io.verbflux.contract.Await.LIMIT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.RdmaClient;
@@ -10,7 +9,7 @@ import io.verbflux.core.ConnectFailedException.Reason;
 import java.util.List;
 import java.util.stream.Stream;
 import org.reactivestreams.Publisher;
-import reactor.test.StepVerifier;
+import reactor.test.subscriber.TestSubscriber;
 
 /** Assertions on how a publisher fails. */
 public final class Failures {
@@ -18,12 +17,13 @@ public final class Failures {
 
     /** Asserts that {@code publisher} fails without a value, with a message that contains all {@code mentions}. */
     public static void assertFails(Publisher<?> publisher, Class<? extends Throwable> type, String... mentions) {
-        StepVerifier.create(publisher)
-                .expectErrorSatisfies(error -> {
-                    assertThat(error).isInstanceOf(type);
-                    Stream.of(mentions).forEach(mention -> assertThat(error).hasMessageContaining(mention));
-                })
-                .verify(LIMIT);
+        TestSubscriber<?> subscriber = Await.end(publisher);
+        assertThat(subscriber.getReceivedOnNext())
+                .as("the values before the failure")
+                .isEmpty();
+        Throwable error = subscriber.expectTerminalError();
+        assertThat(error).isInstanceOf(type);
+        Stream.of(mentions).forEach(mention -> assertThat(error).hasMessageContaining(mention));
     }
 
     public static ConnectFailedException assertConnectFails(RdmaClient client, Reason... oneOf) {

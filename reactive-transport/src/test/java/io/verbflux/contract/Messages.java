@@ -1,6 +1,5 @@
 package io.verbflux.contract;
 
-import static io.verbflux.contract.Await.LIMIT;
 import static io.verbflux.contract.Failures.assertFails;
 import static io.verbflux.core.Codecs.utf8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -16,7 +15,6 @@ import org.agrona.DirectBuffer;
 import org.agrona.MutableDirectBuffer;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.test.StepVerifier;
 
 /** Numbered messages, whose loss, reordering or corruption shows at the receiver. */
 public final class Messages {
@@ -62,10 +60,7 @@ public final class Messages {
 
     /** Asserts that {@code received} is exactly {@code numbers(count)}. */
     public static void assertNumbers(Flux<Long> received, long count) {
-        StepVerifier.create(inOrder(received).count())
-                .expectNext(count)
-                .expectComplete()
-                .verify(LIMIT);
+        assertThat(Await.values(inOrder(received).count())).containsExactly(count);
     }
 
     /** Asserts that {@code received} is a prefix of the numbers and then a lost connection. Returns its length. */
@@ -89,10 +84,7 @@ public final class Messages {
     /** Asserts that the next message that {@code to} gets is one that {@code from} sends now. */
     public static void assertCarriesMessages(RdmaConnection from, RdmaConnection to) {
         Await.completion(from.send(Mono.just("still here"), utf8()));
-        StepVerifier.create(to.receive(utf8()).take(1))
-                .expectNext("still here")
-                .expectComplete()
-                .verify(LIMIT);
+        assertThat(Await.values(to.receive(utf8()).take(1))).containsExactly("still here");
     }
 
     private record Padded(int lengthBytes) implements Codec<Long> {
