@@ -63,7 +63,7 @@ make_class_archive() {
     local path java=("${java_home:+$java_home/bin/}java" -XX:TieredStopAtLevel=1 -XX:+UseSerialGC "${module_flags[@]}")
     path=$(class_path reactive-transport)
     # If these fail, the list is only shorter, and their own job says why.
-    timeout 20 "${java[@]}" "-XX:DumpLoadedClassList=$1.loaded" -Dverbflux.test.variants=RC -cp "$path" \
+    "$time_limit" 20 "${java[@]}" "-XX:DumpLoadedClassList=$1.loaded" -Dverbflux.test.variants=RC -cp "$path" \
         org.junit.platform.console.ConsoleLauncher execute --details testfeed --include-engine junit-jupiter \
         --select-class=io.verbflux.contract.{ending.HalfClose,memory.Grant,datagram.DatagramEndpoint}Test || true
     {
@@ -91,7 +91,7 @@ class_path() {
 junit() {
     mkdir -p "$reports"
     # Netty's leak detector still tracks every buffer, without a stack trace for each use of one.
-    timeout 3000 "${java_home:+$java_home/bin/}java" -ea "${jvm_flags[@]}" -Dio.netty.leakDetection.targetRecords=0 \
+    "$time_limit" 3000 "${java_home:+$java_home/bin/}java" -ea "${jvm_flags[@]}" -Dio.netty.leakDetection.targetRecords=0 \
         "${module_flags[@]}" "${inherited_flags[@]}" "-Dverbflux.test.jvmFlags=$(IFS=, && echo "${inherited_flags[*]}")" \
         -cp "$1" org.junit.platform.console.ConsoleLauncher execute \
         --fail-if-no-tests --disable-banner --disable-ansi-colors --details testfeed \

@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Installs the Debian packages that a script lacks. Sourced; prints to standard error only.
 
+# In place of timeout(1), whose command would outlive a script that is stopped.
+# shellcheck disable=SC2034
+time_limit=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/time-limit
+
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
 }
