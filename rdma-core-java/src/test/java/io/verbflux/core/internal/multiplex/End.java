@@ -11,19 +11,16 @@ import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
-import io.verbflux.core.internal.stream.Host;
+import io.verbflux.core.internal.stream.ManualHost;
 import io.verbflux.core.internal.stream.SendStream;
 import io.verbflux.core.internal.stream.Session;
 import java.util.ArrayDeque;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** One end of a connection: a real session, whose loop and wire move only when a test says so. */
-final class End implements Host {
+final class End extends ManualHost {
     static final int KINDS_OF_STEP = 4;
     static final int MAX_MESSAGE_BYTES = 256 << 10;
     private static final int SEND_BUFFERS = 8;
@@ -35,24 +32,20 @@ final class End implements Host {
     long steps;
 
     private final boolean isClient;
-    private final UnsafeBuffer sendBuffer;
-    private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final Queue<byte[]> inFlight = new ArrayDeque<>();
     private final Queue<byte[]> landed = new ArrayDeque<>();
-    private final AtomicBoolean woken = new AtomicBoolean();
-    private volatile Thread loop;
     private boolean isCut;
-    private long posted;
     private long completed;
 
     private End(boolean isClient, int bufferBytes, int maxMessageBytes) {
+        super(bufferBytes);
+        loop = null;
         this.isClient = isClient;
         NegotiatedParams params = new NegotiatedParams(
                 isClient,
                 new Depths(0, 0),
                 params(isClient, bufferBytes, maxMessageBytes),
                 params(!isClient, bufferBytes, maxMessageBytes));
-        sendBuffer = new UnsafeBuffer(new byte[bufferBytes]);
         session = new Session(
                 this,
                 new Lifecycle(ConnectionState.HANDSHAKING),
@@ -192,40 +185,13 @@ final class End implements Host {
     }
 
     @Override
-    @SuppressWarnings("ReferenceEquality")
-    public boolean inLoop() {
-        return loop == Thread.currentThread();
-    }
-
-    @Override
-    public void wake() {
-        woken.set(true);
-    }
-
-    @Override
-    public void execute(Runnable task) {
-        tasks.add(task);
-    }
-
-    @Override
     public boolean hasRoom() {
-        return !isCut && posted - completed < SEND_BUFFERS;
+        return !isCut && posted() - completed < SEND_BUFFERS;
     }
 
     @Override
-    public UnsafeBuffer claim() {
-        return sendBuffer;
-    }
-
-    @Override
-    public void post(int queueIndex, int lengthBytes) {
-        inFlight.add(Arrays.copyOf(sendBuffer.byteArray(), lengthBytes));
-        posted++;
-    }
-
-    @Override
-    public long posted() {
-        return posted;
+    protected void onPost(byte[] frame) {
+        inFlight.add(frame);
     }
 
     @Override
@@ -236,26 +202,5 @@ final class End implements Host {
     @Override
     public void onHello(byte[] token) {
         execute(() -> session.welcome(new InboxTable(List.of())));
-    }
-
-    @Override
-    public void onWelcome(InboxTable inboxTable) {}
-
-    @Override
-    public void onPeerClose(String failure) {}
-
-    @Override
-    public void onUndecodable(Throwable cause) {
-        throw new AssertionError(cause);
-    }
-
-    @Override
-    public Object origin() {
-        return this;
-    }
-
-    @Override
-    public String peerName() {
-        return "the peer";
     }
 }

@@ -21,12 +21,10 @@ import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** A session whose loop is the thread that made it, whose sends complete at once, and whose peer is the test. */
-class Rig implements Host {
+class Rig extends ManualHost {
     static final Floors FLOORS = new Floors(2, 1, 2);
     static final int BUFFER_BYTES = 256;
     static final int PAYLOAD_BYTES = BUFFER_BYTES - HEADER_BYTES;
@@ -36,12 +34,7 @@ class Rig implements Host {
     final CreditPool creditPool = new CreditPool(8);
     final Queue<byte[]> sent = new ArrayDeque<>();
     final Session session;
-    private final Thread loop = Thread.currentThread();
-    private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
-    private final AtomicBoolean woken = new AtomicBoolean();
-    private final UnsafeBuffer buffer;
     private final ArenaPool arenas;
-    private long posted;
 
     Rig(boolean client) {
         this(client, new BufferPool(PAYLOAD_BYTES, new BufferBudget(16 << 20)));
@@ -60,9 +53,9 @@ class Rig implements Host {
     }
 
     Rig(NegotiatedParams params, BufferBudget budget, BufferPool pool, List<Inbox> inboxes, ArenaPool arenas) {
+        super(params.bufferBytes());
         this.arenas = arenas;
         this.budget = budget;
-        buffer = new UnsafeBuffer(new byte[params.bufferBytes()]);
         CreditPool[] creditPools = new CreditPool[params.localQueues()];
         Arrays.fill(creditPools, creditPool);
         List<Dispatcher> dispatchers =
@@ -184,74 +177,18 @@ class Rig implements Host {
     }
 
     @Override
-    @SuppressWarnings("ReferenceEquality")
-    public boolean inLoop() {
-        return Thread.currentThread() == loop;
-    }
-
-    @Override
-    public void wake() {
-        woken.set(true);
-    }
-
-    @Override
-    public void execute(Runnable task) {
-        tasks.add(task);
-    }
-
-    @Override
-    public boolean hasRoom() {
-        return true;
-    }
-
-    @Override
-    public UnsafeBuffer claim() {
-        return buffer;
-    }
-
-    @Override
     public ArenaPool sendArenas() {
         return arenas;
     }
 
     @Override
-    public void post(int queue, int lengthBytes) {
-        sent.add(Arrays.copyOf(buffer.byteArray(), lengthBytes));
-        posted++;
+    protected void onPost(byte[] frame) {
+        sent.add(frame);
         wake();
     }
 
     @Override
-    public long posted() {
-        return posted;
-    }
-
-    @Override
     public long completed() {
-        return posted;
-    }
-
-    @Override
-    public void onHello(byte[] connectionId) {}
-
-    @Override
-    public void onWelcome(InboxTable inboxTable) {}
-
-    @Override
-    public void onPeerClose(String failure) {}
-
-    @Override
-    public void onUndecodable(Throwable cause) {
-        throw new AssertionError(cause);
-    }
-
-    @Override
-    public Object origin() {
-        return this;
-    }
-
-    @Override
-    public String peerName() {
-        return "the test";
+        return posted();
     }
 }

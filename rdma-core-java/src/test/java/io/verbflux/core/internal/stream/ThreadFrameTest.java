@@ -39,23 +39,13 @@ class ThreadFrameTest {
     private final SendStream stream =
             SendStream.unframed(wire, new BufferPool(PAYLOAD_BYTES, budget), budget, 2 * PAYLOAD_BYTES);
 
-    private static final class Wire implements SendHost {
+    private static final class Wire extends ManualHost {
         final List<Integer> numbers = new ArrayList<>();
-        final AtomicBoolean woken = new AtomicBoolean();
-        private final Thread loop = Thread.currentThread();
-        private final UnsafeBuffer buffer = new UnsafeBuffer(new byte[2 * PAYLOAD_BYTES]);
-        private long posted;
         private long completed;
         private boolean awaitsCompletion;
 
-        @Override
-        public boolean inLoop() {
-            return Thread.currentThread().equals(loop);
-        }
-
-        @Override
-        public void wake() {
-            woken.set(true);
+        Wire() {
+            super(2 * PAYLOAD_BYTES);
         }
 
         @Override
@@ -64,25 +54,10 @@ class ThreadFrameTest {
         }
 
         @Override
-        public boolean hasRoom() {
-            return true;
-        }
-
-        @Override
-        public UnsafeBuffer claim() {
-            return buffer;
-        }
-
-        @Override
-        public void post(int queueIndex, int lengthBytes) {
-            assertThat(buffer.getInt(lengthBytes - Integer.BYTES)).isEqualTo(buffer.getInt(0));
+        protected void onPost(byte[] frame) {
+            UnsafeBuffer buffer = new UnsafeBuffer(frame);
+            assertThat(buffer.getInt(frame.length - Integer.BYTES)).isEqualTo(buffer.getInt(0));
             numbers.add(buffer.getInt(0));
-            posted++;
-        }
-
-        @Override
-        public long posted() {
-            return posted;
         }
 
         @Override
@@ -92,11 +67,11 @@ class ThreadFrameTest {
         }
 
         void complete() {
-            if (completed != posted && awaitsCompletion) {
+            if (completed != posted() && awaitsCompletion) {
                 awaitsCompletion = false;
                 wake();
             }
-            completed = posted;
+            completed = posted();
         }
     }
 
@@ -164,9 +139,9 @@ class ThreadFrameTest {
     @BeforeEach
     void giveTheOwnerAFrame() {
         AtomicBoolean hasFrame = new AtomicBoolean();
-        Encoder<Integer> probe = encoder(SHORT, out -> hasFrame.set(out instanceof OpenFrame));
+        Encoder<Integer> noting = encoder(SHORT, out -> hasFrame.set(out instanceof OpenFrame));
         for (int i = 0; i < 200 && !hasFrame.get(); i++) {
-            assertThat(on(owner, () -> stream.write(-1, probe))).isTrue();
+            assertThat(on(owner, () -> stream.write(-1, noting))).isTrue();
         }
         assertThat(hasFrame).isTrue();
         settle();
