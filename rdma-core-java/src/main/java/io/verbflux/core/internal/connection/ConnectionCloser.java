@@ -237,6 +237,13 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
         }
     }
 
+    /** As {@link #lose}, for a fault that an operator should hear of. */
+    void warnAndLose(String why, @Nullable Throwable cause) {
+        String line = "ending the connection with " + connection.peerName() + ": " + why;
+        connection.log().log(PeerLog.Kind.BAD_INPUT, Level.WARNING, line, cause);
+        lose(why);
+    }
+
     void lose(String why) {
         assert loop.inLoop();
         Supplier<RuntimeException> reason = () -> connection.lost(why);

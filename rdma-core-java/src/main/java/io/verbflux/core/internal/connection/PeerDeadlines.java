@@ -1,7 +1,6 @@
 package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.internal.stream.Protocol;
-import java.lang.System.Logger.Level;
 
 /** Ends a connection whose peer leaves its handshake or a long message half done, or holds memory that others need. Only the loop calls. */
 final class PeerDeadlines {
@@ -39,12 +38,7 @@ final class PeerDeadlines {
             String why = "the peer has taken none of its messages for " + timeout
                     + ", while other connections waited for their memory."
                     + " Have it request them, or raise maxBufferedBytes at this end";
-            connection.log().log(
-                    PeerLog.Kind.BAD_INPUT,
-                    Level.WARNING,
-                    "ending the connection with " + connection.peerName() + ": " + why,
-                    null);
-            connection.closer().lose(why);
+            connection.closer().warnAndLose(why, null);
         }
         pumpsAtRest = isAdmitted && session.isAtRest() ? driver.pumps() : -1;
         return !connection.isEnded();

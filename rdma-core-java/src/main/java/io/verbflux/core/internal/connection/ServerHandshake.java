@@ -144,7 +144,7 @@ final class ServerHandshake implements CmId.Owner {
         ConnectParams reply = HandshakeDescriptor.decodeParams(event.privateData());
         if (reply.connectionId() != request.connectionId()
                 || !wanted.accept(reply.depths()).equals(wanted)) {
-            throw new ProtocolViolation("terms for the return half that differ from its request's");
+            throw new ProtocolViolation("parameters for the return half that differ from its request's");
         }
         QueuePair sending = Objects.requireNonNull(returnHalf);
         sending.onConnected();

@@ -26,7 +26,6 @@ import io.verbflux.core.internal.verbs.queue.Peer;
 import io.verbflux.core.internal.verbs.queue.QueuePair;
 import io.verbflux.core.internal.verbs.queue.ReceiveQueue;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
-import java.lang.System.Logger.Level;
 import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
@@ -217,12 +216,7 @@ final class SessionDriver implements Peer {
         Tasks.awaitRoomAfter(fault);
         boolean peersFault = fault instanceof ProtocolViolation;
         String why = peersFault ? "the peer broke the protocol with " + fault.getMessage() : "it failed with " + fault;
-        connection.log().log(
-                PeerLog.Kind.BAD_INPUT,
-                Level.WARNING,
-                "ending the connection with " + connection.peerName() + ": " + why,
-                peersFault ? null : fault);
-        connection.closer().lose(why);
+        connection.closer().warnAndLose(why, peersFault ? null : fault);
     }
 
     private int indexOf(ReceiveQueue queue) {
