@@ -37,7 +37,7 @@ public final class Multiplexer {
 
     private final Carrier small;
     private final Carrier large;
-    private final Allowances allowances;
+    private final StreamLimits limits;
     private final Acceptor acceptor;
     private final Runnable onOpenable;
     private final Long2ObjectHashMap<MultiplexedStream> streams = new Long2ObjectHashMap<>();
@@ -68,7 +68,7 @@ public final class Multiplexer {
         }
         this.small = new Carrier(carriers.get(0).output());
         this.large = new Carrier(carriers.get(1).output());
-        this.allowances = new Allowances(isClient, maxStreams);
+        this.limits = new StreamLimits(isClient, maxStreams);
         this.acceptor = acceptor;
         this.onOpenable = onOpenable;
         small.output.onWritable(() -> onRoom(small));
@@ -93,7 +93,7 @@ public final class Multiplexer {
     }
 
     /**
-     * Opens a stream with its first message, or returns null while there is no allowance or no room. Throws what the
+     * Opens a stream with its first message, or returns null at the limit of streams or without room. Throws what the
      * encoder throws.
      *
      * @param last whether no more messages follow
@@ -110,11 +110,11 @@ public final class Multiplexer {
             throw new ConnectionLostException("the connection is ending, and opens no stream. Connect again to go on.");
         }
         int maxLength = BufferClaim.maxLength(first, encoder);
-        if (!allowances.mayOpen() || !carrier(isLarge(maxLength)).output.isWritable()) {
+        if (!limits.mayOpen() || !carrier(isLarge(maxLength)).output.isWritable()) {
             openWasRefused = true;
             return null;
         }
-        MultiplexedStream stream = new MultiplexedStream(this, allowances.nextId(), demand);
+        MultiplexedStream stream = new MultiplexedStream(this, limits.nextId(), demand);
         stream.listen(listener);
         return open(stream, first, encoder, maxLength, last, demand);
     }
@@ -140,7 +140,7 @@ public final class Multiplexer {
     }
 
     private void add(MultiplexedStream stream) {
-        allowances.onOpened();
+        limits.onOpened();
         streams.put(stream.id(), stream);
     }
 
@@ -208,16 +208,16 @@ public final class Multiplexer {
         }
     }
 
-    /** These wait for room, so a peer that reads nothing gets no more allowance and no more demand. */
+    /** These wait for room, so a peer that reads nothing gets no higher limit and no more demand. */
     private void writeDues() {
-        if (!allowances.isRaiseDue() && withDemand.isEmpty()) {
+        if (!limits.isRaiseDue() && withDemand.isEmpty()) {
             return;
         }
         if (!small.output.isWritable()) {
             return;
         }
-        if (allowances.isRaiseDue()) {
-            records.write(small.output, RecordDescriptor.header(0, RecordDescriptor.REQUEST), allowances.raise());
+        if (limits.isRaiseDue()) {
+            records.write(small.output, RecordDescriptor.header(0, RecordDescriptor.REQUEST), limits.raise());
         }
         withDemand.forEach(this::writeDemand);
         withDemand.clear();
@@ -247,7 +247,7 @@ public final class Multiplexer {
         small.remove(stream);
         large.remove(stream);
         withDemand.remove(stream);
-        allowances.onClosed(stream.id());
+        limits.onClosed(stream.id());
         writeDues();
         if (streams.isEmpty()) {
             small.output.onWorkDone();
@@ -255,14 +255,14 @@ public final class Multiplexer {
     }
 
     void onLimit(long limit) {
-        allowances.onLimit(limit);
+        limits.onLimit(limit);
         tellOpener();
     }
 
     /** Returns null if the stream is refused. An end that is closing resets it, without a reason. */
     @Nullable
     MultiplexedStream accept(long id, long credit) {
-        allowances.onPeerOpened(id);
+        limits.onPeerOpened(id);
         MultiplexedStream stream = new MultiplexedStream(this, id, 1);
         streams.put(id, stream);
         stream.addCredit(credit);
@@ -279,7 +279,7 @@ public final class Multiplexer {
     @Nullable
     MultiplexedStream find(long id) {
         MultiplexedStream stream = streams.get(id);
-        if (stream == null && !allowances.wasOpened(id)) {
+        if (stream == null && !limits.wasOpened(id)) {
             throw new ProtocolViolation("a record for stream " + id + ", which was never opened");
         }
         return stream;

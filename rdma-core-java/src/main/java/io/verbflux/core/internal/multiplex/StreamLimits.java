@@ -7,7 +7,7 @@ import io.verbflux.core.internal.protocol.RecordDescriptor;
  * How many streams each end may open. A limit counts streams from the start of the connection, and rises as they close.
  * Only the loop calls.
  */
-final class Allowances {
+final class StreamLimits {
     private final boolean isClient;
     private final int maxStreams;
 
@@ -19,7 +19,7 @@ final class Allowances {
     private long peerLimit = RecordDescriptor.FIRST_ALLOWANCE;
 
     /** The peer may have {@code maxStreams} open. */
-    Allowances(boolean isClient, int maxStreams) {
+    StreamLimits(boolean isClient, int maxStreams) {
         if (maxStreams < RecordDescriptor.FIRST_ALLOWANCE) {
             throw new IllegalArgumentException(
                     "maxStreams is " + maxStreams + ", but must be at least " + RecordDescriptor.FIRST_ALLOWANCE);
@@ -62,7 +62,7 @@ final class Allowances {
 
     void onPeerOpened(long id) {
         if (id != idOf(peerOpened, !isClient) || peerOpened == peerLimit) {
-            throw new ProtocolViolation("an opening of stream " + id + ", out of order or beyond its allowance");
+            throw new ProtocolViolation("an opening of stream " + id + ", out of order or beyond its limit");
         }
         peerOpened++;
     }
