@@ -171,7 +171,7 @@ public final class Testbed implements AutoCloseable {
         return new Pair(acceptor.bound(), acceptor.next(), client);
     }
 
-    /** A pair with the smallest lane windows, which little data fills. */
+    /** A pair with the smallest windows, which little data fills. */
     public Pair narrowPair() {
         return pair(server -> server.initiatorDepth(1), client -> client.initiatorDepth(1));
     }

@@ -49,13 +49,13 @@ public enum Variant {
         if (!switches.isEmpty()) {
             return coverage == Coverage.DEVICES && !Testbed.onKernel();
         }
-        return transport == Transport.RC || XrcProbe.SUPPORTED;
+        return transport == Transport.RC || XrcSupport.SUPPORTED;
     }
 
-    private static final class XrcProbe {
-        static final boolean SUPPORTED = probe();
+    private static final class XrcSupport {
+        static final boolean SUPPORTED = ask();
 
-        private static boolean probe() {
+        private static boolean ask() {
             try (RdmaRuntime runtime =
                     RdmaRuntime.builder().provider(Testbed.provider()).loops(1).build()) {
                 return runtime.devices().stream().allMatch(device -> device.supports(Feature.XRC));

@@ -14,6 +14,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Encoders;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Testbed;
 import io.verbflux.core.Codec;
 import io.verbflux.core.Encoder;
@@ -24,6 +25,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 
 /** Clients that send long messages to an echo server, and never read its replies. */
+@ExpectedWarnings("has taken none of its messages")
 class UnreadRepliesTest {
     private static final Duration NEVER = Duration.ofHours(1);
     private static final Duration SOON = Duration.ofMillis(scaled(1000, 2500));

@@ -13,6 +13,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Testbed;
 import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectFailedException.Reason;
@@ -30,6 +31,7 @@ import java.util.concurrent.locks.LockSupport;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
 
+@ExpectedWarnings({"at its maxConnections", "at its maxHandshakes", "admit failed for"})
 class AdmissionTest {
     private static final int MAX_TOKEN_BYTES = 8 << 10;
 

@@ -13,6 +13,7 @@ import io.verbflux.RdmaClient;
 import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Flood;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Relay;
@@ -31,6 +32,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** Peers of another version, or with bugs: real ones whose bytes a {@link Relay} alters. */
+@ExpectedWarnings({"the peer broke the protocol", "speaks wire version", "speaks verbflux"})
 class FaultyPeerTest {
     private static final String MAGIC = "VFLX";
     private static final int VERSION_OFFSET = 4;

@@ -16,6 +16,7 @@ import io.verbflux.RdmaServer;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Raw;
 import io.verbflux.contract.Regions;
@@ -41,6 +42,7 @@ import java.util.function.UnaryOperator;
 import reactor.core.publisher.Mono;
 
 /** A server with an {@code admit} lets no client harm another, unless it says so. */
+@ExpectedWarnings({"its address holds the most", "at its maxConnections", "at its maxHandshakes", "takes no XRC"})
 class GuardedServerTest {
     private static RdmaServer guarded(RdmaServer server) {
         return server.admit(request -> Mono.just(true));

@@ -11,6 +11,7 @@ import io.verbflux.contract.Await;
 import io.verbflux.contract.Clocks;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Raw;
 import io.verbflux.contract.Testbed;
 import io.verbflux.core.ConnectFailedException.Reason;
@@ -22,6 +23,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import reactor.core.publisher.Mono;
 
 /** What clients that are not admitted yet can take from a server. */
+@ExpectedWarnings({"maxBufferedBytes has room for", "at its maxHandshakes"})
 class LimitsTest {
     private static final Duration NEVER = Duration.ofHours(1);
 
@@ -89,7 +91,7 @@ class LimitsTest {
 
     @ContractTest
     void aClientForWhichMaxBufferedBytesHasNoRoomIsRefused(Testbed bed) {
-        // A quarter of the budget is for the lanes' floors, of 8,448 bytes each.
+        // A quarter of the budget is for the streams' floors, of 8,448 bytes each.
         BoundServer server = bed.bind(bed.echoServer()
                 .runOn(bed.runtime(options -> options.maxBufferedBytes(4 * 8448 * 32)))
                 .inbox("a")

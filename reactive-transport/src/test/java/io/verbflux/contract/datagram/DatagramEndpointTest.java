@@ -20,6 +20,7 @@ import io.verbflux.RdmaDatagram;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Datagrams;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
@@ -36,6 +37,7 @@ import java.util.function.BiConsumer;
 import reactor.core.publisher.Mono;
 
 /** Binding an endpoint, what its device must have, and its end. */
+@ExpectedWarnings("cannot answer a look-up")
 class DatagramEndpointTest {
     private static final String GROUP = "239.1.2.3";
 

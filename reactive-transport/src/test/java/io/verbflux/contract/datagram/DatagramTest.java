@@ -21,6 +21,7 @@ import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Datagrams;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Resources;
@@ -47,6 +48,7 @@ import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Schedulers;
 import reactor.test.StepVerifier;
 
+@ExpectedWarnings("skipping a datagram")
 class DatagramTest {
     private static final int BURST = 32;
     private static final int WAITING = 64;

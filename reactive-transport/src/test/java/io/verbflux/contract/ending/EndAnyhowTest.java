@@ -15,6 +15,7 @@ import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Datagrams;
 import io.verbflux.contract.Errand;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Failures;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Messages;
@@ -37,6 +38,7 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
 /** Everything that can be ended may be ended unused, twice, from a callback, and while other threads use it. */
+@ExpectedWarnings("has stopped accepting connections")
 class EndAnyhowTest {
     /** {@code use} works until the end, signals on a loop, and leaves nothing to dispose. */
     private record Subject(Runnable end, Mono<?> use) {}

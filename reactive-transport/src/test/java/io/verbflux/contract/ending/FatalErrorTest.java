@@ -10,6 +10,7 @@ import io.verbflux.BoundServer;
 import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Regions;
 import io.verbflux.contract.Testbed;
@@ -27,6 +28,7 @@ import reactor.core.publisher.Mono;
 /** Errors that Reactor's operators throw at their caller, and do not pass to their subscriber. */
 @SuppressWarnings({"StaticAssignmentOfThrowable", "TypeParameterUnusedInFormals"
 }) // one error, thrown from any function
+@ExpectedWarnings("throwIfFatal detected")
 class FatalErrorTest {
     private static final Error FATAL = new NoClassDefFoundError("thrown on purpose");
 

@@ -17,6 +17,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Testbed;
 import io.verbflux.core.ConnectionLostException;
@@ -33,6 +34,7 @@ import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 
 /** What a graceful end does with the sends and handlers that are still running. */
+@ExpectedWarnings("is not done after the grace")
 class GraceTest {
     /** A test that passes with this grace has not needed it to run out. */
     private static final Duration ENDLESS = Duration.ofHours(1);

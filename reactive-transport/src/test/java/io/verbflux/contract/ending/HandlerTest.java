@@ -15,6 +15,7 @@ import io.verbflux.contract.Await;
 import io.verbflux.contract.Clocks;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
@@ -29,6 +30,7 @@ import reactor.core.publisher.Mono;
 import reactor.test.StepVerifier;
 import reactor.util.retry.Retry;
 
+@ExpectedWarnings("the handler for")
 class HandlerTest {
     @ContractTest(Coverage.DEVICES)
     void aHandlerAnswersEachMessage(Testbed bed) {

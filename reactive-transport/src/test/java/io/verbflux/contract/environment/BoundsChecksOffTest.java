@@ -69,7 +69,7 @@ class BoundsChecksOffTest {
         private static final int STALE_BYTES = 900;
 
         /** Overruns its message in several ways, and says what it could reach. */
-        private static final Decoder<String> PROBE = (in, offset, length) -> {
+        private static final Decoder<String> PEEKING = (in, offset, length) -> {
             int end = in.capacity();
             if (!isRefused(() -> in.getLong(end - 1))
                     || !isRefused(() -> in.getByte(-1))
@@ -120,7 +120,7 @@ class BoundsChecksOffTest {
             assertContained(pair, 3, 0, 20_000, 10_000);
 
             Await.completion(pair.client().send(messages(3), bytes()));
-            assertThat(pair.server().receive(PROBE).blockFirst(LIMIT))
+            assertThat(pair.server().receive(PEEKING).blockFirst(LIMIT))
                     .as("parked")
                     .isEqualTo(CONTAINED);
         }
@@ -128,7 +128,7 @@ class BoundsChecksOffTest {
         private static void inboxes(Testbed bed) {
             BoundServer server = bed.bind(bed.server().inbox("in"));
             CompletableFuture<List<String>> seen =
-                    collect(server.receive("in", PROBE).map(Envelope::value), 2);
+                    collect(server.receive("in", PEEKING).map(Envelope::value), 2);
             for (int length : new int[] {STALE_BYTES, 3}) {
                 Await.completion(bed.connect(server).sendTo("in", messages(length), bytes()));
             }
@@ -141,7 +141,7 @@ class BoundsChecksOffTest {
 
         private static void datagrams(Testbed bed) {
             DatagramEndpoint server = Datagrams.server(bed);
-            List<Datagram<String>> seen = Datagrams.collect(server, PROBE);
+            List<Datagram<String>> seen = Datagrams.collect(server, PEEKING);
             DatagramEndpoint client = Datagrams.client(bed);
             Await.completion(client.send(server.address(), messages(STALE_BYTES, 3), bytes()));
             assertThat(Datagrams.awaitValues(seen, 2)).containsOnly(CONTAINED);
@@ -154,11 +154,11 @@ class BoundsChecksOffTest {
             RemoteRegion remote = Regions.offer(bed, pair, filled(Regions.MIB + 1), Access.READ);
             RdmaConnection reader = pair.client();
             for (long length : new long[] {STALE_BYTES, 3, 0, remote.size()}) {
-                assertThat(reader.read(remote.slice(0, length), PROBE).block(LIMIT))
+                assertThat(reader.read(remote.slice(0, length), PEEKING).block(LIMIT))
                         .as("%d bytes", length)
                         .isEqualTo(CONTAINED);
             }
-            assertThat(Await.result(collect(reader.readChunks(remote.slice(0, 1000), STALE_BYTES, PROBE), 2)))
+            assertThat(Await.result(collect(reader.readChunks(remote.slice(0, 1000), STALE_BYTES, PEEKING), 2)))
                     .containsOnly(CONTAINED);
         }
 
@@ -247,7 +247,7 @@ class BoundsChecksOffTest {
         }
 
         private static void assertContained(Testbed.Pair pair, int... lengths) {
-            CompletableFuture<List<String>> seen = collect(pair.server().receive(PROBE), lengths.length);
+            CompletableFuture<List<String>> seen = collect(pair.server().receive(PEEKING), lengths.length);
             Await.completion(pair.client().send(messages(lengths), bytes()));
             assertThat(Await.result(seen)).containsOnly(CONTAINED);
         }

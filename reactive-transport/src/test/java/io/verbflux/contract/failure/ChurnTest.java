@@ -14,6 +14,7 @@ import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Diagnostics;
 import io.verbflux.contract.Errand;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Footprint;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Regions;
@@ -37,6 +38,7 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Things that come and go leave nothing behind. */
+@ExpectedWarnings("speaks verbflux")
 class ChurnTest {
     private static final int BATCH = 100;
     private static final int WARM_UP_BATCHES = 10;
@@ -104,8 +106,7 @@ class ChurnTest {
     /** The core's objects that are reachable, but for those that pools keep, which grow with the load. */
     private static long liveObjects() {
         return histogramRows()
-                .filter(columns ->
-                        columns[3].matches("io\\.verbflux\\.(core\\.)?internal\\.(?!session\\.Chunk$|.*Lambda).*"))
+                .filter(columns -> columns[3].matches("io\\.verbflux\\.(core\\.)?internal\\.(?!.*Lambda).*"))
                 .mapToLong(columns -> Long.parseLong(columns[1]))
                 .sum();
     }

@@ -15,6 +15,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaServer;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Testbed;
@@ -33,6 +34,7 @@ import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
 
 /** The embedded device imitates hardware that differs, or fails. */
+@ExpectedWarnings({"Cannot allocate memory", "its device was removed", "has no reliable connections"})
 class DeviceFaultTest {
     @TestbedTest
     void messagesFlowWhateverTheInlineLimit(Testbed bed) {

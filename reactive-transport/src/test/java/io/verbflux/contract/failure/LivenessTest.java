@@ -18,6 +18,7 @@ import io.verbflux.contract.Clocks;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Datagrams;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.contract.Variant;
@@ -43,6 +44,7 @@ import reactor.core.publisher.Mono;
  * Whatever becomes of the peer, the network or the device, every call ends. The tests print how long that took, and
  * {@code -Dverbflux.test.peerTimeoutMs} sets the timeout to measure against.
  */
+@ExpectedWarnings({"its device was removed", "has been blocked for"})
 class LivenessTest {
     private static final Duration TIMEOUT =
             Duration.ofMillis(Long.getLong("verbflux.test.peerTimeoutMs", Testbed.scaled(1000, 2500)));

@@ -111,7 +111,7 @@ class FanInTest {
     }
 
     @ContractTest(Coverage.DEVICES)
-    void aStalledInboxHoldsUpNoOtherLaneOfTheSameConnection(Testbed bed) {
+    void aStalledInboxHoldsUpNoOtherStreamOfTheSameConnection(Testbed bed) {
         Testbed.Pair pair =
                 bed.pair(server -> server.inbox("stalled").inbox("flowing"), client -> client.initiatorDepth(1));
         Flood flood = Flood.of(pair.client(), "stalled", FRAMES).stalled();

@@ -18,6 +18,7 @@ import io.verbflux.RdmaServer;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Flood;
 import io.verbflux.contract.Resources;
 import io.verbflux.contract.Testbed;
@@ -36,6 +37,7 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.test.StepVerifier;
 
+@ExpectedWarnings({"at its maxConnections", "a decoder failed"})
 class InboxTest {
     @ContractTest(Coverage.DEVICES)
     void eachInboxAndTheHandlerGetTheirOwnMessages(Testbed bed) {

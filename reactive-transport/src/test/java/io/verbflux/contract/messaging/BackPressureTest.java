@@ -68,7 +68,7 @@ class BackPressureTest {
     void thePublisherFollowsASubscriberThatAsksNowAndThen(Testbed bed) {
         Testbed.Pair pair = bed.narrowPair();
         Codec<Long> codec = padded(Messages.FRAME_BYTES);
-        long allowed = allowance(pair.client().negotiated(), Messages.FRAME_BYTES);
+        long allowed = maxAhead(pair.client().negotiated(), Messages.FRAME_BYTES);
         Flood flood = Flood.of(pair.client(), codec);
         TestSubscriber<Long> subscriber =
                 TestSubscriber.builder().initialRequest(0).build();
@@ -125,7 +125,7 @@ class BackPressureTest {
 
     private static void assertStopsAndResumes(Testbed.Pair pair, int lengthBytes) {
         Codec<Long> codec = padded(lengthBytes);
-        long allowed = allowance(pair.client().negotiated(), lengthBytes);
+        long allowed = maxAhead(pair.client().negotiated(), lengthBytes);
 
         Flood flood = Flood.of(pair.client(), codec).stalled();
 
@@ -135,7 +135,7 @@ class BackPressureTest {
     }
 
     /** The most messages that a full window and one batch can hold. */
-    private static long allowance(Negotiated negotiated, int lengthBytes) {
+    private static long maxAhead(Negotiated negotiated, int lengthBytes) {
         long perFrame = negotiated.bufferBytes() / lengthBytes;
         long inWindow = perFrame > 0
                 ? negotiated.sendWindow() * perFrame

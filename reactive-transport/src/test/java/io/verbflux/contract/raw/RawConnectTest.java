@@ -17,6 +17,7 @@ import io.verbflux.RdmaServer;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Raw;
 import io.verbflux.contract.Testbed;
 import io.verbflux.core.ConnectFailedException.Reason;
@@ -31,6 +32,7 @@ import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
 import reactor.test.StepVerifier;
 
+@ExpectedWarnings({"at its maxConnections", "speaks verbflux"})
 class RawConnectTest {
     private static final RawOptions RAW = RawOptions.create();
 

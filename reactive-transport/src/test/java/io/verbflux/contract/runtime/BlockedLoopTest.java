@@ -10,6 +10,7 @@ import io.verbflux.contract.Await;
 import io.verbflux.contract.ChildJvm;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.Variant;
@@ -26,6 +27,7 @@ import java.util.stream.Stream;
 import reactor.core.publisher.Mono;
 
 /** What a callback does to its loop's thread. */
+@ExpectedWarnings("has been blocked for")
 class BlockedLoopTest {
     private static final Duration PAUSE = Duration.ofMillis(1500);
 

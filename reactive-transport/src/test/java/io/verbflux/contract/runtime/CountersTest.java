@@ -12,6 +12,7 @@ import io.verbflux.contract.Await;
 import io.verbflux.contract.ChildJvm;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Flood;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Raw;
@@ -42,6 +43,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 import reactor.core.publisher.Flux;
 
 @Isolated("it sets a system property")
+@ExpectedWarnings("`verbflux stat`")
 class CountersTest {
     @TempDir
     Path parent;

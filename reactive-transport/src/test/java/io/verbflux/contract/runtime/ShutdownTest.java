@@ -14,6 +14,7 @@ import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Datagrams;
 import io.verbflux.contract.Errand;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Footprint;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Messages;
@@ -35,6 +36,7 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /** Neither a runtime's end nor the JVM's waits for anything. */
+@ExpectedWarnings({"its device was removed", "has stopped accepting connections"})
 class ShutdownTest {
     private enum Exit {
         MAIN_RETURNS,
