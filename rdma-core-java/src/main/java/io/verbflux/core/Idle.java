@@ -2,7 +2,7 @@ package io.verbflux.core;
 
 /** What a loop does when it has no work. */
 public enum Idle {
-    /** Spins briefly, then sleeps. It spins less while spinning does not pay. */
+    /** Spins briefly, then sleeps. While spinning finds no work, it sleeps at once. */
     ADAPTIVE,
     /** Never sleeps while it has a connection: the lowest latency, for a whole core. */
     SPIN,
