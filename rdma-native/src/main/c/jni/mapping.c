@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { HUGE_PAGE_BYTES = 2 << 20 };
 
@@ -21,6 +22,18 @@ VF_NATIVE(jlong, NativeMapping, map, jlong bytes)
 VF_NATIVE(void, NativeMapping, abandonPages, jlong address, jlong bytes)
 {
     madvise((void *)(uintptr_t)address, (size_t)bytes, MADV_FREE);
+}
+
+VF_NATIVE(void, NativeMapping, releaseZeroedPages, jlong address, jlong bytes)
+{
+    uintptr_t page_bytes = (uintptr_t)sysconf(_SC_PAGESIZE);
+    uintptr_t start = ((uintptr_t)address + page_bytes - 1) & -page_bytes;
+    uintptr_t end = (uintptr_t)(address + bytes) & -page_bytes;
+    if (start >= end)
+        return;
+    /* Or the kernel would fill the gaps again, to make huge pages. */
+    madvise((void *)start, end - start, MADV_NOHUGEPAGE);
+    madvise((void *)start, end - start, MADV_DONTNEED);
 }
 
 VF_NATIVE(void, NativeMapping, unmap, jlong address, jlong bytes)

@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-enum { ONE_LINE_BYTES = LINE_BYTES - SHORT_HEADER_BYTES, LAP_BYTES = 4096 };
+enum { ONE_LINE_BYTES = LINE_BYTES - SHORT_HEADER_BYTES, LAP_BYTES = RING_EMPTY_REWIND_BYTES };
 
 struct ends {
     struct ring writer;

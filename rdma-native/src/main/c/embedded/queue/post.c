@@ -1,6 +1,8 @@
 #include "embedded/queue/datagram.h"
 #include "embedded/queue/qp.h"
 
+#include <stdlib.h>
+
 static bool is_supported(const struct qp *qp, const struct ibv_send_wr *wr)
 {
     bool is_connected = qp->verbs.qp_type != IBV_QPT_UD;
@@ -74,6 +76,36 @@ static void keep_copy(struct scatter_list *local, uint8_t *copy)
     scatter_list_set(local, &(struct ibv_sge){.addr = (uintptr_t)copy, .length = length}, 1);
 }
 
+static uint8_t *inline_bytes_at(const struct qp *qp, uint32_t index)
+{
+    const struct requester *queue = &qp->requester;
+    return queue->inline_bytes + (size_t)(index & queue->mask) * qp->cap.max_inline_data;
+}
+
+__attribute__((cold, noinline)) int emb_send_queue_resize(struct qp *qp, uint32_t capacity)
+{
+    struct requester *queue = &qp->requester;
+    struct request *entries = malloc(capacity * (sizeof *entries + qp->cap.max_inline_data));
+    if (!entries)
+        return -ENOMEM;
+    struct request *old_entries = queue->entries;
+    uint32_t old_mask = queue->mask;
+    queue->entries = entries;
+    queue->inline_bytes = (uint8_t *)(entries + capacity);
+    queue->mask = capacity - 1;
+    for (uint32_t index = queue->retired; index != queue->posted; index++) {
+        struct request *request = request_at(qp, index);
+        *request = old_entries[index & old_mask];
+        if (request->flags & IBV_SEND_INLINE) {
+            struct ibv_sge *copy = &request->local.sge[0];
+            memcpy(inline_bytes_at(qp, index), (const void *)(uintptr_t)copy->addr, copy->length);
+            copy->addr = (uintptr_t)inline_bytes_at(qp, index);
+        }
+    }
+    free(old_entries);
+    return 0;
+}
+
 static bool is_local(const struct ibv_send_wr *wr)
 {
     return wr->opcode == IBV_WR_BIND_MW || wr->opcode == IBV_WR_LOCAL_INV;
@@ -107,10 +139,8 @@ static uint64_t enqueue(struct qp *qp, const struct ibv_send_wr *wr)
     struct request *request = request_at(qp, queue->posted);
     scatter_list_set(&request->local, wr->sg_list, is_local(wr) ? 0 : wr->num_sge);
     uint64_t length = scatter_list_length(&request->local);
-    if (wr->send_flags & IBV_SEND_INLINE) {
-        keep_copy(&request->local, queue->inline_bytes + (size_t)(queue->posted & queue->mask) *
-                                                             qp->cap.max_inline_data);
-    }
+    if (wr->send_flags & IBV_SEND_INLINE)
+        keep_copy(&request->local, inline_bytes_at(qp, queue->posted));
     queue->posted++;
     request->wr_id = wr->wr_id;
     request->length = (uint32_t)length;
@@ -160,6 +190,8 @@ int emb_post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_
     bool has_bulk = false;
     for (; wr; wr = wr->next) {
         status = check(qp, wr);
+        if (!status && qp->requester.posted - qp->requester.retired > qp->requester.mask)
+            status = emb_send_queue_resize(qp, 2 * (qp->requester.mask + 1));
         if (status) {
             *bad = wr;
             break;

@@ -9,6 +9,9 @@
 /* The numbers below are UDP ports, which datagram queue pairs go by. */
 enum { FIRST_QP_NUMBER = 1 << 16, QP_NUMBER_LIMIT = 1 << 24, MAX_RNR_TIMER = 31 };
 
+/* A send queue doubles as it fills, so that an idle queue pair takes little memory. */
+enum { FIRST_SEND_ENTRIES = 2 };
+
 static struct numbers queue_pairs;
 
 static bool can_send(enum ibv_qp_type type)
@@ -149,15 +152,11 @@ static void configure(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
 
 static int allocate_queues(struct qp *qp)
 {
-    struct requester *queue = &qp->requester;
-    while (queue->mask + 1 < qp->cap.max_send_wr)
-        queue->mask = 2 * queue->mask + 1;
-    queue->entries = malloc((queue->mask + 1) * sizeof *queue->entries);
-    queue->inline_bytes = malloc((size_t)(queue->mask + 1) * MAX(qp->cap.max_inline_data, 1));
+    int status = emb_send_queue_resize(qp, FIRST_SEND_ENTRIES);
     qp->verbs.handle = emb_number_take(&queue_pairs);
     if (qp->verbs.handle)
         emb_number_set(&queue_pairs, qp->verbs.handle, qp);
-    if (!queue->entries || !queue->inline_bytes || !qp->verbs.handle)
+    if (status || !qp->verbs.handle)
         return -ENOMEM;
     qp->verbs.qp_num = FIRST_QP_NUMBER + qp->verbs.handle;
     if (qp->cap.max_recv_sge == 0)
@@ -170,7 +169,6 @@ static void free_qp(struct qp *qp)
     if (qp->verbs.handle)
         emb_number_release(&queue_pairs, qp->verbs.handle);
     free(qp->requester.entries);
-    free(qp->requester.inline_bytes);
     free(qp->responder.replies);
     free(qp->receives.entries);
     emb_object_free(qp);

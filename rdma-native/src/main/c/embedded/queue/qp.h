@@ -56,6 +56,7 @@ struct requester {
     atomic_uint released;
     struct request *entries;
     uint32_t mask;
+    /* In the same allocation as the entries. */
     uint8_t *inline_bytes;
     /* Sequence numbers: wholly sent, and executed by the peer. */
     uint32_t transmitted;
@@ -246,6 +247,9 @@ static inline bool emb_qp_advance(struct qp *qp)
         return false;
     return emb_qp_work(qp);
 }
+
+/* Moves the requests that are not retired to a queue of that many entries, a power of two. */
+int emb_send_queue_resize(struct qp *qp, uint32_t capacity);
 
 bool emb_requester_step(struct qp *qp);
 void emb_requester_retire(struct qp *qp);

@@ -12,25 +12,37 @@ int emb_receive_queue_init(struct receive_queue *queue, uint32_t capacity, uint3
 {
     queue->max_sge = max_sge;
     queue->capacity = capacity;
-    queue->entries = calloc(MAX(capacity, 1), sizeof *queue->entries);
+    /* Not zeroed, so that a large queue touches only the pages that it needs. */
+    queue->entries = malloc(MAX(capacity, 1) * sizeof *queue->entries);
     return queue->entries ? 0 : -ENOMEM;
 }
 
-int emb_receive_queue_post(struct receive_queue *queue, struct ibv_recv_wr *wr,
-                           struct ibv_recv_wr **bad)
+/* A buffer that takes the queue past `*high_water` goes to its head. */
+static inline int post(struct receive_queue *queue, uint32_t *high_water, struct ibv_recv_wr *wr,
+                       struct ibv_recv_wr **bad)
 {
     for (; wr; wr = wr->next) {
         if (queue->count == queue->capacity || (unsigned)wr->num_sge > queue->max_sge) {
             *bad = wr;
             return queue->count == queue->capacity ? -ENOMEM : -EINVAL;
         }
-        uint32_t index = queue->head + queue->count++;
-        struct receive *receive =
-            &queue->entries[index < queue->capacity ? index : index - queue->capacity];
+        uint32_t distance = queue->count++;
+        if (queue->count > *high_water) {
+            *high_water = queue->count;
+            queue->head = (queue->head ? queue->head : queue->capacity) - 1;
+            distance = 0;
+        }
+        struct receive *receive = receive_at(queue, distance);
         receive->wr_id = wr->wr_id;
         scatter_list_set(&receive->local, wr->sg_list, wr->num_sge);
     }
     return 0;
+}
+
+int emb_receive_queue_post(struct receive_queue *queue, struct ibv_recv_wr *wr,
+                           struct ibv_recv_wr **bad)
+{
+    return post(queue, &(uint32_t){UINT32_MAX}, wr, bad);
 }
 
 bool emb_receive_queue_take(struct receive_queue *queue, struct receive *receive)
@@ -48,7 +60,7 @@ int emb_post_srq_recv(struct ibv_srq *verbs, struct ibv_recv_wr *wr, struct ibv_
 {
     struct srq *srq = srq_of(verbs);
     emb_lock(&srq->lock);
-    int status = emb_receive_queue_post(&srq->queue, wr, bad);
+    int status = post(&srq->queue, &srq->high_water, wr, bad);
     emb_unlock(&srq->lock);
     return status;
 }

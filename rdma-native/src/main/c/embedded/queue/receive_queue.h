@@ -27,6 +27,8 @@ struct srq {
     struct ibv_srq verbs;
     struct lock lock;
     struct receive_queue queue;
+    /* The most buffers that it has held. */
+    uint32_t high_water;
     /* XRC only. */
     struct xrcd *xrcd;
     struct cq *cq;
@@ -43,13 +45,22 @@ int emb_receive_queue_post(struct receive_queue *queue, struct ibv_recv_wr *wr,
                            struct ibv_recv_wr **bad);
 bool emb_receive_queue_take(struct receive_queue *queue, struct receive *receive);
 
-/* Takes the buffer posted last, which is the likeliest to be in the cache. */
+static inline struct receive *receive_at(const struct receive_queue *queue, uint32_t distance)
+{
+    uint32_t index = queue->head + distance;
+    return &queue->entries[index < queue->capacity ? index : index - queue->capacity];
+}
+
+/*
+ * Takes the buffer that was posted again last, which is the likeliest to be in the cache. Those
+ * with which the queue grew are taken after all others, so their pages may never be touched.
+ */
 static inline bool emb_srq_take(struct srq *srq, struct receive *receive)
 {
     emb_lock(&srq->lock);
     bool has_one = srq->queue.count > 0;
     if (has_one)
-        *receive = srq->queue.entries[--srq->queue.count];
+        *receive = *receive_at(&srq->queue, --srq->queue.count);
     emb_unlock(&srq->lock);
     return has_one;
 }

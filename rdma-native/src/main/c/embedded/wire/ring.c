@@ -16,8 +16,7 @@
 
 enum {
     SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL,
-    /* Past these offsets the writer goes back to the start, of an empty ring and of a busy one. */
-    EMPTY_REWIND_BYTES = 4096,
+    /* Past this offset the writer of a busy ring goes back to the start. */
     BUSY_REWIND_BYTES = 32768,
 };
 
@@ -80,7 +79,7 @@ static bool make_room(struct ring *ring, uint32_t bytes)
     uint32_t to_end = RING_BYTES - offset;
     uint32_t used = ring->produced - ring->released;
     if (used == 0) {
-        if (offset >= EMPTY_REWIND_BYTES)
+        if (offset >= RING_EMPTY_REWIND_BYTES)
             ring->released = ring->produced += to_end;
         return true;
     }

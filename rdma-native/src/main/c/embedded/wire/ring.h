@@ -26,6 +26,9 @@ enum {
     RING_OFFERS_OFFSET = 1024,
     RING_CONTROL_BYTES = 4096,
     RING_FILE_BYTES = RING_CONTROL_BYTES + 2 * RING_BYTES,
+    /* Past this offset the writer of an empty ring goes back to the start. That keeps an idle
+     * connection's probes, and the reader's look behind the last one, within one page. */
+    RING_EMPTY_REWIND_BYTES = 3584,
     /* A reader tells of its progress at least this often. */
     RING_REPORT_BYTES = MAX_CHUNK_BYTES,
 };

@@ -7,6 +7,7 @@ import io.verbflux.core.internal.jni.NativeNetlink;
 import io.verbflux.core.internal.os.Errors;
 import java.net.InetSocketAddress;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -63,7 +64,10 @@ public final class Resources {
         private final long id;
         private final Kind kind;
         private final OptionalLong parentId;
-        private final Map<String, String> attributes = new ConcurrentSkipListMap<>();
+
+        /** Copied for each change, as an immutable map is the smallest, and each connection has several entries. */
+        private volatile Map<String, String> attributes = Map.of();
+
         private volatile String label = "";
 
         private final int creator = NativeNetlink.threadId();
@@ -116,7 +120,11 @@ public final class Resources {
         }
 
         public Entry set(String key, Object value) {
-            attributes.put(key, value.toString());
+            synchronized (this) {
+                Map<String, String> changed = new HashMap<>(attributes);
+                changed.put(key, value.toString());
+                attributes = Map.copyOf(changed);
+            }
             watcher.accept(id);
             return this;
         }
@@ -173,7 +181,7 @@ public final class Resources {
 
         @Override
         public String toString() {
-            return kind + " " + id + " " + attributes;
+            return kind + " " + id + " " + attributes();
         }
     }
 }

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.verbs;
 
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.counters.Resources;
+import io.verbflux.core.internal.jni.NativeMapping;
 import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.os.Errors;
 import java.util.ArrayDeque;
@@ -29,7 +30,7 @@ public final class Slabs {
     }
 
     public Slab open(Pd pd, int bytes) {
-        UnsafeBuffer memory = take(bytes);
+        UnsafeBuffer memory = take(bytes, pd.device());
         try {
             return new Slab(
                     memory,
@@ -54,12 +55,21 @@ public final class Slabs {
         }
     }
 
-    private UnsafeBuffer take(int bytes) {
+    private UnsafeBuffer take(int bytes, VerbsDevice device) {
         UnsafeBuffer kept = kept(bytes).poll();
         if (kept != null) {
             keptBytes -= bytes;
             return kept;
         }
+        UnsafeBuffer memory = allocate(bytes);
+        if (!device.pinsMemory()) {
+            // Most buffers only stand behind the credits of idle peers, and are never written.
+            NativeMapping.releaseZeroedPages(memory.addressOffset(), bytes);
+        }
+        return memory;
+    }
+
+    private static UnsafeBuffer allocate(int bytes) {
         try {
             return new UnsafeBuffer(BufferUtil.allocateDirectAligned(bytes, Registration.PAGE_BYTES)
                     .slice());

@@ -17,7 +17,10 @@ public final class SendBuffers extends SlabPool {
     private final int own;
     private final int shared;
 
-    /** A stack, so that the buffer used last, which is in the cache, is used next. */
+    /**
+     * A stack, so that the buffer used last, which is in the cache, is used next. One that was never used is not in it,
+     * and its pages stay untouched until the stack is empty.
+     */
     private int[] free = new int[Sizing.MAX_SLAB_BUFFERS];
 
     private UnsafeBuffer[] views = {};
@@ -27,6 +30,7 @@ public final class SendBuffers extends SlabPool {
 
     private long senderIds;
     private int total;
+    private int everUsed;
     private int freeCount;
     private int sharedInUse;
     private int senders;
@@ -67,7 +71,6 @@ public final class SendBuffers extends SlabPool {
         if (total++ == free.length) {
             free = Arrays.copyOf(free, 2 * free.length);
         }
-        free[freeCount++] = buffer;
         if (buffer >= views.length) {
             views = Arrays.copyOf(views, 2 * buffer + 1);
             owners = Arrays.copyOf(owners, views.length);
@@ -107,7 +110,7 @@ public final class SendBuffers extends SlabPool {
 
     int take(int held) {
         count(held, 1);
-        return free[--freeCount];
+        return freeCount > 0 ? free[--freeCount] : bufferAfter(everUsed++);
     }
 
     void give(int buffer, int held) {

@@ -82,6 +82,11 @@ abstract class SlabPool {
         opened.clear();
     }
 
+    /** The number of the buffer that was added after {@code earlier} others. */
+    final int bufferAfter(int earlier) {
+        return (earlier / slabBuffers << SLAB_SHIFT) + earlier % slabBuffers;
+    }
+
     final Slab slabOf(int buffer) {
         return slabs[buffer >> SLAB_SHIFT];
     }
