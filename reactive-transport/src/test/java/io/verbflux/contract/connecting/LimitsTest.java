@@ -91,9 +91,9 @@ class LimitsTest {
 
     @ContractTest
     void aClientForWhichMaxBufferedBytesHasNoRoomIsRefused(Testbed bed) {
-        // A quarter of the budget is for the streams' floors, of 8,448 bytes each.
+        // Up to half of the budget is for the streams' floors, of 8,448 bytes each.
         BoundServer server = bed.bind(bed.echoServer()
-                .runOn(bed.runtime(options -> options.maxBufferedBytes(4 * 8448 * 32)))
+                .runOn(bed.runtime(options -> options.maxBufferedBytes(2 * 8448 * 32)))
                 .inbox("a")
                 .inbox("b")
                 .inbox("c")
@@ -104,7 +104,8 @@ class LimitsTest {
         List<RdmaConnection> admitted = bed.connect(server, 4);
 
         assertThat(assertConnectFails(bed.client(server), Reason.OVERLOADED))
-                .hasMessageContainingAll("maxBufferedBytes", "32 streams");
+                .hasMessageContainingAll(
+                        "maxBufferedBytes", "32 streams", "32 are open", "needs 8 more", "Raise it from 528 KiB");
 
         admitted.forEach(connection -> assertCarriesMessages(connection, connection));
         Await.completion(admitted.get(0).disposeGracefully());

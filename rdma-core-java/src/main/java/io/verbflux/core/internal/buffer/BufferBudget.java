@@ -16,6 +16,8 @@ import io.verbflux.core.internal.protocol.FrameDescriptor;
  *   4/32  sending    encoded messages that the peer does not have yet
  *   8/32  pooled     arenas, and buffers that are kept for reuse
  * </pre>
+ *
+ * <p>Floors that their share cannot hold take what is free of the pooled one, which only adds speed.
  */
 public final class BufferBudget {
     /** No other connection can make a message of up to this length wait for memory. */
@@ -24,18 +26,19 @@ public final class BufferBudget {
     static final long FLOOR_BYTES = (long) Floors.DEFAULT.window() * FrameDescriptor.BUFFER_BYTES;
 
     private final long maxBytes;
-    private final Quota floors;
+    private final long floorShareBytes;
     private final CreditPool windows;
     private final Quota arriving;
     private final Quota reserve;
     private final SendBudget sending;
     private final Quota pooled;
+    private long floorBytes;
 
     public BufferBudget(long maxBytes) {
         this.maxBytes = maxBytes;
         long part = maxBytes / 32;
         int windowPart = (int) Math.min(Integer.MAX_VALUE / 3, part / FrameDescriptor.BUFFER_BYTES);
-        floors = new Quota(maxBytes / 4);
+        floorShareBytes = maxBytes / 4;
         windows = new CreditPool(3 * windowPart, windowPart);
         arriving = new Quota(8 * part);
         reserve = new Quota(part);
@@ -68,8 +71,18 @@ public final class BufferBudget {
         return (int) Math.min(Integer.MAX_VALUE, maxBytes / 2);
     }
 
-    public long maxStreams() {
-        return floors.capacityBytes() / FLOOR_BYTES;
+    public long maxBytes() {
+        return maxBytes;
+    }
+
+    /** How many streams have their floors. */
+    public synchronized long streams() {
+        return floorBytes / FLOOR_BYTES;
+    }
+
+    /** How many streams can have their floors, beside what is pooled now. */
+    public synchronized long maxStreams() {
+        return (floorShareBytes + pooled.capacityBytes() - pooledBytes()) / FLOOR_BYTES;
     }
 
     /** How many streams' floors cover that many waiting bytes. */
@@ -77,24 +90,39 @@ public final class BufferBudget {
         return (int) ((bytes + FLOOR_BYTES - 1) / FLOOR_BYTES);
     }
 
-    public boolean tryReserveStreams(int streams) {
-        return floors.tryTake(streams * FLOOR_BYTES);
+    public synchronized boolean tryReserveStreams(int streams) {
+        long wantedBytes = floorBytes + streams * FLOOR_BYTES;
+        if (!pooled.tryTake(beyondShare(wantedBytes) - beyondShare(floorBytes))) {
+            return false;
+        }
+        floorBytes = wantedBytes;
+        return true;
     }
 
-    public void releaseStreams(int streams) {
-        floors.giveBack(streams * FLOOR_BYTES);
+    public synchronized void releaseStreams(int streams) {
+        long leftBytes = floorBytes - streams * FLOOR_BYTES;
+        pooled.giveBack(beyondShare(floorBytes) - beyondShare(leftBytes));
+        floorBytes = leftBytes;
+    }
+
+    private long beyondShare(long bytes) {
+        return Math.max(0, bytes - floorShareBytes);
+    }
+
+    private long pooledBytes() {
+        return pooled.usedBytes() - beyondShare(floorBytes);
     }
 
     /** What is promised to peers or holds their messages: an upper bound on the received bytes that wait. */
-    public long receivingBytes() {
-        return floors.usedBytes()
+    public synchronized long receivingBytes() {
+        return floorBytes
                 + (long) windows.lent() * FrameDescriptor.BUFFER_BYTES
                 + arriving.usedBytes()
                 + reserve.usedBytes();
     }
 
     /** All that is in use. */
-    public long reservedBytes() {
-        return receivingBytes() + sending.heldBytes() + pooled.usedBytes();
+    public synchronized long reservedBytes() {
+        return receivingBytes() + sending.heldBytes() + pooledBytes();
     }
 }

@@ -4,6 +4,7 @@ import io.verbflux.core.Feature;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.eventloop.Control;
+import io.verbflux.core.internal.os.Errors;
 import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.Depths;
@@ -160,7 +161,8 @@ final class Endpoint implements Control.Activity {
         BufferBudget budget = context.buffered();
         if (!budget.tryReserveStreams(setup.streams())) {
             throw new ResourceLimitException("maxBufferedBytes has room for " + budget.maxStreams()
-                    + " streams, and a connection needs " + setup.streams() + " more. Raise it.");
+                    + " streams: " + budget.streams() + " are open, and a connection needs " + setup.streams()
+                    + " more. Raise it from " + Errors.size(budget.maxBytes()) + ".");
         }
         lifecycle.reach(ConnectionState.HANDSHAKING);
         loopResources().loop().execute(() -> connection = new Connection(this, setup));

@@ -56,4 +56,37 @@ class QuotaTest {
         budget.releaseStreams(1);
         assertThat(budget.tryReserveStreams(1)).isTrue();
     }
+
+    @Test
+    void theLargestDefaultBudgetCoversTwentyThousandPeersWithTwoInboxes() {
+        BufferBudget budget = new BufferBudget(1 << 30);
+
+        for (int peer = 0; peer < 20_000; peer++) {
+            assertThat(budget.tryReserveStreams(3)).isTrue();
+        }
+
+        assertThat(budget.maxStreams()).isEqualTo(63_550);
+        assertThat(budget.reservedBytes()).isEqualTo(60_000 * BufferBudget.FLOOR_BYTES);
+    }
+
+    @Test
+    void floorsBeyondTheirShareTakeOnlyWhatIsFreeOfThePooledOneAndGiveItBackFirst() {
+        long floor = BufferBudget.FLOOR_BYTES;
+        BufferBudget budget = new BufferBudget(4 * 8 * floor);
+        assertThat(budget.pooled().tryTake(8 * floor)).isTrue();
+        assertThat(budget.tryReserveStreams(7)).isTrue();
+        assertThat(budget.tryReserveStreams(2)).isFalse();
+        assertThat(budget.maxStreams()).isEqualTo(8);
+
+        budget.pooled().giveBack(3 * floor);
+        assertThat(budget.tryReserveStreams(4)).isTrue();
+        assertThat(budget.tryReserveStreams(1)).isFalse();
+        assertThat(budget.pooled().tryTake(1)).isFalse();
+        assertThat(budget.maxStreams()).isEqualTo(11);
+        assertThat(budget.reservedBytes()).isEqualTo(16 * floor);
+
+        budget.releaseStreams(4);
+        assertThat(budget.pooled().usedBytes()).isEqualTo(5 * floor);
+        assertThat(budget.reservedBytes()).isEqualTo(12 * floor);
+    }
 }

@@ -56,8 +56,10 @@ public final class LoopResources {
     private long xrcd;
     private Resources.@Nullable Entry xrcdResource;
     private @Nullable ReadBuffers readBuffers;
-    private int completions;
     private boolean failed;
+
+    /** The entries that are set aside, so no more completions exist. Any thread may read. */
+    private volatile int completions;
 
     LoopResources(RuntimeContext context, Pd pd, Loop loop) {
         this.context = context;
@@ -169,7 +171,7 @@ public final class LoopResources {
 
     /** Runs the task on the loop, after every completion that exists now. Any thread may call. */
     public void afterDrain(Runnable task) {
-        loop.afterDrain(sizing.cqEntries(), task);
+        loop.afterDrain(completions, task);
     }
 
     Sizing sizing() {
@@ -200,16 +202,18 @@ public final class LoopResources {
     /** An overrun is fatal, so whatever can complete has an entry set aside. */
     void reserveCompletions(int entries) {
         assert context.control().inControlThread();
-        if (entries > sizing.cqEntries() - completions) {
-            throw new ResourceLimitException("the completion queue on " + pd.device() + " is full, at "
-                    + sizing.cqEntries() + " entries. Give the runtime more loops, or a larger pinned budget.");
+        int reserved = completions;
+        if (entries > sizing.cqEntries() - reserved) {
+            throw new ResourceLimitException("the completion queue on " + pd.device() + " is full: it holds "
+                    + sizing.cqEntries() + " entries, and needs " + (reserved + entries) + ". " + sizing.remedy());
         }
-        completions += entries;
+        completions = reserved + entries;
     }
 
     void releaseCompletions(int entries) {
         assert context.control().inControlThread();
-        completions -= entries;
+        int reserved = completions;
+        completions = reserved - entries;
     }
 
     long xrcd() {

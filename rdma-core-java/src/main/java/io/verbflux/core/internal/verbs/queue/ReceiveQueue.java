@@ -97,9 +97,9 @@ public final class ReceiveQueue extends SlabPool implements Completions {
     @Override
     void checkGrowth(int buffers) {
         if (buffers > maxBuffers) {
-            throw new ResourceLimitException(
-                    "the receive queue on " + loopResources.pd().device() + " is full, at " + maxBuffers
-                            + " buffers. Give the runtime more loops, or a larger pinned budget.");
+            throw new ResourceLimitException("the receive queue on "
+                    + loopResources.pd().device() + " is full: it holds " + maxBuffers + " buffers, and needs "
+                    + buffers + ". " + loopResources.sizing().remedy());
         }
     }
 

@@ -11,8 +11,16 @@ import io.verbflux.core.internal.verbs.VerbsDevice;
  *
  * @param spareBuffers the surplus of each shared pool, beyond what connections have reserved
  * @param readBuffers how many {@link ReadBuffers} there are, once a READ has needed one
+ * @param isCutByBudget whether a larger pinned budget would give larger queues
  */
-record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, int readBuffers, int readBufferBytes) {
+record Sizing(
+        int cqEntries,
+        int srqEntries,
+        int spareBuffers,
+        int slabBuffers,
+        int readBuffers,
+        int readBufferBytes,
+        boolean isCutByBudget) {
     /** What mlx5 pins for an entry of each queue. Other devices take as much or less. */
     static final int CQ_ENTRY_BYTES = 64;
 
@@ -25,12 +33,16 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, 
     static final int MAX_SLAB_BUFFERS = 64;
 
     private static final int MAX_SPARE_BUFFERS = 256;
-    private static final int MAX_CQ_ENTRIES = 1 << 17;
+    private static final int MAX_PINNED_CQ_ENTRIES = 1 << 17;
+
+    /** A queue that is not pinned takes memory only for the entries that it uses. */
+    private static final int MAX_UNPINNED_CQ_ENTRIES = 1 << 20;
 
     static Sizing of(VerbsDevice device, long pinnedLimitBytes, int loops) {
         long shareBytes = pinnedLimitBytes / loops / 16;
+        int maxCqEntries = device.pinsMemory() ? MAX_PINNED_CQ_ENTRIES : MAX_UNPINNED_CQ_ENTRIES;
         // Drivers add an entry, and round up to a power of two.
-        int cqEntries = Integer.highestOneBit(clamp(shareBytes / CQ_ENTRY_BYTES, 1024, MAX_CQ_ENTRIES)) - 1;
+        int cqEntries = Integer.highestOneBit(clamp(shareBytes / CQ_ENTRY_BYTES, 1024, maxCqEntries)) - 1;
         int spare = clamp(shareBytes / FrameDescriptor.BUFFER_BYTES, 16, MAX_SPARE_BUFFERS);
         int readBufferBytes = Integer.highestOneBit(clamp(shareBytes / 32, 8 << 10, 64 << 10));
         return new Sizing(
@@ -39,7 +51,13 @@ record Sizing(int cqEntries, int srqEntries, int spareBuffers, int slabBuffers, 
                 spare,
                 spare >= MAX_SLAB_BUFFERS ? MAX_SLAB_BUFFERS : 16,
                 clamp(shareBytes / readBufferBytes, 8, 64),
-                readBufferBytes);
+                readBufferBytes,
+                cqEntries < maxCqEntries - 1);
+    }
+
+    /** What to do about a queue that is full. */
+    String remedy() {
+        return isCutByBudget ? "Give the runtime a larger pinned budget." : "Give the runtime more loops.";
     }
 
     /**
