@@ -84,7 +84,7 @@ abstract class SlabPool {
 
     /** The number of the buffer that was added after {@code earlier} others. */
     final int bufferAfter(int earlier) {
-        return (earlier / slabBuffers << SLAB_SHIFT) + earlier % slabBuffers;
+        return ((earlier / slabBuffers) << SLAB_SHIFT) + (earlier % slabBuffers);
     }
 
     final Slab slabOf(int buffer) {
