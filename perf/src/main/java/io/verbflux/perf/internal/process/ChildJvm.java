@@ -57,7 +57,12 @@ public final class ChildJvm implements AutoCloseable {
 
     /** Starts a JVM, which error messages call {@code name}. */
     public static ChildJvm start(String name, Launch launch) throws IOException {
-        List<String> command = new ArrayList<>();
+        return start(name, List.of(), launch);
+    }
+
+    /** The same, through a command such as {@code taskset}, which must replace itself with the JVM. */
+    public static ChildJvm start(String name, List<String> launcher, Launch launch) throws IOException {
+        List<String> command = new ArrayList<>(launcher);
         command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(FLAGS);
         // The JVM's own warnings would otherwise be taken for the program's answers.

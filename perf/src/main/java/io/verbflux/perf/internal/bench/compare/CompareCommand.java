@@ -5,14 +5,17 @@ import io.verbflux.perf.internal.bench.TimedCommand;
 import io.verbflux.perf.internal.command.Choices;
 import io.verbflux.perf.internal.command.Converters;
 import io.verbflux.perf.internal.process.RuntimeSettings;
+import io.verbflux.perf.internal.text.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -21,8 +24,8 @@ import picocli.CommandLine.Option;
         name = "compare",
         description = "Measure verbflux beside other transports and the machine's limits, in short alternating runs.",
         footer = {
-            "%nEach side has two processes, and a run lasts 200ms by default. Each is warmed up for --warmup, and then"
-                    + " until its compiler is quiet. Progress goes to standard error.",
+            "%nEach side has two processes, and a run lasts 200ms by default, or longer in rows that give few samples."
+                    + " Each is warmed up for --warmup, and then until its compiler is quiet. Progress goes to standard error.",
             "%nThe table gives each row's targets. Of two for the same figure and peer, no change may break the looser."
                     + " These targets have no row, so check them with their own commands:",
             "  allocation            0 bytes for each message",
@@ -41,18 +44,16 @@ public final class CompareCommand extends TimedCommand {
             names = "--only",
             paramLabel = "ROW",
             split = ",",
-            description =
-                    "Any of latency, rate, thread-rate, try-send-rate, rate-4k, rate-64k, rate-1m, scan-1m, stalled,"
-                            + " verbs-256k, read, tcp-latency, tcp-rate and rsocket (default: all), and rate-512, which"
-                            + " --report adds.")
+            completionCandidates = RowNames.class,
+            description = "Any of ${COMPLETION-CANDIDATES} (default: all that have a target, and with --report all).")
     List<String> rows = new ArrayList<>();
 
     @Option(
             names = "--peers",
             paramLabel = "PEER",
             split = ",",
-            description = "Any of aeron, jucx, netty, rsocket-tcp, c, bare-c, perftest, cache-line, memcpy and"
-                    + " verbflux (default: all).")
+            completionCandidates = PeerNames.class,
+            description = "Any of ${COMPLETION-CANDIDATES} (default: all).")
     List<String> peers = new ArrayList<>();
 
     @Option(
@@ -147,6 +148,20 @@ public final class CompareCommand extends TimedCommand {
                 : folder != null && Files.isDirectory(folder) && Files.isWritable(folder);
         if (!writable) {
             throw usageError("--report cannot write '" + file + "': name a file in a folder that you may write to");
+        }
+    }
+
+    static final class RowNames implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return Stream.of(Row.values()).map(Text::name).iterator();
+        }
+    }
+
+    static final class PeerNames implements Iterable<String> {
+        @Override
+        public Iterator<String> iterator() {
+            return Row.peers().stream().map(Text::name).iterator();
         }
     }
 }

@@ -39,7 +39,8 @@ public final class Comparison {
 
     public static Results run(Plan plan, Consumer<String> progress) throws IOException, InterruptedException {
         try (ProcessPair cacheLine = new ProcessPair(
-                Implementation.CACHE_LINE, new Trial(Trial.Work.LATENCY, Long.BYTES, plan.settings()))) {
+                Implementation.CACHE_LINE,
+                new Trial(Trial.Work.LATENCY, Long.BYTES, Conditions.USUAL, plan.settings()))) {
             for (int i = 0; i < LINE_WARM_UPS; i++) {
                 cacheLine.measureOnce(LINE_RUN);
             }
@@ -60,7 +61,7 @@ public final class Comparison {
 
     private RowResult measure(Row row) throws IOException, InterruptedException {
         Map<Implementation, ProcessPair> running = new EnumMap<>(Implementation.class);
-        try {
+        try (BusyProcesses others = new BusyProcesses(row.conditions)) {
             List<Implementation> peers = new ArrayList<>();
             for (Implementation peer :
                     plan.checks(row).stream().map(Row.Check::peer).distinct().toList()) {
@@ -68,7 +69,7 @@ public final class Comparison {
                     peers.add(peer);
                 }
             }
-            Samples samples = new Samples(row.subject, plan.stateNs());
+            Samples samples = new Samples(row, plan.stateNs());
             if (peers.isEmpty()) {
                 return new RowResult(row, plan.sizeOf(row), "", plan.checks(row), samples);
             }
@@ -85,7 +86,7 @@ public final class Comparison {
                 if (round % 2 == 1) {
                     Collections.reverse(order);
                 }
-                runRound(row, round, order, running, samples);
+                runRound(row, round, order, running, others, samples);
             }
             return new RowResult(row, plan.sizeOf(row), medium, plan.checks(row), samples);
         } finally {
@@ -130,7 +131,12 @@ public final class Comparison {
     }
 
     private void runRound(
-            Row row, int round, List<Implementation> order, Map<Implementation, ProcessPair> running, Samples samples)
+            Row row,
+            int round,
+            List<Implementation> order,
+            Map<Implementation, ProcessPair> running,
+            BusyProcesses others,
+            Samples samples)
             throws IOException, InterruptedException {
         Metric metric = row.checks().get(0).metric();
         StringJoiner figures = new StringJoiner("; ");
@@ -140,7 +146,7 @@ public final class Comparison {
         for (Implementation implementation : order) {
             ProcessPair.Run run;
             try {
-                run = Objects.requireNonNull(running.get(implementation)).measure(plan.run());
+                run = Objects.requireNonNull(running.get(implementation)).measure(plan.runOf(row), others);
             } catch (IOException e) {
                 skip(implementation, e, running);
                 beforeNs = measureLineNs();
@@ -148,7 +154,7 @@ public final class Comparison {
             }
             long afterNs = measureLineNs();
             samples.add(new Sample(implementation, round, run, beforeNs, afterNs));
-            figures.add(implementation.title + " " + metric.format(metric.of(run.measurement(), plan.sizeOf(row)))
+            figures.add(implementation.title + " " + metric.format(metric.of(run, plan.sizeOf(row)))
                     + (run.isQuiet() ? "" : " (compiling)"));
             lineTimes.add(Long.toString(afterNs));
             beforeNs = afterNs;

@@ -23,7 +23,7 @@ final class HtmlPage {
 
     static String of(Results results) throws IOException {
         String latency = results.rows.stream()
-                .filter(row -> row.row().work == Trial.Work.LATENCY)
+                .filter(row -> row.row().work.isRoundTrip())
                 .map(row -> Plots.latencyByPercentile(row).toHtml())
                 .collect(Collectors.joining());
         String rate =

@@ -20,6 +20,7 @@ public enum Implementation {
     JUCX("JUCX"),
     NETTY("Reactor Netty"),
     RSOCKET_TCP("RSocket on TCP"),
+    SOCKETS("blocking sockets"),
     C("C ping-pong"),
     BARE_C("bare C"),
     PERFTEST("ib_read_bw"),
@@ -62,6 +63,7 @@ public enum Implementation {
             case NETTY -> new NettyAdapter();
             case VERBFLUX_RSOCKET -> new RSocketAdapter.OnVerbflux();
             case RSOCKET_TCP -> new RSocketAdapter.OnTcp();
+            case SOCKETS -> new SocketAdapter();
             case C -> new NativeAdapter();
             case BARE_C -> new BareCopiesAdapter();
             case PERFTEST -> new PerftestAdapter();

@@ -9,6 +9,8 @@ import io.verbflux.perf.internal.text.Text;
 enum Metric {
     P50("p50_ns"),
     P99("p99_ns"),
+    /** The CPU time of the responder's process, for each message. */
+    SERVER_CPU("server_cpu_ns"),
     RATE("msgs_per_s"),
     BANDWIDTH("bytes_per_s");
 
@@ -23,18 +25,25 @@ enum Metric {
         return key;
     }
 
-    double of(Measurement measurement, int sizeBytes) {
+    double of(ProcessPair.Run run, int sizeBytes) {
+        Measurement measurement = run.measurement();
         return switch (this) {
             case P50 -> (double) requireNonNull(measurement.roundTrip()).p50Ns();
             case P99 -> (double) requireNonNull(measurement.roundTrip()).p99Ns();
+            case SERVER_CPU -> (double) run.serverCpuNs() / Math.max(1, measurement.messages());
             case RATE -> measurement.messagesPerSecond();
             case BANDWIDTH -> measurement.messagesPerSecond() * sizeBytes;
         };
     }
 
+    /** A kernel without schedstat gives no CPU times. */
+    boolean isMissingFrom(ProcessPair.Run run) {
+        return this == SERVER_CPU && run.serverCpuNs() <= 0;
+    }
+
     String format(double figure) {
         return switch (this) {
-            case P50, P99 -> Text.time(figure);
+            case P50, P99, SERVER_CPU -> Text.time(figure);
             case RATE -> figure < 1e6 ? Text.count(figure) + "/s" : Text.decimal(figure / 1e6) + " M/s";
             case BANDWIDTH -> Text.bandwidth(figure);
         };

@@ -33,6 +33,10 @@ public record Plan(
         return sizeBytes == 0 ? row.sizeBytes : sizeBytes;
     }
 
+    Duration runOf(Row row) {
+        return run.multipliedBy(row.conditions.runFactor());
+    }
+
     /** A target holds only at its row's own size. */
     List<Row.Check> checks(Row row) {
         return row.checks().stream()
@@ -48,8 +52,11 @@ public record Plan(
                 new RuntimeSettings(settings.provider(), threadIdle, settings.loops());
             case VERBFLUX_TCP -> new RuntimeSettings(Provider.EMBEDDED, settings.idle(), settings.loops());
             case VERBFLUX_VERBS -> new RuntimeSettings(Provider.VERBS, threadIdle, settings.loops());
-            default -> settings;
+            default ->
+                row.conditions.sleeps()
+                        ? new RuntimeSettings(settings.provider(), Idle.ADAPTIVE, settings.loops())
+                        : settings;
         };
-        return new Trial(row.work, sizeOf(row), own);
+        return new Trial(row.work, sizeOf(row), row.conditions, own);
     }
 }

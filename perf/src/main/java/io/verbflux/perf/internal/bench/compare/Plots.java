@@ -27,7 +27,7 @@ final class Plots {
             List<Plot.Point> points = new ArrayList<>();
             for (double rank : Measurement.Percentiles.RANKS) {
                 addPoint(points, nines(rank), row, implementation, run ->
-                        (double) requireNonNull(run.roundTrip()).at(rank));
+                        (double) requireNonNull(run.measurement().roundTrip()).at(rank));
             }
             plot.add(implementation.title, style(implementation), points);
         }
@@ -72,11 +72,10 @@ final class Plots {
             double x,
             RowResult row,
             Implementation implementation,
-            ToDoubleFunction<Measurement> figure) {
+            ToDoubleFunction<ProcessPair.Run> figure) {
         List<Sample> runs = row.samples().best(implementation);
         if (!runs.isEmpty()) {
-            points.add(new Plot.Point(
-                    x, Spread.of(runs, run -> figure.applyAsDouble(run.run().measurement()))));
+            points.add(new Plot.Point(x, Spread.of(runs, run -> figure.applyAsDouble(run.run()))));
         }
     }
 

@@ -13,13 +13,19 @@ import org.jspecify.annotations.Nullable;
 
 /** An implementation's two processes, which stay alive between its runs. */
 final class ProcessPair implements AutoCloseable {
-    /** A run, and the share of its time in which a compiler wanted a core. */
-    record Run(Measurement measurement, double compilerShare) {
+    /**
+     * A timed run.
+     *
+     * @param compilerShare the share of its time in which a compiler wanted a core
+     * @param serverCpuNs the CPU time of the responder's process, without its compilers
+     */
+    record Run(Measurement measurement, double compilerShare, long serverCpuNs) {
         boolean isQuiet() {
             return compilerShare < QUIET_SHARE;
         }
     }
 
+    private static final String COMPILER = "Compiler";
     private static final double QUIET_SHARE = 0.05;
 
     /** Each run has new connections, whose memory must be touched before it is timed. */
@@ -44,10 +50,11 @@ final class ProcessPair implements AutoCloseable {
     ProcessPair(Implementation implementation, Trial trial) throws IOException {
         this.implementation = implementation;
         this.trial = trial;
+        Cores cores = trial.conditions().cores();
         ChildJvm.Launch launch = implementation.launch();
-        responder = ChildJvm.start("the responder of " + implementation.title, launch);
+        responder = ChildJvm.start("the responder of " + implementation.title, cores.launcher(Cores.RESPONDER), launch);
         try {
-            driver = ChildJvm.start("the driver of " + implementation.title, launch);
+            driver = ChildJvm.start("the driver of " + implementation.title, cores.launcher(Cores.DRIVER), launch);
         } catch (IOException e) {
             responder.close();
             throw e;
@@ -61,7 +68,15 @@ final class ProcessPair implements AutoCloseable {
 
     /** Runs for at least {@code least}, and then until the compilers are quiet. Returns whether they are. */
     boolean warmUp(Duration least, Duration run) throws IOException, InterruptedException {
-        measure(run.dividedBy(LEAD_INS_PER_RUN));
+        boolean quiet = true;
+        for (Trial stage : trial.warmUps()) {
+            quiet = warmUp(stage, least, run);
+        }
+        return quiet;
+    }
+
+    private boolean warmUp(Trial stage, Duration least, Duration run) throws IOException, InterruptedException {
+        measure(stage, run.dividedBy(LEAD_INS_PER_RUN), BusyProcesses.NONE);
         long startNs = System.nanoTime();
         int quietRuns = 0;
         while (implementation.needsWarmUp()
@@ -69,31 +84,45 @@ final class ProcessPair implements AutoCloseable {
             if (System.nanoTime() - startNs >= MAX_WARM_UP_FACTOR * least.toNanos()) {
                 return false;
             }
-            quietRuns = measure(run).isQuiet() ? quietRuns + 1 : 0;
+            quietRuns = measure(stage, run, BusyProcesses.NONE).isQuiet() ? quietRuns + 1 : 0;
         }
         return true;
     }
 
     /** Connects, runs untimed and then timed, closes, and waits until both processes are idle. */
-    Run measure(Duration duration) throws IOException, InterruptedException {
-        connect();
-        for (int i = 0; i < MAX_LEAD_INS && implementation.needsWarmUp(); i++) {
-            if (run(duration.dividedBy(LEAD_INS_PER_RUN)).isQuiet()) {
-                break;
-            }
+    Run measure(Duration duration, BusyProcesses others) throws IOException, InterruptedException {
+        return measure(trial, duration, others);
+    }
+
+    private Run measure(Trial work, Duration duration, BusyProcesses others) throws IOException, InterruptedException {
+        connect(work);
+        Run run;
+        others.setBusy(true);
+        try {
+            run = runAfterLeadIn(duration);
+        } finally {
+            others.setBusy(false);
         }
-        Run run = run(duration);
         disconnect();
         awaitIdle();
         return run;
     }
 
+    private Run runAfterLeadIn(Duration duration) throws IOException, InterruptedException {
+        for (int i = 0; i < MAX_LEAD_INS && implementation.needsWarmUp(); i++) {
+            if (run(duration.dividedBy(LEAD_INS_PER_RUN)).isQuiet()) {
+                break;
+            }
+        }
+        return run(duration);
+    }
+
     /** One bare run, for work that leaves nothing behind. */
-    Measurement measureOnce(Duration duration) throws IOException, InterruptedException {
-        connect();
-        Measurement measurement = run(duration).measurement();
+    Run measureOnce(Duration duration) throws IOException, InterruptedException {
+        connect(trial);
+        Run run = run(duration);
         disconnect();
-        return measurement;
+        return run;
     }
 
     @Override
@@ -101,25 +130,28 @@ final class ProcessPair implements AutoCloseable {
         CloseHelper.closeAll(driver, responder);
     }
 
-    private void connect() throws IOException, InterruptedException {
-        String address = send(responder, Worker.Step.RESPOND, "", Duration.ZERO).text();
-        medium = send(driver, Worker.Step.CONNECT, address, Duration.ZERO).text();
+    private void connect(Trial work) throws IOException, InterruptedException {
+        String address =
+                send(responder, Worker.Step.RESPOND, work, "", Duration.ZERO).text();
+        medium = send(driver, Worker.Step.CONNECT, work, address, Duration.ZERO).text();
     }
 
     private Run run(Duration duration) throws IOException, InterruptedException {
         if (compilers == null) {
-            compilers = ThreadTimes.of("Compiler", responder.pid(), driver.pid());
+            compilers = ThreadTimes.of(COMPILER, responder.pid(), driver.pid());
         }
+        ThreadTimes server = ThreadTimes.without(COMPILER, responder.pid());
+        long serverBeforeNs = server.cpuNs();
         long beforeNs = compilers.busyNs();
-        Measurement measurement =
-                requireNonNull(send(driver, Worker.Step.RUN, "", duration).measurement());
+        Measurement measurement = requireNonNull(
+                send(driver, Worker.Step.RUN, trial, "", duration).measurement());
         double share = (double) (compilers.busyNs() - beforeNs) / duration.toNanos();
-        return new Run(measurement, implementation.needsWarmUp() ? share : 0);
+        return new Run(measurement, implementation.needsWarmUp() ? share : 0, server.cpuNs() - serverBeforeNs);
     }
 
     private void disconnect() throws IOException, InterruptedException {
-        send(driver, Worker.Step.DISCONNECT, "", Duration.ZERO);
-        send(responder, Worker.Step.DISCONNECT, "", Duration.ZERO);
+        send(driver, Worker.Step.DISCONNECT, trial, "", Duration.ZERO);
+        send(responder, Worker.Step.DISCONNECT, trial, "", Duration.ZERO);
     }
 
     /** The compilers finish their queues here, on free cores, and not during another implementation's run. */
@@ -138,9 +170,9 @@ final class ProcessPair implements AutoCloseable {
                         implementation.title + " still uses CPU after its run, and slows the next");
     }
 
-    private Worker.Response send(ChildJvm worker, Worker.Step step, String address, Duration duration)
+    private Worker.Response send(ChildJvm worker, Worker.Step step, Trial work, String address, Duration duration)
             throws IOException, InterruptedException {
-        worker.writeLine(Worker.COMMANDS.format(new Worker.Command(step, trial, address, duration.toNanos())));
+        worker.writeLine(Worker.COMMANDS.format(new Worker.Command(step, work, address, duration.toNanos())));
         Worker.Response response = Worker.RESPONSES.parse(worker.readLine(ServiceClient.TIMEOUT.plus(duration)));
         if (response.failure() != null) {
             throw new IOException(

@@ -105,6 +105,14 @@ public final class Results {
                         + " ms. The ratio is verbflux / peer: for a time, lower is" + " better.",
                 "A pair of runs counts if no compiler was busy and a cache line's round trip stayed near the figure"
                         + " shown. Without such a pair, the verdict is 'unsteady'."));
+        rows.stream()
+                .map(RowResult::row)
+                .filter(row -> row.conditions.runFactor() > 1)
+                .collect(Collectors.groupingBy(
+                        row -> plan.runOf(row).toMillis(),
+                        TreeMap::new,
+                        Collectors.mapping(Text::name, Collectors.joining(", "))))
+                .forEach((millis, names) -> notes.add("Runs of " + millis + " ms in " + names + "."));
         if (!media.isEmpty()) {
             notes.add("verbflux's provider and wire: " + media + ".");
         }
@@ -179,7 +187,8 @@ public final class Results {
                 .value("round", sample.round() + 1)
                 .value("cache_line_before_ns", sample.lineBeforeNs())
                 .value("cache_line_after_ns", sample.lineAfterNs())
-                .value("compiler_share", sample.run().compilerShare());
+                .value("compiler_share", sample.run().compilerShare())
+                .value(Metric.SERVER_CPU.key(), Math.round(Metric.SERVER_CPU.of(sample.run(), row.sizeBytes())));
         return sample.run().measurement().addTo(report, row.sizeBytes());
     }
 }

@@ -7,6 +7,7 @@ import static io.verbflux.perf.internal.bench.compare.Implementation.CACHE_LINE;
 import static io.verbflux.perf.internal.bench.compare.Implementation.JUCX;
 import static io.verbflux.perf.internal.bench.compare.Implementation.MEMCPY;
 import static io.verbflux.perf.internal.bench.compare.Implementation.NETTY;
+import static io.verbflux.perf.internal.bench.compare.Implementation.SOCKETS;
 import static io.verbflux.perf.internal.bench.compare.Implementation.VERBFLUX;
 import static io.verbflux.perf.internal.bench.compare.Metric.BANDWIDTH;
 import static io.verbflux.perf.internal.bench.compare.Metric.P50;
@@ -24,7 +25,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is compared: the work, which form of verbflux does it, the peers, and the project's speed targets. Where a figure
+ * What is compared: the work and its conditions, which form of verbflux does it, the peers, and the project's speed targets. Where a figure
  * has two targets against one peer, the stricter is the goal, and the looser is a floor that no change may break. An
  * aim lies beyond the goal.
  */
@@ -43,7 +44,14 @@ public enum Row {
     READ(Work.READ, 1 << 20, VERBFLUX),
     TCP_LATENCY(Work.LATENCY, 64, Implementation.VERBFLUX_TCP),
     TCP_RATE(Work.RATE, 64, Implementation.VERBFLUX_TCP),
-    RSOCKET(Work.LATENCY, 64, Implementation.VERBFLUX_RSOCKET);
+    RSOCKET(Work.LATENCY, 64, Implementation.VERBFLUX_RSOCKET),
+    PACED_100(Work.PACED, 64, VERBFLUX, Conditions.paced(100, 0)),
+    PACED_100_BUSY_2(Work.PACED, 64, VERBFLUX, Conditions.paced(100, 2)),
+    PACED_100_BUSY_4(Work.PACED, 64, VERBFLUX, Conditions.paced(100, 4)),
+    PACED_10K(Work.PACED, 64, VERBFLUX, Conditions.paced(10_000, 0)),
+    PACED_10K_BUSY_2(Work.PACED, 64, VERBFLUX, Conditions.paced(10_000, 2)),
+    PACED_10K_BUSY_4(Work.PACED, 64, VERBFLUX, Conditions.paced(10_000, 4)),
+    ONE_CORE(Work.LATENCY, 64, VERBFLUX, Conditions.ONE_CORE);
 
     /** One ratio. Without a target, it is there for scale. */
     record Check(
@@ -68,8 +76,14 @@ public enum Row {
     final Work work;
     final int sizeBytes;
     final Implementation subject;
+    final Conditions conditions;
 
     Row(Work work, int sizeBytes, Implementation subject) {
+        this(work, sizeBytes, subject, Conditions.USUAL);
+    }
+
+    Row(Work work, int sizeBytes, Implementation subject, Conditions conditions) {
+        this.conditions = conditions;
         this.work = work;
         this.sizeBytes = sizeBytes;
         this.subject = subject;
@@ -135,12 +149,20 @@ public enum Row {
             case STALLED -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.9)));
             case VERBS_256K -> List.of(new Check(Implementation.PERFTEST, BANDWIDTH, atLeast(0.8)));
             case READ -> List.of(new Check(JUCX, BANDWIDTH, atLeast(1)), new Check(MEMCPY, BANDWIDTH, atLeast(0.25)));
-            case TCP_LATENCY -> List.of(new Check(NETTY, P50, atMost(1)), new Check(NETTY, P99));
+            case TCP_LATENCY, ONE_CORE -> List.of(new Check(NETTY, P50, atMost(1)), new Check(NETTY, P99));
             case TCP_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(1)));
             case RSOCKET ->
                 List.of(
                         new Check(Implementation.RSOCKET_TCP, P50, atMost(0.25)),
                         new Check(Implementation.RSOCKET_TCP, P99));
+            case PACED_100 -> List.of(new Check(SOCKETS, P50, atMost(1)), new Check(SOCKETS, P99));
+            case PACED_10K ->
+                List.of(
+                        new Check(SOCKETS, P50, below(1)),
+                        new Check(SOCKETS, P99),
+                        new Check(SOCKETS, Metric.SERVER_CPU, atMost(1.5)));
+            case PACED_100_BUSY_2, PACED_100_BUSY_4, PACED_10K_BUSY_2, PACED_10K_BUSY_4 ->
+                List.of(new Check(SOCKETS, P50, atMost(2)), new Check(SOCKETS, P99));
         };
     }
 }

@@ -14,7 +14,7 @@ record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, 
         MISSED,
         /** No pair of runs was steady, so the figures are those of all pairs. */
         UNSTEADY,
-        /** The peer could not run. */
+        /** The peer could not run, or the kernel does not give the figure. */
         SKIPPED,
         NO_TARGET
     }
@@ -51,7 +51,10 @@ record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, 
 
     private Line judge(Row.Check check) {
         List<Samples.Pair> all = samples.pairs(check.peer());
-        if (all.isEmpty()) {
+        if (all.isEmpty()
+                || all.stream()
+                        .anyMatch(pair ->
+                                check.metric().isMissingFrom(pair.theirs().run()))) {
             return new Line(check, null, null, 0, 0, Verdict.SKIPPED);
         }
         List<Samples.Pair> steady = samples.steadyPairs(check.peer());
@@ -89,7 +92,7 @@ record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, 
     }
 
     private Figures figures(Metric metric, List<Samples.Pair> pairs) {
-        ToDoubleFunction<Sample> figure = sample -> metric.of(sample.run().measurement(), sizeBytes);
+        ToDoubleFunction<Sample> figure = sample -> metric.of(sample.run(), sizeBytes);
         return new Figures(
                 Spread.of(pairs, pair -> figure.applyAsDouble(pair.ours())),
                 Spread.of(pairs, pair -> figure.applyAsDouble(pair.theirs())),

@@ -15,10 +15,14 @@ record Sample(Implementation implementation, int round, ProcessPair.Run run, lon
         return (lineBeforeNs + lineAfterNs) / 2.0;
     }
 
+    /** Whether no compiler was busy, and two cores were free before and after. */
+    boolean isUndisturbed() {
+        return run.isQuiet() && Math.max(lineBeforeNs, lineAfterNs) <= MAX_LINE_NS;
+    }
+
     /** Whether it ran undisturbed, in the state where a line's round trip is about {@code stateNs}. */
     boolean isSteadyAt(double stateNs) {
-        return run.isQuiet()
-                && Math.max(lineBeforeNs, lineAfterNs) <= MAX_LINE_NS
+        return isUndisturbed()
                 && alike((double) lineBeforeNs, (double) lineAfterNs)
                 && alike((double) lineBeforeNs, stateNs)
                 && alike((double) lineAfterNs, stateNs);

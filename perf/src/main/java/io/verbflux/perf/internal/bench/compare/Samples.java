@@ -8,13 +8,13 @@ import java.util.List;
 final class Samples {
     record Pair(Sample ours, Sample theirs) {}
 
-    private final Implementation subject;
+    private final Row row;
     private final long wantedStateNs;
     private final List<Sample> samples = new ArrayList<>();
 
     /** With a {@code wantedStateNs} of 0, the state is the one that most runs had. */
-    Samples(Implementation subject, long wantedStateNs) {
-        this.subject = subject;
+    Samples(Row row, long wantedStateNs) {
+        this.row = row;
         this.wantedStateNs = wantedStateNs;
     }
 
@@ -36,11 +36,11 @@ final class Samples {
     }
 
     List<Pair> pairs(Implementation peer) {
-        return pairs(subject, peer);
+        return pairs(row.subject, peer);
     }
 
     List<Pair> steadyPairs(Implementation peer) {
-        return steadyPairs(subject, peer);
+        return steadyPairs(row.subject, peer);
     }
 
     List<Pair> steadyPairs(Implementation one, Implementation peer) {
@@ -58,9 +58,15 @@ final class Samples {
                 .toList();
     }
 
-    /** An RDMA device's speed does not follow the cache line's, and a Soft-RoCE guest has only one core. */
+    /**
+     * An RDMA device's speed does not follow the cache line's, and a Soft-RoCE guest has only one core. Nor does the time
+     * to wake a thread, and the runs that measure it are too long to stay in one state.
+     */
     private boolean isSteady(Sample sample, double stateNs) {
-        return subject == Implementation.VERBFLUX_VERBS ? sample.run().isQuiet() : sample.isSteadyAt(stateNs);
+        if (row.subject == Implementation.VERBFLUX_VERBS) {
+            return sample.run().isQuiet();
+        }
+        return row.conditions.sleeps() ? sample.isUndisturbed() : sample.isSteadyAt(stateNs);
     }
 
     private List<Sample> of(Implementation implementation) {

@@ -1,15 +1,36 @@
 package io.verbflux.perf.internal.bench.compare;
 
 import io.verbflux.perf.internal.process.RuntimeSettings;
+import java.util.List;
 
 /** The work that every implementation of a row does. The settings apply to verbflux only. */
-record Trial(Work work, int sizeBytes, RuntimeSettings settings) {
+record Trial(Work work, int sizeBytes, Conditions conditions, RuntimeSettings settings) {
     enum Work {
         LATENCY,
+        /** Round trips from a thread that sleeps between its messages. */
+        PACED,
         RATE,
         /** As {@link #RATE}, and the receiver reads every byte. */
         SCAN,
-        READ
+        READ;
+
+        boolean isRoundTrip() {
+            return this == LATENCY || this == PACED;
+        }
+    }
+
+    /** Fast enough for the compiler, and slow enough that threads fall asleep between messages. */
+    private static final int WARM_UP_PER_SECOND = 4000;
+
+    /** What to warm up with, in order. A slow pace would take minutes to get the code compiled. */
+    List<Trial> warmUps() {
+        return work == Work.PACED
+                ? List.of(at(0), at(Math.max(WARM_UP_PER_SECOND, conditions.perSecond())))
+                : List.of(this);
+    }
+
+    private Trial at(int perSecond) {
+        return new Trial(work, sizeBytes, conditions.at(perSecond), settings);
     }
 
     boolean scans() {
@@ -17,6 +38,6 @@ record Trial(Work work, int sizeBytes, RuntimeSettings settings) {
     }
 
     boolean echoes() {
-        return work == Work.LATENCY;
+        return work.isRoundTrip();
     }
 }

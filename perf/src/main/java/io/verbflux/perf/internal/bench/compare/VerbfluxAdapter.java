@@ -4,6 +4,7 @@ import io.verbflux.BoundServer;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.perf.internal.bench.workload.Flood;
 import io.verbflux.perf.internal.bench.workload.Measurement;
+import io.verbflux.perf.internal.bench.workload.PacedRoundTrips;
 import io.verbflux.perf.internal.bench.workload.PingPong;
 import io.verbflux.perf.internal.bench.workload.StalledPeers;
 import io.verbflux.perf.internal.bench.workload.Transfers;
@@ -47,6 +48,11 @@ final class VerbfluxAdapter implements Adapter {
         StalledPeers stalled = new StalledPeers(client, stalledPeers, trial.sizeBytes());
         Workload workload = switch (trial.work()) {
             case LATENCY -> PingPong.on(client.open(Service.ECHO), trial.sizeBytes());
+            case PACED ->
+                PacedRoundTrips.on(
+                        client.open(Service.ECHO),
+                        trial.sizeBytes(),
+                        trial.conditions().perSecond());
             case RATE -> new Flood(client.open(Service.COUNT), trial.sizeBytes(), emitter);
             case SCAN -> new Flood(client.open(Service.SCAN), trial.sizeBytes(), emitter);
             case READ -> Transfers.reads(client, runtime.allocate(trial.sizeBytes()), 1, READ_DEPTH);

@@ -32,7 +32,7 @@ class ResultsTest {
     private static final long FAST_NS = 130;
     private static final long SLOW_NS = 450;
 
-    private Samples samples = new Samples(VERBFLUX, 0);
+    private Samples samples = new Samples(Row.LATENCY, 0);
     private int round;
 
     @ParameterizedTest
@@ -80,7 +80,7 @@ class ResultsTest {
 
     @Test
     void aStateThatIsAskedForCountsEvenIfItWasRare() {
-        samples = new Samples(VERBFLUX, FAST_NS);
+        samples = new Samples(Row.LATENCY, FAST_NS);
         addRound(300, 300, FAST_NS);
         addRound(2700, 900, SLOW_NS);
         addRound(2700, 900, SLOW_NS);
@@ -132,7 +132,7 @@ class ResultsTest {
 
     @Test
     void aRunOnAnRdmaDeviceCountsWhateverTheCacheLineDoes() {
-        samples = new Samples(Implementation.VERBFLUX_VERBS, 0);
+        samples = new Samples(Row.VERBS_256K, 0);
         samples.add(new Sample(Implementation.VERBFLUX_VERBS, 0, run(100, 0), 8_000_000, 4_000_000));
         samples.add(new Sample(Implementation.PERFTEST, 0, run(100, 0), 4_000_000, 8_000_000));
 
@@ -229,7 +229,7 @@ class ResultsTest {
         Map.of(VERBFLUX, ours, JUCX, 1000L, AERON, 2000L, Implementation.BARE_C, bareC)
                 .forEach((implementation, messages) -> {
                     double share = implementation == Implementation.BARE_C ? disturbanceOfBareC : 0;
-                    ProcessPair.Run run = new ProcessPair.Run(new Measurement(messages, 1_000_000_000, null), share);
+                    ProcessPair.Run run = new ProcessPair.Run(new Measurement(messages, 1_000_000_000, null), share, 0);
                     samples.add(new Sample(implementation, 0, run, FAST_NS, FAST_NS));
                 });
         return new RowResult(Row.RATE_64K, Row.RATE_64K.sizeBytes, "", Row.RATE_64K.checks(), samples);
@@ -243,7 +243,7 @@ class ResultsTest {
     private static ProcessPair.Run run(long roundTripNs, double compilerShare) {
         List<Long> timesNs = Collections.nCopies(Measurement.Percentiles.RANKS.size(), roundTripNs);
         return new ProcessPair.Run(
-                new Measurement(1, roundTripNs, new Measurement.Percentiles(timesNs)), compilerShare);
+                new Measurement(1, roundTripNs, new Measurement.Percentiles(timesNs)), compilerShare, 0);
     }
 
     private static Plan plan(int sizeBytes) {
