@@ -26,7 +26,7 @@ import picocli.CommandLine.Option;
         footer = {
             "%nEach side has two processes, and a run lasts 200ms by default, or longer in rows that give few samples."
                     + " Each is warmed up for --warmup, and then until its compiler is quiet. Progress goes to standard error.",
-            "%nThe table gives each row's targets. Of two for the same figure and peer, no change may break the looser."
+            "%nThe table gives each row's targets. Of several for one figure and peer, no change may break the loosest."
                     + " These targets have no row, so check them with their own commands:",
             "  allocation            0 bytes for each message",
             "  idle --peers 1000     under 1%% of a core in each process",

@@ -9,6 +9,7 @@ import io.verbflux.perf.internal.text.Text;
 enum Metric {
     P50("p50_ns"),
     P99("p99_ns"),
+    P999("p999_ns"),
     /** The CPU time of the responder's process, for each message. */
     SERVER_CPU("server_cpu_ns"),
     RATE("msgs_per_s"),
@@ -30,6 +31,7 @@ enum Metric {
         return switch (this) {
             case P50 -> (double) requireNonNull(measurement.roundTrip()).p50Ns();
             case P99 -> (double) requireNonNull(measurement.roundTrip()).p99Ns();
+            case P999 -> (double) requireNonNull(measurement.roundTrip()).p999Ns();
             case SERVER_CPU -> (double) run.serverCpuNs() / Math.max(1, measurement.messages());
             case RATE -> measurement.messagesPerSecond();
             case BANDWIDTH -> measurement.messagesPerSecond() * sizeBytes;
@@ -43,7 +45,7 @@ enum Metric {
 
     String format(double figure) {
         return switch (this) {
-            case P50, P99, SERVER_CPU -> Text.time(figure);
+            case P50, P99, P999, SERVER_CPU -> Text.time(figure);
             case RATE -> figure < 1e6 ? Text.count(figure) + "/s" : Text.decimal(figure / 1e6) + " M/s";
             case BANDWIDTH -> Text.bandwidth(figure);
         };

@@ -125,13 +125,13 @@ public final class Results {
         RowResult.BareC bareC = line.bareC();
         Target target = line.check().target();
         if (bareC != null && target != null && line.verdict() != RowResult.Verdict.MET) {
-            notes.add(Text.name(row) + ": bare C reaches " + Text.decimal(bareC.toPeer()) + " x "
-                    + line.check().peer().title + ", and verbflux " + Text.decimal(bareC.verbfluxToIt())
-                    + " x bare C. "
-                    + (target.isMetBy(bareC.toPeer())
-                            ? "So the target " + target.describe() + " stands."
-                            : "So " + Row.BESIDE_BARE_C.describe() + " x bare C meets the target " + target.describe()
-                                    + "."));
+            String program = bareC.standIn().program().title;
+            String outcome = target.isMetBy(bareC.toPeer())
+                    ? "the target " + target.describe() + " stands"
+                    : bareC.standIn().target().describe() + " x " + program + " meets the target " + target.describe();
+            notes.add(Text.name(row) + ": " + program + " reaches " + Text.decimal(bareC.toPeer()) + " x "
+                    + line.check().peer().title + ", and verbflux " + Text.decimal(bareC.verbfluxToIt()) + " x "
+                    + program + ". So " + outcome + ".");
         }
     }
 

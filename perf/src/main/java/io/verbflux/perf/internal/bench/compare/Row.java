@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What is compared: the work and its conditions, which form of verbflux does it, the peers, and the project's speed targets. Where a figure
- * has two targets against one peer, the stricter is the goal, and the looser is a floor that no change may break. An
+ * has several targets against one peer, the strictest is the goal, and the loosest is a floor that no change may break. An
  * aim lies beyond the goal.
  */
 public enum Row {
@@ -51,27 +51,33 @@ public enum Row {
     PACED_10K(Work.PACED, 64, VERBFLUX, Conditions.paced(10_000, 0)),
     PACED_10K_BUSY_2(Work.PACED, 64, VERBFLUX, Conditions.paced(10_000, 2)),
     PACED_10K_BUSY_4(Work.PACED, 64, VERBFLUX, Conditions.paced(10_000, 4)),
-    ONE_CORE(Work.LATENCY, 64, VERBFLUX, Conditions.ONE_CORE);
+    ONE_CORE(Work.LATENCY, 64, VERBFLUX, Conditions.ONE_CORE),
+    PINNED(Work.LATENCY, 64, VERBFLUX, Conditions.PINNED);
 
     /** One ratio. Without a target, it is there for scale. */
     record Check(
-            Implementation peer, Metric metric, @Nullable Target target) {
+            Implementation peer,
+            Metric metric,
+            @Nullable Target target,
+            @Nullable StandIn standIn) {
         Check(Implementation peer, Metric metric) {
             this(peer, metric, null);
+        }
+
+        Check(Implementation peer, Metric metric, @Nullable Target target) {
+            this(peer, metric, target, null);
         }
 
         boolean isRequired() {
             return target != null && !target.isAim();
         }
-
-        /** Whether the machine's speed of copying can put the target out of reach, so that bare C stands in for it. */
-        boolean isLimitedByCopies() {
-            return isRequired() && (peer == AERON || peer == JUCX);
-        }
     }
 
-    /** Where bare C misses a target too, verbflux meets it with this ratio to bare C. */
-    static final Target BESIDE_BARE_C = atLeast(0.85);
+    /** A C program that shows what the machine allows. Where it misses a target too, this ratio to it meets the target. */
+    record StandIn(Implementation program, Target target) {
+        static final StandIn COPIES = new StandIn(BARE_C, atLeast(0.85));
+        static final StandIn PING_PONG = new StandIn(C, atMost(1.3));
+    }
 
     final Work work;
     final int sizeBytes;
@@ -114,16 +120,18 @@ public enum Row {
             case LATENCY ->
                 List.of(
                         new Check(AERON, P50, atMost(1.5)),
+                        new Check(AERON, P50, atMost(2), StandIn.PING_PONG),
                         new Check(AERON, P50, atMost(3)),
                         new Check(AERON, P99, atMost(2)),
                         new Check(JUCX, P50, below(1)),
+                        new Check(C, P50, atMost(1.3)),
                         new Check(C, P50, atMost(1.5)),
                         new Check(C, P99),
                         new Check(CACHE_LINE, P50));
             case RATE ->
                 List.of(
-                        new Check(AERON, Metric.RATE, atLeast(2)),
-                        new Check(AERON, Metric.RATE, atLeast(1)),
+                        new Check(AERON, Metric.RATE, atLeast(2), StandIn.COPIES),
+                        new Check(AERON, Metric.RATE, atLeast(1), StandIn.COPIES),
                         new Check(AERON, Metric.RATE, aim(4)),
                         new Check(BARE_C, Metric.RATE),
                         new Check(JUCX, Metric.RATE),
@@ -133,7 +141,7 @@ public enum Row {
                 List.of(new Check(AERON, Metric.RATE), new Check(JUCX, Metric.RATE), new Check(NETTY, Metric.RATE));
             case RATE_4K, RATE_64K ->
                 List.of(
-                        new Check(JUCX, Metric.RATE, atLeast(1.5)),
+                        new Check(JUCX, Metric.RATE, atLeast(1.5), StandIn.COPIES),
                         new Check(AERON, Metric.RATE, aim(1)),
                         new Check(BARE_C, Metric.RATE),
                         new Check(NETTY, Metric.RATE));
@@ -142,9 +150,9 @@ public enum Row {
                         .toList();
             case SCAN_1M ->
                 List.of(
-                        new Check(JUCX, BANDWIDTH, atLeast(1.1)),
+                        new Check(JUCX, BANDWIDTH, atLeast(1.1), StandIn.COPIES),
                         new Check(JUCX, BANDWIDTH, aim(1.5)),
-                        new Check(AERON, BANDWIDTH, atLeast(1)),
+                        new Check(AERON, BANDWIDTH, atLeast(1), StandIn.COPIES),
                         new Check(BARE_C, BANDWIDTH));
             case STALLED -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.9)));
             case VERBS_256K -> List.of(new Check(Implementation.PERFTEST, BANDWIDTH, atLeast(0.8)));
@@ -155,6 +163,7 @@ public enum Row {
                 List.of(
                         new Check(Implementation.RSOCKET_TCP, P50, atMost(0.25)),
                         new Check(Implementation.RSOCKET_TCP, P99));
+            case PINNED -> List.of(new Check(AERON, Metric.P999, atMost(4)), new Check(AERON, P50));
             case PACED_100 -> List.of(new Check(SOCKETS, P50, atMost(1)), new Check(SOCKETS, P99));
             case PACED_10K ->
                 List.of(

@@ -23,7 +23,7 @@ record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, 
     record Figures(Spread ours, Spread theirs, Spread ratio, Spread lineNs) {}
 
     /** Bare C's ratio to a line's peer, and verbflux's ratio to bare C. */
-    record BareC(double toPeer, double verbfluxToIt) {}
+    record BareC(Row.StandIn standIn, double toPeer, double verbfluxToIt) {}
 
     record Line(
             Row.Check check,
@@ -63,30 +63,38 @@ record RowResult(Row row, int sizeBytes, String medium, List<Row.Check> checks, 
         }
         Figures figures = figures(check.metric(), steady);
         BareC bareC = bareC(check);
-        Verdict verdict = verdict(check.target(), figures.ratio().median(), bareC);
+        Verdict verdict = verdict(check, figures.ratio().median(), bareC);
         return new Line(check, figures, bareC, steady.size(), all.size(), verdict);
     }
 
-    private static Verdict verdict(@Nullable Target target, double ratio, @Nullable BareC bareC) {
+    private static Verdict verdict(Row.Check check, double ratio, @Nullable BareC bareC) {
+        Target target = check.target();
         if (target == null) {
             return Verdict.NO_TARGET;
         }
         if (target.isMetBy(ratio)) {
             return Verdict.MET;
         }
-        return bareC != null && !target.isMetBy(bareC.toPeer()) && Row.BESIDE_BARE_C.isMetBy(bareC.verbfluxToIt())
+        return bareC != null
+                        && !target.isMetBy(bareC.toPeer())
+                        && bareC.standIn().target().isMetBy(bareC.verbfluxToIt())
                 ? Verdict.MET_BY_BARE_C
                 : Verdict.MISSED;
     }
 
     /** Null unless both ratios have a steady pair. */
     private @Nullable BareC bareC(Row.Check check) {
-        List<Samples.Pair> toPeer = samples.steadyPairs(Implementation.BARE_C, check.peer());
-        List<Samples.Pair> toIt = samples.steadyPairs(Implementation.BARE_C);
-        if (!check.isLimitedByCopies() || toPeer.isEmpty() || toIt.isEmpty()) {
+        Row.StandIn standIn = check.standIn();
+        if (standIn == null) {
+            return null;
+        }
+        List<Samples.Pair> toPeer = samples.steadyPairs(standIn.program(), check.peer());
+        List<Samples.Pair> toIt = samples.steadyPairs(standIn.program());
+        if (toPeer.isEmpty() || toIt.isEmpty()) {
             return null;
         }
         return new BareC(
+                standIn,
                 figures(check.metric(), toPeer).ratio().median(),
                 figures(check.metric(), toIt).ratio().median());
     }

@@ -53,6 +53,7 @@ class ResultsTest {
                 .extracting(RowResult.Line::describe)
                 .containsExactly(
                         "p50 2.00 x Aeron IPC, target <= 1.5: missed",
+                        "p50 2.00 x Aeron IPC, target <= 2: met",
                         "p50 2.00 x Aeron IPC, target <= 3: met",
                         "p99 2.00 x Aeron IPC, target <= 2: met",
                         "p50 beside JUCX, target < 1: skipped");
@@ -158,7 +159,7 @@ class ResultsTest {
         assertThat(text.toString())
                 .containsPattern(
                         "latency +64 B +p50 +600 ns +Aeron IPC +300 ns +2.00 .* 1 of 1 +130 ns +<= 1.5 +missed")
-                .contains("Targets: 2 met, 1 missed, 1 skipped.", "Skipped JUCX: no <library>");
+                .contains("Targets: 3 met, 1 missed, 1 skipped.", "Skipped JUCX: no <library>");
     }
 
     @ParameterizedTest
