@@ -10,6 +10,7 @@ package io.verbflux.perf.internal.bench.compare;
  */
 record Conditions(int perSecond, int busyProcesses, Cores cores, boolean sleeps, int runFactor) {
     static final Conditions USUAL = new Conditions(0, 0, Cores.ANY, false, 1);
+    static final Conditions LONG_RUNS = new Conditions(0, 0, Cores.ANY, false, 5);
     static final Conditions ONE_CORE = new Conditions(0, 0, Cores.ONE, true, 1);
     static final Conditions PINNED = new Conditions(0, 0, Cores.ONE_EACH, false, 1);
 

@@ -8,6 +8,7 @@ import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.codec.LengthFieldBasedFrameDecoder;
+import io.verbflux.perf.internal.bench.workload.BlockFetches;
 import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.bench.workload.PingPong;
 import io.verbflux.perf.internal.bench.workload.Workload;
@@ -16,6 +17,8 @@ import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
 import java.time.Duration;
+import java.util.List;
+import java.util.stream.Stream;
 import org.agrona.concurrent.UnsafeBuffer;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -34,10 +37,18 @@ final class NettyAdapter implements Adapter {
 
     @Override
     public Responder respond(Trial trial) {
+        NumberedMessage block = new NumberedMessage(trial.work() == Trial.Work.BLOCKS ? trial.sizeBytes() : 1);
         DisposableServer server = NettyTcp.server()
                 .doOnConnection(connection -> splitIntoMessages(connection, trial))
                 .handle((in, out) -> {
-                    in.withConnection(connection -> serve(trial, in, connection.channel()));
+                    in.withConnection(connection -> {
+                        if (trial.work() == Trial.Work.BLOCKS) {
+                            Sender sender = new Sender(connection, block.sibling());
+                            in.receive().onErrorComplete().subscribe(request -> sender.sendNext());
+                        } else {
+                            serve(trial, in, connection.channel());
+                        }
+                    });
                     return out.neverComplete();
                 })
                 .bindNow();
@@ -46,11 +57,43 @@ final class NettyAdapter implements Adapter {
 
     @Override
     public Driver connect(Trial trial, String address) {
-        Connection connection = NettyTcp.client(address)
+        if (trial.work() == Trial.Work.BLOCKS) {
+            List<Connection> clients = Stream.generate(() -> open(trial, address))
+                    .limit(BlockFetches.CLIENTS)
+                    .toList();
+            Workload fetches = new BlockFetches(
+                    clients.stream().map(client -> fetchBlocks(client, trial)).toList());
+            return new Driver("tcp", fetches, () -> clients.forEach(Connection::disposeNow));
+        }
+        Connection connection = open(trial, address);
+        Sender sender = new Sender(connection, new NumberedMessage(trial.sizeBytes()));
+        Workload workload =
+                trial.echoes() ? sender.pingPong(connection.inbound().receive()) : sender.flood();
+        return new Driver("tcp", workload, connection::disposeNow);
+    }
+
+    private static Connection open(Trial trial, String address) {
+        return NettyTcp.client(address)
                 .doOnConnected(connected -> splitIntoMessages(connected, trial))
                 .connectNow();
-        Sender sender = new Sender(connection, trial.sizeBytes());
-        return new Driver("tcp", trial.echoes() ? sender.pingPong() : sender.flood(), connection::disposeNow);
+    }
+
+    private static PingPong fetchBlocks(Connection connection, Trial trial) {
+        BlockFetches.Verifier verifier = new BlockFetches.Verifier(trial.sizeBytes());
+        UnsafeBuffer number = new UnsafeBuffer(new byte[Long.BYTES]);
+        return new Sender(connection, new NumberedMessage(BlockFetches.REQUEST_BYTES))
+                .pingPong(connection
+                        .inbound()
+                        .receive()
+                        .map(block ->
+                                verifier.verify(copyNumber(block, number), 0, block.readableBytes() - HEADER_BYTES)));
+    }
+
+    private static UnsafeBuffer copyNumber(ByteBuf message, UnsafeBuffer number) {
+        int start = message.readerIndex() + HEADER_BYTES;
+        boolean isLong = message.readableBytes() - HEADER_BYTES >= Long.BYTES;
+        number.putLong(0, isLong ? message.getLongLE(start) : message.getByte(start));
+        return number;
     }
 
     private static void splitIntoMessages(Connection connection, Trial trial) {
@@ -66,14 +109,12 @@ final class NettyAdapter implements Adapter {
         UnsafeBuffer number = new UnsafeBuffer(new byte[Long.BYTES]);
         in.receive().onErrorComplete().subscribe(message -> {
             int length = message.readableBytes() - HEADER_BYTES;
-            int start = message.readerIndex() + HEADER_BYTES;
             if (trial.echoes()) {
                 write(channel, message.retain());
             } else if (length == 0) {
                 write(channel, text(Counts.CODEC.format(counter.mark())));
             } else {
-                number.putLong(0, length >= Long.BYTES ? message.getLongLE(start) : message.getByte(start));
-                counter.count(number, 0, length);
+                counter.count(copyNumber(message, number), 0, length);
             }
         });
     }
@@ -95,16 +136,20 @@ final class NettyAdapter implements Adapter {
         private final NumberedMessage message;
         private final ByteBuf body;
 
-        Sender(Connection connection, int sizeBytes) {
+        Sender(Connection connection, NumberedMessage message) {
             this.connection = connection;
             allocator = connection.channel().alloc();
-            message = new NumberedMessage(sizeBytes);
+            this.message = message;
             body = Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(message.body()));
         }
 
-        Workload pingPong() {
-            PingPong pingPong = new PingPong(self -> write(connection.channel(), encode(message.next())));
-            pingPong.follow(connection.inbound().receive());
+        void sendNext() {
+            write(connection.channel(), encode(message.next()));
+        }
+
+        PingPong pingPong(Flux<?> replies) {
+            PingPong pingPong = new PingPong(self -> sendNext());
+            pingPong.follow(replies);
             return pingPong;
         }
 

@@ -44,6 +44,11 @@ public enum Row {
     READ(Work.READ, 1 << 20, VERBFLUX),
     TCP_LATENCY(Work.LATENCY, 64, Implementation.VERBFLUX_TCP),
     TCP_RATE(Work.RATE, 64, Implementation.VERBFLUX_TCP),
+    TCP_256K(Work.RATE, 256 << 10, Implementation.VERBFLUX_TCP),
+    TCP_16M(Work.RATE, 16 << 20, Implementation.VERBFLUX_TCP, Conditions.LONG_RUNS),
+    TCP_READ(Work.READ, 1 << 20, Implementation.VERBFLUX_TCP),
+    TCP_BLOCKS(Work.BLOCKS, 16 << 20, Implementation.VERBFLUX_TCP, Conditions.LONG_RUNS),
+    BLOCKS(Work.BLOCKS, 16 << 20, VERBFLUX, Conditions.LONG_RUNS),
     RSOCKET(Work.LATENCY, 64, Implementation.VERBFLUX_RSOCKET),
     PACED_100(Work.PACED, 64, VERBFLUX, Conditions.paced(100, 0)),
     PACED_100_BUSY_2(Work.PACED, 64, VERBFLUX, Conditions.paced(100, 2)),
@@ -159,6 +164,8 @@ public enum Row {
             case READ -> List.of(new Check(JUCX, BANDWIDTH, atLeast(1)), new Check(MEMCPY, BANDWIDTH, atLeast(0.25)));
             case TCP_LATENCY, ONE_CORE -> List.of(new Check(NETTY, P50, atMost(1)), new Check(NETTY, P99));
             case TCP_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(1)));
+            case TCP_256K, TCP_16M, TCP_READ -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.2)));
+            case TCP_BLOCKS, BLOCKS -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.5)));
             case RSOCKET ->
                 List.of(
                         new Check(Implementation.RSOCKET_TCP, P50, atMost(0.25)),

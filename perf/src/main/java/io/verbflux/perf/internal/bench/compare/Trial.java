@@ -12,7 +12,9 @@ record Trial(Work work, int sizeBytes, Conditions conditions, RuntimeSettings se
         RATE,
         /** As {@link #RATE}, and the receiver reads every byte. */
         SCAN,
-        READ;
+        READ,
+        /** Several clients each ask for a block, get it as one message, and ask for the next. */
+        BLOCKS;
 
         boolean isRoundTrip() {
             return this == LATENCY || this == PACED;

@@ -1,7 +1,10 @@
 package io.verbflux.perf.internal.bench.compare;
 
 import io.verbflux.BoundServer;
+import io.verbflux.RdmaServer;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.Transport;
+import io.verbflux.perf.internal.bench.workload.BlockFetches;
 import io.verbflux.perf.internal.bench.workload.Flood;
 import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.bench.workload.PacedRoundTrips;
@@ -12,11 +15,13 @@ import io.verbflux.perf.internal.bench.workload.Workload;
 import io.verbflux.perf.internal.client.LocalServer;
 import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.operator.serve.ServiceServer;
+import io.verbflux.perf.internal.protocol.MessageView;
+import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.text.Address;
 import org.agrona.CloseHelper;
 
-/** The code of {@code serve} and {@code bench}, unchanged. */
+/** The code of {@code serve} and {@code bench}, unchanged, and a server of blocks. */
 final class VerbfluxAdapter implements Adapter {
     private static final int READ_DEPTH = 16;
     private static final int STALLED_PEERS = 40;
@@ -37,7 +42,9 @@ final class VerbfluxAdapter implements Adapter {
     public Responder respond(Trial trial) {
         RdmaRuntime runtime = trial.settings().build();
         String host = LocalServer.host(runtime, trial.settings().provider());
-        BoundServer server = ServiceServer.bind(runtime, new Address(host, 0), trial.sizeBytes());
+        BoundServer server = trial.work() == Trial.Work.BLOCKS
+                ? serveBlocks(runtime, host, trial.sizeBytes())
+                : ServiceServer.bind(runtime, new Address(host, 0), trial.sizeBytes());
         return new Responder(new Address(host, server.port()).toString(), runtime);
     }
 
@@ -56,6 +63,7 @@ final class VerbfluxAdapter implements Adapter {
             case RATE -> new Flood(client.open(Service.COUNT), trial.sizeBytes(), emitter);
             case SCAN -> new Flood(client.open(Service.SCAN), trial.sizeBytes(), emitter);
             case READ -> Transfers.reads(client, runtime.allocate(trial.sizeBytes()), 1, READ_DEPTH);
+            case BLOCKS -> fetchBlocks(client, trial.sizeBytes());
         };
         Workload checked = duration -> {
             Measurement measurement = workload.run(duration);
@@ -64,5 +72,27 @@ final class VerbfluxAdapter implements Adapter {
         };
         return new Driver(
                 client.provider() + "/" + client.wire(), checked, () -> CloseHelper.closeAll(stalled, client, runtime));
+    }
+
+    private static BoundServer serveBlocks(RdmaRuntime runtime, String host, int sizeBytes) {
+        NumberedMessage shared = new NumberedMessage(sizeBytes);
+        return RdmaServer.create()
+                .runOn(runtime)
+                .host(host)
+                .handle(client -> {
+                    NumberedMessage block = shared.sibling();
+                    return client.send(
+                            client.receive(new MessageView()).map(request -> block.next()), NumberedMessage.ENCODER);
+                })
+                .bindNow();
+    }
+
+    private static Workload fetchBlocks(ServiceClient client, int sizeBytes) {
+        return new BlockFetches(client.connectPeers(BlockFetches.CLIENTS, Transport.RC).stream()
+                .map(connection -> PingPong.on(
+                        connection,
+                        BlockFetches.REQUEST_BYTES,
+                        connection.receive(new BlockFetches.Verifier(sizeBytes)::verify)))
+                .toList());
     }
 }

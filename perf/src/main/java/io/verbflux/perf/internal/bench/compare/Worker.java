@@ -18,6 +18,9 @@ final class Worker {
     static final Json<Command> COMMANDS = new Json<>(Command.class);
     static final Json<Response> RESPONSES = new Json<>(Response.class);
 
+    /** Each connection's message has a native buffer, which only a garbage collection frees. */
+    private static final int MAX_UNCOLLECTED_BYTES = 1 << 20;
+
     enum Step {
         /** Answers with an address. */
         RESPOND,
@@ -71,6 +74,10 @@ final class Worker {
                 case DISCONNECT -> {
                     workload = null;
                     resources.close();
+                    if (command.trial().sizeBytes() > MAX_UNCOLLECTED_BYTES) {
+                        resources = () -> {};
+                        System.gc();
+                    }
                     yield new Response("", null, null);
                 }
             };

@@ -26,13 +26,18 @@ public final class PingPong implements Workload {
 
     /** Takes over a connection to {@link Service#ECHO}. */
     public static PingPong on(RdmaConnection connection, int sizeBytes) {
+        return on(connection, sizeBytes, connection.receive(new MessageView()));
+    }
+
+    /** The same, for any server that answers each message with one of the {@code replies}. */
+    public static PingPong on(RdmaConnection connection, int sizeBytes, Flux<?> replies) {
         NumberedMessage message = new NumberedMessage(sizeBytes);
         PingPong pingPong = new PingPong(self -> {
             if (!connection.trySend(message.next(), NumberedMessage.ENCODER)) {
                 connection.send(Mono.just(message), NumberedMessage.ENCODER).subscribe(null, self::fail);
             }
         });
-        pingPong.follow(connection.receive(new MessageView()));
+        pingPong.follow(replies);
         return pingPong;
     }
 
@@ -45,11 +50,16 @@ public final class PingPong implements Workload {
 
     @Override
     public Measurement run(Duration duration) {
+        return ServiceClient.await(start(duration), duration);
+    }
+
+    /** Begins a run at once, and does not wait for its end. */
+    Mono<Measurement> start(Duration duration) {
         CompletableFuture<Measurement> next = new CompletableFuture<>();
         result = next;
         roundTrips.start(duration);
         ping.send(this);
-        return ServiceClient.await(Mono.fromFuture(next), duration);
+        return Mono.fromFuture(next);
     }
 
     public void onReply() {
