@@ -9,6 +9,7 @@ import io.verbflux.perf.internal.bench.compare.Row;
 import io.verbflux.perf.internal.text.Text;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
@@ -73,11 +74,20 @@ class CompareTest {
     }
 
     @Test
+    void theHelpNamesEveryRowAndPeer() {
+        String help = Run.of("bench compare --help").out().replaceAll("\\s", "");
+
+        assertThat(help)
+                .contains(Stream.of(Row.values()).map(Text::name).collect(Collectors.joining(",")))
+                .contains(Row.peers().stream().map(Text::name).collect(Collectors.joining(",")));
+    }
+
+    @Test
     @Tag("slow")
     void everyRowRunsWithEveryPeer() {
         // JUCX is built for x86-64 only.
         boolean hasJucx = System.getProperty("os.arch").equals("amd64");
-        String peers = hasJucx ? "" : " --peers aeron,netty,rsocket-tcp,c,bare-c,cache-line,memcpy,verbflux";
+        String peers = hasJucx ? "" : " --peers aeron,netty,rsocket-tcp,sockets,c,bare-c,cache-line,memcpy,verbflux";
         // PerftestAdapterTest covers the row that needs an RDMA device.
         List<String> rows = Stream.of(Row.values())
                 .filter(row -> row.hasTarget() && row != Row.VERBS_256K)
@@ -94,7 +104,12 @@ class CompareTest {
         assertThat(lines)
                 .filteredOn(line -> text(line, "medium").equals("embedded/tcp"))
                 .extracting(line -> text(line, "row"))
-                .containsOnly("tcp-latency", "tcp-rate");
+                .containsOnly("tcp-latency", "tcp-rate", "tcp-256k", "tcp-16m", "tcp-read", "tcp-blocks");
+        assertThat(lines).extracting(line -> text(line, "metric")).contains("p999_ns", "server_cpu_ns");
+        assertThat(objects(result, "runs"))
+                .filteredOn(run -> text(run, "row").startsWith("paced-100"))
+                .hasSizeGreaterThanOrEqualTo(6)
+                .allSatisfy(run -> assertThat(run.get("msgs_per_s").getAsLong()).isBetween(1L, 100L));
         assertThat(page).content().contains("Latency by percentile", "Rate by message size");
     }
 

@@ -142,6 +142,66 @@ class ResultsTest {
                 .containsExactly(Verdict.MET);
     }
 
+    /** Aeron takes 100 ns, and the target is twice that. */
+    @ParameterizedTest
+    @CsvSource({"200,150,MET", "210,200,MISSED", "390,300,MET_BY_BARE_C", "391,300,MISSED"})
+    void thePingPongStandsInWhereItLeavesNoRoomForTwiceAeron(long oursNs, long pingPongNs, Verdict verdict) {
+        samples.add(new Sample(Implementation.C, 0, run(pingPongNs, 0), FAST_NS, FAST_NS));
+        addRound(oursNs, 100, FAST_NS);
+
+        assertThat(result().lines().get(1))
+                .extracting(line -> line.check().target(), RowResult.Line::verdict)
+                .containsExactly(Target.atMost(2), verdict);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"450,0,MET", "8000000,0,UNSTEADY", "130,0.5,UNSTEADY"})
+    void aPacedRunMayChangeStateButNeedsFreeCoresAndAQuietCompiler(long afterNs, double share, Verdict verdict) {
+        samples = new Samples(Row.PACED_100, 0);
+        samples.add(new Sample(VERBFLUX, 0, run(300, share), FAST_NS, afterNs));
+        samples.add(new Sample(Implementation.SOCKETS, 0, run(600, 0), FAST_NS, FAST_NS));
+
+        assertThat(linesOf(Row.PACED_100).get(0).verdict()).isEqualTo(verdict);
+    }
+
+    /** verbflux's server takes 3,000 ns for 2 messages, and that of the sockets handles 1. */
+    @ParameterizedTest
+    @CsvSource({"1000,1.50 x,met", "750,2.00 x,missed", "0,beside,skipped"})
+    void theServersCpuTimeIsComparedForEachMessage(long socketsCpuNs, String ratio, String verdict) {
+        samples = new Samples(Row.PACED_10K, 0);
+        Measurement one = run(300, 0).measurement();
+        Measurement two = new Measurement(2, one.elapsedNs(), one.roundTrip());
+        samples.add(new Sample(VERBFLUX, 0, new ProcessPair.Run(two, 0, 3000), FAST_NS, FAST_NS));
+        samples.add(new Sample(Implementation.SOCKETS, 0, new ProcessPair.Run(one, 0, socketsCpuNs), FAST_NS, FAST_NS));
+
+        assertThat(linesOf(Row.PACED_10K))
+                .extracting(RowResult.Line::describe)
+                .contains("server-cpu " + ratio + " blocking sockets, target <= 1.5: " + verdict);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"P50,1", "P99,5", "P999,7"})
+    void aMetricReadsItsOwnPercentile(Metric metric, double expectedNs) {
+        Measurement.Percentiles times = new Measurement.Percentiles(List.of(1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L, 9L));
+
+        assertThat(metric.of(new ProcessPair.Run(new Measurement(1, 1, times), 0, 0), 64))
+                .isEqualTo(expectedNs);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"PINNED,SPIN,1", "ONE_CORE,ADAPTIVE,1", "PACED_100_BUSY_4,ADAPTIVE,15", "PACED_10K,ADAPTIVE,5"})
+    void aRowsConditionsSetItsIdleModeAndTheLengthOfItsRuns(Row row, Idle idle, long seconds) {
+        assertThat(plan(0).trial(row, VERBFLUX).settings().idle()).isEqualTo(idle);
+        assertThat(plan(0).runOf(row)).hasSeconds(seconds);
+    }
+
+    @Test
+    void aSlowPaceWarmsUpWithoutAPaceAndThenAtAFastOne() {
+        assertThat(plan(0).trial(Row.PACED_100, VERBFLUX).warmUps())
+                .extracting(trial -> trial.conditions().perSecond())
+                .containsExactly(0, 4000);
+    }
+
     @Test
     void noTargetAppliesAtAnotherSize() {
         assertThat(plan(128).checks(Row.LATENCY))
@@ -256,6 +316,10 @@ class ResultsTest {
 
     private RowResult result() {
         return new RowResult(Row.LATENCY, 64, "embedded", plan(0).checks(Row.LATENCY), samples);
+    }
+
+    private List<RowResult.Line> linesOf(Row row) {
+        return new RowResult(row, row.sizeBytes, "", row.checks(), samples).lines();
     }
 
     private RowResult.Line firstLine() {
