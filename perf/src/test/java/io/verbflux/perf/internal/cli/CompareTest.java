@@ -84,6 +84,7 @@ class CompareTest {
 
     @Test
     @Tag("slow")
+    @Timeout(1800)
     void everyRowRunsWithEveryPeer() {
         // JUCX is built for x86-64 only.
         boolean hasJucx = System.getProperty("os.arch").equals("amd64");

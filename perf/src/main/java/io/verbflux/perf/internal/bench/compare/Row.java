@@ -87,6 +87,8 @@ public enum Row {
     final Work work;
     final int sizeBytes;
     final Implementation subject;
+
+    @SuppressWarnings("ImmutableEnumChecker") // A record of primitives and an enum.
     final Conditions conditions;
 
     Row(Work work, int sizeBytes, Implementation subject) {

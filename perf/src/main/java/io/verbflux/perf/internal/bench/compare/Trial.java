@@ -24,11 +24,22 @@ record Trial(Work work, int sizeBytes, Conditions conditions, RuntimeSettings se
     /** Fast enough for the compiler, and slow enough that threads fall asleep between messages. */
     private static final int WARM_UP_PER_SECOND = 4000;
 
-    /** What to warm up with, in order. A slow pace would take minutes to get the code compiled. */
+    /** Above this size, a run has only some hundred messages. */
+    private static final int FEW_MESSAGES_BYTES = 1 << 20;
+
+    /** Long enough that each transport still splits it. */
+    private static final int WARM_UP_BYTES = 128 << 10;
+
+    /** What to warm up with, in order. With few messages a second, it would take minutes to get the code compiled. */
     List<Trial> warmUps() {
-        return work == Work.PACED
-                ? List.of(at(0), at(Math.max(WARM_UP_PER_SECOND, conditions.perSecond())))
-                : List.of(this);
+        if (work == Work.PACED) {
+            return List.of(at(0), at(Math.max(WARM_UP_PER_SECOND, conditions.perSecond())));
+        }
+        return hasLongMessages() ? List.of(new Trial(work, WARM_UP_BYTES, conditions, settings), this) : List.of(this);
+    }
+
+    boolean hasLongMessages() {
+        return sizeBytes > FEW_MESSAGES_BYTES;
     }
 
     private Trial at(int perSecond) {

@@ -18,9 +18,6 @@ final class Worker {
     static final Json<Command> COMMANDS = new Json<>(Command.class);
     static final Json<Response> RESPONSES = new Json<>(Response.class);
 
-    /** Each connection's message has a native buffer, which only a garbage collection frees. */
-    private static final int MAX_UNCOLLECTED_BYTES = 1 << 20;
-
     enum Step {
         /** Answers with an address. */
         RESPOND,
@@ -74,7 +71,8 @@ final class Worker {
                 case DISCONNECT -> {
                     workload = null;
                     resources.close();
-                    if (command.trial().sizeBytes() > MAX_UNCOLLECTED_BYTES) {
+                    if (command.trial().hasLongMessages()) {
+                        // Each run has a new message in a native buffer, which only a collection frees.
                         resources = () -> {};
                         System.gc();
                     }

@@ -203,6 +203,13 @@ class ResultsTest {
     }
 
     @Test
+    void longMessagesWarmUpWithShorterOnesFirst() {
+        assertThat(plan(0).trial(Row.BLOCKS, VERBFLUX).warmUps())
+                .extracting(Trial::sizeBytes)
+                .containsExactly(128 << 10, 16 << 20);
+    }
+
+    @Test
     void noTargetAppliesAtAnotherSize() {
         assertThat(plan(128).checks(Row.LATENCY))
                 .extracting(Row.Check::peer, Row.Check::metric, Row.Check::target)
