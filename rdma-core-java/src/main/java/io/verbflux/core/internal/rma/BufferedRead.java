@@ -4,17 +4,18 @@ import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.buffer.CodecBuffer;
+import io.verbflux.core.internal.buffer.Quota;
 import io.verbflux.core.internal.os.Errors;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.agrona.DirectBuffer;
-import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Reads a remote range in chunks, through the connection's {@link BounceBuffers}. A chunk is begun only once it was
  * asked for, so it can be handed over as it lands, and a stalled subscriber holds no buffer. One that takes several
- * READs is put together in a buffer of the loop's pool.
+ * READs is put together in a buffer of the loop's pool, and is begun only once the budget has room for that. So a read
+ * that holds memory waits for nothing but the device.
  */
 public final class BufferedRead extends Transfer {
     private final RemoteRange remote;
@@ -27,6 +28,11 @@ public final class BufferedRead extends Transfer {
     private long chunkEnd;
     private long deliveredBytes;
     private @Nullable Buffer assembly;
+
+    /** Chunks land one after another, so one reservation serves all that are in flight. */
+    private @Nullable Quota quota;
+
+    private int reservedBytes;
 
     /** With {@code chunkBytes} 0, the range is empty and is delivered as one empty chunk. */
     BufferedRead(
@@ -58,10 +64,13 @@ public final class BufferedRead extends Transfer {
             if (chunksBegun == chunksWanted.get()) {
                 return Step.PAUSED;
             }
+            int length = (int) Math.min(chunkBytes, remote.size() - chunkEnd);
+            if (!outstanding.hasRoomWithBuffer() || !reserve(length)) {
+                return Step.BLOCKED;
+            }
             chunksBegun++;
-            chunkEnd += Math.min(chunkBytes, remote.size() - chunkEnd);
-        }
-        if (!outstanding.hasRoomWithBuffer()) {
+            chunkEnd += length;
+        } else if (!outstanding.hasRoomWithBuffer()) {
             return Step.BLOCKED;
         }
         postedBytes += outstanding.postRead(
@@ -72,20 +81,35 @@ public final class BufferedRead extends Transfer {
         return postedBytes == remote.size() ? Step.FINISHED : Step.YIELDED;
     }
 
+    /** While others wait for the memory, it lets its chunks land, and then takes its turn behind them. */
+    private boolean reserve(int length) {
+        if (length <= BounceBuffers.OWN_BYTES) {
+            return true;
+        } else if (quota != null) {
+            return !quota.hasWaiters();
+        }
+        quota = owner.assemblyMemory().reserve(this, length);
+        reservedBytes = length;
+        return quota != null;
+    }
+
     @Override
     void onLanded(DirectBuffer bytes) {
         int length = (int) Math.min(chunkBytes, remote.size() - deliveredBytes);
         if (bytes.capacity() == length) {
-            deliver(bytes);
-            return;
-        }
-        Buffer chunk = assembly(length);
-        chunk.append(bytes, 0, bytes.capacity());
-        if (chunk.end == length) {
+            onChunk.accept(bytes);
+        } else {
+            Buffer chunk = assembly(length);
+            chunk.append(bytes, 0, bytes.capacity());
+            if (chunk.end < length) {
+                return;
+            }
             chunk.end = 0;
-            UnsafeBuffer view = CodecBuffer.forDecoder();
-            view.wrap(chunk.memory, 0, length);
-            deliver(view);
+            owner.assemblyMemory().show(chunk.memory, length, onChunk);
+        }
+        deliveredBytes += length;
+        if (deliveredBytes == chunkEnd) {
+            freeMemory();
         }
     }
 
@@ -103,23 +127,29 @@ public final class BufferedRead extends Transfer {
         return assembly;
     }
 
-    private void deliver(DirectBuffer chunk) {
-        deliveredBytes += chunk.capacity();
-        onChunk.accept(chunk);
-    }
-
     @Override
     void onSuccess() {
         if (chunkBytes == 0) {
-            deliver(CodecBuffer.forDecoder());
+            onChunk.accept(CodecBuffer.forDecoder());
         }
     }
 
     @Override
     void release() {
+        if (reservedBytes > 0) {
+            owner.assemblyMemory().stopWaiting(this);
+        }
+        freeMemory();
+    }
+
+    private void freeMemory() {
         if (assembly != null) {
             owner.buffers().give(assembly);
             assembly = null;
+        }
+        if (quota != null) {
+            quota.giveBack(reservedBytes);
+            quota = null;
         }
     }
 

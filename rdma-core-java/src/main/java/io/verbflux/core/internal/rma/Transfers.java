@@ -40,6 +40,7 @@ public final class Transfers {
     private @Nullable Supplier<RuntimeException> refusal;
     private @Nullable Runnable onIdle;
     private @Nullable Pulls pulls;
+    private @Nullable AssemblyMemory assemblyMemory;
 
     /** By how much the user's transfers are ahead of the pulls, while both wait. */
     private long leadBytes;
@@ -67,6 +68,14 @@ public final class Transfers {
 
     TransferResources transferResources() {
         return transferResources;
+    }
+
+    AssemblyMemory assemblyMemory() {
+        if (assemblyMemory == null) {
+            assemblyMemory = new AssemblyMemory(
+                    connectionResources.loopResources().context().buffered(), this::wake);
+        }
+        return assemblyMemory;
     }
 
     /** What pulls long messages, in turns with the transfers. {@code onLanded} runs when one is whole. */
