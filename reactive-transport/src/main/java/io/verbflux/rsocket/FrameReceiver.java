@@ -1,6 +1,8 @@
 package io.verbflux.rsocket;
 
 import io.netty.buffer.ByteBuf;
+import io.verbflux.core.internal.eventloop.Backoff;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -14,14 +16,20 @@ import reactor.core.publisher.Operators;
  * but for {@link #tryRun}.
  */
 final class FrameReceiver implements Subscription {
+    private static final long SPIN_NS = 5_000;
+    private static final long SLEEP_NS = 100_000;
+
     private final CoreSubscriber<? super ByteBuf> actual;
     private final Runnable onDemand;
     private final Consumer<Throwable> onFailure;
     private final Runnable onCancel;
     private final AtomicLong demand = new AtomicLong();
 
-    /** Keeps the signals serial. Nobody parks on it. */
+    /** Keeps the signals serial. Its waiters poll, since BlockHound would refuse a non-blocking thread the lock's own wait. */
     private final ReentrantLock signalling = new ReentrantLock();
+
+    /** The tasks that wait. They go before the next frame, as they would sleep through the gaps between frames. */
+    private final AtomicInteger waitingTasks = new AtomicInteger();
 
     private volatile boolean subscribed;
     private volatile boolean done;
@@ -98,10 +106,8 @@ final class FrameReceiver implements Subscription {
 
     /** Runs a short task that signals, unless another thread signals for all of that time. Any thread may call. */
     boolean tryRun(Runnable task, long timeoutNs) {
-        for (long startNs = System.nanoTime(); !signalling.tryLock(); Thread.onSpinWait()) {
-            if (System.nanoTime() - startNs >= timeoutNs) {
-                return false;
-            }
+        if (!signalling.tryLock() && (timeoutNs == 0 || !awaitLock(timeoutNs))) {
+            return false;
         }
         try {
             task.run();
@@ -111,9 +117,39 @@ final class FrameReceiver implements Subscription {
         }
     }
 
+    private boolean awaitLock(long timeoutNs) {
+        waitingTasks.incrementAndGet();
+        try {
+            for (long startNs = System.nanoTime(); !signalling.tryLock(); pause(startNs)) {
+                if (System.nanoTime() - startNs >= timeoutNs) {
+                    return false;
+                }
+            }
+            return true;
+        } finally {
+            waitingTasks.decrementAndGet();
+        }
+    }
+
     private void lock() {
-        while (!signalling.tryLock()) {
-            Thread.onSpinWait();
+        if (!tryLockInTurn()) {
+            long startNs = System.nanoTime();
+            do {
+                pause(startNs);
+            } while (!tryLockInTurn());
+        }
+    }
+
+    private boolean tryLockInTurn() {
+        return (waitingTasks.get() == 0 || signalling.isHeldByCurrentThread()) && signalling.tryLock();
+    }
+
+    /** It soon sleeps, as the holder may be waiting for this very core. */
+    private static void pause(long startNs) {
+        if (System.nanoTime() - startNs < SPIN_NS) {
+            Backoff.spin();
+        } else {
+            Backoff.sleep(SLEEP_NS);
         }
     }
 
