@@ -3,7 +3,9 @@ package io.verbflux.rsocket;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
-import java.util.ArrayDeque;
+import io.rsocket.frame.FrameHeaderCodec;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -19,11 +21,36 @@ final class Backlog {
     /** A shorter frame is made of buffers many times its length, so it waits as a plain copy. */
     private static final int KEPT_FROM_BYTES = 4096;
 
-    private final ArrayDeque<ByteBuf> frames = new ArrayDeque<>(1);
-    private long bytes;
+    /** About what those buffers take, in a frame that is kept as it is. */
+    private static final int KEPT_OVERHEAD_BYTES = 768;
 
-    /** Of the waiting frames: how many there are up to the last answer, and the bytes of answers since there was none. */
-    private int framesToLastAnswer;
+    /** From this length, a frame that repeats all but the header of the one before shares its memory. */
+    private static final int SHARED_FROM_BYTES = 512;
+
+    private static final int HEADER_BYTES = FrameHeaderCodec.size();
+
+    private static final class Waiting {
+        final ByteBuf frame;
+
+        /** What takes the place of the frame's header, if the frame is an earlier one's. */
+        final byte @Nullable [] header;
+
+        @Nullable
+        Waiting next;
+
+        Waiting(ByteBuf frame, byte @Nullable [] header) {
+            this.frame = frame;
+            this.header = header;
+        }
+    }
+
+    private @Nullable Waiting first;
+    private @Nullable Waiting last;
+    private long bytes;
+    private long memoryBytes;
+
+    /** The last answer that waits, and the bytes of answers since there was none. */
+    private @Nullable Waiting lastAnswer;
 
     private final AtomicLong answerBytes = new AtomicLong();
 
@@ -31,38 +58,84 @@ final class Backlog {
         return (long) frame.readableBytes() + OVERHEAD_BYTES;
     }
 
+    private static long memoryOf(ByteBuf frame) {
+        return (long) frame.readableBytes() + (frame.readableBytes() < KEPT_FROM_BYTES ? 0 : KEPT_OVERHEAD_BYTES);
+    }
+
     /** Keeps a reference of its own. */
     void add(ByteBuf frame, boolean isAnswer) {
-        frames.add(
-                frame.readableBytes() < KEPT_FROM_BYTES
-                        ? Unpooled.wrappedBuffer(ByteBufUtil.getBytes(frame))
-                        : frame.retain());
+        ByteBuf kept = frame.readableBytes() < KEPT_FROM_BYTES
+                ? Unpooled.wrappedBuffer(ByteBufUtil.getBytes(frame))
+                : frame.retain();
+        Waiting added;
+        if (last != null && haveSameBody(last.frame, kept)) {
+            added = new Waiting(last.frame, ByteBufUtil.getBytes(kept, kept.readerIndex(), HEADER_BYTES));
+            last.frame.retain();
+            kept.release();
+        } else {
+            added = new Waiting(kept, null);
+            memoryBytes += memoryOf(kept);
+        }
+        if (last == null) {
+            first = added;
+        } else {
+            last.next = added;
+        }
+        last = added;
         bytes += cost(frame);
+        memoryBytes += OVERHEAD_BYTES;
         if (isAnswer) {
-            framesToLastAnswer = frames.size();
+            lastAnswer = added;
             answerBytes.addAndGet(cost(frame));
         }
+    }
+
+    private static boolean haveSameBody(ByteBuf one, ByteBuf other) {
+        return one.readableBytes() >= SHARED_FROM_BYTES
+                && one.readableBytes() == other.readableBytes()
+                && Arrays.equals(bodyOf(one), bodyOf(other));
+    }
+
+    private static ByteBuffer[] bodyOf(ByteBuf frame) {
+        return frame.nioBuffers(frame.readerIndex() + HEADER_BYTES, frame.readableBytes() - HEADER_BYTES);
     }
 
     /** The caller releases the frame. */
     @Nullable
     ByteBuf poll() {
-        ByteBuf frame = frames.poll();
-        if (frame != null) {
-            bytes -= cost(frame);
-            if (framesToLastAnswer > 0 && --framesToLastAnswer == 0) {
-                answerBytes.set(0);
-            }
+        Waiting taken = first;
+        if (taken == null) {
+            return null;
         }
-        return frame;
+        ByteBuf frame = taken.frame;
+        first = taken.next;
+        taken.next = null; // or a dead entry in the old generation would keep all later ones alive
+        last = first == null ? null : last;
+        bytes -= cost(frame);
+        memoryBytes -= OVERHEAD_BYTES + (first != null && first.header != null ? 0 : memoryOf(frame));
+        if (taken.equals(lastAnswer)) {
+            lastAnswer = null;
+            answerBytes.set(0);
+        }
+        return taken.header == null
+                ? frame
+                : Unpooled.wrappedBuffer(
+                        Unpooled.wrappedBuffer(taken.header),
+                        frame.slice(frame.readerIndex() + HEADER_BYTES, frame.readableBytes() - HEADER_BYTES));
     }
 
     boolean isEmpty() {
-        return frames.isEmpty();
+        return first == null;
     }
 
+    /** The {@linkplain #cost cost} of all its frames. */
     long bytes() {
         return bytes;
+    }
+
+    /** About how much memory they take, in which what they share counts once. */
+    long memoryBytes() {
+        return memoryBytes;
     }
 
     /** Any thread may call. */

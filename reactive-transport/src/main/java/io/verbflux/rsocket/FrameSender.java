@@ -5,7 +5,11 @@ import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.stream.DuplexStream;
 import io.verbflux.core.internal.stream.SendStream;
 import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes frames to their streams while those have room, and otherwise keeps them in a backlog. Any thread may call, and
@@ -20,19 +24,40 @@ final class FrameSender {
     private final List<Output> outputs;
     private final int maxFrameBytes;
     private final long maxQueuedBytes;
+    private final @Nullable QueueBudget budget;
+    private final QueueBudget.@Nullable Account account;
+    private final Executor loop;
     private final Consumer<Throwable> onFailure;
+    private final Consumer<Throwable> onAbort;
+
+    /** Why the budget has dropped the backlogs. */
+    private volatile @Nullable ResourceLimitException eviction;
 
     // Guarded by this.
     private final FrameEncoder encoder = new FrameEncoder();
     private boolean closed;
 
-    FrameSender(List<DuplexStream> streams, int maxFrameBytes, long maxQueuedBytes, Consumer<Throwable> onFailure) {
+    /** Whether the backlogs go to the streams regardless of room, and so count in full. */
+    private boolean isFlushing;
+
+    /** {@code onAbort} runs on the loop, and must end the connection without delivering what its streams hold. */
+    FrameSender(
+            List<DuplexStream> streams,
+            int maxFrameBytes,
+            Settings settings,
+            Executor loop,
+            Consumer<Throwable> onFailure,
+            Consumer<Throwable> onAbort) {
         this.outputs = streams.stream()
                 .map(stream -> new Output(stream.output(), new Backlog()))
                 .toList();
         this.maxFrameBytes = maxFrameBytes;
-        this.maxQueuedBytes = maxQueuedBytes;
+        this.maxQueuedBytes = settings.maxQueuedBytes();
+        this.loop = loop;
         this.onFailure = onFailure;
+        this.onAbort = onAbort;
+        this.budget = settings.budget();
+        this.account = budget == null ? null : budget.newAccount(this::evict);
     }
 
     /** Has the loop write each backlog as there is room, and then run {@code onDrained}. */
@@ -55,7 +80,14 @@ final class FrameSender {
      */
     void send(Route route, ByteBuf frame, boolean isAnswer) {
         try {
-            offer(route, frame, isAnswer);
+            if (!offer(route, frame, isAnswer)) {
+                Objects.requireNonNull(budget).enforce();
+            }
+            // A publisher that floods from the loop would never let it get to the eviction's task.
+            ResourceLimitException cause = eviction;
+            if (cause != null) {
+                onFailure.accept(cause);
+            }
         } catch (RuntimeException e) {
             onFailure.accept(e);
         } finally {
@@ -63,19 +95,21 @@ final class FrameSender {
         }
     }
 
-    private synchronized void offer(Route route, ByteBuf frame, boolean isAnswer) {
+    /** Returns false if the budget is exceeded. */
+    private synchronized boolean offer(Route route, ByteBuf frame, boolean isAnswer) {
         if (closed) {
-            return;
+            return true;
         }
         try {
             checkLength(frame);
             Output output = outputs.get(route.index);
             if (output.backlog.isEmpty() && output.stream.isWritable()) {
                 write(output, frame);
-            } else {
-                checkQueued(frame);
-                output.backlog.add(frame, isAnswer);
+                return true;
             }
+            checkQueued(frame);
+            output.backlog.add(frame, isAnswer);
+            return charge(Backlog::memoryBytes);
         } catch (RuntimeException | Error e) {
             close(); // at once, or another thread's frame could follow the gap
             throw e;
@@ -91,15 +125,36 @@ final class FrameSender {
     }
 
     private void checkQueued(ByteBuf frame) {
-        long total = Backlog.cost(frame);
-        for (int i = 0; i < outputs.size(); i++) {
-            total += outputs.get(i).backlog.bytes();
-        }
+        long total = Backlog.cost(frame) + sum(Backlog::bytes);
         if (total > maxQueuedBytes) {
             throw new ResourceLimitException(total + " bytes of RSocket frames wait for the peer, which is over"
                     + " the limit of " + maxQueuedBytes + ". Request less at a time (limitRate), keep fewer requests"
                     + " in flight, or raise the transport's maxQueuedBytes.");
         }
+    }
+
+    private long sum(ToLongFunction<Backlog> measure) {
+        long total = 0;
+        for (int i = 0; i < outputs.size(); i++) {
+            total += measure.applyAsLong(outputs.get(i).backlog);
+        }
+        return total;
+    }
+
+    /** Tells the budget what the backlogs hold now, and returns false if it is exceeded. */
+    private boolean charge(ToLongFunction<Backlog> measure) {
+        return account == null || account.hold(sum(measure));
+    }
+
+    /** It may run inside another connection's send, so all that reaches user code is left to the loop. */
+    private void evict(ResourceLimitException cause) {
+        Consumer<Throwable> end;
+        synchronized (this) {
+            end = isFlushing ? onAbort : onFailure;
+            eviction = isFlushing ? null : cause;
+            close();
+        }
+        loop.execute(() -> end.accept(cause));
     }
 
     private void write(Output output, ByteBuf frame) {
@@ -109,6 +164,9 @@ final class FrameSender {
     }
 
     private synchronized void drain(Output output, boolean roomOrNot) {
+        if (output.backlog.isEmpty()) {
+            return;
+        }
         for (ByteBuf frame;
                 !output.backlog.isEmpty()
                         && (roomOrNot || output.stream.isWritable())
@@ -122,6 +180,9 @@ final class FrameSender {
                 frame.release();
             }
         }
+        if (!isFlushing) {
+            charge(Backlog::memoryBytes);
+        }
     }
 
     /** Whether it takes frames, and none waits on that route. If one does, {@code onDrained} will follow. */
@@ -134,12 +195,35 @@ final class FrameSender {
         return outputs.get(Route.REPLIES.index).backlog.answerBytes() >= PAUSE_FROM_BYTES;
     }
 
-    /** As {@link #closeWith}, unless it is closed. */
-    synchronized void sendLast(ByteBuf error) {
-        if (closed) {
+    /** As {@link #closeWith}, unless it is closed. The budget first makes room for the streams' copies of the frames. */
+    void sendLast(ByteBuf error) {
+        synchronized (this) {
+            if (closed) {
+                error.release();
+                return;
+            }
+            closed = true;
+            isFlushing = true;
+            if (charge(Backlog::bytes)) {
+                flush(error);
+                return;
+            }
+        }
+        Objects.requireNonNull(budget).enforce();
+        flush(error);
+    }
+
+    /** Does nothing if the budget has chosen this connection, whose eviction may still be on its way. */
+    private synchronized void flush(ByteBuf error) {
+        if (account != null && account.isClosed()) {
             error.release();
-        } else {
-            closeWith(error);
+            return;
+        }
+        closeWith(error);
+        if (account != null) {
+            account.holdUntilSent(() -> outputs.stream()
+                    .mapToLong(output -> output.stream.heldBytes())
+                    .sum());
         }
     }
 
@@ -165,5 +249,14 @@ final class FrameSender {
     synchronized void close() {
         closed = true;
         outputs.forEach(output -> output.backlog.clear());
+        if (account != null && !isFlushing) {
+            account.close();
+        }
+    }
+
+    /** The connection has gone, and with it what its streams held. */
+    synchronized void dispose() {
+        isFlushing = false;
+        close();
     }
 }

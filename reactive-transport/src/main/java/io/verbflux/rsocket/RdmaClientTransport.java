@@ -29,14 +29,21 @@ public final class RdmaClientTransport implements ClientTransport {
     }
 
     /**
-     * A copy with this limit on the frames that wait for the peer, for each connection: by default half of the
-     * JVM's maximum heap. A frame counts as its length and 96 bytes. One frame too many ends the connection, and fails
-     * its requests with a {@code ConnectionErrorException} that says so.
+     * A copy with this limit on the frames that wait for the peer, for each connection. A frame counts as its length
+     * and 96 bytes. One frame too many ends the connection, and fails its requests with a
+     * {@code ConnectionErrorException} that says so.
+     *
+     * <p>The JVM's connections that have no such limit share one of half the maximum heap. Beyond that, the one that
+     * holds the most is ended.
      *
      * @throws IllegalArgumentException if it is below 1
      */
     public RdmaClientTransport maxQueuedBytes(long bytes) {
         return new RdmaClientTransport(client, settings.withMaxQueuedBytes(bytes));
+    }
+
+    RdmaClientTransport budget(QueueBudget budget) {
+        return new RdmaClientTransport(client, settings.withBudget(budget));
     }
 
     RdmaClientTransport allocator(ByteBufAllocator allocator) {

@@ -60,7 +60,12 @@ final class RdmaDuplexConnection implements DuplexConnection {
         streams = hasStreams ? agreed : agreed.subList(0, 1);
         routing = new Routing(isClient, hasStreams);
         sender = new FrameSender(
-                streams, connection.negotiated().maxMessageBytes(), settings.maxQueuedBytes(), this::fail);
+                streams,
+                connection.negotiated().maxMessageBytes(),
+                settings,
+                this.connection::execute,
+                this::fail,
+                this::abort);
         sender.start(this::onDrained);
         // RSocket fails its streams when told of the close, so the peer's last frames must come first.
         Mono<Void> unread = Mono.defer(() -> Mono.delay(UNREAD_LIMIT))
@@ -127,11 +132,7 @@ final class RdmaDuplexConnection implements DuplexConnection {
             return;
         }
         failure = cause;
-        log().log(
-                        PeerLog.Kind.BAD_INPUT,
-                        Level.WARNING,
-                        "ending " + this + ": " + cause.getMessage(),
-                        cause instanceof RdmaException ? null : cause);
+        warnOfEnd(cause);
         sender.close();
         sender.closeWith(errorFrame(cause));
         disconnect();
@@ -141,6 +142,22 @@ final class RdmaDuplexConnection implements DuplexConnection {
         } else if (receiver.get() == null) {
             closed.tryEmitError(cause);
         }
+    }
+
+    /** Cuts short an end that was still delivering its frames. */
+    private void abort(Throwable cause) {
+        closing.set(true);
+        failure = cause;
+        warnOfEnd(cause);
+        connection.dispose();
+    }
+
+    private void warnOfEnd(Throwable cause) {
+        log().log(
+                        PeerLog.Kind.BAD_INPUT,
+                        Level.WARNING,
+                        "ending " + this + ": " + cause.getMessage(),
+                        cause instanceof RdmaException ? null : cause);
     }
 
     /** Only an error frame makes RSocket fail its requests with more than a bare ClosedChannelException. */
@@ -234,7 +251,7 @@ final class RdmaDuplexConnection implements DuplexConnection {
 
     private void onGone() {
         closing.set(true);
-        sender.close();
+        sender.dispose();
         connection.dispose();
         Throwable cause = failure;
         if (cause == null) {

@@ -147,7 +147,7 @@ class FloodTest {
 
     static final class SmallHeap {
         public static void main(String[] arguments) {
-            System.out.println("bound " + Settings.DEFAULT.maxQueuedBytes());
+            System.out.println("bound " + Settings.DEFAULT.budget().limitBytes());
             try (Testbed bed = new Testbed(Variant.RC)) {
                 stream(bed, scaled(200_000, 2000));
                 longReplies(bed, scaled(1000, 10));

@@ -1,0 +1,127 @@
+package io.verbflux.rsocket;
+
+import static io.verbflux.contract.Await.LIMIT;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.rsocket.Payload;
+import io.rsocket.RSocket;
+import io.rsocket.SocketAcceptor;
+import io.rsocket.core.RSocketConnector;
+import io.rsocket.core.RSocketServer;
+import io.rsocket.frame.RequestStreamFrameCodec;
+import io.rsocket.frame.SetupFrameCodec;
+import io.rsocket.util.DefaultPayload;
+import io.rsocket.util.EmptyPayload;
+import io.verbflux.RdmaConnection;
+import io.verbflux.contract.Await;
+import io.verbflux.contract.ChildJvm;
+import io.verbflux.contract.Coverage;
+import io.verbflux.contract.Testbed;
+import io.verbflux.contract.TestbedTest;
+import io.verbflux.contract.Variant;
+import io.verbflux.internal.ReceiveFlux;
+import io.verbflux.internal.TransportStreams;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+
+/** A server with default settings and asynchronous publishers, in a JVM that has a small heap and exits if that runs out. */
+class SharedLimitTest {
+    /** Of 1 KiB each. One stream's values fit half of the heap, and those of three do not fit all of it. */
+    private static final int VALUES = 25_000;
+
+    private static final int STALLED_CLIENTS = 6;
+
+    @TestbedTest(Coverage.ONCE)
+    void stalledClientsNeitherExhaustTheHeapNorEndAHealthyConnection(Testbed bed) {
+        ChildJvm server = start(bed);
+        int port = Integer.parseInt(server.awaitLine("port "));
+        RSocket healthy = Rig.connect(bed, RSocketConnector.create(), RdmaClientTransport.create(bed.client(port)));
+
+        for (int client = 1; client <= STALLED_CLIENTS; client++) {
+            requestAndStall(bed, port, "distinct");
+            server.awaitLine("ended " + client);
+        }
+
+        assertThat(healthy.requestStream(DefaultPayload.create("few")).count().block(LIMIT))
+                .isEqualTo(1000);
+    }
+
+    /** As on TCP, where they share its memory too. */
+    @TestbedTest(Coverage.ONCE)
+    void valuesThatShareAPayloadWaitInLittleMemory(Testbed bed) {
+        ChildJvm server = start(bed);
+
+        RdmaConnection client = requestAndStall(bed, Integer.parseInt(server.awaitLine("port ")), "shared");
+
+        assertThat(server.awaitLine("ended 1")).isEqualTo(" onComplete");
+        Await.stays("the connection stays", () -> !client.isDisposed());
+        Flux<Integer> lengths =
+                ReceiveFlux.values(Rig.stream(client, Route.REPLIES).input(), (in, offset, length) -> length);
+        assertThat(lengths.takeWhile(length -> length > 1000).count().block(LIMIT))
+                .isEqualTo(2L * VALUES + 100);
+    }
+
+    private static ChildJvm start(Testbed bed) {
+        List<String> flags = List.of(ChildJvm.ADD_OPENS, "-XX:+ExitOnOutOfMemoryError", "-Xmx64m");
+        return bed.own(
+                ChildJvm.start(List.of(), flags, Server.class, bed.variant().name()));
+    }
+
+    private static RdmaConnection requestAndStall(Testbed bed, int port, String kind) {
+        RdmaConnection client = bed.own(bed.client(port)
+                .connect()
+                .contextWrite(TransportStreams.askFor(Route.TRANSPORT_STREAMS))
+                .block(LIMIT));
+        ByteBufAllocator allocator = new FrameAllocator();
+        write(
+                client,
+                Route.CONTROL,
+                SetupFrameCodec.encode(allocator, false, 600_000, 600_000, "a/b", "a/b", EmptyPayload.INSTANCE));
+        write(
+                client,
+                Route.REQUESTS,
+                RequestStreamFrameCodec.encodeReleasingPayload(
+                        allocator, 1, Long.MAX_VALUE, DefaultPayload.create(kind)));
+        return client;
+    }
+
+    private static void write(RdmaConnection client, Route route, ByteBuf frame) {
+        assertThat(Rig.stream(client, route).output().write(frame, new FrameEncoder()))
+                .isTrue();
+        frame.release();
+    }
+
+    static final class Server {
+        public static void main(String[] arguments) throws IOException {
+            Testbed bed = new Testbed(Variant.valueOf(arguments[0]));
+            AtomicInteger ended = new AtomicInteger();
+            SocketAcceptor acceptor = SocketAcceptor.forRequestStream(request -> values(request.getDataUtf8())
+                    .subscribeOn(Schedulers.boundedElastic())
+                    .doFinally(signal -> System.out.println("ended " + ended.incrementAndGet() + " " + signal)));
+            CloseableServer server =
+                    Rig.bind(bed, RSocketServer.create(acceptor), RdmaServerTransport.create(bed.server()));
+            System.out.println("port " + server.port());
+            ChildJvm.awaitEndOfParent();
+        }
+
+        private static Flux<Payload> values(String kind) {
+            if (kind.equals("shared")) {
+                return Flux.concat(repeated(1024, 2 * VALUES), repeated(1 << 20, 100));
+            }
+            return Flux.range(0, kind.equals("few") ? 1000 : VALUES)
+                    .map(number ->
+                            DefaultPayload.create(ByteBuffer.allocate(1024).putInt(0, number)));
+        }
+
+        private static Flux<Payload> repeated(int bytes, int count) {
+            return Mono.just(new byte[bytes]).repeat(count - 1).map(DefaultPayload::create);
+        }
+    }
+}
