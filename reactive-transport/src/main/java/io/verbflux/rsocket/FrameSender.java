@@ -26,6 +26,7 @@ final class FrameSender {
     private final long maxQueuedBytes;
     private final @Nullable QueueBudget budget;
     private final QueueBudget.@Nullable Account account;
+    private final Throttle throttle;
     private final Executor loop;
     private final Consumer<Throwable> onFailure;
     private final Consumer<Throwable> onAbort;
@@ -58,6 +59,7 @@ final class FrameSender {
         this.onAbort = onAbort;
         this.budget = settings.budget();
         this.account = budget == null ? null : budget.newAccount(this::evict);
+        this.throttle = new Throttle(budget == null ? Long.MAX_VALUE : budget.limitBytes());
     }
 
     /** Has the loop write each backlog as there is room, and then run {@code onDrained}. */
@@ -88,6 +90,7 @@ final class FrameSender {
             if (cause != null) {
                 onFailure.accept(cause);
             }
+            throttle.pause();
         } catch (RuntimeException e) {
             onFailure.accept(e);
         } finally {
@@ -108,7 +111,9 @@ final class FrameSender {
                 return true;
             }
             checkQueued(frame);
+            long beforeBytes = output.backlog.memoryBytes();
             output.backlog.add(frame, isAnswer);
+            throttle.onQueued(output.backlog.memoryBytes() - beforeBytes, output.backlog.memoryBytes());
             return charge(Backlog::memoryBytes);
         } catch (RuntimeException | Error e) {
             close(); // at once, or another thread's frame could follow the gap

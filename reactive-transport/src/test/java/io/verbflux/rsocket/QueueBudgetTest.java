@@ -15,10 +15,13 @@ import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.rsocket.Rig.Link;
+import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 /** Connections that share one limit on their queued frames. */
 class QueueBudgetTest {
@@ -80,6 +83,26 @@ class QueueBudgetTest {
         floods.forEach(link -> assertFails(link.duplex().onClose(), ResourceLimitException.class, "the most"));
         assertArrive(small, 50);
         awaitAllGivenBack();
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void onlyAThreadThatMayBlockSleepsAndOnlyWhileItAddsToALongQueue(Testbed bed) {
+        Link link = link(bed);
+        send(link, 1);
+
+        assertThat(sleepsWhileSending(link, 40)).isZero();
+        assertThat(sleepsWhileSending(link, 150)).isPositive();
+        assertThat(Mono.fromSupplier(() -> sleepsWhileSending(link, 100))
+                        .subscribeOn(Schedulers.parallel())
+                        .block(LIMIT))
+                .isZero();
+    }
+
+    private long sleepsWhileSending(Link link, int count) {
+        long thread = Thread.currentThread().getId();
+        long before = ManagementFactory.getThreadMXBean().getThreadInfo(thread).getWaitedCount();
+        send(link, count);
+        return ManagementFactory.getThreadMXBean().getThreadInfo(thread).getWaitedCount() - before;
     }
 
     @TestbedTest(Coverage.ONCE)
