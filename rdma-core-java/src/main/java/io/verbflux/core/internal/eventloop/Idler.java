@@ -5,13 +5,10 @@ import static io.verbflux.core.internal.jni.TurnDescriptor.RESULT_DRAINED;
 import io.verbflux.core.Idle;
 import java.util.function.BooleanSupplier;
 
-/**
- * Makes the turn of a loop that has no work: it spins or sleeps, as its {@link Idle} mode says. A loop that may sleep
- * never yields: on a busy core that gives away a whole time slice, while a thread that wakes is let in at once.
- */
+/** Makes the turn of a loop that has no work: it spins or sleeps, as its {@link Idle} mode says. */
 final class Idler {
     /** About what it takes the peer to wake and answer. */
-    private static final long SPIN_NS = Long.getLong("spinNs", 50_000);
+    private static final long SPIN_NS = 50_000;
 
     private static final int POLLS_PER_CLOCK_READ = 32;
     private static final int MIN_POLLS_PER_YIELD = 8;
@@ -28,6 +25,7 @@ final class Idler {
     private final SpinPredictor afterSending = new SpinPredictor();
 
     private final SpinPredictor otherwise = new SpinPredictor();
+    private final YieldPolicy yields = new YieldPolicy();
     private int pollsPerYield = MAX_POLLS_PER_YIELD;
 
     Idler(Idle mode, WorkRequests requests, Timers timers, BooleanSupplier woken) {
@@ -64,11 +62,16 @@ final class Idler {
 
     private int spin() {
         int result = requests.turn(POLLS_PER_CLOCK_READ, 0);
-        if (!foundWork(result)) {
-            long startNs = System.nanoTime();
-            do {
-                result = requests.turn(POLLS_PER_CLOCK_READ, 0);
-            } while (!foundWork(result) && System.nanoTime() - startNs < SPIN_NS);
+        if (foundWork(result)) {
+            return result;
+        }
+        long startNs = System.nanoTime();
+        for (long nowNs = startNs; !foundWork(result) && nowNs - startNs < SPIN_NS; nowNs = System.nanoTime()) {
+            if (yields.mayYield(nowNs)) {
+                Backoff.yieldCore();
+                yields.onYield(nowNs, System.nanoTime());
+            }
+            result = requests.turn(POLLS_PER_CLOCK_READ, 0);
         }
         return result;
     }
