@@ -27,12 +27,12 @@ VF_NATIVE(jint, NativeOs, createEventFd)
     return fd < 0 ? -errno : fd;
 }
 
-VF_NATIVE(void, NativeOs, signal, jint fd)
+VF_NATIVE(void, NativeOs, writeEventFd, jint fd)
 {
     eventfd_write(fd, 1);
 }
 
-VF_NATIVE(void, NativeOs, clear, jint fd)
+VF_NATIVE(void, NativeOs, drainEventFd, jint fd)
 {
     eventfd_t ignored;
     eventfd_read(fd, &ignored);

@@ -369,7 +369,7 @@ static bool accepts(const struct pair *pair, int file)
 {
     struct qp *owner = qp_of(pair->server.id->qp);
     long before = mapped_windows(&pair->client);
-    emb_windows_offer(&owner->windows, owner->source.fd, file, FORGED_KEY, 0);
+    emb_memory_windows_offer(&owner->memory_windows, owner->source.fd, file, FORGED_KEY, 0);
     CHECK_OK(close(file));
     return mapped_windows(&pair->client) > before;
 }

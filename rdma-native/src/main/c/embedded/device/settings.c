@@ -1,6 +1,6 @@
 #include "embedded/device/settings.h"
 
-#include "embedded/wire/windows.h"
+#include "embedded/wire/memory_windows.h"
 
 #include <errno.h>
 #include <string.h>

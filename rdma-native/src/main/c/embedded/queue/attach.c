@@ -11,11 +11,11 @@ static void read_doorbell(struct qp *qp)
     ssize_t got = emb_receive_with_file(qp->source.fd, rings, sizeof rings, &file);
     if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
         emb_source_expect(&qp->source, 0);
-        emb_windows_unmap_all(&qp->windows, &qp->engine->lock);
+        emb_memory_windows_unmap_all(&qp->memory_windows, &qp->engine->lock);
     }
-    emb_windows_unmap_withdrawn(&qp->windows, &qp->engine->lock);
+    emb_memory_windows_unmap_withdrawn(&qp->memory_windows, &qp->engine->lock);
     if (file >= 0) {
-        emb_windows_map(&qp->windows, &qp->engine->lock, file);
+        emb_memory_windows_map(&qp->memory_windows, &qp->engine->lock, file);
         close(file);
     }
 }
@@ -39,7 +39,7 @@ int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint6
     emb_lock(&qp->engine->lock);
     if (mapping) {
         emb_ring_init(&qp->ring, mapping, is_connector, first_stamp);
-        emb_windows_init(&qp->windows, mapping, is_connector);
+        emb_memory_windows_init(&qp->memory_windows, mapping, is_connector);
         emb_source_expect(&qp->source, EPOLLIN);
     } else {
         status = emb_tcp_init(&qp->tcp, fd, first_stamp);
@@ -59,7 +59,7 @@ int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint6
 void emb_qp_detach(struct qp *qp)
 {
     emb_source_close(&qp->source);
-    emb_windows_unmap_all(&qp->windows, &qp->engine->lock);
+    emb_memory_windows_unmap_all(&qp->memory_windows, &qp->engine->lock);
     if (qp->mapping)
         emb_ring_unmap(qp->mapping);
     if (qp->wire == BY_TCP)

@@ -85,7 +85,7 @@ void emb_qp_fail_request(struct qp *qp, uint32_t sequence, enum ibv_wc_status st
         return;
     qp->state = IBV_QPS_ERR;
     qp->owes_report = false;
-    emb_windows_withdraw_all(&qp->windows, qp->source.fd);
+    emb_memory_windows_withdraw_all(&qp->memory_windows, qp->source.fd);
     emb_requester_flush(qp);
     emb_responder_flush(qp);
     emb_qp_say_closed(qp, sequence, status);

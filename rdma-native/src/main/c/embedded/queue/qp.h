@@ -17,9 +17,9 @@
 
 #include "embedded/device/progress.h"
 #include "embedded/queue/receive_queue.h"
+#include "embedded/wire/memory_windows.h"
 #include "embedded/wire/ring.h"
 #include "embedded/wire/tcp.h"
-#include "embedded/wire/windows.h"
 
 #include <netinet/in.h>
 
@@ -139,7 +139,7 @@ struct qp {
     /* The doorbell of a ring, or the socket of the TCP wire or of datagrams. */
     struct source source;
     void *mapping;
-    struct shared_windows windows;
+    struct memory_windows memory_windows;
     struct node member;
     struct node awaited;
     /* Never reused, unlike qp_num. */

@@ -92,7 +92,8 @@ static void offer_to_peer(struct qp *qp, const struct binding *binding)
         return;
     if (qp->verbs.qp_type == IBV_QPT_RC && qp->responder_resources) {
         OWNER(grant, struct memory_window, grant)->offered_by = qp->verbs.handle;
-        emb_windows_offer(&qp->windows, qp->source.fd, file, grant->key, grant->start);
+        emb_memory_windows_offer(&qp->memory_windows, qp->source.fd, file, grant->key,
+                                 grant->start);
     }
     close(file);
 }
@@ -106,7 +107,7 @@ static bool execute_locally(struct qp *qp, struct request *request)
     } else {
         if (!emb_mw_invalidate(qp->serial, request->key))
             return stop_at(qp, request, IBV_WC_LOC_QP_OP_ERR);
-        emb_windows_withdraw(&qp->windows, qp->source.fd, request->key);
+        emb_memory_windows_withdraw(&qp->memory_windows, qp->source.fd, request->key);
     }
     request->is_done = true;
     return true;
@@ -137,7 +138,7 @@ static bool copy_chunk(struct qp *qp, struct request *request, const struct mapp
         return stop_at(qp, request, IBV_WC_LOC_PROT_ERR);
     queue->copied_bytes += length;
     /* If not, the next step asks the peer, which refuses. */
-    if (!emb_windows_is_offered(&qp->windows, window))
+    if (!emb_memory_windows_is_offered(&qp->memory_windows, window))
         return true;
     queue->sent_bytes += length;
     if (queue->sent_bytes == request->length) {
@@ -199,8 +200,8 @@ static bool send_chunk(struct qp *qp, struct request *request)
 
 static bool step_read(struct qp *qp, struct request *request)
 {
-    const struct mapped_window *window =
-        emb_windows_find(&qp->windows, request->key, request->address, request->length);
+    const struct mapped_window *window = emb_memory_windows_find(&qp->memory_windows, request->key,
+                                                                 request->address, request->length);
     if (window && request->length && qp->initiator_depth)
         return copy_chunk(qp, request, window);
     /* The window may have gone after a part was copied. */

@@ -35,7 +35,7 @@ static void withdraw_offer(const struct memory_window *memory_window)
     if (!qp || qp->serial != memory_window->grant.bound_to)
         return;
     emb_lock(&qp->engine->lock);
-    emb_windows_withdraw(&qp->windows, qp->source.fd, memory_window->grant.key);
+    emb_memory_windows_withdraw(&qp->memory_windows, qp->source.fd, memory_window->grant.key);
     emb_unlock(&qp->engine->lock);
 }
 

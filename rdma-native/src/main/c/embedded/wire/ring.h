@@ -2,7 +2,7 @@
  * The shared-memory wire: one ring of records each way, in a memfd.
  *
  *   0      two struct ring_control, the first written by the connecting side
- *   1024   each side's offers of memory windows, in the same order: see windows.h
+ *   1024   each side's offers of memory windows, in the same order: see memory_windows.h
  *   4096   the ring that the connecting side writes, then the other
  *
  * A record starts on a cache line and never wraps. The next one is either right behind it or at

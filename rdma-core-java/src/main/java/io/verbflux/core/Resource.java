@@ -16,7 +16,7 @@ public interface Resource {
 
     /**
      * The id that {@code rdma resource show} prints for it, such as {@code pdn} or {@code lqpn}. The first call asks the
-     * kernel, so it may block briefly. It is empty where the kernel has none: on the embedded device, for windows and
+     * kernel, so it may block briefly. It is empty where the kernel has none: on the embedded device, for memory windows and
      * XRC domains, and for an id that is neither listening nor connecting.
      */
     OptionalLong kernelId();

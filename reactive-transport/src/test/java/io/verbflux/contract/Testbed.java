@@ -9,7 +9,6 @@ import io.verbflux.BoundServer;
 import io.verbflux.RdmaClient;
 import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaServer;
-import io.verbflux.core.Idle;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;

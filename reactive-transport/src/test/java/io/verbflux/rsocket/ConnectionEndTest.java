@@ -141,9 +141,9 @@ class ConnectionEndTest {
     void aClientThatSpeaksNoRSocketLosesOnlyItsOwnConnection(Testbed bed) {
         CloseableServer server = rig.serve(bed, Rig.ECHO);
         for (String message : List.of("", "hi", "a message that is long enough for a header")) {
-            RdmaConnection stranger = bed.connect(bed.client(server.port()));
-            stranger.trySend(message, Codecs.utf8());
-            Await.completion(stranger.onDispose());
+            RdmaConnection plainClient = bed.connect(bed.client(server.port()));
+            plainClient.trySend(message, Codecs.utf8());
+            Await.completion(plainClient.onDispose());
         }
 
         assertThat(rig.connect(bed, server).requestResponse(Rig.payload(1)).block(LIMIT))

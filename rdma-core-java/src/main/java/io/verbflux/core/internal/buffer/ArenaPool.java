@@ -52,7 +52,7 @@ public final class ArenaPool {
     }
 
     /** For the messages that one loop pulls. */
-    public static ArenaPool forLanding(Source source, BufferBudget budget) {
+    public static ArenaPool forPulling(Source source, BufferBudget budget) {
         return new ArenaPool(source, budget.pooled(), 0);
     }
 

@@ -60,7 +60,7 @@ public final class Control implements Executor {
         this.failure = failure;
         this.wakeFd = (int) Errors.check(NativeOs.createEventFd(), "create the control thread's eventfd");
         this.thread = new RuntimeThread(this::run, name, failure);
-        watch(wakeFd, () -> NativeOs.clear(wakeFd));
+        watch(wakeFd, () -> NativeOs.drainEventFd(wakeFd));
         failure.addListener(() -> execute(() -> {
             abandonTimer.start(ABANDON_NS);
             abortAll();
@@ -106,7 +106,7 @@ public final class Control implements Executor {
     private synchronized boolean tryExecute(Runnable task) {
         if (!stopped) {
             if (tasks.isEmpty()) {
-                NativeOs.signal(wakeFd);
+                NativeOs.writeEventFd(wakeFd);
             }
             tasks.add(task);
         }

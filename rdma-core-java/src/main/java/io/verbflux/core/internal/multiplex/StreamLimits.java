@@ -12,17 +12,17 @@ final class StreamLimits {
     private final int maxStreams;
 
     private long opened;
-    private long limit = RecordDescriptor.FIRST_ALLOWANCE;
+    private long limit = RecordDescriptor.INITIAL_STREAM_LIMIT;
 
     private long peerOpened;
     private long peerClosed;
-    private long peerLimit = RecordDescriptor.FIRST_ALLOWANCE;
+    private long peerLimit = RecordDescriptor.INITIAL_STREAM_LIMIT;
 
     /** The peer may have {@code maxStreams} open. */
     StreamLimits(boolean isClient, int maxStreams) {
-        if (maxStreams < RecordDescriptor.FIRST_ALLOWANCE) {
+        if (maxStreams < RecordDescriptor.INITIAL_STREAM_LIMIT) {
             throw new IllegalArgumentException(
-                    "maxStreams is " + maxStreams + ", but must be at least " + RecordDescriptor.FIRST_ALLOWANCE);
+                    "maxStreams is " + maxStreams + ", but must be at least " + RecordDescriptor.INITIAL_STREAM_LIMIT);
         }
         this.isClient = isClient;
         this.maxStreams = maxStreams;

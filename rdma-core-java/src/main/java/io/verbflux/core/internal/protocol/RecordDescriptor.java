@@ -16,9 +16,9 @@ public final class RecordDescriptor {
     public static final int MAX_REASON_BYTES = 1024;
 
     /** How many streams an end may open before it is given more. */
-    public static final int FIRST_ALLOWANCE = 64;
+    public static final int INITIAL_STREAM_LIMIT = 64;
 
-    /** Opens the stream, whose first message needs no demand. It spends one of the allowance. */
+    /** Opens the stream, whose first message needs no demand. It counts against the stream limit. */
     public static final int OPEN = 1;
 
     /** Asks for that many more messages. For the connection, the count is the new limit on streams ever opened. */

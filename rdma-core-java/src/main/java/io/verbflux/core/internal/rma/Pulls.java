@@ -44,7 +44,7 @@ final class Pulls extends Transfer implements Puller {
 
     Pulls(Transfers owner, LoopResources loopResources, OutstandingRequests outstanding, Runnable onLanded) {
         super(owner, failure -> {});
-        this.arenas = loopResources.landing();
+        this.arenas = loopResources.pullArenas();
         this.pool = loopResources.buffers();
         this.outstanding = outstanding;
         this.onLanded = onLanded;

@@ -60,8 +60,8 @@ final class RegionRegistrations {
 
     /**
      * What a memory window over that range is bound to. It covers exactly the range, because Soft-RoCE enforces the
-     * bounds of a window's registration and not its own. Windows over the same range share it, since each would count
-     * as pinned.
+     * bounds of a memory window's registration and not its own. Memory windows over the same range share it, since each
+     * would count as pinned.
      */
     Pin underMemoryWindow(Pd pd, long address, long bytes) {
         if (bytes == backing.size()) {

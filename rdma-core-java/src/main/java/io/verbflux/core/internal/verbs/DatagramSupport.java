@@ -62,7 +62,7 @@ final class DatagramSupport {
     }
 
     private long own(long result, LongConsumer destroy) {
-        long handle = Errors.check(result, "probe " + device + " for datagrams");
+        long handle = Errors.check(result, "check " + device + " for datagrams");
         undo.push(() -> destroy.accept(handle));
         return handle;
     }

@@ -66,9 +66,9 @@ class ArenaPoolTest {
         miss(KIB);
         assertThat(asked).isEmpty();
 
-        ArenaPool landing = ArenaPool.forLanding(this::open, budget);
-        assertThat(landing.tryTake(KIB)).isNull();
-        landing.growFor(KIB);
+        ArenaPool pullArenas = ArenaPool.forPulling(this::open, budget);
+        assertThat(pullArenas.tryTake(KIB)).isNull();
+        pullArenas.growFor(KIB);
 
         assertThat(asked).hasSize(1);
     }

@@ -21,7 +21,7 @@ import org.agrona.DirectBuffer;
  */
 public final class RecordsFuzzer {
     private static final int MAX_ACTIONS = 400;
-    private static final int MAX_STREAMS = RecordDescriptor.FIRST_ALLOWANCE;
+    private static final int MAX_STREAMS = RecordDescriptor.INITIAL_STREAM_LIMIT;
     private static final int HIGH_WATER_BYTES = 8 << 10;
     private static final int LARGE_BYTES = 70_000;
     private static final int MAX_OWN_STREAMS = 8;
@@ -35,7 +35,7 @@ public final class RecordsFuzzer {
     private final List<User> users = new ArrayList<>();
     private final boolean[] isDeaf = new boolean[Multiplexer.CARRIERS];
     private long nextId;
-    private long limit = RecordDescriptor.FIRST_ALLOWANCE;
+    private long limit = RecordDescriptor.INITIAL_STREAM_LIMIT;
     private int ownStreams;
 
     int messages;

@@ -47,7 +47,7 @@ final class Simulation {
         IS_LOST
     }
 
-    private static final int MAX_STREAMS = RecordDescriptor.FIRST_ALLOWANCE;
+    private static final int MAX_STREAMS = RecordDescriptor.INITIAL_STREAM_LIMIT;
     private static final int LARGEST_SMALL_BYTES = (64 << 10) - 16;
 
     private final Random random;

@@ -13,8 +13,8 @@ import java.util.stream.Stream;
 final class Node {
     final BufferBudget budget;
     final BufferPool buffers;
-    final Arenas landingArenas;
-    final ArenaPool landing;
+    final Arenas pullArenaSource;
+    final ArenaPool pullArenas;
     final List<Inbox> inboxes = new ArrayList<>();
     final List<End> ends = new ArrayList<>();
     long pinnableBytes;
@@ -31,8 +31,8 @@ final class Node {
         budget = new BufferBudget(budgetBytes);
         buffers = new BufferPool(scenario.payloadBytes(), budget);
         pinnableBytes = Scenario.oneOf(simulation.random, 0, 64 << 10, 512 << 10, 8 << 20, 8 << 20);
-        landingArenas = new Arenas(simulation, this, () -> true);
-        landing = ArenaPool.forLanding(landingArenas, budget);
+        pullArenaSource = new Arenas(simulation, this, () -> true);
+        pullArenas = ArenaPool.forPulling(pullArenaSource, budget);
         pools = Stream.generate(() -> new Pool(scenario.spareBuffers()))
                 .limit(2L + scenario.inboxes())
                 .toList();
@@ -70,7 +70,7 @@ final class Node {
 
     void trim() {
         buffers.trim();
-        landing.trim();
+        pullArenas.trim();
     }
 
     /** All its connections have ended. Idle memory must go by itself, so nothing is closed. */
@@ -79,7 +79,7 @@ final class Node {
         trim();
         Simulation.check(budget.reservedBytes() == 0, "some of the budget stays reserved");
         Simulation.check(
-                landingArenas.count() == 0 && ends.stream().allMatch(end -> end.arenas.count() == 0),
+                pullArenaSource.count() == 0 && ends.stream().allMatch(end -> end.arenas.count() == 0),
                 "memory stays pinned");
     }
 

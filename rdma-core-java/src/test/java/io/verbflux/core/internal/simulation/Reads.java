@@ -43,9 +43,9 @@ final class Reads implements Puller {
                 .filter(Objects::nonNull)
                 .findAny()
                 .orElseThrow(() -> new AssertionError("a pull of what is not announced"));
-        Buffer target = node.landing.tryTake(length);
+        Buffer target = node.pullArenas.tryTake(length);
         if (target == null) {
-            node.landing.growFor(length);
+            node.pullArenas.growFor(length);
             return null;
         }
         message.begin();
@@ -64,7 +64,7 @@ final class Reads implements Puller {
         end.peer.arenas.resolve(message.rkey, message.address + at, length).getBytes(0, bytes);
         check(!message.isReleased, "a READ of a message that was released");
         check(Arrays.equals(bytes, 0, length, message.content(), at, at + length), "memory is reused under a READ");
-        node.landingArenas
+        node.pullArenaSource
                 .resolve(pull.target.key(), pull.target.memory.addressOffset() + at, length)
                 .putBytes(0, bytes);
         pull.readBytes += length;

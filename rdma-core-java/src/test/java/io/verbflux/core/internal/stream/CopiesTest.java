@@ -39,7 +39,7 @@ class CopiesTest implements Encoder<Integer> {
     private End server;
 
     private final class End extends Rig implements Puller {
-        private final ArenaPool landing = ArenaPool.forLanding(registering(deviceMemory), budget);
+        private final ArenaPool pullArenas = ArenaPool.forPulling(registering(deviceMemory), budget);
         private final boolean pulls;
 
         End(NegotiatedParams params, BufferBudget shares) {
@@ -66,8 +66,8 @@ class CopiesTest implements Encoder<Integer> {
 
         @Override
         public Buffer tryPull(long address, int rkey, int length) {
-            Buffer target = landing.tryTake(length);
-            landing.growFor(length);
+            Buffer target = pullArenas.tryTake(length);
+            pullArenas.growFor(length);
             if (target != null) {
                 UnsafeBuffer source = new UnsafeBuffer(deviceMemory.get(rkey));
                 target.append(source, (int) (address - source.addressOffset()), length);

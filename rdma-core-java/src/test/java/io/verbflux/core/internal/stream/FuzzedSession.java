@@ -49,7 +49,7 @@ final class FuzzedSession extends Rig implements Puller {
     private final FuzzedFrames frames;
     private final List<Reader> readers;
     private final UnsafeBuffer memory;
-    private final ArenaPool landing;
+    private final ArenaPool pullArenas;
     private final ArrayDeque<Runnable> pulls = new ArrayDeque<>();
     private boolean hasRoom = true;
     private boolean violated;
@@ -65,7 +65,7 @@ final class FuzzedSession extends Rig implements Puller {
         this.params = params;
         this.budgetBytes = budgetBytes;
         this.inboxes = inboxes;
-        landing = ArenaPool.forLanding(
+        pullArenas = ArenaPool.forPulling(
                 (bytes, done) -> done.accept(new Arena(new UnsafeBuffer(new byte[bytes]), 1, () -> {})), budget);
         referee = new Referee(params);
         frames = new FuzzedFrames(input, params, referee);
@@ -229,7 +229,7 @@ final class FuzzedSession extends Rig implements Puller {
                     "a message is lost");
         }
         check(!session.holdsMessages(), "messages stay behind");
-        landing.close();
+        pullArenas.close();
         session.leaveBudget();
         budget.releaseStreams(params.receiveStreams());
         check(budget.reservedBytes() == 0 && creditPool.lent() == 0, "memory or credits stay lent");
@@ -242,9 +242,9 @@ final class FuzzedSession extends Rig implements Puller {
 
     @Override
     public Buffer tryPull(long address, int rkey, int length) {
-        Buffer target = landing.tryTake(length);
+        Buffer target = pullArenas.tryTake(length);
         if (target == null) {
-            landing.growFor(length);
+            pullArenas.growFor(length);
             return null;
         }
         target.memory.setMemory(0, length, (byte) 0);

@@ -34,9 +34,9 @@ public final class NativeOs {
 
     public static native int createEventFd();
 
-    public static native void signal(int eventFd);
+    public static native void writeEventFd(int eventFd);
 
-    public static native void clear(int eventFd);
+    public static native void drainEventFd(int eventFd);
 
     public static native void close(int fd);
 

@@ -23,7 +23,7 @@ public final class PacedRoundTrips implements Workload {
 
     private final Runnable send;
     private final long intervalNs;
-    private final int window;
+    private final int maxUnanswered;
     private final Semaphore room;
     private final AtomicLongArray sentAtNs = new AtomicLongArray(MAX_UNANSWERED);
     private final Histogram histogram = new Histogram(RoundTrips.MAX_NS, 3);
@@ -33,8 +33,8 @@ public final class PacedRoundTrips implements Workload {
     public PacedRoundTrips(int perSecond, Runnable send) {
         this.send = send;
         intervalNs = perSecond == 0 ? 0 : TimeUnit.SECONDS.toNanos(1) / perSecond;
-        window = perSecond == 0 ? 1 : MAX_UNANSWERED;
-        room = new Semaphore(window);
+        maxUnanswered = perSecond == 0 ? 1 : MAX_UNANSWERED;
+        room = new Semaphore(maxUnanswered);
     }
 
     /** Takes over a connection to an echo service. */
@@ -59,8 +59,8 @@ public final class PacedRoundTrips implements Workload {
             sentAtNs.set(slot(sent++), System.nanoTime());
             send.run();
         } while (System.nanoTime() - startNs < duration.toNanos());
-        awaitRoom(window);
-        room.release(window);
+        awaitRoom(maxUnanswered);
+        room.release(maxUnanswered);
         return new Measurement(sent, System.nanoTime() - startNs, Measurement.Percentiles.of(histogram));
     }
 
@@ -76,7 +76,7 @@ public final class PacedRoundTrips implements Workload {
 
     public void fail(Throwable cause) {
         failure = cause;
-        room.release(window);
+        room.release(maxUnanswered);
     }
 
     private void awaitRoom(int messages) throws InterruptedException {

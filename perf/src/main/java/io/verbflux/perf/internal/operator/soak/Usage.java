@@ -32,7 +32,7 @@ record Usage(long descriptors, long mappings, long threads, long resources, long
         }
     }
 
-    /** The allowances are for the JVM, which goes on loading classes and compiling, and for pools that fill on demand. */
+    /** The margins are for the JVM, which goes on loading classes and compiling, and for pools that fill on demand. */
     List<Growth> since(Usage before) {
         return List.of(
                 new Growth("descriptors", before.descriptors, descriptors, 2),

@@ -45,7 +45,7 @@ public final class LoopResources {
     private final SendBuffers sendBuffers;
     private final Peers peers = new Peers();
     private final BufferPool buffers;
-    private final ArenaPool landing;
+    private final ArenaPool pullArenas;
     private final Timers.Timer trimTimer;
     private final List<AsyncEvents.Subscription> events = new ArrayList<>();
     private final Map<Object, SharedQueue> queues = new HashMap<>();
@@ -84,7 +84,7 @@ public final class LoopResources {
                 .publish();
         sendBuffers = new SendBuffers(this, sizing);
         buffers = new BufferPool(FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES, context.buffered());
-        landing = ArenaPool.forLanding(this::openLandingArena, context.buffered());
+        pullArenas = ArenaPool.forPulling(this::openPullArena, context.buffered());
         trimTimer = loop.timers().newTimer(this::trim);
     }
 
@@ -103,7 +103,7 @@ public final class LoopResources {
 
     private void trim() {
         buffers.trim();
-        landing.trim();
+        pullArenas.trim();
         trimTimer.startAligned(TRIM_PERIOD_NS);
     }
 
@@ -150,11 +150,11 @@ public final class LoopResources {
     }
 
     /** Where long messages are pulled to. Any thread may call. */
-    public ArenaPool landing() {
-        return landing;
+    public ArenaPool pullArenas() {
+        return pullArenas;
     }
 
-    private void openLandingArena(int bytes, Consumer<@Nullable Arena> done) {
+    private void openPullArena(int bytes, Consumer<@Nullable Arena> done) {
         context.control().execute(() -> {
             ArenaMemory memory = users.isEmpty()
                     ? null
@@ -248,7 +248,7 @@ public final class LoopResources {
         loop.execute(() -> {
             trimTimer.cancel();
             buffers.close();
-            landing.close();
+            pullArenas.close();
             loop.unwatch(cq());
             context.control().execute(() -> {
                 sendBuffers.closeSlabs();

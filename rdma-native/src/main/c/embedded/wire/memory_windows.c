@@ -1,4 +1,4 @@
-#include "embedded/wire/windows.h"
+#include "embedded/wire/memory_windows.h"
 
 #include "embedded/base/fd_passing.h"
 #include "embedded/wire/ring.h"
@@ -19,15 +19,15 @@ atomic_long emb_mapped_windows;
 /* Under the device lock. */
 static uint64_t mapped_bytes;
 
-void emb_windows_init(struct shared_windows *windows, void *rings, bool is_connector)
+void emb_memory_windows_init(struct memory_windows *windows, void *rings, bool is_connector)
 {
     uint8_t *offers = (uint8_t *)rings + RING_OFFERS_OFFSET;
     windows->ours = (struct window_offer *)(offers + (is_connector ? 0 : OFFERS_BYTES));
     windows->theirs = (struct window_offer *)(offers + (is_connector ? OFFERS_BYTES : 0));
 }
 
-void emb_windows_offer(struct shared_windows *windows, int doorbell, int file, uint32_t key,
-                       uint64_t start)
+void emb_memory_windows_offer(struct memory_windows *windows, int doorbell, int file, uint32_t key,
+                              uint64_t start)
 {
     struct stat status;
     if (!windows->ours || fstat(file, &status) < 0)
@@ -55,34 +55,34 @@ static void withdraw(struct window_offer *offer, int doorbell)
     emb_ring_doorbell(doorbell);
 }
 
-void emb_windows_withdraw(struct shared_windows *windows, int doorbell, uint32_t key)
+void emb_memory_windows_withdraw(struct memory_windows *windows, int doorbell, uint32_t key)
 {
     for (int slot = 0; windows->ours && slot < MAX_WINDOWS_PER_PEER; slot++)
         if (PEEK(windows->ours[slot].key) == key)
             withdraw(&windows->ours[slot], doorbell);
 }
 
-void emb_windows_withdraw_all(struct shared_windows *windows, int doorbell)
+void emb_memory_windows_withdraw_all(struct memory_windows *windows, int doorbell)
 {
     for (int slot = 0; windows->ours && slot < MAX_WINDOWS_PER_PEER; slot++)
         withdraw(&windows->ours[slot], doorbell);
 }
 
-bool emb_windows_is_offered(const struct shared_windows *windows,
-                            const struct mapped_window *window)
+bool emb_memory_windows_is_offered(const struct memory_windows *windows,
+                                   const struct mapped_window *window)
 {
     atomic_thread_fence(memory_order_acquire);
     return windows->theirs[window - windows->mapped].inode == window->inode;
 }
 
-const struct mapped_window *emb_windows_find(const struct shared_windows *windows, uint32_t key,
-                                             uint64_t address, uint64_t length)
+const struct mapped_window *emb_memory_windows_find(const struct memory_windows *windows,
+                                                    uint32_t key, uint64_t address, uint64_t length)
 {
     for (int slot = 0; slot < MAX_WINDOWS_PER_PEER; slot++) {
         const struct mapped_window *window = &windows->mapped[slot];
         uint64_t offset = address - window->start;
         if (window->bytes && window->key == key && offset <= window->length &&
-            length <= window->length - offset && emb_windows_is_offered(windows, window))
+            length <= window->length - offset && emb_memory_windows_is_offered(windows, window))
             return window;
     }
     return NULL;
@@ -100,7 +100,7 @@ static void replace(struct mapped_window *slot, struct lock *engine_lock, struct
     emb_mapped_windows += (next.bytes != NULL) - (old.bytes != NULL);
 }
 
-static bool has_room(const struct shared_windows *windows, uint64_t length)
+static bool has_room(const struct memory_windows *windows, uint64_t length)
 {
     uint64_t of_peer = 0;
     for (int slot = 0; slot < MAX_WINDOWS_PER_PEER; slot++)
@@ -109,7 +109,7 @@ static bool has_room(const struct shared_windows *windows, uint64_t length)
            length <= MAX_MAPPED_BYTES - mapped_bytes && emb_mapped_windows < MAX_MAPPED_WINDOWS;
 }
 
-void emb_windows_map(struct shared_windows *windows, struct lock *engine_lock, int file)
+void emb_memory_windows_map(struct memory_windows *windows, struct lock *engine_lock, int file)
 {
     struct stat status;
     if (!emb_file_cannot_fault(file, &status) || !status.st_ino ||
@@ -133,14 +133,15 @@ void emb_windows_map(struct shared_windows *windows, struct lock *engine_lock, i
     }
 }
 
-void emb_windows_unmap_withdrawn(struct shared_windows *windows, struct lock *engine_lock)
+void emb_memory_windows_unmap_withdrawn(struct memory_windows *windows, struct lock *engine_lock)
 {
     for (int slot = 0; slot < MAX_WINDOWS_PER_PEER; slot++)
-        if (windows->mapped[slot].bytes && !emb_windows_is_offered(windows, &windows->mapped[slot]))
+        if (windows->mapped[slot].bytes &&
+            !emb_memory_windows_is_offered(windows, &windows->mapped[slot]))
             replace(&windows->mapped[slot], engine_lock, (struct mapped_window){0});
 }
 
-void emb_windows_unmap_all(struct shared_windows *windows, struct lock *engine_lock)
+void emb_memory_windows_unmap_all(struct memory_windows *windows, struct lock *engine_lock)
 {
     for (int slot = 0; slot < MAX_WINDOWS_PER_PEER; slot++)
         if (windows->mapped[slot].bytes)

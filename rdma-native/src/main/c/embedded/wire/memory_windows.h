@@ -8,8 +8,8 @@
  *
  * The peer can write to both sides' offers. That can spoil only what it reads or is read from it.
  */
-#ifndef EMB_WINDOWS_H
-#define EMB_WINDOWS_H
+#ifndef EMB_MEMORY_WINDOWS_H
+#define EMB_MEMORY_WINDOWS_H
 
 #include "embedded/base/lock.h"
 
@@ -38,7 +38,7 @@ struct mapped_window {
 };
 
 /* One side's private view. A zeroed one has no offers and no mappings. */
-struct shared_windows {
+struct memory_windows {
     struct window_offer *ours;
     const struct window_offer *theirs;
     /* Each is in the slot of its offer. Changes take the device lock and the engine's. */
@@ -48,25 +48,26 @@ struct shared_windows {
 /* How many windows this process has mapped. */
 extern atomic_long emb_mapped_windows;
 
-void emb_windows_init(struct shared_windows *windows, void *rings, bool is_connector);
+void emb_memory_windows_init(struct memory_windows *windows, void *rings, bool is_connector);
 
 /* The owner's side, under the engine's lock. An offer that cannot be made is left out. */
-void emb_windows_offer(struct shared_windows *windows, int doorbell, int file, uint32_t key,
-                       uint64_t start);
-void emb_windows_withdraw(struct shared_windows *windows, int doorbell, uint32_t key);
-void emb_windows_withdraw_all(struct shared_windows *windows, int doorbell);
+void emb_memory_windows_offer(struct memory_windows *windows, int doorbell, int file, uint32_t key,
+                              uint64_t start);
+void emb_memory_windows_withdraw(struct memory_windows *windows, int doorbell, uint32_t key);
+void emb_memory_windows_withdraw_all(struct memory_windows *windows, int doorbell);
 
 /* The reader's side, under the device lock. These take `engine_lock`, but not around a system
  * call. A file that is not offered, could fault or exceeds a limit is not mapped. */
-void emb_windows_map(struct shared_windows *windows, struct lock *engine_lock, int file);
-void emb_windows_unmap_withdrawn(struct shared_windows *windows, struct lock *engine_lock);
-void emb_windows_unmap_all(struct shared_windows *windows, struct lock *engine_lock);
+void emb_memory_windows_map(struct memory_windows *windows, struct lock *engine_lock, int file);
+void emb_memory_windows_unmap_withdrawn(struct memory_windows *windows, struct lock *engine_lock);
+void emb_memory_windows_unmap_all(struct memory_windows *windows, struct lock *engine_lock);
 
 /* Under the engine's lock. Returns the window that is on offer and holds all the range, or NULL. */
-const struct mapped_window *emb_windows_find(const struct shared_windows *windows, uint32_t key,
-                                             uint64_t address, uint64_t length);
+const struct mapped_window *emb_memory_windows_find(const struct memory_windows *windows,
+                                                    uint32_t key, uint64_t address,
+                                                    uint64_t length);
 /* Whether it was on offer throughout the loads before this call. */
-bool emb_windows_is_offered(const struct shared_windows *windows,
-                            const struct mapped_window *window);
+bool emb_memory_windows_is_offered(const struct memory_windows *windows,
+                                   const struct mapped_window *window);
 
 #endif
