@@ -105,8 +105,8 @@ struct vf_verbs {
      * Not in rdma-core, and NULL for a card. A software device needs a thread to receive, which
      * must then wake the poller. With these, a sleeping poller is that thread.
      *
-     * traffic_fd returns a descriptor, or -errno. It belongs to the queue, and is readable when
-     * something has arrived for one of its queue pairs. Between begin_sleep
+     * traffic_fd returns a descriptor, or -errno; the first call opens it. It belongs to the queue,
+     * and is readable when something has arrived for one of its queue pairs. Between begin_sleep
      * and end_sleep, the caller must wait for it, as nobody else does. end_sleep disarms the queue.
      */
     int (*traffic_fd)(struct ibv_cq *cq);

@@ -3,6 +3,16 @@
 #include <errno.h>
 #include <fcntl.h>
 
+/* A lack of descriptors must show here, where the caller hears of it, and not when a loop begins
+ * to watch the queue. On a failure, the queue is destroyed. */
+static int open_traffic_fd(const struct vf_verbs *verbs, struct ibv_cq *cq)
+{
+    int fd = verbs->traffic_fd ? verbs->traffic_fd(cq) : 0;
+    if (fd < 0)
+        verbs->destroy_cq(cq);
+    return fd < 0 ? fd : 0;
+}
+
 vf_handle vf_cq_create(vf_handle device, int entries, int vector)
 {
     VF_RESOLVE(slot, device, VF_DEVICE);
@@ -15,10 +25,12 @@ vf_handle vf_cq_create(vf_handle device, int entries, int vector)
         vector = context->num_comp_vectors > 0 ? vector % context->num_comp_vectors : 0;
         result =
             slot->verbs->create_cq(context, entries, VF_TO_CONTEXT(handle), channel, vector, &cq);
+        if (!result)
+            result = open_traffic_fd(slot->verbs, cq);
         if (result)
             slot->verbs->destroy_comp_channel(channel);
     }
-    return vf_handle_settle(handle, result, cq);
+    return vf_handle_settle(handle, result, result ? NULL : cq);
 }
 
 int vf_cq_destroy(vf_handle handle)

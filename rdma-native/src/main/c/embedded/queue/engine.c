@@ -230,14 +230,18 @@ void emb_engine_open(struct engine *engine)
 /* A socket that cannot move stays with the progress thread. */
 int emb_engine_open_traffic(struct engine *engine)
 {
-    int status = emb_group_open(&engine->traffic);
+    int status = emb_progress_start(emb_engines_progress);
+    if (!status)
+        status = emb_group_open(&engine->traffic);
+    if (status)
+        return status;
     emb_lock(&engine->lock);
     LIST_EACH(item, &engine->members)
     {
         emb_source_move(&OWNER(item, struct qp, member)->source, &engine->traffic);
     }
     emb_unlock(&engine->lock);
-    return status;
+    return 0;
 }
 
 int emb_engine_join(struct engine *engine, struct qp *qp)

@@ -23,6 +23,7 @@ import io.verbflux.contract.Await;
 import io.verbflux.contract.ChildJvm;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.contract.Variant;
@@ -43,6 +44,7 @@ import reactor.core.publisher.Mono;
 import reactor.util.retry.Retry;
 
 /** Each way that a connection ends. The rig also checks that none of them leaves a buffer unreleased. */
+@ExpectedWarnings({"is unknown", "shorter than an RSocket frame's header"})
 class ConnectionEndTest {
     private static final int QUEUED = 100;
 

@@ -18,6 +18,7 @@ import io.rsocket.frame.FrameLengthCodec;
 import io.rsocket.util.DefaultPayload;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.core.Codecs;
@@ -28,6 +29,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import reactor.core.publisher.Mono;
 
 /** Frames at and beyond a connection's {@code maxMessageBytes}. */
+@ExpectedWarnings("is over this connection's limit")
 class FrameLengthTest {
     private static final int MAX = 10_000;
 

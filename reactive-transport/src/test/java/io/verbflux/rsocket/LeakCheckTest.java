@@ -4,8 +4,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
+import io.verbflux.contract.ExpectedWarnings;
 import org.junit.jupiter.api.Test;
 
+@ExpectedWarnings("LEAK: ")
 class LeakCheckTest {
     @Test
     void aLeakFailsTheTest() {

@@ -11,6 +11,7 @@ import io.rsocket.frame.ErrorFrameCodec;
 import io.rsocket.frame.FrameHeaderCodec;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.core.ResourceLimitException;
@@ -24,6 +25,7 @@ import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
 /** Connections that share one limit on their queued frames. */
+@ExpectedWarnings("the most of any connection")
 class QueueBudgetTest {
     private static final int FRAME_BYTES = 10_000;
 

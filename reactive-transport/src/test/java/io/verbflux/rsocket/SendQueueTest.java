@@ -29,6 +29,7 @@ import io.verbflux.RdmaServer;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.LogCapture;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
@@ -47,6 +48,7 @@ import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
 /** The frames that wait for the peer: their order and their bound. */
+@ExpectedWarnings("RSocket frames wait for the peer")
 class SendQueueTest {
     private static final int BOUND = 200_000;
     private static final String OVER_THE_BOUND =

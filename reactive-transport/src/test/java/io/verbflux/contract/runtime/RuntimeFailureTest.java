@@ -15,6 +15,7 @@ import io.verbflux.contract.ChildJvm;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Datagrams;
+import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Footprint;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.Variant;
@@ -38,6 +39,7 @@ import reactor.core.publisher.Mono;
 
 /** A runtime's threads go on where they can. Where they cannot, nothing is left waiting for them. */
 @Isolated("it breaks the log")
+@ExpectedWarnings({"OutOfMemoryError: for the test", "a task failed on", "throwIfFatal", "onErrorDropped"})
 class RuntimeFailureTest {
     private static final String SMALL_HEAP = "-Xmx32m";
 
