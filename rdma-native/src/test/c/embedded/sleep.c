@@ -66,3 +66,18 @@ TEST_ON_BOTH_WIRES(a_poller_that_stalls_after_waking_still_serves_reads)
     expect_read_served(&pair, false, traffic_fd);
     expect_device_idle();
 }
+
+TEST_ON_BOTH_WIRES(a_peer_that_has_gone_lets_the_poller_sleep)
+{
+    int traffic_fd;
+    struct pair pair = new_sleeping_pair(&traffic_fd);
+    expect_delivery(&pair.client, &pair.server);
+    test_release(pair.client.id->qp);
+    bool has_traffic = true;
+    for (int round = 0; round < ROUNDS && has_traffic; round++) {
+        fall_asleep(pair.server.recv_cq);
+        has_traffic = readable_within(traffic_fd, QUIET_MS);
+        verbs->end_sleep(pair.server.recv_cq, has_traffic);
+    }
+    CHECK(!has_traffic);
+}

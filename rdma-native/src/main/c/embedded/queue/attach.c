@@ -10,7 +10,9 @@ static void read_doorbell(struct qp *qp)
     int file;
     ssize_t got = emb_receive_with_file(qp->source.fd, rings, sizeof rings, &file);
     if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
-        emb_source_expect(&qp->source, 0);
+        /* Only once, as each call has the hang-up reported again. */
+        if (qp->source.events)
+            emb_source_expect(&qp->source, 0);
         emb_memory_windows_unmap_all(&qp->memory_windows, &qp->engine->lock);
     }
     emb_memory_windows_unmap_withdrawn(&qp->memory_windows, &qp->engine->lock);
@@ -34,8 +36,10 @@ int emb_qp_attach(struct qp *qp, int fd, void *mapping, bool is_connector, uint6
     int status = emb_source_open(&qp->source, fd, emb_qp_on_ready);
     if (!status)
         status = emb_source_move(&qp->source, &qp->engine->traffic);
-    if (status)
+    if (status) {
+        emb_source_close(&qp->source);
         return status;
+    }
     emb_lock(&qp->engine->lock);
     if (mapping) {
         emb_ring_init(&qp->ring, mapping, is_connector, first_stamp);

@@ -31,7 +31,6 @@ final class FrameSender {
     private final Consumer<Throwable> onFailure;
     private final Consumer<Throwable> onAbort;
 
-    /** Why the budget has dropped the backlogs. */
     private volatile @Nullable ResourceLimitException eviction;
 
     // Guarded by this.
@@ -96,6 +95,12 @@ final class FrameSender {
         } finally {
             frame.release();
         }
+    }
+
+    /** Why the budget has dropped the backlogs, if it has. The loop may have yet to act on that. */
+    @Nullable
+    Throwable eviction() {
+        return eviction;
     }
 
     /** Returns false if the budget is exceeded. */

@@ -105,7 +105,10 @@ final class RdmaDuplexConnection implements DuplexConnection {
 
     @Override
     public void sendErrorAndClose(RSocketErrorException error) {
-        if (closing.compareAndSet(false, true)) {
+        Throwable eviction = sender.eviction();
+        if (eviction != null) {
+            fail(eviction);
+        } else if (closing.compareAndSet(false, true)) {
             sender.sendLast(ErrorFrameCodec.encode(alloc(), 0, error));
             disconnect();
         }

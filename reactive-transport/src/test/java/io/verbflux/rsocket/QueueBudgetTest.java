@@ -15,6 +15,7 @@ import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.core.ResourceLimitException;
+import io.verbflux.internal.ReactiveConnection;
 import io.verbflux.rsocket.Rig.Link;
 import java.lang.management.ManagementFactory;
 import java.util.List;
@@ -69,6 +70,20 @@ class QueueBudgetTest {
         assertArrive(bystander, 150);
         assertThat(bystander.duplex().isDisposed()).isFalse();
         awaitAllGivenBack();
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void aCloseBeforeTheLoopHasSeenTheEvictionStillReportsIt(Testbed bed) {
+        Link stalled = link(bed);
+        Link bystander = link(bed);
+        send(stalled, 340);
+
+        ((ReactiveConnection) bed.pair().client()).execute(() -> {
+            send(bystander, 150);
+            stalled.duplex().sendErrorAndClose(new ConnectionErrorException("bye"));
+        });
+
+        assertFails(stalled.duplex().onClose(), ResourceLimitException.class, "the most of any connection");
     }
 
     @TestbedTest(Coverage.ONCE)

@@ -9,9 +9,11 @@ import static io.verbflux.contract.Regions.assertSame;
 import static io.verbflux.contract.Regions.offer;
 import static io.verbflux.contract.Regions.onServer;
 import static io.verbflux.contract.Regions.random;
+import static io.verbflux.contract.Testbed.scaled;
 import static io.verbflux.core.Access.READ;
 import static io.verbflux.core.Codecs.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
 import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
@@ -26,11 +28,14 @@ import io.verbflux.core.Decoder;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.agrona.DirectBuffer;
@@ -42,6 +47,7 @@ import reactor.core.publisher.Mono;
 class LongReadsTest {
     private static final int BUDGET_BYTES = 8 * MIB;
     private static final int SHARE_BYTES = BUDGET_BYTES / 4;
+    private static final Duration SHORT_TIMEOUT = Duration.ofMillis(scaled(1000, 2500));
     private static final Decoder<Integer> LENGTH = (in, offset, length) -> length;
 
     @TestbedTest(Coverage.ONCE)
@@ -124,11 +130,7 @@ class LongReadsTest {
     void aFrozenOwnerHoldsUpOnlyLongChunksAndOnlyUntilItsConnectionEnds(Testbed bed) {
         RdmaRuntime runtime = smallRuntime(bed);
         ChildJvm owner = bed.own(ChildJvm.start(Owner.class));
-        RdmaConnection frozen = bed.connect(bed.client(Integer.parseInt(owner.awaitLine("port ")))
-                .runOn(runtime)
-                .peerTimeout(LIMIT.multipliedBy(4)));
-        Mono<Integer> wholeShare = frozen.read(grantOf(frozen), LENGTH);
-        wholeShare.block(LIMIT);
+        Mono<Integer> wholeShare = readOfWholeShare(bed, runtime, owner);
         Pair healthy = pairOn(bed, runtime);
         Pair leaving = pairOn(bed, runtime);
         RemoteRegion remote = offer(bed, healthy, new byte[SHARE_BYTES], READ);
@@ -157,6 +159,45 @@ class LongReadsTest {
 
         Await.failure(stuck);
         assertThat(Await.result(waiting)).isEqualTo(SHARE_BYTES);
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void aGracefulEndWaitsForMemoryThatAnotherConnectionHolds(Testbed bed) {
+        RdmaRuntime runtime = smallRuntime(bed);
+        ChildJvm owner = bed.own(ChildJvm.start(Owner.class));
+        Mono<Integer> wholeShare = readOfWholeShare(bed, runtime, owner);
+        Pair reading = pairOn(bed, runtime, SHORT_TIMEOUT);
+        Pair receiving = pairOn(bed, runtime, SHORT_TIMEOUT);
+        RemoteRegion remote = offer(bed, reading, new byte[MIB], READ);
+        owner.freeze();
+        CompletableFuture<Integer> stuck = wholeShare.toFuture();
+        CompletableFuture<Integer> read = reading.client().read(remote, LENGTH).toFuture();
+        CompletableFuture<Integer> received =
+                receiving.client().receive(LENGTH).last().toFuture();
+        assertThat(receiving.server().trySend(new byte[3 * MIB], bytes())).isTrue();
+
+        CompletableFuture<Void> ends = Mono.when(
+                        reading.client().disposeGracefully(Duration.ZERO),
+                        receiving.server().disposeGracefully(Duration.ZERO))
+                .toFuture();
+
+        assertThatExceptionOfType(TimeoutException.class)
+                .isThrownBy(() -> ends.get(2 * SHORT_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS));
+        owner.dispose();
+        Await.failure(stuck);
+        assertThat(Await.result(read)).isEqualTo(MIB);
+        assertThat(Await.result(received)).isEqualTo(3 * MIB);
+        Await.result(ends);
+    }
+
+    /** It has run once, so that it takes the memory as soon as it runs again. */
+    private static Mono<Integer> readOfWholeShare(Testbed bed, RdmaRuntime runtime, ChildJvm owner) {
+        RdmaConnection connection = bed.connect(bed.client(Integer.parseInt(owner.awaitLine("port ")))
+                .runOn(runtime)
+                .peerTimeout(LIMIT.multipliedBy(4)));
+        Mono<Integer> read = connection.read(grantOf(connection), LENGTH);
+        read.block(LIMIT);
+        return read;
     }
 
     static final class Owner {
@@ -192,6 +233,12 @@ class LongReadsTest {
 
     private static Pair pairOn(Testbed bed, RdmaRuntime runtime) {
         return bed.pair(server -> server, client -> client.runOn(runtime));
+    }
+
+    private static Pair pairOn(Testbed bed, RdmaRuntime runtime, Duration peerTimeout) {
+        return bed.pair(
+                server -> server.peerTimeout(peerTimeout),
+                client -> client.runOn(runtime).peerTimeout(peerTimeout));
     }
 
     private static RemoteRegion grantOf(RdmaConnection connection) {

@@ -193,6 +193,11 @@ final class SessionHost implements Host {
     }
 
     @Override
+    public boolean transferWaitsForMemory() {
+        return transfers.waitsForMemory();
+    }
+
+    @Override
     public long transferProgress() {
         return transfers.progress();
     }

@@ -48,6 +48,10 @@ final class AssemblyMemory {
         return source;
     }
 
+    boolean isAwaited() {
+        return claimant != null;
+    }
+
     void stopWaiting(Transfer read) {
         if (claimant == read) {
             claimant = null;

@@ -167,6 +167,10 @@ public final class Transfers {
         return running > 0;
     }
 
+    public boolean waitsForMemory() {
+        return assemblyMemory != null && assemblyMemory.isAwaited();
+    }
+
     /** Grows with each request that succeeds. */
     public long progress() {
         return retiredRequests;

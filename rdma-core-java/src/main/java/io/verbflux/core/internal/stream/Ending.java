@@ -416,8 +416,7 @@ public final class Ending implements CloseProtocol {
     public long closeProgress() {
         return output.progress()
                 + input.arrivalProgress()
-                + input.subscriberProgress()
-                + host.transferProgress()
+                + shutdown.ownProgress()
                 + shutdown.peerReports()
                 + (endQueued ? 1 : 0)
                 + (peerEnded ? 1 : 0);

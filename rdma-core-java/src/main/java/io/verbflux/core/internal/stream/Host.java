@@ -50,6 +50,10 @@ public interface Host extends SendHost {
         return false;
     }
 
+    default boolean transferWaitsForMemory() {
+        return false;
+    }
+
     /** Grows while one-sided operations advance. */
     default long transferProgress() {
         return 0;

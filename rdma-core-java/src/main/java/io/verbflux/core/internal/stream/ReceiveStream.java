@@ -262,7 +262,7 @@ final class ReceiveStream {
         return !isEmpty() && !muted && (next == null || next.isWhole() || !(next.hasBegun() || waitsForMemory()));
     }
 
-    private boolean waitsForMemory() {
+    boolean waitsForMemory() {
         return longMessages != null && longMessages.waitsForMemory();
     }
 

@@ -85,6 +85,10 @@ final class ReceiveStreams {
         return Arrays.stream(streams).anyMatch(ReceiveStream::isMidMessage);
     }
 
+    boolean waitsForMemory() {
+        return Arrays.stream(streams).anyMatch(ReceiveStream::waitsForMemory);
+    }
+
     long subscriberProgress() {
         return Arrays.stream(streams)
                 .mapToLong(ReceiveStream::subscriberProgress)

@@ -17,6 +17,7 @@ final class ShutdownExchange {
     private boolean progressDue;
     private long reportedProgress;
     private long reportedMessages;
+    private long memoryWaits;
 
     private int peerFlags;
     private long peerReports;
@@ -66,6 +67,15 @@ final class ShutdownExchange {
         return peerAnswers;
     }
 
+    /**
+     * Grows while this end's subscribers and transfers advance. Waiting for the runtime's memory counts too: that is
+     * another connection's delay, which has a deadline of its own.
+     */
+    long ownProgress() {
+        memoryWaits += input.waitsForMemory() || host.transferWaitsForMemory() ? 1 : 0;
+        return input.subscriberProgress() + host.transferProgress() + memoryWaits;
+    }
+
     void queueWhatIsDue() {
         if (shutdownDue) {
             shutdownDue = false;
@@ -73,7 +83,7 @@ final class ShutdownExchange {
         }
         if (progressDue) {
             progressDue = false;
-            long progress = input.subscriberProgress() + host.transferProgress();
+            long progress = ownProgress();
             if (progress != reportedProgress) {
                 reportedProgress = progress;
                 boolean answering = input.deliveredMessages() != reportedMessages
