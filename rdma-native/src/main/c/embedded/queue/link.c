@@ -31,6 +31,7 @@ static bool transmit_in_turns(struct qp *qp)
         refused = stepped ? 0 : refused + 1;
         moved |= stepped;
     }
+    emb_qp_return_payloads(qp);
     return moved;
 }
 

@@ -240,6 +240,13 @@ static inline enum put emb_qp_put_from(struct qp *qp, struct record *record, str
     return emb_qp_put(qp, record, payload.bytes) ? PUT : NO_ROOM;
 }
 
+/* After this, the wire reads no registered memory for the records that were put. */
+static inline void emb_qp_return_payloads(struct qp *qp)
+{
+    if (qp->wire == BY_TCP && qp->tcp.borrowed_count)
+        emb_tcp_flush(&qp->tcp);
+}
+
 static inline bool emb_qp_advance(struct qp *qp)
 {
     if (qp->wire == BY_RING && !emb_ring_has_record(&qp->ring) && !qp->has_deferred_work &&

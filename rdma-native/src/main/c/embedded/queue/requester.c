@@ -105,6 +105,7 @@ static bool execute_locally(struct qp *qp, struct request *request)
             return stop_at(qp, request, IBV_WC_MW_BIND_ERR);
         offer_to_peer(qp, &request->binding);
     } else {
+        emb_qp_return_payloads(qp);
         if (!emb_mw_invalidate(qp->serial, request->key))
             return stop_at(qp, request, IBV_WC_LOC_QP_OP_ERR);
         emb_memory_windows_withdraw(&qp->memory_windows, qp->source.fd, request->key);

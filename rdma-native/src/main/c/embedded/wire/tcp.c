@@ -3,24 +3,36 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 enum {
-    BUFFER_BYTES = 5 * MAX_CHUNK_BYTES,
+    IN_BYTES = 5 * MAX_CHUNK_BYTES,
+    /* Each call ends with a short segment, which costs the kernel nearly as much as a full one. */
+    OUT_BYTES = (MAX_BORROWED_PAYLOADS + 1) * MAX_CHUNK_BYTES,
+    MIN_BORROWED_BYTES = 8192,
     MAX_RECORD_BYTES = LONG_HEADER_BYTES + MAX_CHUNK_BYTES,
+};
+
+struct mapping {
+    struct borrowed_payload borrowed[MAX_BORROWED_PAYLOADS];
+    uint8_t in[IN_BYTES];
+    _Alignas(LINE_BYTES) uint8_t out[OUT_BYTES];
 };
 
 int emb_tcp_init(struct tcp_wire *tcp, int fd, uint64_t first_stamp)
 {
     /* A mapping, so that only the pages in use are resident, and padding shows no stale heap. */
-    uint8_t *bytes =
-        mmap(NULL, 2 * BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (bytes == MAP_FAILED)
+    struct mapping *mapping =
+        mmap(NULL, sizeof *mapping, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
         return -errno;
     *tcp = (struct tcp_wire){
         .fd = fd,
-        .in.bytes = bytes,
-        .out.bytes = bytes + BUFFER_BYTES,
+        .in.bytes = mapping->in,
+        .out.bytes = mapping->out,
+        .borrowed = mapping->borrowed,
         .in_stamp = first_stamp,
         .out_stamp = first_stamp,
     };
@@ -29,14 +41,14 @@ int emb_tcp_init(struct tcp_wire *tcp, int fd, uint64_t first_stamp)
 
 void emb_tcp_free(struct tcp_wire *tcp)
 {
-    munmap(tcp->in.bytes, 2 * BUFFER_BYTES);
+    munmap(tcp->borrowed, sizeof(struct mapping));
 }
 
 uint8_t *emb_tcp_claim(struct tcp_wire *tcp, const struct record *record)
 {
     struct tcp_buffer *out = &tcp->out;
     uint32_t reserved = record->kind == RECORD_CLOSED ? 0 : LONG_HEADER_BYTES;
-    tcp->was_full = out->end + record_bytes(record, TCP_WIRE_ALIGNMENT) + reserved > BUFFER_BYTES;
+    tcp->was_full = out->end + record_bytes(record, TCP_WIRE_ALIGNMENT) + reserved > OUT_BYTES;
     return tcp->was_full ? NULL : out->bytes + out->end + header_bytes(record);
 }
 
@@ -54,23 +66,54 @@ bool emb_tcp_put(struct tcp_wire *tcp, struct record *record, const uint8_t *pay
     uint8_t *at = emb_tcp_claim(tcp, record);
     if (!at)
         return false;
-    if (record->length)
+    if (record->length >= MIN_BORROWED_BYTES && tcp->borrowed_count < MAX_BORROWED_PAYLOADS)
+        tcp->borrowed[tcp->borrowed_count++] =
+            (struct borrowed_payload){payload, (uint32_t)(at - tcp->out.bytes), record->length};
+    else if (record->length)
         memcpy(at, payload, record->length);
     emb_tcp_commit(tcp, record);
     return true;
 }
 
+static ssize_t send_output(const struct tcp_wire *tcp)
+{
+    const struct tcp_buffer *out = &tcp->out;
+    if (!tcp->borrowed_count)
+        return send(tcp->fd, out->bytes + out->start, out->end - out->start, MSG_NOSIGNAL);
+    struct iovec parts[2 * MAX_BORROWED_PAYLOADS + 1];
+    struct msghdr message = {.msg_iov = parts};
+    uint32_t offset = out->start;
+    for (unsigned i = 0; i < tcp->borrowed_count; i++) {
+        const struct borrowed_payload *payload = &tcp->borrowed[i];
+        parts[message.msg_iovlen++] = (struct iovec){out->bytes + offset, payload->offset - offset};
+        parts[message.msg_iovlen++] = (struct iovec){(void *)payload->bytes, payload->length};
+        offset = payload->offset + payload->length;
+    }
+    parts[message.msg_iovlen++] = (struct iovec){out->bytes + offset, out->end - offset};
+    return sendmsg(tcp->fd, &message, MSG_NOSIGNAL);
+}
+
+static void copy_unsent_payloads(struct tcp_wire *tcp)
+{
+    for (unsigned i = 0; i < tcp->borrowed_count; i++) {
+        const struct borrowed_payload *payload = &tcp->borrowed[i];
+        uint32_t from = MAX(tcp->out.start, payload->offset);
+        uint32_t end = payload->offset + payload->length;
+        if (from < end)
+            memcpy(tcp->out.bytes + from, payload->bytes + (from - payload->offset), end - from);
+    }
+    tcp->borrowed_count = 0;
+}
+
 void emb_tcp_flush(struct tcp_wire *tcp)
 {
     struct tcp_buffer *out = &tcp->out;
-    ssize_t sent;
-    do
-        sent = send(tcp->fd, out->bytes + out->start, out->end - out->start, MSG_NOSIGNAL);
-    while (sent < 0 && errno == EINTR);
-    if (sent < 0 && errno == EAGAIN)
-        return;
-    /* On a broken socket the output is dropped. The connection manager reports the end. */
-    out->start = sent < 0 ? out->end : out->start + (uint32_t)sent;
+    ssize_t sent = TEMP_FAILURE_RETRY(send_output(tcp));
+    if (sent >= 0)
+        out->start += (uint32_t)sent;
+    else if (errno != EAGAIN)
+        out->start = out->end; /* The socket is broken. The connection manager reports the end. */
+    copy_unsent_payloads(tcp);
     if (out->start == out->end)
         out->start = out->end = 0;
 }
@@ -94,12 +137,12 @@ static bool is_buffered(const struct tcp_wire *tcp)
 static void fill(struct tcp_wire *tcp)
 {
     struct tcp_buffer *in = &tcp->in;
-    if (in->start == in->end || BUFFER_BYTES - in->start < MAX_RECORD_BYTES) {
+    if (in->start == in->end || IN_BYTES - in->start < MAX_RECORD_BYTES) {
         memmove(in->bytes, in->bytes + in->start, in->end - in->start);
         in->end -= in->start;
         in->start = 0;
     }
-    ssize_t room = BUFFER_BYTES - in->end;
+    ssize_t room = IN_BYTES - in->end;
     ssize_t got;
     do
         got = recv(tcp->fd, in->bytes + in->end, (size_t)room, 0);
