@@ -12,10 +12,13 @@ import io.verbflux.contract.ChildJvm;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Failures;
 import io.verbflux.contract.Messages;
+import io.verbflux.contract.Regions;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
+import io.verbflux.core.Access;
 import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectionLostException;
+import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
 import java.io.IOException;
 import java.time.Duration;
@@ -48,6 +51,7 @@ class TwoGuestsTest {
     private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(10);
     private static final Duration GRACE = Duration.ofSeconds(1);
     private static final int MIN_DROPPED_PACKETS = 50;
+    private static final int GRANTS_UNDER_LOSS = 20;
 
     private final List<Pending> pending = new ArrayList<>();
     private final List<TwoWayLoad> loads = new ArrayList<>();
@@ -73,7 +77,8 @@ class TwoGuestsTest {
         setLoss("add", "0%");
         other.meet("the links are ready");
         RdmaConnection idle = connect("RXE0", false, DEFAULT_TIMEOUT);
-        TwoWayLoad load = new TwoWayLoad(bed, runtime, connect("RXE0", true, DEFAULT_TIMEOUT));
+        RdmaConnection busy = connect("RXE0", true, DEFAULT_TIMEOUT);
+        TwoWayLoad load = new TwoWayLoad(bed, runtime, busy);
 
         setLoss("change", "3%");
         long dropped;
@@ -81,6 +86,7 @@ class TwoGuestsTest {
             other.meet("packets are dropped");
             do {
                 load.awaitProgress(200, 1);
+                grantInTurn(busy, GRANTS_UNDER_LOSS);
                 dropped = droppedPackets();
             } while (dropped < MIN_DROPPED_PACKETS);
             other.meet("enough were dropped");
@@ -224,6 +230,15 @@ class TwoGuestsTest {
     private RdmaClient client(String device, int ownPort) {
         return bed.client(Integer.parseInt(other.swap(Integer.toString(ownPort))))
                 .host(System.getenv(device + "_PEER"));
+    }
+
+    /** Each binds a memory window, among requests that the device may have to send again. */
+    private void grantInTurn(RdmaConnection connection, int count) {
+        MemoryRegion region = Regions.own(bed, runtime.allocate(4096));
+        for (int i = 0; i < count; i++) {
+            assertThat(Regions.grant(connection, region, Access.READ).isConnectionScoped())
+                    .isTrue();
+        }
     }
 
     private static void setLoss(String verb, String share) {

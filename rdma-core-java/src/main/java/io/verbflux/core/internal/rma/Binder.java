@@ -7,7 +7,12 @@ import java.util.ArrayDeque;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
-/** Binds a connection's memory windows, one at a time, through a send-queue slot of its own. Only the loop calls. */
+/**
+ * Binds a connection's memory windows, one at a time, through a send-queue slot of its own. Only the loop calls.
+ *
+ * <p>A bind is posted to an empty send queue. When Soft-RoCE sends a lost packet again, it also repeats each bind that
+ * was posted behind it, and fails the queue pair since that memory window is already bound.
+ */
 final class Binder {
     /** {@code onBound} runs on the control thread. It never does if the connection ends first. */
     record Bind(long memoryWindow, long registration, RemoteRange range, Runnable onBound) {}
@@ -35,7 +40,7 @@ final class Binder {
             control.execute(posted.onBound());
             posted = null;
         }
-        if (posted == null && !waiting.isEmpty() && sendQueue.isOpen()) {
+        if (posted == null && !waiting.isEmpty() && sendQueue.isOpen() && sendQueue.drain()) {
             Bind bind = waiting.remove();
             RemoteRange range = bind.range();
             posted = bind;

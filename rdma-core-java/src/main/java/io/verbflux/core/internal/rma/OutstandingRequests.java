@@ -121,7 +121,7 @@ final class OutstandingRequests {
                 && (!takesDepth || depthInUse < depth)
                 && (bytesInFlight < SHARED_FLIGHT_BYTES || !isShared())
                 && (bytesInFlight < BESIDE_FRAMES_FLIGHT_BYTES || postedBytes >= besideFramesUntil)
-                && sendQueue.isOpen();
+                && sendQueue.takesTransfers();
     }
 
     int depthInUse() {

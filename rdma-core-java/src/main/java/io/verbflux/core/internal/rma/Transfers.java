@@ -148,7 +148,7 @@ public final class Transfers {
 
     /** The send queue has opened, or requests in it have completed. */
     public void onProgress() {
-        if (!outstanding.isEmpty() || !queue.isEmpty()) {
+        if (!outstanding.isEmpty() || !queue.isEmpty() || (pulls != null && pulls.hasUnposted())) {
             wake();
         }
     }

@@ -45,6 +45,7 @@ public final class SendQueue implements Completions {
     private boolean open;
     private boolean closed;
     private boolean failed;
+    private boolean isDraining;
     private int claimed = NO_BUFFER;
     private int frames;
     private long posted;
@@ -97,7 +98,17 @@ public final class SendQueue implements Completions {
     }
 
     public boolean hasRoom() {
-        return open && (claimed != NO_BUFFER || (frames < MAX_FRAMES && buffers.mayTake(frames)));
+        return open && (claimed != NO_BUFFER || (!isDraining && frames < MAX_FRAMES && buffers.mayTake(frames)));
+    }
+
+    public boolean takesTransfers() {
+        return open && !isDraining;
+    }
+
+    /** Whether nothing is in flight. If something is, the queue has no room until a later call finds it empty. */
+    public boolean drain() {
+        isDraining = posted != completed;
+        return !isDraining;
     }
 
     /** Takes a send buffer, for {@link #post}. There must be room. */
