@@ -81,6 +81,7 @@ int vf_device_query(vf_handle device, int64_t fields[VF_DEVICE_FIELDS])
     fields[VF_DEVICE_MEMORY_WINDOWS] =
         !!(attr.device_cap_flags & (IBV_DEVICE_MEM_WINDOW_TYPE_2A | IBV_DEVICE_MEM_WINDOW_TYPE_2B));
     fields[VF_DEVICE_ASYNC_FD] = context->async_fd;
+    fields[VF_DEVICE_VENDOR_ID] = attr.vendor_id;
     return 0;
 }
 

@@ -20,6 +20,7 @@ import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.RemoteRegion;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -33,6 +34,8 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /**
  * Faults of the network between two hosts. Both guests run this class in step, and each checks its own ends; the
@@ -74,13 +77,13 @@ class TwoGuestsTest {
     @TestbedTest(Coverage.ONCE)
     void packetLossLosesAndReordersNothing() {
         // While a queueing discipline is swapped, the link refuses packets, and Soft-RoCE fails their queue pairs.
-        setLoss("add", "0%");
+        setLink("loss 0%");
         other.meet("the links are ready");
         RdmaConnection idle = connect("RXE0", false, DEFAULT_TIMEOUT);
         RdmaConnection busy = connect("RXE0", true, DEFAULT_TIMEOUT);
         TwoWayLoad load = new TwoWayLoad(bed, runtime, busy);
 
-        setLoss("change", "3%");
+        setLink("loss 3%");
         long dropped;
         try {
             other.meet("packets are dropped");
@@ -96,14 +99,46 @@ class TwoGuestsTest {
             Messages.assertNumbers(idle.receive(int64()).take(1), 1);
             other.meet("all has arrived");
         } finally {
-            setLoss("change", "0%");
+            setLink("loss 0%");
         }
         System.out.printf(
                 "%d messages and %d READs verified; at least %d of this guest's packets were dropped%n",
                 load.received(), load.reads(), dropped);
     }
 
+    /** Answers take longer than the device's timeout, so it sends each request twice. */
     @Order(2)
+    @TestbedTest(Coverage.ONCE)
+    void aReadBehindAMessageThatIsSentAgainGetsEveryByte() {
+        setLink("loss 0%");
+        other.meet("the links are ready");
+        byte[] table = Regions.random(32 << 10);
+        MemoryRegion region = Regions.holding(bed, runtime, table);
+        List<Mono<byte[]>> reads = new ArrayList<>();
+        for (int i = 0; i < 8; i++) {
+            RdmaConnection connection = connect("RXE0", false, Await.LIMIT);
+            RemoteRegion remote = TwoWayLoad.swapGrants(connection, region);
+            reads.add(Mono.fromRunnable(
+                            () -> assertThat(connection.trySend(1L, int64())).isTrue())
+                    .then(connection.read(remote, bytes())));
+        }
+
+        other.meet("the grants have arrived");
+        setLink(OtherGuest.isFirst() ? "loss 0%" : "loss 15% delay 700ms");
+        try {
+            other.meet("answers are late");
+            if (OtherGuest.isFirst()) {
+                assertThat(Flux.merge(reads).collectList().block(Await.LIMIT))
+                        .hasSameSizeAs(reads)
+                        .allSatisfy(bytes -> Regions.assertSame(bytes, table));
+            }
+            other.meet("all is read");
+        } finally {
+            setLink("loss 0% delay 0ms");
+        }
+    }
+
+    @Order(3)
     @TestbedTest(Coverage.ONCE)
     void aPacketThatTheOwnInterfaceRefusesIsNotThePeersFault() {
         RdmaConnection connection = connect("RXE0", true, DEFAULT_TIMEOUT);
@@ -122,7 +157,7 @@ class TwoGuestsTest {
         other.meet("the interface takes packets again");
     }
 
-    @Order(3)
+    @Order(4)
     @TestbedTest(Coverage.ONCE)
     void aDeletedDeviceFailsItsOwnConnectionsOnly() throws IOException {
         RdmaConnection bystander = connect("RXE0", true, DEFAULT_TIMEOUT);
@@ -144,7 +179,7 @@ class TwoGuestsTest {
         other.meet("the other device still works");
     }
 
-    @Order(4)
+    @Order(5)
     @TestbedTest(Coverage.ONCE)
     void aHostThatVanishesIsAnErrorWithinThePeerTimeout() {
         startIdleAndBusy("RXE0", false, DEFAULT_TIMEOUT);
@@ -241,8 +276,9 @@ class TwoGuestsTest {
         }
     }
 
-    private static void setLoss(String verb, String share) {
-        ChildJvm.run("tc", "qdisc", verb, "dev", "eth0", "root", "netem", "loss", share);
+    /** Has netem treat this guest's packets so. Only the first call swaps the queueing discipline. */
+    private static void setLink(String options) {
+        ChildJvm.run(("tc qdisc replace dev eth0 root netem " + options).split(" "));
     }
 
     private static long droppedPackets() {

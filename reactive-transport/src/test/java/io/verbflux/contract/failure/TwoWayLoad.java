@@ -37,11 +37,7 @@ final class TwoWayLoad {
     private volatile long lastArrivalNs;
 
     TwoWayLoad(Testbed bed, RdmaRuntime runtime, RdmaConnection connection) {
-        MemoryRegion table = Regions.holding(bed, runtime, TABLE);
-        RemoteRegion remote = connection
-                .send(Mono.just(Regions.grant(connection, table, Access.READ).remote()), RemoteRegion.codec())
-                .then(connection.receive(RemoteRegion.codec()).next())
-                .block(LIMIT);
+        RemoteRegion remote = swapGrants(connection, Regions.holding(bed, runtime, TABLE));
         Flux<Long> numbers = endless().takeWhile(number -> !stopped).doOnNext(number -> sent.incrementAndGet());
         Mono<Void> send = connection.send(numbers, MESSAGE).then(connection.completeSending());
         Flux<Long> receive = inOrder(connection.receive(MESSAGE)).doOnNext(number -> {
@@ -60,6 +56,14 @@ final class TwoWayLoad {
                 "send", send.toFuture(),
                 "receive", receive.then().toFuture(),
                 "read", read.then().toFuture());
+    }
+
+    /** Lets the peer read the region, and returns what the peer grants in turn. */
+    static RemoteRegion swapGrants(RdmaConnection connection, MemoryRegion region) {
+        return connection
+                .send(Mono.just(Regions.grant(connection, region, Access.READ).remote()), RemoteRegion.codec())
+                .then(connection.receive(RemoteRegion.codec()).next())
+                .block(LIMIT);
     }
 
     /** Waits until that many more have come. */

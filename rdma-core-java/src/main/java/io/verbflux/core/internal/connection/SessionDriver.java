@@ -202,7 +202,7 @@ final class SessionDriver implements Peer {
                 host.flush();
             }
             frames++;
-            transfers.onMessages();
+            transfers.onFrame(length);
         } catch (Throwable t) {
             onFault(t);
         } finally {

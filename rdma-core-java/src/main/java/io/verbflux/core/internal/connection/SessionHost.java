@@ -146,7 +146,7 @@ final class SessionHost implements Host {
     @Override
     public void post(int queueIndex, int lengthBytes) {
         sendQueue.post(queueIndex, lengthBytes);
-        transfers.onFrameSent(lengthBytes);
+        transfers.onFrame(lengthBytes);
     }
 
     @Override

@@ -33,7 +33,7 @@ final class OutstandingRequests {
     /** That holds until this much has been posted without any message. */
     private static final int SHARED_FOR_BYTES = 16 << 20;
 
-    /** While this end sends full frames, only about as much is in flight as their receive credits cover. */
+    /** While either end sends full frames, only about as much is in flight as their receive credits cover. */
     private static final int BESIDE_FRAMES_FLIGHT_BYTES = 256 << 10;
 
     private static final int BESIDE_FRAMES_FOR_BYTES = 2 << 20;
@@ -100,12 +100,11 @@ final class OutstandingRequests {
     }
 
     /** A frame was sent or has arrived. */
-    void onMessages() {
+    void onFrame(boolean isFull) {
         sharedUntil = postedBytes + SHARED_FOR_BYTES;
-    }
-
-    void onFullFrameSent() {
-        besideFramesUntil = postedBytes + BESIDE_FRAMES_FOR_BYTES;
+        if (isFull) {
+            besideFramesUntil = postedBytes + BESIDE_FRAMES_FOR_BYTES;
+        }
     }
 
     private boolean isShared() {
@@ -117,11 +116,14 @@ final class OutstandingRequests {
     }
 
     boolean hasRoom(boolean takesDepth) {
-        return count < ring.length
-                && (!takesDepth || depthInUse < depth)
-                && (bytesInFlight < SHARED_FLIGHT_BYTES || !isShared())
-                && (bytesInFlight < BESIDE_FRAMES_FLIGHT_BYTES || postedBytes >= besideFramesUntil)
-                && sendQueue.takesTransfers();
+        return !isFull(takesDepth) && sendQueue.takesTransfers() && (!takesDepth || sendQueue.takesRead());
+    }
+
+    boolean isFull(boolean takesDepth) {
+        return count == ring.length
+                || (takesDepth && depthInUse >= depth)
+                || (bytesInFlight >= SHARED_FLIGHT_BYTES && isShared())
+                || (bytesInFlight >= BESIDE_FRAMES_FLIGHT_BYTES && postedBytes < besideFramesUntil);
     }
 
     int depthInUse() {

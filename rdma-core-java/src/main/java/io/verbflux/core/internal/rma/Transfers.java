@@ -31,6 +31,7 @@ public final class Transfers {
     private final ConnectionResources connectionResources;
     private final Loop loop;
     private final String peerName;
+    private final SendQueue sendQueue;
     private final OutstandingRequests outstanding;
     private final TransferResources transferResources;
     private final Actor actor = new Actor(this::pump);
@@ -52,6 +53,7 @@ public final class Transfers {
         this.connectionResources = connectionResources;
         this.loop = connectionResources.loopResources().loop();
         this.peerName = peerName;
+        this.sendQueue = sendQueue;
         outstanding = new OutstandingRequests(
                 sendQueue, loop.requests(), depth, pd().device().limits().maxTransferBytes());
         transferResources = new TransferResources(connectionResources, outstanding, this::wake);
@@ -87,16 +89,8 @@ public final class Transfers {
     }
 
     /** A frame was sent or has arrived, so transfers must leave the wire to messages now and then. */
-    public void onMessages() {
-        outstanding.onMessages();
-    }
-
-    /** As {@link #onMessages}. Full frames share the send queue with transfers, which must not outweigh them. */
-    public void onFrameSent(int lengthBytes) {
-        outstanding.onMessages();
-        if (lengthBytes > FrameDescriptor.BUFFER_BYTES / 2) {
-            outstanding.onFullFrameSent();
-        }
+    public void onFrame(int lengthBytes) {
+        outstanding.onFrame(lengthBytes > FrameDescriptor.BUFFER_BYTES / 2);
     }
 
     /** Posts a new pull at once, unless it has to take turns. */
@@ -148,7 +142,10 @@ public final class Transfers {
 
     /** The send queue has opened, or requests in it have completed. */
     public void onProgress() {
-        if (!outstanding.isEmpty() || !queue.isEmpty() || (pulls != null && pulls.hasUnposted())) {
+        if (!outstanding.isEmpty()
+                || !queue.isEmpty()
+                || (pulls != null && pulls.hasUnposted())
+                || sendQueue.holdsFrames()) {
             wake();
         }
     }
@@ -178,7 +175,7 @@ public final class Transfers {
 
     public void sample(Sample sample) {
         sample.add(Counter.READS_IN_FLIGHT, outstanding.depthInUse());
-        if (!queue.isEmpty() && outstanding.depthInUse() > 0 && !outstanding.hasRoom(true)) {
+        if (!queue.isEmpty() && outstanding.depthInUse() > 0 && outstanding.isFull(true)) {
             sample.stalledBy(Stall.READ_DEPTH);
         }
     }
@@ -191,6 +188,7 @@ public final class Transfers {
         while (lost != null && outstanding.oldestIsFinished()) {
             retireOldest(lost);
         }
+        sendQueue.releaseFrames();
         int steps = 0;
         while (takeTurn()) {
             if (++steps == MAX_STEPS_PER_TURN) {

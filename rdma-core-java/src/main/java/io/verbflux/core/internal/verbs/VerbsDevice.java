@@ -21,6 +21,8 @@ public final class VerbsDevice implements Device {
     private record Reported(int maxInitiatorDepth, int maxResponderResources, int maxQueuePairs, long maxTransferBytes)
             implements Limits {}
 
+    private static final int SOFT_ROCE_VENDOR_ID = 0xFFFFFF;
+
     private final long handle;
     private final Provider provider;
     private final String name;
@@ -65,6 +67,15 @@ public final class VerbsDevice implements Device {
      */
     public boolean flushesOnDisconnect() {
         return provider == Provider.EMBEDDED || isIwarp();
+    }
+
+    /**
+     * Whether a READ must not be posted behind a SEND or WRITE in flight. If Soft-RoCE repeats that request, and the
+     * second ACK arrives while a packet of the READ's response is missing, it reports the READ as a success with only a
+     * part of its bytes, and fails the queue pair.
+     */
+    public boolean readsWaitForAcks() {
+        return fields[DeviceDescriptor.VENDOR_ID] == SOFT_ROCE_VENDOR_ID;
     }
 
     public boolean pinsMemory() {

@@ -14,7 +14,8 @@ public final class DeviceDescriptor {
     public static final int ATOMICS = 9;
     public static final int WINDOWS = 10;
     public static final int ASYNC_FD = 11;
-    public static final int FIELDS = 12;
+    public static final int VENDOR_ID = 12;
+    public static final int FIELDS = 13;
 
     private DeviceDescriptor() {}
 }

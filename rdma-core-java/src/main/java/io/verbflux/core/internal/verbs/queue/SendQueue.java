@@ -35,6 +35,7 @@ public final class SendQueue implements Completions {
     private final SendBuffers buffers;
     private final int slot;
     private final long id;
+    private final boolean readsWaitForAcks;
 
     /** The buffer of each request in flight, by its position. */
     private int[] held = {};
@@ -46,18 +47,21 @@ public final class SendQueue implements Completions {
     private boolean closed;
     private boolean failed;
     private boolean isDraining;
+    private boolean holdsFrames;
     private int claimed = NO_BUFFER;
     private int frames;
     private long posted;
     private long completed;
     private long refused = -1;
     private long lastFailed;
+    private long lastSendOrWrite;
 
     public SendQueue(LoopResources loopResources, SendBuffers buffers, Peer peer) {
         this.peer = peer;
         this.requests = loopResources.loop().requests();
         this.buffers = buffers;
         this.id = buffers.newSenderId();
+        this.readsWaitForAcks = loopResources.pd().device().readsWaitForAcks();
         this.slot = requests.register(this);
     }
 
@@ -98,11 +102,33 @@ public final class SendQueue implements Completions {
     }
 
     public boolean hasRoom() {
-        return open && (claimed != NO_BUFFER || (!isDraining && frames < MAX_FRAMES && buffers.mayTake(frames)));
+        return open
+                && (claimed != NO_BUFFER
+                        || (!isDraining && !holdsFrames && frames < MAX_FRAMES && buffers.mayTake(frames)));
     }
 
     public boolean takesTransfers() {
         return open && !isDraining;
+    }
+
+    /** Whether a READ may follow what is in flight. If not, frames wait too, so that its turn comes. */
+    public boolean takesRead() {
+        boolean waits = readsWaitForAcks && completed < lastSendOrWrite;
+        holdsFrames |= waits;
+        return !waits;
+    }
+
+    /** If so, {@link #releaseFrames} must be called after the next completion. */
+    public boolean holdsFrames() {
+        return holdsFrames;
+    }
+
+    /** Lets frames go on, if READs no longer have to wait. The caller posts those first. */
+    public void releaseFrames() {
+        if (holdsFrames && completed >= lastSendOrWrite) {
+            holdsFrames = false;
+            peer.onSendProgress();
+        }
     }
 
     /** Whether nothing is in flight. If something is, the queue has no room until a later call finds it empty. */
@@ -133,12 +159,13 @@ public final class SendQueue implements Completions {
                 length,
                 buffers.slabOf(claimed).registration().lkey());
         claimed = NO_BUFFER;
+        lastSendOrWrite = posted;
     }
 
     /** Has the peer's device show that it is there, unless something in flight will. It needs no key and no credit. */
     public void probe() {
         if (open && posted == completed) {
-            queue(OPCODE_WRITE, 0, 0, NO_BUFFER);
+            queueUnbuffered(OPCODE_WRITE, 0);
             requests.localRange(0, 0, 0);
             requests.remoteRange(0, 0);
             endChain();
@@ -151,6 +178,9 @@ public final class SendQueue implements Completions {
      */
     public long queueUnbuffered(int opcode, int flags) {
         queue(opcode, flags, 0, NO_BUFFER);
+        if (opcode == OPCODE_WRITE) {
+            lastSendOrWrite = posted;
+        }
         return posted;
     }
 
