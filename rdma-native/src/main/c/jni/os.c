@@ -1,10 +1,13 @@
 #include "jni/shim.h"
 #include <linux/capability.h>
+#include <linux/sched.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -60,6 +63,30 @@ VF_NATIVE(jint, NativeOs, poll, jintArray descriptors, jbooleanArray ready, jint
         flags[i] = polled[i].revents != 0;
     (*env)->SetBooleanArrayRegion(env, ready, 0, count, flags);
     return 0;
+}
+
+/* The first version of the kernel's `struct sched_attr`, which older C libraries lack. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t slice_ns, deadline_ns, period_ns;
+};
+
+VF_NATIVE(void, NativeOs, requestTimeSlice, jlong slice_ns)
+{
+    /* A filter may kill the process for this call, as systemd's against `@resources` does. */
+    if (prctl(PR_GET_SECCOMP))
+        return;
+    struct scheduling thread = {0};
+    /* The flag keeps the slice from threads that this one starts, and would drop their priority. */
+    if (syscall(SYS_sched_getattr, 0, &thread, sizeof thread, 0) || thread.policy != SCHED_OTHER ||
+        thread.nice < 0)
+        return;
+    thread.flags = SCHED_FLAG_RESET_ON_FORK;
+    thread.slice_ns = (uint64_t)slice_ns;
+    syscall(SYS_sched_setattr, 0, &thread, 0);
 }
 
 /* The capability exempts from the limit only in the first user namespace. */

@@ -10,6 +10,9 @@ final class Idler {
     /** About what it takes the peer to wake and answer. */
     private static final long SPIN_NS = 50_000;
 
+    /** On a busy core, which it cannot yield: time for a peer that is awake, and little lost if the peer needs this core. */
+    private static final long BUSY_SPIN_NS = 5_000;
+
     private static final int POLLS_PER_CLOCK_READ = 32;
     private static final int MIN_POLLS_PER_YIELD = 8;
     private static final int MAX_POLLS_PER_YIELD = 1024;
@@ -70,6 +73,8 @@ final class Idler {
             if (yields.mayYield(nowNs)) {
                 Backoff.yieldCore();
                 yields.onYield(nowNs, System.nanoTime());
+            } else if (nowNs - startNs >= BUSY_SPIN_NS) {
+                break;
             }
             result = requests.turn(POLLS_PER_CLOCK_READ, 0);
         }

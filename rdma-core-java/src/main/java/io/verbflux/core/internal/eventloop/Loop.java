@@ -9,6 +9,7 @@ import static io.verbflux.core.internal.jni.TurnDescriptor.STATE_WOKEN;
 
 import io.verbflux.core.Idle;
 import io.verbflux.core.internal.jni.NativeLoop;
+import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.jni.TurnDescriptor;
 import io.verbflux.core.internal.os.Errors;
 import java.lang.invoke.VarHandle;
@@ -36,6 +37,9 @@ import org.jspecify.annotations.Nullable;
 public final class Loop implements Executor {
     private static final int TASKS_PER_TURN = 256;
     private static final int TURNS_PER_CLOCK_READ = 32;
+
+    /** The least that Linux allows. A thread that wakes takes the core from one with a longer slice. */
+    private static final long TIME_SLICE_NS = 100_000;
 
     /**
      * While more actors wait, the loop posts once this many requests are queued. Posting early lets many connections
@@ -213,6 +217,7 @@ public final class Loop implements Executor {
 
     private void run() {
         LoopThread self = (LoopThread) Thread.currentThread();
+        NativeOs.requestTimeSlice(TIME_SLICE_NS);
         owner = self;
         boolean worked = false;
         while (running) {

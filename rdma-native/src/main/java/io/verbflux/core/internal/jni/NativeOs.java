@@ -43,6 +43,12 @@ public final class NativeOs {
     /** Waits until a descriptor is readable, or for the timeout (-1: without limit). */
     public static native int poll(int[] descriptors, boolean[] ready, int timeoutMs);
 
+    /**
+     * Asks for that time slice for this thread alone, unless it has a raised priority, another policy or a
+     * seccomp filter. Linux before 6.12 ignores it.
+     */
+    public static native void requestTimeSlice(long sliceNs);
+
     /** How many descriptors this process may have. */
     public static native long openFilesLimit();
 
