@@ -110,18 +110,31 @@ public final class NumberedMessage {
         in.boundsCheck(offset, length);
         long start = in.addressOffset() + offset;
         byte[] array = in.byteArray();
-        long differences = 0;
         int at = length >= Long.BYTES ? Long.BYTES : 1;
-        for (; array == null && at <= length - Long.BYTES; at += Long.BYTES) {
-            differences |= UnsafeApi.getLong(null, start + at) ^ FILLER_WORD;
-        }
-        for (; at <= length - Long.BYTES; at += Long.BYTES) {
-            differences |= UnsafeApi.getLong(array, start + at) ^ FILLER_WORD;
-        }
+        int words = (length - at) / Long.BYTES;
+        long differences = array == null ? scanOffHeap(start + at, words) : scanOnHeap(array, start + at, words);
+        at += words * Long.BYTES;
         for (; at < length; at++) {
             differences |= in.getByte(offset + at) ^ FILLER;
         }
         return differences == 0;
+    }
+
+    /** A method of its own: compiled beside the heap's loop, this one runs at a fifth of its speed. */
+    private static long scanOffHeap(long address, int words) {
+        long differences = 0;
+        for (int i = 0; i < words; i++) {
+            differences |= UnsafeApi.getLong(address + (long) i * Long.BYTES) ^ FILLER_WORD;
+        }
+        return differences;
+    }
+
+    private static long scanOnHeap(byte[] array, long offset, int words) {
+        long differences = 0;
+        for (int i = 0; i < words; i++) {
+            differences |= UnsafeApi.getLong(array, offset + (long) i * Long.BYTES) ^ FILLER_WORD;
+        }
+        return differences;
     }
 
     private static UnsafeBuffer newBody(int sizeBytes) {
