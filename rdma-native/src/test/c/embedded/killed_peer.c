@@ -99,7 +99,9 @@ static void expect_all_before_the_disconnect(bool freezes_receiver)
         CHECK_OK(kill(sender, SIGCONT));
     }
     CHECK(WIFSIGNALED(await_change(sender)));
-    CHECK_OK(kill(receiver, SIGCONT));
+    /* SIGCONT would cancel the SIGSTOP with which LeakSanitizer stops a process that exits. */
+    if (freezes_receiver)
+        CHECK_OK(kill(receiver, SIGCONT));
     CHECK_EQ(await_change(receiver), 0);
 }
 
