@@ -5,18 +5,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
-
 VF_NATIVE(jlong, NativeMapping, map, jlong bytes)
 {
     void *memory =
         mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        return -errno;
-    /* Only a hint. Huge pages are quicker to pin, and need fewer translations on a card. */
-    if (bytes >= HUGE_PAGE_BYTES)
-        madvise(memory, (size_t)bytes, MADV_HUGEPAGE);
-    return (jlong)(uintptr_t)memory;
+    return memory == MAP_FAILED ? -errno : (jlong)(uintptr_t)memory;
+}
+
+VF_NATIVE(void, NativeMapping, askForHugePages, jlong address, jlong bytes)
+{
+    madvise((void *)(uintptr_t)address, (size_t)bytes, MADV_HUGEPAGE);
 }
 
 VF_NATIVE(void, NativeMapping, abandonPages, jlong address, jlong bytes)

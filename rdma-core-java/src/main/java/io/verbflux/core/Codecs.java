@@ -1,5 +1,6 @@
 package io.verbflux.core;
 
+import io.verbflux.core.internal.buffer.ArrayCodec;
 import io.verbflux.core.internal.buffer.Bounds;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -40,8 +41,8 @@ public final class Codecs {
     }
 
     /**
-     * A codec for a serializer that works on arrays. A value is serialized once each time that it is sent, or twice if it
-     * is a call's request of over 64 KiB that has to wait for room. {@code fromBytes} may keep its array. Threads may
+     * A codec for a serializer that works on arrays. A value is serialized once each time that it is sent. Only a
+     * request that waits for room while the heap runs short is serialized again. {@code fromBytes} may keep its array. Threads may
      * share the codec if they may share the functions.
      */
     public static <T> Codec<T> of(Function<? super T, byte[]> toBytes, Function<byte[], ? extends T> fromBytes) {

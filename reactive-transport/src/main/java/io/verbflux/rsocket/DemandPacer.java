@@ -27,6 +27,8 @@ final class DemandPacer {
     private static final int BATCH_BYTES = 64 << 10;
     private static final int BATCHES_PER_TURN = 64;
 
+    private static final String CHANNEL_REQUESTER = "io.rsocket.core.RequestChannelRequesterFlux";
+
     /** The wait is bounded because the loop may be in a handler that needs a lock of the emitting thread's. */
     private static final long LAST_CHANCE_NS = 250_000_000;
 
@@ -42,6 +44,10 @@ final class DemandPacer {
 
         /** Whether more fragments of the request follow, which look like values. */
         boolean isInRequest;
+
+        /** The thread that opened the channel, for as long as it may be inside the request for the first value. */
+        @Nullable
+        Thread opener;
 
         boolean hasEmitted;
         boolean isHot;
@@ -210,7 +216,7 @@ final class DemandPacer {
             requested = null;
         }
         synchronized (this) {
-            if (!stream.isHot && (stream.outstanding <= 0 || !stream.hasEmitted)) {
+            if (!stream.isHot && (stream.outstanding <= 0 || !stream.hasEmitted || stream.opener != null)) {
                 awaitRoom(stream);
                 return;
             }
@@ -258,7 +264,7 @@ final class DemandPacer {
         boolean inLoop = Thread.currentThread().equals(loopThread);
         Paced hot = null;
         switch (type) {
-            case REQUEST_CHANNEL -> onOwnChannel(streamId, frame);
+            case REQUEST_CHANNEL -> onOwnChannel(streamId, frame, inLoop);
             case NEXT -> hot = onValue(streamId, frame, inLoop ? requested : null);
             case COMPLETE, NEXT_COMPLETE, ERROR -> forget(streamId);
             case CANCEL -> {
@@ -275,9 +281,11 @@ final class DemandPacer {
         }
     }
 
-    private synchronized void onOwnChannel(int streamId, ByteBuf frame) {
+    private synchronized void onOwnChannel(int streamId, ByteBuf frame, boolean inLoop) {
         if (mayPace() && !FrameHeaderCodec.hasComplete(frame)) {
-            streams.put(streamId, new Paced(streamId, FrameHeaderCodec.hasFollows(frame)));
+            Paced stream = new Paced(streamId, FrameHeaderCodec.hasFollows(frame));
+            stream.opener = inLoop ? null : Thread.currentThread();
+            streams.put(streamId, stream);
         }
     }
 
@@ -299,8 +307,27 @@ final class DemandPacer {
         }
         stream.outstanding--;
         stream.hasEmitted = true;
-        stream.isHot |= !stream.equals(inRequest);
+        if (!Thread.currentThread().equals(stream.opener) || !isInsideChannelRequest()) {
+            stream.opener = null;
+            stream.isHot |= !stream.equals(inRequest);
+        } else if (stream.outstanding <= 0) {
+            loop.execute(() -> resume(stream));
+        }
         return stream.isHot ? stream : null;
+    }
+
+    /** A lazy publisher serves new demand on the thread that is still inside it. Only the stack tells that from a hot one. */
+    private static boolean isInsideChannelRequest() {
+        return StackWalker.getInstance()
+                .walk(frames -> frames.anyMatch(frame -> frame.getClassName().equals(CHANNEL_REQUESTER)
+                        && frame.getMethodName().equals("request")));
+    }
+
+    private void resume(Paced stream) {
+        synchronized (this) {
+            awaitRoom(stream);
+        }
+        resume();
     }
 
     /**

@@ -204,6 +204,27 @@ class FloodTest {
     }
 
     @TestbedTest(ONCE)
+    void aChannelIsPacedThoughItsSubscribersThreadIsStillInThePublisherWhenDemandComes(Testbed bed) {
+        int count = scaled(20_000, 3000);
+        RSocket client = connectWithSmallQueues(bed, channel(requests -> requests), RSocketConnector.create());
+        List<Long> requests = new CopyOnWriteArrayList<>();
+        Flux<Payload> values = Flux.<Payload, Integer>generate(() -> 0, (number, sink) -> {
+                    sink.next(numbered(number, KIB));
+                    if (number == 0) {
+                        Await.until("the peer's demand has come", () -> requests.size() > 1);
+                        Await.pause(Await.QUIET);
+                    } else if (number == count - 1) {
+                        sink.complete();
+                    }
+                    return number + 1;
+                })
+                .doOnRequest(requests::add);
+
+        assertThat(inOrder(client.requestChannel(values)).block(LIMIT)).isEqualTo(count);
+        assertThat(requests).allMatch(demand -> demand <= 16);
+    }
+
+    @TestbedTest(ONCE)
     void aChannelFloodsInBothDirectionsInFragments(Testbed bed) {
         int count = scaled(2000, 400);
         CompletableFuture<Integer> received = new CompletableFuture<>();

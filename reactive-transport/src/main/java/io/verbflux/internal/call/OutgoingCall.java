@@ -4,6 +4,8 @@ import io.verbflux.CallInfo.Kind;
 import io.verbflux.Route;
 import io.verbflux.core.CallFailedException;
 import io.verbflux.core.CallFailedException.Reason;
+import io.verbflux.core.Codecs;
+import io.verbflux.core.internal.buffer.ArrayCodec;
 import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.multiplex.CallDescriptor;
 import io.verbflux.core.internal.multiplex.CallFailure;
@@ -11,6 +13,7 @@ import io.verbflux.core.internal.multiplex.MultiplexedStream;
 import io.verbflux.core.internal.multiplex.Multiplexer;
 import io.verbflux.core.internal.multiplex.StreamListener;
 import io.verbflux.internal.FatalErrors;
+import java.lang.ref.SoftReference;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
@@ -55,6 +58,9 @@ class OutgoingCall<Q, R> implements Subscription, StreamListener, Runnable {
 
     /** Until it is sent. A channel has none. */
     private @Nullable Q request;
+
+    /** What measuring it has made, while it waits. Softly, as no budget covers the calls that wait. */
+    private @Nullable SoftReference<byte[]> serialized;
 
     /** A request's reply, until the end that comes with it. */
     private @Nullable R reply;
@@ -135,11 +141,12 @@ class OutgoingCall<Q, R> implements Subscription, StreamListener, Runnable {
     final boolean tryOpen(Multiplexer multiplexer, boolean askedForLarge) {
         try {
             Map<String, String> metadata = MetadataKey.OUTGOING.in(subscriber.currentContext());
-            Opening<Q> opening = new Opening<>(
-                    requester.keyOf(route, kind),
-                    metadata.isEmpty() ? NOTHING : CallDescriptor.encodeMetadata(metadata),
-                    request,
-                    route.requestCodec());
+            byte[] key = requester.keyOf(route, kind);
+            byte[] encoded = metadata.isEmpty() ? NOTHING : CallDescriptor.encodeMetadata(metadata);
+            byte[] bytes = serialized == null ? null : serialized.get();
+            Opening<?> opening = bytes == null
+                    ? new Opening<>(key, encoded, request, route.requestCodec())
+                    : new Opening<>(key, encoded, bytes, Codecs.bytes());
             stream = multiplexer.tryOpen(
                     opening,
                     Opening.ENCODER,
@@ -154,6 +161,9 @@ class OutgoingCall<Q, R> implements Subscription, StreamListener, Runnable {
         }
         if (stream != null) {
             request = null;
+            serialized = null;
+        } else if (request != null && route.requestCodec() instanceof ArrayCodec<Q> codec) {
+            serialized = new SoftReference<>(codec.takeBytes(request));
         }
         return stream != null;
     }

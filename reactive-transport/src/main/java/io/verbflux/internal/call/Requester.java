@@ -35,9 +35,7 @@ public final class Requester implements RdmaCaller {
     /** Whether a request's encoder is running. */
     private boolean isOpening;
 
-    private @Nullable Route<?, ?> keyedRoute;
-    private @Nullable Kind keyedKind;
-    private byte[] key = {};
+    private final RouteKeys keys = new RouteKeys();
 
     /** Any thread may call, as for the methods up to {@link #start}. */
     public Requester(Connection connection) {
@@ -202,13 +200,7 @@ public final class Requester implements RdmaCaller {
         waitingLarge.remove(call);
     }
 
-    @SuppressWarnings("ReferenceEquality")
     byte[] keyOf(Route<?, ?> route, Kind kind) {
-        if (route != keyedRoute || kind != keyedKind) {
-            key = RouteKeys.encode(kind, route.name());
-            keyedRoute = route;
-            keyedKind = kind;
-        }
-        return key;
+        return keys.of(kind, route.name());
     }
 }

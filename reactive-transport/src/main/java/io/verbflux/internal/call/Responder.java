@@ -20,7 +20,6 @@ final class Responder {
     private final CallServer server;
     private final Connection connection;
     private final Carriers carriers;
-    private @Nullable BoundRoute lastRoute;
 
     private Responder(CallServer server, Connection connection, Carriers carriers, RdmaConnection reactive) {
         this.server = server;
@@ -41,18 +40,14 @@ final class Responder {
 
     @Nullable
     BoundRoute find(DirectBuffer in, int offset, int keyBytes) {
-        if (lastRoute != null && lastRoute.hasKey(in, offset, keyBytes)) {
-            return lastRoute;
-        }
-        byte[] key = Codecs.bytes().decode(in, offset, keyBytes);
-        BoundRoute found = server.find(key);
+        BoundRoute found = server.routes.find(in, offset, keyBytes);
         if (found == null) {
+            byte[] key = Codecs.bytes().decode(in, offset, keyBytes);
             log(
                     Level.WARNING,
                     "there is no route \"" + CallDescriptor.nameIn(key) + "\" of the kind that was called",
                     null);
         }
-        lastRoute = found;
         return found;
     }
 

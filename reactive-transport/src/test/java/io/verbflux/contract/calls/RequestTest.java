@@ -18,6 +18,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.verbflux.BoundServer;
 import io.verbflux.RdmaClient;
 import io.verbflux.RdmaConnection;
+import io.verbflux.RdmaServer;
 import io.verbflux.Route;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
@@ -45,6 +46,43 @@ import reactor.core.scheduler.Schedulers;
 
 @ExpectedWarnings({"a call of", "throwIfFatal"})
 class RequestTest {
+    @ContractTest(Coverage.ONCE)
+    void longRequestsThatWaitForRoomAreSerializedOnce(Testbed bed) {
+        AtomicInteger serialized = new AtomicInteger();
+        Codec<Integer> lengths = Codecs.of(
+                length -> {
+                    serialized.incrementAndGet();
+                    return new byte[length];
+                },
+                array -> array.length);
+        Route<Integer, Long> route = Route.of("length", lengths, Codecs.int64());
+        RdmaConnection client = Calls.connect(bed, bed.server().onRequest(route, length -> Mono.just((long) length)));
+        Flux<Long> replies = Flux.range(0, 12).flatMap(i -> client.request(route, 1 << 20));
+
+        // After a first call, they are all subscribed in one turn of the loop.
+        assertThat(Await.values(client.request(route, 1).thenMany(replies))).hasSize(12);
+
+        assertThat(serialized).hasValue(13);
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void eachOfManySimilarRoutesReachesItsOwnHandler(Testbed bed) {
+        RdmaServer server = bed.server();
+        for (long number = 0; number < 200; number++) {
+            server = server.onRequest(numbered(number), Mono.just(number)::thenReturn);
+            Mono<Long> own = Mono.just(number);
+            server = server.onStream(numbered(number), request -> own);
+        }
+        RdmaConnection client = Calls.connect(bed, server);
+
+        Messages.assertNumbers(Messages.numbers(200).flatMapSequential(n -> client.stream(numbered(n), -1L)), 200);
+        Messages.assertNumbers(Messages.numbers(200).flatMapSequential(n -> client.request(numbered(n), n)), 200);
+    }
+
+    private static Route<Long, Long> numbered(long number) {
+        return Route.of(number + "-of-the-same-service", Codecs.int64(), Codecs.int64());
+    }
+
     @ContractTest(Coverage.DEVICES)
     void eachRequestGetsItsOwnReplyAtEveryLength(Testbed bed) {
         RdmaConnection client = connect(bed, bed.server().onRequest(BYTES, Mono::just));

@@ -99,6 +99,9 @@ class RedeployTest {
     }
 
     public static final class Application {
+        /** As a program's own fields would, this outlives the runtimes. */
+        private static final List<Object> KEPT = new ArrayList<>();
+
         /** The second runtime finds the device closed, and so does the question to a closed runtime's device. */
         public static void run(String host) {
             echo(host);
@@ -123,6 +126,7 @@ class RedeployTest {
                 assertThat(connection.trySend(8L, int64())).isTrue();
                 assertThat(connection.receive(int64()).take(2).collectList().block())
                         .containsExactly(7L, 8L);
+                KEPT.addAll(List.of(runtime, server, connection, region));
                 return connection.device();
             }
         }

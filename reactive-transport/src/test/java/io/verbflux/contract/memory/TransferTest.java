@@ -1,6 +1,7 @@
 package io.verbflux.contract.memory;
 
 import static io.verbflux.contract.Await.LIMIT;
+import static io.verbflux.contract.Failures.assertFails;
 import static io.verbflux.contract.Regions.MIB;
 import static io.verbflux.contract.Regions.assertSame;
 import static io.verbflux.contract.Regions.contents;
@@ -20,6 +21,7 @@ import static io.verbflux.core.Codecs.utf8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.management.ThreadMXBean;
+import io.verbflux.Grant;
 import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
@@ -50,6 +52,21 @@ import reactor.test.StepVerifier;
 
 /** READ, WRITE and atomics that succeed. */
 class TransferTest {
+    @ContractTest(Coverage.DEVICES)
+    void atDepth0AWriteStillCompletesOnlyOnceItIsPlaced(Testbed bed) {
+        Pair pair = bed.pair(server -> server.initiatorDepth(0), client -> client.initiatorDepth(0));
+        byte[] bytes = random(MIB);
+        MemoryRegion source = onClient(bed, bytes);
+        MemoryRegion target = onServer(bed, new byte[MIB]);
+        Grant grant = grant(pair.server(), target, WRITE);
+
+        Await.completion(pair.client().write(source, grant.remote()));
+        assertSame(contents(target), bytes);
+
+        Await.completion(grant.revoke());
+        assertFails(pair.client().write(source.slice(0, 8), grant.remote()), Features.refusal());
+    }
+
     @ContractTest(Coverage.DEVICES)
     void everyOperationWorksAtDepth1(Testbed bed) {
         exerciseAtDepth(bed, 1);

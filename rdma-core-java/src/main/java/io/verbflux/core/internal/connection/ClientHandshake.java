@@ -135,13 +135,12 @@ final class ClientHandshake implements CmId.Owner {
         Depths depths =
                 Depths.request(options.common().initiatorDepth(), id.device().maxDepths());
         ConnectParams connectParams = own.connectParams(
-                        xrc ? ConnectParams.Kind.XRC : ConnectParams.Kind.RC,
-                        depths,
-                        options.common(),
-                        0,
-                        queueNumber,
-                        returnPort)
-                .withFeature(ConnectParams.FEATURE_CALLS);
+                xrc ? ConnectParams.Kind.XRC : ConnectParams.Kind.RC,
+                depths,
+                options.common(),
+                0,
+                queueNumber,
+                returnPort);
         request = new Request(own, id, queuePair, connectParams);
         id.connect(xrc ? depths.outgoing() : depths, HandshakeDescriptor.encode(connectParams));
     }

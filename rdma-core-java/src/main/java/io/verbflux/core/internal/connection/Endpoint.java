@@ -143,7 +143,7 @@ final class Endpoint implements Control.Activity {
                 inboxes,
                 queueNumber,
                 returnPort,
-                canScopeKeys(kind) ? ConnectParams.FEATURE_PULL : 0,
+                ConnectParams.FEATURE_CALLS | (canScopeKeys(kind) ? ConnectParams.FEATURE_PULL : 0),
                 options.transportStreams());
     }
 

@@ -12,6 +12,7 @@ import io.verbflux.core.internal.verbs.cm.CmId;
 import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import io.verbflux.core.internal.verbs.cm.UserPd;
 import java.lang.System.Logger.Level;
+import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -105,11 +106,29 @@ final class ListeningPort {
         return context.devices().all().stream().anyMatch(VerbsDevice::isIwarp);
     }
 
+    /** iWARP drops the IPv4 clients of a listener on {@code ::}, so those get one of their own. */
     private int listen(Provider provider, InetSocketAddress address) {
+        InetAddress host = address.getAddress();
+        boolean splits =
+                provider == Provider.VERBS && host instanceof Inet6Address && host.isAnyLocalAddress() && hasIwarp();
+        int result = listen(provider, address, splits);
+        if (result != 0 || !splits) {
+            return result;
+        }
+        CmId first = ids.get(ids.size() - 1);
+        result = listen(
+                provider, new InetSocketAddress("0.0.0.0", first.localAddress().getPort()), true);
+        if (result != 0) {
+            close(first);
+        }
+        return result;
+    }
+
+    private int listen(Provider provider, InetSocketAddress address, boolean ownFamilyOnly) {
         CmId id = context.manager().newId(provider, owner);
         ids.add(id);
         id.setTrafficClass(options.trafficClass());
-        int result = id.listen(address);
+        int result = id.listen(address, ownFamilyOnly);
         UserPd pd = options.pd();
         if (result != 0) {
             close(id);

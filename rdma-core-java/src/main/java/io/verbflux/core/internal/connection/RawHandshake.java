@@ -5,6 +5,7 @@ import io.verbflux.core.internal.protocol.ConnectParams;
 import io.verbflux.core.internal.protocol.Depths;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
+import io.verbflux.core.internal.verbs.Quirk;
 import io.verbflux.core.internal.verbs.cm.CmEvent;
 import io.verbflux.core.internal.verbs.cm.CmId;
 import io.verbflux.core.internal.verbs.queue.QueuePair;
@@ -59,6 +60,9 @@ final class RawHandshake {
     private Depths depthsAfter(CmEvent fromPeer) {
         Depths own = limits();
         Depths offered = fromPeer.depths().roundedDown();
+        if (fromPeer.type() != CmEvent.Type.CONNECT_REQUEST && id.device().has(Quirk.SWAPS_REPLY_DEPTHS)) {
+            offered = new Depths(offered.responder(), offered.initiator());
+        }
         return new Depths(
                 Math.min(own.initiator(), offered.initiator()), Math.min(own.responder(), offered.responder()));
     }

@@ -59,8 +59,7 @@ final class ServerHandshake implements CmId.Owner {
             resolveReturn();
         }
         Depths depths = Depths.reply(options.initiatorDepth(), id.device().maxDepths(), request.depths());
-        ConnectParams reply = endpoint.connectParams(request.kind(), depths, options, inboxes.size(), numbers[0], 0)
-                .withFeature(ConnectParams.FEATURE_CALLS);
+        ConnectParams reply = endpoint.connectParams(request.kind(), depths, options, inboxes.size(), numbers[0], 0);
         params = new NegotiatedParams(false, depths, reply, request);
         InboxTable inboxTable = new InboxTable(IntStream.range(0, inboxes.size())
                 .mapToObj(i -> new InboxTable.Entry(inboxes.get(i).name(), numbers[i + 1]))

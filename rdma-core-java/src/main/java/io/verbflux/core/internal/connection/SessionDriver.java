@@ -74,8 +74,12 @@ final class SessionDriver implements Peer {
                 raw != null ? "the connection is raw" : setup.params().xrc() ? "the connection is XRC" : null,
                 endpoint.trust().makesUnscopedGrants(),
                 () -> connection.closer().endReason());
-        transfers =
-                new Transfers(resources, sendQueue, connection.negotiated().initiatorDepth(), connection.peerName());
+        int leastDepth = raw == null && loopResources.pd().device().isIwarp() ? 1 : 0; // to confirm WRITEs
+        transfers = new Transfers(
+                resources,
+                sendQueue,
+                Math.max(leastDepth, connection.negotiated().initiatorDepth()),
+                connection.peerName());
         host = new SessionHost(connection, setup, loop, actor, sendQueue, transfers, sendArenas(), handler);
         session = raw == null
                 ? newSession()

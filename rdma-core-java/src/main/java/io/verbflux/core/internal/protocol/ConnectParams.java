@@ -41,22 +41,6 @@ public record ConnectParams(
                 kind, depths, bytes, bytes, connectionId, floors, inboxes, queueNumber, returnPort, 0, 0);
     }
 
-    /** The same, with that feature too. */
-    public ConnectParams withFeature(int feature) {
-        return new ConnectParams(
-                kind,
-                depths,
-                bufferBytes,
-                maxMessageBytes,
-                connectionId,
-                floors,
-                inboxes,
-                queueNumber,
-                returnPort,
-                features | feature,
-                transportStreams);
-    }
-
     /** The parameters for the second half of an XRC pair. */
     public ConnectParams forReturn(Depths returnDepths, long clientConnectionId) {
         return new ConnectParams(

@@ -4,6 +4,7 @@ import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.jni.NativeMapping;
 import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.os.Errors;
+import io.verbflux.core.internal.verbs.HugePages;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
@@ -42,6 +43,9 @@ final class Mapping implements Backing {
         if (address < 0) {
             throw new ResourceLimitException("cannot allocate " + Errors.size(bytes) + ": "
                     + NativeOs.describe((int) -address) + ". Ask for less, or check `free` and `ulimit -v`.");
+        }
+        if (bytes >= HugePages.PAGE_BYTES) {
+            NativeMapping.askForHugePages(address, bytes);
         }
         pages = new Pages(address, bytes, new AtomicInteger());
         ownHold = pages.holdFor(this);

@@ -45,7 +45,6 @@ public final class Engine implements RdmaRuntime {
     private static final long JOIN_NS = TimeUnit.MILLISECONDS.toNanos(50);
     private static final AtomicInteger STARTED = new AtomicInteger();
 
-    /** Cleared at its close, or a cleaner that waits for its buffers would keep the class loader, and that the buffers. */
     private static final AtomicReference<@Nullable Engine> SHARED = new AtomicReference<>();
 
     private final RuntimeContext context;

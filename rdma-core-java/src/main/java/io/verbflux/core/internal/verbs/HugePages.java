@@ -1,20 +1,20 @@
 package io.verbflux.core.internal.verbs;
 
 import io.verbflux.core.internal.jni.NativeMapping;
-import io.verbflux.core.internal.os.Errors;
-import java.lang.ref.Cleaner;
 import java.nio.ByteBuffer;
 import org.agrona.BitUtil;
+import org.agrona.BufferUtil;
 
 /**
- * Cuts slabs out of ranges that the kernel is asked to back with huge pages, for which a card needs fewer translations. A
- * range is unmapped once no view of it is reachable. One thread calls.
+ * Cuts slabs out of ranges that the kernel is asked to back with huge pages, for which a card needs fewer translations.
+ * They are the JDK's direct buffers: a cleaner of verbflux's own would keep its class loader for as long as a static
+ * field leads to a slab. One thread calls.
  */
-final class HugePages {
-    static final int PAGE_BYTES = 2 << 20;
+public final class HugePages {
+    public static final int PAGE_BYTES = 2 << 20;
 
-    /** With the JDK's own thread: one that is made here would keep this class's loader from being collected. */
-    private static final Cleaner CLEANER = Cleaner.create();
+    /** Ranges double up to this, since each takes one huge page more of the JVM's limit to find an aligned start. */
+    private static final int USUAL_RANGE_BYTES = 16 << 20;
 
     private ByteBuffer range = ByteBuffer.allocate(0);
     private int usedBytes;
@@ -23,19 +23,12 @@ final class HugePages {
     ByteBuffer take(int bytes) {
         int wholePages = BitUtil.align(bytes, Registration.PAGE_BYTES);
         if (wholePages > range.capacity() - usedBytes) {
-            range = map(BitUtil.align(wholePages, PAGE_BYTES));
+            int doubled = 2 * Math.min(range.capacity(), USUAL_RANGE_BYTES / 2);
+            range = Slabs.allocateUntouched(Math.max(doubled, BitUtil.align(wholePages, PAGE_BYTES)), PAGE_BYTES);
+            NativeMapping.askForHugePages(BufferUtil.address(range), range.capacity());
             usedBytes = 0;
         }
         usedBytes += wholePages;
         return range.slice(usedBytes - wholePages, bytes);
-    }
-
-    /** What it maps in order to find an aligned start is never touched. */
-    private static ByteBuffer map(int bytes) {
-        long mappedBytes = (long) bytes + PAGE_BYTES;
-        long address = Errors.check(NativeMapping.map(mappedBytes), "allocate " + Errors.size(bytes) + " of buffers");
-        ByteBuffer aligned = NativeMapping.view((address + PAGE_BYTES - 1) & -PAGE_BYTES, bytes);
-        CLEANER.register(aligned, () -> NativeMapping.unmap(address, mappedBytes));
-        return aligned;
     }
 }

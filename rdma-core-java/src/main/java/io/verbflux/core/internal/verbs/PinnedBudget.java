@@ -1,8 +1,10 @@
 package io.verbflux.core.internal.verbs;
 
+import io.verbflux.core.RdmaException;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.os.Errors;
+import java.util.function.IntFunction;
 import java.util.function.LongSupplier;
 
 /** What a runtime has pinned, queues included. The control thread changes it, and any thread may read. */
@@ -60,11 +62,16 @@ public final class PinnedBudget {
 
     /** Charges for an object, and creates it. {@code create} returns its handle or {@code -errno}. */
     public Charged create(VerbsDevice device, long bytes, String what, LongSupplier create) {
+        return create(device, bytes, create, errno -> Errors.of(errno, what + " on " + device));
+    }
+
+    /** The same, with the failure for an errno. */
+    public Charged create(VerbsDevice device, long bytes, LongSupplier create, IntFunction<RdmaException> failure) {
         long charged = charge(device, bytes);
         long handle = create.getAsLong();
         if (handle < 0) {
             refund(charged);
-            throw Errors.of((int) -handle, what + " on " + device);
+            throw failure.apply((int) -handle);
         }
         return new Charged(handle, charged);
     }

@@ -21,7 +21,9 @@ public enum Quirk {
     /** An unsignalled request lends its pages to TCP, which still reads them after a later request has completed. */
     KEEPS_UNSIGNALLED_BUFFERS,
     /** A request completes before the READs ahead of it have, unless it is fenced. */
-    OVERTAKES_READS;
+    OVERTAKES_READS,
+    /** The event of a server's reply has the initiator depth and the responder resources in each other's place. */
+    SWAPS_REPLY_DEPTHS;
 
     private static final int SOFT_ROCE = 0xFFFFFF;
     private static final int SOFT_IWARP = 0x626D74;
@@ -33,7 +35,7 @@ public enum Quirk {
     static Set<Quirk> of(int vendorId, boolean iwarp) {
         return switch (vendorId) {
             case SOFT_ROCE -> Set.of(READS_WAIT_FOR_ACKS);
-            case SOFT_IWARP -> Set.of(KEEPS_UNSIGNALLED_BUFFERS, OVERTAKES_READS);
+            case SOFT_IWARP -> Set.of(KEEPS_UNSIGNALLED_BUFFERS, OVERTAKES_READS, SWAPS_REPLY_DEPTHS);
             case BROADCOM -> Set.of(LOSES_SHARED_BUFFERS, BLAMES_OLDEST_REQUEST, RESIZES_LATE);
             case INTEL, CHELSIO, MARVELL -> iwarp ? Set.of(READ_TARGETS_NEED_REMOTE_WRITE) : Set.of();
             default -> Set.of();

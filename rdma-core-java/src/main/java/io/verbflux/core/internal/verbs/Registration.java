@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.verbs;
 
+import io.verbflux.core.RdmaException;
 import io.verbflux.core.Resource;
 import io.verbflux.core.internal.counters.Resources;
 import io.verbflux.core.internal.jni.NativeOs;
@@ -29,25 +30,26 @@ public final class Registration {
         this.fileBacked = fileBacked;
         long pages = (address + bytes + PAGE_BYTES - 1) / PAGE_BYTES - address / PAGE_BYTES;
         this.budget = budget;
-        long charged = budget.charge(pd.device(), pages * PAGE_BYTES);
-        long handle = NativeVerbs.createMr(pd.handle(), address, bytes, access | onDemand);
-        if (handle < 0) {
-            budget.refund(charged);
-            String what = "register " + Errors.size(bytes) + " on " + pd.device();
-            boolean forWriting = (access & NativeVerbs.ACCESS_LOCAL_WRITE) != 0;
-            throw fileBacked && handle == -NativeOs.EFAULT
-                    ? PinErrors.ofMappedFile(what, forWriting, System.getProperty("os.version"))
-                    : Errors.of((int) -handle, what);
-        }
-        this.object = new PinnedBudget.Charged(handle, charged);
         this.access = access | onDemand;
-        this.chargedBytes = charged;
+        this.object = budget.create(
+                pd.device(),
+                pages * PAGE_BYTES,
+                () -> NativeVerbs.createMr(pd.handle(), address, bytes, access | onDemand),
+                errno -> failure(errno, "register " + Errors.size(bytes) + " on " + pd.device()));
+        this.chargedBytes = object.bytes();
         this.pd = pd.retain();
         this.lkey = (int) NativeVerbs.lkey(object.handle());
         this.resource = resources
                 .describe(Resource.Kind.REGISTRATION, pd.resource())
                 .set("bytes", bytes)
                 .publish();
+    }
+
+    private RdmaException failure(int errno, String what) {
+        boolean forWriting = (access & NativeVerbs.ACCESS_LOCAL_WRITE) != 0;
+        return fileBacked && errno == NativeOs.EFAULT
+                ? PinErrors.ofMappedFile(what, forWriting, System.getProperty("os.version"))
+                : Errors.of(errno, what);
     }
 
     public int lkey() {

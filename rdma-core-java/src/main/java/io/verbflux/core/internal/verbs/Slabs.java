@@ -6,6 +6,7 @@ import io.verbflux.core.internal.jni.NativeMapping;
 import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.os.Errors;
 import java.lang.ref.Reference;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.HashMap;
 import java.util.Map;
@@ -61,15 +62,15 @@ public final class Slabs {
             return new UnsafeBuffer(hugePages.take(bytes));
         }
         // Most buffers only stand behind the credits of idle peers, and are never written.
-        UnsafeBuffer memory = allocate(bytes);
-        NativeMapping.releaseZeroedPages(memory.addressOffset(), bytes);
-        return memory;
+        return new UnsafeBuffer(allocateUntouched(bytes, Registration.PAGE_BYTES));
     }
 
-    private static UnsafeBuffer allocate(int bytes) {
+    /** Zeroed memory that takes no page until it is written. */
+    static ByteBuffer allocateUntouched(int bytes, int alignment) {
         try {
-            return new UnsafeBuffer(BufferUtil.allocateDirectAligned(bytes, Registration.PAGE_BYTES)
-                    .slice());
+            ByteBuffer whole = ByteBuffer.allocateDirect(bytes + alignment);
+            NativeMapping.releaseZeroedPages(BufferUtil.address(whole), whole.capacity());
+            return whole.slice((int) (-BufferUtil.address(whole) & (alignment - 1)), bytes);
         } catch (OutOfMemoryError e) {
             throw new ResourceLimitException(
                     "cannot allocate " + Errors.size(bytes) + " of buffers: " + e.getMessage()

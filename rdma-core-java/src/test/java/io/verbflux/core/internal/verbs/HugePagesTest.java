@@ -22,7 +22,7 @@ class HugePagesTest {
     @Test
     void slabsFollowOneAnotherInAnAlignedRangeAndNeverLeaveIt() {
         List<ByteBuffer> slabs =
-                Stream.generate(() -> pages.take(SLAB_BYTES)).limit(20).toList();
+                Stream.generate(() -> pages.take(SLAB_BYTES)).limit(14).toList();
 
         for (int i = 0; i < slabs.size(); i++) {
             assertThat(slabs.get(i).capacity()).isEqualTo(SLAB_BYTES);

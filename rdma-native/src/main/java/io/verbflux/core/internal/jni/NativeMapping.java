@@ -13,6 +13,9 @@ public final class NativeMapping {
     /** Returns the address of zeroed pages, or {@code -errno}. */
     public static native long map(long bytes);
 
+    /** Only a hint. Huge pages are quicker to pin, and need fewer translations on a card. */
+    public static native void askForHugePages(long address, long bytes);
+
     /** Lets the kernel take the pages when it needs them. The addresses stay valid, and then read as zeros. */
     public static native void abandonPages(long address, long bytes);
 

@@ -20,8 +20,8 @@ final class DatagramChecks {
 
     private static final Duration REPLY_LIMIT = Duration.ofSeconds(1);
 
-    /** With a sourceQpn, the shortest has 4 bytes. */
-    private static final List<Integer> LENGTHS = List.of(4, 64, 97, 255);
+    private static final List<Integer> LENGTHS = List.of(1, 4, 64, 97, 255);
+    private static final int SHORTEST_WITH_SOURCE_QPN = 4;
 
     private DatagramChecks() {}
 
@@ -42,11 +42,13 @@ final class DatagramChecks {
                     .take((LENGTHS.size() + 1L) * TRIES)
                     .subscribe(reply -> replies.add(reply.value()));
             List<Integer> lengths = Stream.concat(LENGTHS.stream(), Stream.of(sender.maxDatagramBytes()))
+                    .filter(length -> check != Check.SOURCE_QPN || length >= SHORTEST_WITH_SOURCE_QPN)
                     .toList();
             for (int length : lengths) {
                 roundTrip(sender, peer, MessageChecks.payload(0, length), replies);
             }
-            return lengths.size() + " datagrams of 4 B to " + Sizes.format(sender.maxDatagramBytes())
+            return lengths.size() + " datagrams of " + lengths.get(0) + " B to "
+                    + Sizes.format(sender.maxDatagramBytes())
                     + (check == Check.MULTICAST ? ", to " + peer.getHostString() : "")
                     + (check == Check.SOURCE_QPN ? ", answered to the other queue pair" : "");
         } finally {

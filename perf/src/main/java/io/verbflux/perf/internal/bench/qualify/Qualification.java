@@ -31,6 +31,11 @@ final class Qualification {
 
     private record End(Host host, Results.Side side) {}
 
+    /** perftest's client connects a second time, and can come before its server listens for that. Both must start anew. */
+    private static final String PERFTEST_REJECTED = "RDMA_CM_EVENT_REJECTED";
+
+    private static final int PERFTEST_TRIES = 5;
+
     private final Steps steps;
     private final Results results;
     private final End a;
@@ -125,12 +130,16 @@ final class Qualification {
         if (results.whyNoPerftest() != null) {
             return null;
         }
-        try {
-            return a.host().call(Call.RUN_PERFTEST, job.at(b.host().call(Call.SERVE_PERFTEST, job)));
-        } catch (Host.Failure e) {
-            results.notes.add(
-                    job.work().program + " failed at " + Sizes.format(job.sizeBytes()) + ": " + Text.describe(e));
-            return null;
+        for (int tries = 1; ; tries++) {
+            try {
+                return a.host().call(Call.RUN_PERFTEST, job.at(b.host().call(Call.SERVE_PERFTEST, job)));
+            } catch (Host.Failure e) {
+                if (tries == PERFTEST_TRIES || !Text.describe(e).contains(PERFTEST_REJECTED)) {
+                    results.notes.add(job.work().program + " failed at " + Sizes.format(job.sizeBytes()) + ": "
+                            + Text.describe(e));
+                    return null;
+                }
+            }
         }
     }
 

@@ -117,7 +117,12 @@ public final class CmId {
 
     /** Binds and listens. On {@code ::}, IPv4 clients are taken too. */
     public int listen(InetSocketAddress address) {
-        NativeCm.setOption(handle, NativeCm.OPTION_ADDRESS_FAMILY_ONLY, 0);
+        return listen(address, false);
+    }
+
+    /** The same, or for the clients of the address's own family only. */
+    public int listen(InetSocketAddress address, boolean ownFamilyOnly) {
+        NativeCm.setOption(handle, NativeCm.OPTION_ADDRESS_FAMILY_ONLY, ownFamilyOnly ? 1 : 0);
         int result = checkPorts(NativeCm.bind(handle, SocketAddressDescriptor.encode(address)), address);
         if (result == 0 && (result = NativeCm.listen(handle, BACKLOG)) == 0) {
             Shortages.prepareLog();
@@ -155,11 +160,18 @@ public final class CmId {
     }
 
     public void connect(Depths depths, byte[] privateData) {
-        establish(false, depths, RNR_RETRIES, privateData);
+        establish(false, withRoomToConfirm(depths), RNR_RETRIES, privateData);
     }
 
     public void accept(Depths depths, byte[] privateData) {
-        establish(true, depths, RNR_RETRIES, privateData);
+        establish(true, withRoomToConfirm(depths), RNR_RETRIES, privateData);
+    }
+
+    /** On iWARP a WRITE is confirmed by an empty READ, whatever depth was negotiated. */
+    private Depths withRoomToConfirm(Depths depths) {
+        return device().isIwarp()
+                ? new Depths(Math.max(1, depths.initiator()), Math.max(1, depths.responder()))
+                : depths;
     }
 
     /** Connects or accepts, and asks the peer's device to wait for a receive buffer however long that takes. */

@@ -1,5 +1,7 @@
-package io.verbflux.core;
+package io.verbflux.core.internal.buffer;
 
+import io.verbflux.core.Codec;
+import io.verbflux.core.Codecs;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.function.Function;
@@ -7,7 +9,7 @@ import org.agrona.DirectBuffer;
 import org.agrona.MutableDirectBuffer;
 
 /** Serializes in {@code maxLength}, and keeps the bytes for the {@code encode} that follows on the same thread. */
-final class ArrayCodec<T> implements Codec<T> {
+public final class ArrayCodec<T> implements Codec<T> {
     private final Function<? super T, byte[]> toBytes;
     private final Function<byte[], ? extends T> fromBytes;
 
@@ -15,7 +17,7 @@ final class ArrayCodec<T> implements Codec<T> {
     @SuppressWarnings("ThreadLocalUsage") // one codec may be a part of another
     private final ThreadLocal<Object[]> measured = ThreadLocal.withInitial(() -> new Object[2]);
 
-    ArrayCodec(Function<? super T, byte[]> toBytes, Function<byte[], ? extends T> fromBytes) {
+    public ArrayCodec(Function<? super T, byte[]> toBytes, Function<byte[], ? extends T> fromBytes) {
         this.toBytes = toBytes;
         this.fromBytes = fromBytes;
     }
@@ -33,12 +35,17 @@ final class ArrayCodec<T> implements Codec<T> {
         return bytes.length;
     }
 
-    @Override
-    public int encode(T value, MutableDirectBuffer out, int offset) {
+    /** The value's bytes, without serializing it again if this thread has just measured it. */
+    public byte[] takeBytes(T value) {
         Object[] last = measured.get();
         byte[] bytes = last[0] == value ? (byte[]) last[1] : serialize(value);
         Arrays.fill(last, null);
-        return Codecs.bytes().encode(bytes, out, offset);
+        return bytes;
+    }
+
+    @Override
+    public int encode(T value, MutableDirectBuffer out, int offset) {
+        return Codecs.bytes().encode(takeBytes(value), out, offset);
     }
 
     @Override
