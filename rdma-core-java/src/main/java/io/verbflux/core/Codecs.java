@@ -1,7 +1,7 @@
 package io.verbflux.core;
 
-import io.verbflux.core.internal.buffer.ArrayCodec;
 import io.verbflux.core.internal.buffer.Bounds;
+import io.verbflux.core.internal.stream.ArrayCodec;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;

@@ -200,9 +200,11 @@ final class SessionDriver implements Peer {
                 throw new ProtocolViolation("a frame of " + length + " bytes that is not for this connection");
             }
             host.holdWakes();
+            long postedBefore = sendQueue.posted();
             session.onFrame(memory, offset, length, queueIndex);
             // The peer may be waiting for just this, so it goes out ahead of the pump and all other bookkeeping.
-            if (mayAnswer && session.sendShortAnswer()) {
+            // So does a frame that answers have filled, or the two ends would take turns to work and to wait.
+            if ((mayAnswer && session.sendShortAnswer()) || sendQueue.posted() != postedBefore) {
                 host.flush();
             }
             frames++;

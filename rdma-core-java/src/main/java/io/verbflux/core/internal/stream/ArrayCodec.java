@@ -1,4 +1,4 @@
-package io.verbflux.core.internal.buffer;
+package io.verbflux.core.internal.stream;
 
 import io.verbflux.core.Codec;
 import io.verbflux.core.Codecs;
