@@ -35,6 +35,8 @@
     <agrona.version>2.6.0</agrona.version>
     <reactor.version>3.8.9</reactor.version>
     <blockhound.version>1.0.13.RELEASE</blockhound.version>
+    <netty.version>4.2.20.Final</netty.version>
+    <tcnative.version>2.0.85.Final</tcnative.version>
     <junit.version>5.14.5</junit.version>
     <!-- The other two are those of that Boot. -->
     <spring-boot.version>4.1.3</spring-boot.version>

@@ -28,7 +28,7 @@ inputs_of() {
     slow-perf) printf '%s\n' perf pom.xml ;;
     namespaces) printf '%s\n' "${library_files[@]}" '*/contract/*' scripts/test-wires ;;
     sanitizers | aarch64) printf '%s\n' "${c_files[@]}" scripts/test-aarch64 ;;
-    fuzz) printf '%s\n' "${c_files[@]}" rdma-native/src/fuzz 'rdma-core-java/*/internal/protocol/*' 'rdma-core-java/*/internal/'{stream,multiplex,buffer}'/*' scripts/fuzz ;;
+    fuzz) printf '%s\n' "${c_files[@]}" rdma-native/src/fuzz 'rdma-core-java/*/internal/protocol/*' 'rdma-core-java/*/internal/'{stream,multiplex,buffer,tls}'/*' '*Fuzzer.java' scripts/fuzz ;;
     api) printf '%s\n' "${library_files[@]}" ':!*/internal/*' ':!*.[ch]' api-base.txt scripts/check-api ;;
     release) printf '%s\n' "${build_files[@]}" "${c_files[@]}" ":(glob)$core/*.java" ':(glob)reactive-transport/src/main/java/io/verbflux/*.java' scripts/check-release ;;
     install) printf '%s\n' "${build_files[@]}" README.md scripts/check-install ;;

@@ -4,6 +4,7 @@ import io.verbflux.core.ConnectFailedException;
 import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.RawOptions;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.Tls;
 import io.verbflux.core.Transport;
 import io.verbflux.core.internal.connection.ClientOptions;
 import io.verbflux.core.internal.runtime.Engine;
@@ -119,7 +120,24 @@ public final class RdmaClient {
         return with(options.withTransport(Objects.requireNonNull(transport, "transport")));
     }
 
-    /** What the server's {@code admit} is shown: up to 8 KiB, not encrypted. Each connect subscribes to it anew. */
+    /**
+     * Runs TLS 1.3 under everything that its connections send, and checks the server's certificate against the {@link
+     * #host}. A pool checks each server's against its name in the list. It throws for a raw client, and on XRC.
+     */
+    public RdmaClient secure(Tls tls) {
+        return with(options.withCommon(options.common().withTls(tls)));
+    }
+
+    /** Sends the {@link #token} to another host without TLS too. Whoever sees the packets can then use it. */
+    public RdmaClient allowPlaintextToken() {
+        return with(options.allowPlaintextToken());
+    }
+
+    /**
+     * What the server's {@code admit} is shown: up to 8 KiB. Each connect subscribes to it anew. For a server on another
+     * host it needs {@link #secure} or {@link #allowPlaintextToken()}, or connecting fails with an {@link
+     * IllegalStateException}.
+     */
     public RdmaClient token(Mono<byte[]> token) {
         return new RdmaClient(options, runtime, Objects.requireNonNull(token, "token"), interceptors);
     }
@@ -175,11 +193,7 @@ public final class RdmaClient {
     }
 
     private Mono<RdmaConnection> connectTo(InetSocketAddress server) {
-        return host(server.isUnresolved()
-                        ? server.getHostString()
-                        : server.getAddress().getHostAddress())
-                .port(server.getPort())
-                .connect();
+        return with(options.withCommon(options.common().withServer(server))).connect();
     }
 
     /**

@@ -11,7 +11,9 @@ import io.verbflux.core.RemoteAccessException;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.ResourceLimitException;
 import java.net.InetSocketAddress;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
+import java.util.List;
 import org.reactivestreams.Publisher;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
@@ -111,7 +113,8 @@ public interface RdmaConnection extends RdmaCaller, Disposable {
      * <p>It fails alone: with {@link IllegalArgumentException} for no rights, no bytes, a right to change a read-only
      * buffer or a region of another runtime, with {@link IllegalStateException} for a closed region, with {@link
      * ResourceLimitException} if the range cannot be pinned, and with {@link
-     * io.verbflux.core.UnsupportedFeatureException} for {@code ATOMIC} on a device without atomics, or for a grant that needs {@link RdmaServer#allowUnscopedGrants()}. On a connection
+     * io.verbflux.core.UnsupportedFeatureException} for {@code ATOMIC} on a device without atomics, or for a grant that needs
+     * {@link RdmaServer#allowUnscopedGrants()} or {@link io.verbflux.core.Tls#allowPlaintextGrants()}. On a connection
      * that has ended, it fails with {@link ConnectionLostException}.
      */
     Mono<Grant> grant(MemoryRegion region, Access... access);
@@ -172,6 +175,9 @@ public interface RdmaConnection extends RdmaCaller, Disposable {
      * with zeros, so its length says nothing.
      */
     byte[] peerPrivateData();
+
+    /** The peer's certificate and then its issuers. It is empty without TLS, and for a client that has shown none. */
+    List<X509Certificate> peerCertificates();
 
     /** The device that carries the connection. */
     Device device();

@@ -3,6 +3,7 @@ package io.verbflux;
 import io.verbflux.core.Feature;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.Tls;
 import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.datagram.DatagramOptions;
 import io.verbflux.core.internal.runtime.Engine;
@@ -52,6 +53,17 @@ public final class RdmaDatagram {
      */
     public RdmaDatagram sourceQpn(int qpn) {
         return new RdmaDatagram(options.withSourceQpn(qpn), runtime);
+    }
+
+    /**
+     * Datagrams have no TLS. This says so to a program that secures all of its builders.
+     *
+     * @throws UnsupportedFeatureException always
+     */
+    @SuppressWarnings("DoNotCallSuggester")
+    public RdmaDatagram secure(Tls tls) {
+        throw new UnsupportedFeatureException("datagrams cannot use TLS, whose records must all arrive, and in order."
+                + " Use RdmaClient and RdmaServer, or encrypt each datagram in its codec.");
     }
 
     /**

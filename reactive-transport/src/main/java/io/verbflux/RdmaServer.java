@@ -6,6 +6,7 @@ import io.verbflux.core.ProtectionDomain;
 import io.verbflux.core.RawOptions;
 import io.verbflux.core.RdmaException;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.Tls;
 import io.verbflux.core.internal.connection.ServerOptions;
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.internal.Blocking;
@@ -118,6 +119,15 @@ public final class RdmaServer {
     }
 
     /**
+     * Runs TLS 1.3 under everything that its connections send, and refuses clients without it, and XRC. As with {@link
+     * #admit}, it then needs {@link #allowUnscopedGrants()} for those. It throws for a raw server.
+     */
+    public RdmaServer secure(Tls tls) {
+        return with(options.withCommon(options.common().withTls(tls))
+                .withTrust(options.trust().guard()));
+    }
+
+    /**
      * Answers a route's {@linkplain RdmaCaller#request requests}. The handler is called on the connection's loop, so it
      * must not block. Its result has the {@link RdmaConnection} in its context, under that class, and is cancelled when
      * the caller cancels or is lost.
@@ -207,7 +217,7 @@ public final class RdmaServer {
 
     /**
      * Makes grants that are not {@linkplain Grant#isConnectionScoped() scoped to their connection} although the server has
-     * an {@link #admit}. Any client that learns or guesses such a grant's key can use its range. Without this, the grant
+     * an {@link #admit} or is {@link #secure}. Any client that learns or guesses such a grant's key can use its range. Without this, the grant
      * fails with an {@link io.verbflux.core.UnsupportedFeatureException}.
      */
     public RdmaServer allowUnscopedGrants() {

@@ -35,11 +35,13 @@ public final class ConnectFailedException extends RdmaException {
         UNREACHABLE,
         /** The connect timeout passed. */
         TIMED_OUT,
-        /** The server did not admit this client. The same token will be refused again. */
+        /** The server did not admit this client. The same token and certificate will be refused again. */
         REFUSED,
         /** The server is at one of its limits. A later try may succeed. */
         OVERLOADED,
-        /** The peer is not verbflux, speaks another wire version, or lacks the transport. */
-        INCOMPATIBLE
+        /** The peer is not verbflux, speaks another wire version, lacks the transport, or differs about TLS. */
+        INCOMPATIBLE,
+        /** The server's certificate is unknown to this client, has expired, or is for another name. */
+        UNTRUSTED
     }
 }

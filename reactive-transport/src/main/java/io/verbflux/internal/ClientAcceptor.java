@@ -11,6 +11,8 @@ import io.verbflux.internal.call.CallSettings;
 import io.verbflux.internal.call.Interceptors;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
+import java.security.cert.X509Certificate;
+import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -40,7 +42,7 @@ public record ClientAcceptor(
     /** The client's loop calls. */
     void receive(Connection connection, byte[] token, CallServer callServer) {
         try {
-            Disposable decision = Mono.<Boolean>defer(() -> admit.apply(new Request(connection.remoteAddress(), token)))
+            Disposable decision = Mono.<Boolean>defer(() -> admit.apply(new Request(connection, token)))
                     .defaultIfEmpty(false)
                     .subscribe(
                             admitted -> connection.execute(() -> decide(connection, admitted, callServer)),
@@ -59,7 +61,10 @@ public record ClientAcceptor(
 
     private void decide(Connection connection, boolean admitted, CallServer callServer) {
         if (!admitted) {
-            connection.closer().fail("it does not admit this client. Check the token.");
+            connection
+                    .closer()
+                    .fail("it does not admit this client. Check the token"
+                            + (connection.peerCertificates().isEmpty() ? "." : " and the certificate."));
         } else if (connection.admit()) {
             handle(connection, callServer);
         }
@@ -78,11 +83,18 @@ public record ClientAcceptor(
 
     private static final class Request implements ConnectRequest {
         private final InetSocketAddress remoteAddress;
+        private final List<X509Certificate> peerCertificates;
         private final byte[] token;
 
-        Request(InetSocketAddress remoteAddress, byte[] token) {
-            this.remoteAddress = remoteAddress;
+        Request(Connection connection, byte[] token) {
+            this.remoteAddress = connection.remoteAddress();
+            this.peerCertificates = connection.peerCertificates();
             this.token = token;
+        }
+
+        @Override
+        public List<X509Certificate> peerCertificates() {
+            return peerCertificates;
         }
 
         @Override

@@ -21,6 +21,7 @@ import io.verbflux.core.internal.stream.DuplexStream;
 import io.verbflux.internal.call.Interceptors;
 import io.verbflux.internal.call.Requester;
 import java.net.InetSocketAddress;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
@@ -172,7 +173,7 @@ public final class ReactiveConnection implements RdmaConnection {
 
     @Override
     public Mono<Grant> grant(MemoryRegion region, Access... access) {
-        return FatalErrors.guard(ReactiveGrant.ask(connection.grants(), disposal, region, access));
+        return FatalErrors.guard(ReactiveGrant.ask(connection::grants, disposal, region, access));
     }
 
     @Override
@@ -234,6 +235,11 @@ public final class ReactiveConnection implements RdmaConnection {
     @Override
     public byte[] peerPrivateData() {
         return connection.peerPrivateData();
+    }
+
+    @Override
+    public List<X509Certificate> peerCertificates() {
+        return connection.peerCertificates();
     }
 
     @Override

@@ -8,6 +8,7 @@ import io.verbflux.core.internal.rma.Grants;
 import io.verbflux.core.internal.rma.MemoryGrant;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Supplier;
 import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
 
@@ -21,14 +22,18 @@ final class ReactiveGrant implements Grant, Disposable {
         this.grant = grant;
     }
 
-    static Mono<Grant> ask(Grants grants, DisposalSignals disposal, MemoryRegion region, Access... access) {
+    static Mono<Grant> ask(Supplier<Grants> grants, DisposalSignals disposal, MemoryRegion region, Access... access) {
         Objects.requireNonNull(region, "region");
         List<Access> rights = List.of(access);
         return Mono.<ReactiveGrant>create(sink -> {
                     DisposingSink<ReactiveGrant> result = new DisposingSink<>(sink);
                     result.onCancel(() -> {});
-                    grants.grant(
-                            region, rights, grant -> result.succeed(new ReactiveGrant(grant, disposal)), result::fail);
+                    grants.get()
+                            .grant(
+                                    region,
+                                    rights,
+                                    grant -> result.succeed(new ReactiveGrant(grant, disposal)),
+                                    result::fail);
                 })
                 .cast(Grant.class);
     }

@@ -17,7 +17,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import reactor.core.Disposable;
 
-/** Stands between one client and a server of the embedded device on loopback, and edits their bytes in passing. */
+/** Stands between one client and a server of the embedded device on loopback, and edits their bytes in passing. An edit
+ * may move the limit too. */
 public final class Relay implements Disposable {
     private final ServerSocket listener;
     private final List<Socket> sockets = new CopyOnWriteArrayList<>();
@@ -76,8 +77,9 @@ public final class Relay implements Disposable {
             to.setTcpNoDelay(true);
             InputStream in = from.getInputStream();
             for (int length = in.read(chunk); length >= 0; length = in.read(chunk)) {
-                edit.accept(ByteBuffer.wrap(chunk, 0, length));
-                out.write(chunk, 0, length);
+                ByteBuffer edited = ByteBuffer.wrap(chunk, 0, length);
+                edit.accept(edited);
+                out.write(chunk, 0, edited.limit());
             }
         } catch (IOException ended) {
             // A reset, or the close of the other direction, ends this direction too.

@@ -11,6 +11,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaServer;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.Tls;
 import io.verbflux.core.Transport;
 import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.time.Duration;
@@ -112,7 +113,11 @@ public final class Testbed implements AutoCloseable {
     /** A server on any free port, with neither handler nor inbox yet. */
     public RdmaServer server() {
         RdmaServer server = RdmaServer.create().host(host()).runOn(serverRuntime());
-        return variant.transport() == Transport.XRC ? server.allowXrc() : server;
+        return switch (variant) {
+            case XRC -> server.allowXrc();
+            case TLS -> server.secure(Issuer.tls().allowPlaintextGrants()).allowUnscopedGrants();
+            default -> server;
+        };
     }
 
     /** A server that sends every message back. */
@@ -121,12 +126,14 @@ public final class Testbed implements AutoCloseable {
     }
 
     public RdmaClient client(int port) {
-        return RdmaClient.create()
+        RdmaClient client = RdmaClient.create()
+                .allowPlaintextToken()
                 .host(host())
                 .port(port)
                 .runOn(clientRuntime())
                 .transport(variant.transport())
                 .connectTimeout(connectTimeout);
+        return variant == Variant.TLS ? client.secure(Issuer.tls().allowPlaintextGrants()) : client;
     }
 
     public RdmaClient client(BoundServer server) {
@@ -168,6 +175,13 @@ public final class Testbed implements AutoCloseable {
         Acceptor acceptor = accept(serverOptions.apply(server()));
         RdmaConnection client = connect(clientOptions.apply(client(acceptor.bound())));
         return new Pair(acceptor.bound(), acceptor.next(), client);
+    }
+
+    /** A pair whose ends both have those settings. */
+    public Pair securePair(Tls tls) {
+        return pair(
+                server -> server.secure(tls).peerTimeout(LIMIT),
+                client -> client.transport(Transport.RC).secure(tls).peerTimeout(LIMIT));
     }
 
     /** A pair with the smallest windows, which little data fills. */

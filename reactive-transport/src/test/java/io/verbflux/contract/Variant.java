@@ -17,7 +17,9 @@ public enum Variant {
     XRC(Transport.XRC, Map.of()),
     PRIVATE_QUEUES(Transport.RC, Map.of("srq", 0L)),
     IWARP(Transport.RC, Map.of("iwarp", 1L)),
-    TCP_WIRE(Transport.RC, Map.of("wire_tcp", 1L));
+    TCP_WIRE(Transport.RC, Map.of("wire_tcp", 1L)),
+    /** It runs only when it is named. */
+    TLS(Transport.RC, Map.of());
 
     private final Transport transport;
 
@@ -49,7 +51,7 @@ public enum Variant {
         if (!switches.isEmpty()) {
             return coverage == Coverage.DEVICES && !Features.isCard();
         }
-        return transport == Transport.RC || XrcSupport.SUPPORTED;
+        return this == RC || (this == XRC && XrcSupport.SUPPORTED);
     }
 
     private static final class XrcSupport {

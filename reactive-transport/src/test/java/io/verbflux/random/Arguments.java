@@ -5,6 +5,7 @@ import io.verbflux.DatagramEndpoint;
 import io.verbflux.RdmaClient;
 import io.verbflux.RdmaConnection;
 import io.verbflux.Route;
+import io.verbflux.contract.Issuer;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Testbed;
 import io.verbflux.core.Access;
@@ -65,6 +66,7 @@ record Arguments(Stock stock, UserCode code, Random random) {
             case "admit" -> code.admit();
             case "onRequest", "onStream", "onChannel" ->
                 type == Route.class ? code.route(oneOf("a", "a", "a", "b")) : code.callHandler(method);
+            case "secure" -> Issuer.tls();
             case "intercept" -> code.interceptor();
             case "pool" ->
                 Mono.just(List.of(stock.live(BoundServer.class, random).address()));

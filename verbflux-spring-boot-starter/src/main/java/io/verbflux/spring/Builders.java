@@ -19,6 +19,7 @@ import reactor.core.publisher.Mono;
 record Builders(
         VerbfluxProperties properties,
         RdmaRuntime runtime,
+        Bundles bundles,
         ObjectProvider<CallInterceptor> interceptors,
         ObjectProvider<RdmaServerCustomizer> serverCustomizers,
         ObjectProvider<RdmaClientCustomizer> clientCustomizers) {
@@ -44,6 +45,7 @@ record Builders(
                 .set("max-handshakes", settings.maxHandshakes(), RdmaServer::maxHandshakes)
                 .set("max-calls", settings.maxCalls(), RdmaServer::maxCalls)
                 .set("max-calls-per-connection", settings.maxCallsPerConnection(), RdmaServer::maxCallsPerConnection)
+                .set("ssl.bundle", bundles.of("verbflux.server", settings.ssl()), RdmaServer::secure)
                 .builder();
         for (CallInterceptor interceptor : interceptors.orderedStream().toList()) {
             server = server.intercept(interceptor);
@@ -70,6 +72,7 @@ record Builders(
                         (builder, size) -> builder.maxMessageBytes(Applier.cappedBytes(size)))
                 .set("initiator-depth", settings.initiatorDepth(), RdmaClient::initiatorDepth)
                 .set("traffic-class", settings.trafficClass(), RdmaClient::trafficClass)
+                .set("ssl.bundle", bundles.of(prefix, settings.ssl()), RdmaClient::secure)
                 .set("transport", settings.transport(), RdmaClient::transport)
                 .builder();
         for (CallInterceptor interceptor : interceptors.orderedStream().toList()) {

@@ -10,7 +10,6 @@ import io.verbflux.metrics.CallObservations;
 import io.verbflux.metrics.RdmaMetrics;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -18,19 +17,15 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
-import org.springframework.boot.context.properties.bind.BindHandler;
-import org.springframework.boot.context.properties.bind.Bindable;
-import org.springframework.boot.context.properties.bind.Binder;
-import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
 import org.springframework.boot.health.autoconfigure.contributor.ConditionalOnEnabledHealthIndicator;
 import org.springframework.boot.health.contributor.HealthIndicator;
+import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.Order;
-import org.springframework.core.env.Environment;
-import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.core.env.ConfigurableEnvironment;
 
 /** Makes the runtime, the servers and the pools. Spring calls it, on the thread that starts the application. */
 @AutoConfiguration(
@@ -41,21 +36,8 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
 @EnableConfigurationProperties(VerbfluxProperties.class)
 @Import({PoolRegistrar.class, RSocketConfiguration.class})
 public final class VerbfluxAutoConfiguration {
-    VerbfluxAutoConfiguration(Environment environment) {
-        // Boot lets unknown system properties pass. The library has some of its own, but none under these names.
-        Map.of(
-                        "runtime", Bindable.of(VerbfluxProperties.RuntimeSettings.class),
-                        "server", Bindable.of(VerbfluxProperties.ServerSettings.class),
-                        "rsocket", Bindable.of(VerbfluxProperties.RSocketSettings.class),
-                        "pools", Bindable.mapOf(String.class, VerbfluxProperties.PoolSettings.class))
-                .forEach((name, target) -> Binder.get(environment)
-                        .bind(
-                                "verbflux." + name,
-                                target,
-                                new NoUnboundElementsBindHandler(
-                                        BindHandler.DEFAULT,
-                                        source -> !(source.getUnderlyingSource()
-                                                instanceof SystemEnvironmentPropertySource))));
+    VerbfluxAutoConfiguration(ConfigurableEnvironment environment) {
+        UnknownSettings.check(environment);
     }
 
     @Bean
@@ -85,6 +67,7 @@ public final class VerbfluxAutoConfiguration {
             ObjectProvider<CallInterceptor> interceptors,
             ObjectProvider<RdmaServerCustomizer> serverCustomizers,
             ObjectProvider<RdmaClientCustomizer> clientCustomizers,
+            ObjectProvider<SslBundles> sslBundles,
             ListableBeanFactory beans) {
         if (properties.rsocket().port() != null && !beans.containsBean(RSocketConfiguration.SERVER)) {
             throw Applier.invalid(
@@ -92,7 +75,8 @@ public final class VerbfluxAutoConfiguration {
                     properties.rsocket().port(),
                     "add io.rsocket:rsocket-core and org.springframework:spring-messaging, or leave it out");
         }
-        return new Builders(properties, runtime, interceptors, serverCustomizers, clientCustomizers);
+        return new Builders(
+                properties, runtime, new Bundles(sslBundles), interceptors, serverCustomizers, clientCustomizers);
     }
 
     @Bean(Pools.BEAN)

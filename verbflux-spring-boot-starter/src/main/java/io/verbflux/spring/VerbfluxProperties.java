@@ -56,6 +56,7 @@ public record VerbfluxProperties(
      * @param maxHandshakes The most clients that may be waiting to be admitted. By default 1024.
      * @param maxCalls The most calls in flight, of all connections. By default 65536.
      * @param maxCallsPerConnection The most calls in flight on one connection. By default 16384.
+     * @param ssl Its TLS.
      */
     public record ServerSettings(
             @DefaultValue("localhost") String host,
@@ -68,7 +69,28 @@ public record VerbfluxProperties(
             @Nullable Integer maxConnections,
             @Nullable Integer maxHandshakes,
             @Nullable Integer maxCalls,
-            @Nullable Integer maxCallsPerConnection) {}
+            @Nullable Integer maxCallsPerConnection,
+            @DefaultValue ServerSsl ssl) {}
+
+    /**
+     * A server's TLS.
+     *
+     * @param bundle The name of a bundle under spring.ssl.bundle. With one, the server takes only TLS.
+     * @param requireClientCertificate Whether each client needs a certificate that the bundle trusts.
+     * @param allowPlaintextGrants Whether the server may make grants, whose transfers are not encrypted.
+     */
+    public record ServerSsl(
+            @Nullable String bundle,
+            @DefaultValue("false") boolean requireClientCertificate,
+            @DefaultValue("false") boolean allowPlaintextGrants) {}
+
+    /**
+     * A pool's TLS.
+     *
+     * @param bundle The name of a bundle under spring.ssl.bundle. With one, the pool uses TLS.
+     * @param serverName The name that each server's certificate must have. By default its host in the list.
+     */
+    public record PoolSsl(@Nullable String bundle, @Nullable String serverName) {}
 
     /**
      * The settings of the RSocket server. It takes all others from the server of the routes.
@@ -90,6 +112,7 @@ public record VerbfluxProperties(
      * @param initiatorDepth How many READs and atomics this end wants in flight. By default 16.
      * @param trafficClass The traffic class byte on a RoCE network. By default the system's.
      * @param transport The kind of queue pair. By default RC.
+     * @param ssl Its TLS.
      */
     public record PoolSettings(
             @DefaultValue List<String> servers,
@@ -99,5 +122,6 @@ public record VerbfluxProperties(
             @Nullable DataSize maxMessageBytes,
             @Nullable Integer initiatorDepth,
             @Nullable Integer trafficClass,
-            @Nullable Transport transport) {}
+            @Nullable Transport transport,
+            @DefaultValue PoolSsl ssl) {}
 }

@@ -2,11 +2,13 @@ package io.verbflux.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.observation.DefaultMeterObservationHandler;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import io.micrometer.observation.ObservationRegistry;
+import io.verbflux.RdmaConnection;
 import io.verbflux.RdmaPool;
 import io.verbflux.Route;
 import io.verbflux.core.Codecs;
@@ -16,26 +18,36 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
+import org.springframework.boot.autoconfigure.ssl.SslAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.boot.health.contributor.Status;
+import org.springframework.boot.ssl.DefaultSslBundleRegistry;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.StandardEnvironment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 import reactor.core.publisher.Mono;
 
 @Timeout(120)
 class StarterTest {
     private static final Route<Long, Long> ECHO = Route.of("echo", Codecs.int64(), Codecs.int64());
+    private static final Route<Long, String> SUBJECT = Route.of("subject", Codecs.int64(), Codecs.utf8());
     private static final Route<Long, Long> HELD = Route.of("held", Codecs.int64(), Codecs.int64());
 
     @ImportAutoConfiguration(VerbfluxAutoConfiguration.class)
@@ -165,11 +177,100 @@ class StarterTest {
             verbflux.pools.a.server=localhost:1    | verbflux.pools.a.server
             verbflux.pools.a.servers=localhost     | verbflux.pools.a.servers
             verbflux.server.peer-timeout=soon      | verbflux.server.peer-timeout
+            verbflux.server.ssl.bundle=absent      | verbflux.server.ssl.bundle
+            verbflux.server.ssl.require-client-certificate=true | verbflux.server.ssl.bundle
             verbflux.server.max-calls=0            | verbflux.server.max-calls
             verbflux.runtime.max-buffered-bytes=1B | verbflux.runtime.max-buffered-bytes
             """)
     void aMistakeFailsTheStartAndNamesItself(String property, String name) {
         assertThatThrownBy(() -> start(List.of(Back.class), property).close()).hasStackTraceContaining(name);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "VERBFLUX_SERVER_PROT, true",
+        "VERBFLUX_POOLS_A_SERVER, true",
+        "VERBFLUX_SERVER_MAXCALLS, false",
+        "VERBFLUX_SERVER_MAX_CALLS, false",
+        "VERBFLUX_SERVER_SERVICE_PORT, false",
+        "VERBFLUX_TEST_HOST, false"
+    })
+    void soDoesAMistypedEnvironmentVariable(String variable, boolean isMistyped) {
+        String name = StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME;
+        StandardEnvironment environment = new StandardEnvironment();
+        environment
+                .getPropertySources()
+                .replace(name, new SystemEnvironmentPropertySource(name, Map.of(variable, "100")));
+
+        Throwable failure = catchThrowable(() -> new SpringApplicationBuilder(Back.class)
+                .environment(environment)
+                .properties("spring.main.banner-mode=off", "logging.level.root=off")
+                .run()
+                .close());
+
+        if (isMistyped) {
+            assertThat(failure).hasStackTraceContaining("variable " + variable);
+        } else {
+            assertThat(failure).isNull();
+        }
+    }
+
+    @ImportAutoConfiguration(SslAutoConfiguration.class)
+    static class WithBundles {
+        @Bean
+        RdmaRoute subject() {
+            return RdmaRoute.request(
+                    SUBJECT,
+                    request -> Mono.deferContextual(context -> Mono.just(context.get(RdmaConnection.class)
+                            .peerCertificates()
+                            .get(0)
+                            .getSubjectX500Principal()
+                            .getName())));
+        }
+    }
+
+    private static String[] bundle(Path folder, String name) throws Exception {
+        Path store = folder.resolve(name + ".p12");
+        String keytool =
+                System.getProperty("java.home") + "/bin/keytool -J-XX:TieredStopAtLevel=1 -genkeypair -keyalg EC";
+        String options = " -storepass secret -dname CN=" + name + " -ext san=dns:localhost -keystore " + store;
+        assertThat(new ProcessBuilder((keytool + options).split(" ")).start().waitFor())
+                .isZero();
+        return Stream.of("keystore", "truststore")
+                .flatMap(kind -> Stream.of(kind + ".location=" + store, kind + ".password=secret"))
+                .map(property -> "spring.ssl.bundle.jks." + name + "." + property)
+                .toArray(String[]::new);
+    }
+
+    @Test
+    void aBundleSecuresAServerAndAPoolAndItsUpdateNeedsNoRestart(@TempDir Path folder) throws Exception {
+        List<String> bundles = Stream.of(bundle(folder, "first"), bundle(folder, "second"))
+                .flatMap(Stream::of)
+                .toList();
+        Function<String, String[]> with = more ->
+                Stream.concat(bundles.stream(), Stream.of(more.split(" "))).toArray(String[]::new);
+        try (ConfigurableApplicationContext back = start(
+                List.of(Back.class, WithBundles.class),
+                with.apply("verbflux.server.ssl.bundle=first verbflux.server.ssl.require-client-certificate=true"))) {
+            String servers = ".servers=localhost:"
+                    + back.getBean(ManagedServer.class).address().getPort();
+            String pools = "verbflux.pools.one" + servers + " verbflux.pools.one.ssl.bundle=first verbflux.pools.two"
+                    + servers + " verbflux.pools.two.ssl.bundle=second";
+            try (ConfigurableApplicationContext front =
+                    start(List.of(Front.class, WithBundles.class), with.apply(pools))) {
+                RdmaPool one = front.getBean("onePool", RdmaPool.class);
+                assertThat(one.request(SUBJECT, 0L).block()).isEqualTo("CN=first");
+
+                DefaultSslBundleRegistry registry = back.getBean(DefaultSslBundleRegistry.class);
+                registry.updateBundle("first", registry.getBundle("second"));
+
+                assertThat(front.getBean("twoPool", RdmaPool.class)
+                                .request(SUBJECT, 0L)
+                                .block())
+                        .isEqualTo("CN=second");
+                assertThat(one.request(SUBJECT, 0L).block()).isEqualTo("CN=first");
+            }
+        }
     }
 
     @Test

@@ -98,6 +98,7 @@ final class Member {
         Throwable last = failure;
         return last instanceof ConnectFailedException refusal
                 ? refusal.reason() == ConnectFailedException.Reason.REFUSED
+                        || refusal.reason() == ConnectFailedException.Reason.UNTRUSTED
                         || refusal.reason() == ConnectFailedException.Reason.INCOMPATIBLE
                 : last instanceof IllegalStateException
                         || last instanceof IllegalArgumentException

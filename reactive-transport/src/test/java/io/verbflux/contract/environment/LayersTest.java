@@ -30,7 +30,7 @@ class LayersTest {
     /** The core's packages, lowest first. Each may use those of earlier rows only. */
     private static final List<List<String>> LAYERS = List.of(
             List.of("jni", "protocol"),
-            List.of("os", "buffer"),
+            List.of("os", "buffer", "tls"),
             List.of("eventloop"),
             List.of("counters"),
             List.of("stream", "verbs"),

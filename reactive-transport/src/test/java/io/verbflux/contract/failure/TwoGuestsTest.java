@@ -2,6 +2,8 @@ package io.verbflux.contract.failure;
 
 import static io.verbflux.core.Codecs.bytes;
 import static io.verbflux.core.Codecs.int64;
+import static io.verbflux.core.Codecs.utf8;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.RdmaClient;
@@ -11,8 +13,10 @@ import io.verbflux.contract.Await;
 import io.verbflux.contract.ChildJvm;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Failures;
+import io.verbflux.contract.Issuer;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Regions;
+import io.verbflux.contract.Relay;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.core.Access;
@@ -21,11 +25,20 @@ import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.Tls;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.cert.CertificateFactory;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeEach;
@@ -34,6 +47,7 @@ import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
+import org.junit.jupiter.api.io.TempDir;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -71,6 +85,70 @@ class TwoGuestsTest {
         bed = testbed;
         runtime = bed.clientRuntime();
         other = bed.own(new OtherGuest());
+    }
+
+    @Order(0)
+    @TestbedTest(Coverage.ONCE)
+    void aCaptureHasAPlainConnectionsTextAndNoneOfASecureOnes(@TempDir Path folder) throws Exception {
+        Base64.Encoder base64 = Base64.getEncoder();
+        byte[] peersIssuer = Base64.getDecoder()
+                .decode(other.swap(
+                        base64.encodeToString(Issuer.USUAL.certificate().getEncoded())));
+        Tls tls = Tls.of(Issuer.context(
+                        Issuer.USUAL.issue(System.getenv("RXE0_ADDR")),
+                        Issuer.trustIn(CertificateFactory.getInstance("X.509")
+                                .generateCertificate(new ByteArrayInputStream(peersIssuer)))))
+                .requireClientCertificate();
+        Path capture = folder.resolve("packets");
+        Process tcpdump = new ProcessBuilder(
+                        "tcpdump", "-Z", "root", "-B", "8192", "-Ui", "eth0", "-w", capture.toString())
+                .redirectErrorStream(true)
+                .start();
+        bed.own(tcpdump::destroy);
+        assertThat(tcpdump.inputReader().readLine()).contains("listening on eth0");
+        other.meet("the captures run");
+
+        exchangeText("hidden", server -> server.secure(tls), client -> client.secure(tls));
+        exchangeText("shown", server -> server, client -> client);
+
+        Await.until("the last text is captured", () -> Relay.text(read(capture)).contains("shown end"));
+        String packets = Relay.text(read(capture));
+        for (String what : List.of("token", "inbox", "message")) {
+            assertThat(packets.contains("shown " + what)).as(what).isTrue();
+        }
+        assertThat(packets.length()).as("bytes captured").isGreaterThan(4 * 50_000);
+        assertThat(packets.indexOf("hidden")).isNegative();
+        other.meet("the captures are read");
+    }
+
+    private void exchangeText(String word, UnaryOperator<RdmaServer> server, UnaryOperator<RdmaClient> client) {
+        RdmaConnection connection;
+        if (OtherGuest.isFirst()) {
+            Testbed.Acceptor acceptor = bed.accept(server.apply(RdmaServer.create()
+                    .runOn(runtime)
+                    .host(System.getenv("RXE0_ADDR"))
+                    .peerTimeout(Await.LIMIT)
+                    .inbox(word + " inbox")));
+            other.swap(Integer.toString(acceptor.bound().port()));
+            connection = acceptor.next();
+        } else {
+            connection = bed.connect(client.apply(
+                    client("RXE0", 0).peerTimeout(Await.LIMIT).token(Mono.just((word + " token").getBytes(UTF_8)))));
+        }
+        List<String> texts = List.of(word + " message", (word + " and long").repeat(4000), word + " end");
+        CompletableFuture<Void> sent =
+                connection.send(Flux.fromIterable(texts), utf8()).toFuture();
+        assertThat(Await.values(connection.receive(utf8()).take(3))).isEqualTo(texts);
+        Await.result(sent);
+        other.meet(word.length() + " letters have arrived");
+    }
+
+    private static ByteBuffer read(Path file) {
+        try {
+            return ByteBuffer.wrap(Files.readAllBytes(file));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     @Order(1)

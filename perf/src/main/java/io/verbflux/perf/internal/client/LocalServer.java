@@ -9,6 +9,7 @@ import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** A {@code serve} in a second process on this host. */
@@ -26,10 +27,17 @@ public final class LocalServer implements AutoCloseable {
 
     /** Starts a server on a free port of {@code host}, with more options for {@code serve}. */
     public static LocalServer start(String host, List<String> options) throws IOException, InterruptedException {
+        return start(host, options, Map.of());
+    }
+
+    /** The same, with more variables in its environment. */
+    public static LocalServer start(String host, List<String> options, Map<String, String> environment)
+            throws IOException, InterruptedException {
         List<String> arguments = new ArrayList<>(List.of("serve", new Address(host, 0).toString(), "--child"));
         arguments.addAll(options);
         ChildJvm process = ChildJvm.start(
-                "the server", new ChildJvm.Launch(List.of(), List.of(), "io.verbflux.perf.Verbflux", arguments));
+                "the server",
+                new ChildJvm.Launch(List.of(), List.of(), "io.verbflux.perf.Verbflux", arguments, environment));
         try {
             return new LocalServer(
                     process,

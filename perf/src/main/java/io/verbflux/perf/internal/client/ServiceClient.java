@@ -7,6 +7,7 @@ import io.verbflux.RdmaConnection;
 import io.verbflux.core.Codecs;
 import io.verbflux.core.Decoder;
 import io.verbflux.core.RdmaRuntime;
+import io.verbflux.core.Tls;
 import io.verbflux.core.Transport;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Reply;
@@ -19,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -34,8 +36,15 @@ public final class ServiceClient implements AutoCloseable {
     private final List<RdmaConnection> connections = Collections.synchronizedList(new ArrayList<>());
 
     public ServiceClient(RdmaRuntime runtime, Address server) {
+        this(runtime, server, null);
+    }
+
+    /** With TLS, unless that is null. */
+    public ServiceClient(RdmaRuntime runtime, Address server, @Nullable Tls tls) {
+        RdmaClient plain =
+                RdmaClient.create().runOn(runtime).host(server.host()).port(server.port());
         this.runtime = runtime;
-        this.client = RdmaClient.create().runOn(runtime).host(server.host()).port(server.port());
+        this.client = tls == null ? plain : plain.secure(tls);
     }
 
     public RdmaRuntime runtime() {

@@ -221,6 +221,11 @@ final class ClientHandshake implements CmId.Owner {
             if (reply.kind() != sent.connectParams().kind()) {
                 throw new ProtocolViolation("a reply for another transport");
             }
+            if (sent.connectParams().isSecure() && !reply.isSecure()) {
+                throw new ConnectFailedException(
+                        Reason.INCOMPATIBLE,
+                        "the server does not use TLS. Upgrade verbflux there, and give it secure(Tls).");
+            }
             params = new NegotiatedParams(
                     true, sent.connectParams().depths().accept(reply.depths()), sent.connectParams(), reply);
             sent.queuePair().onConnected();

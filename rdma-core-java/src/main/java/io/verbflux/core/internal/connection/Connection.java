@@ -4,6 +4,8 @@ import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.Device;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.Negotiated;
+import io.verbflux.core.Tls;
+import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.Lifecycle;
@@ -18,6 +20,7 @@ import io.verbflux.core.internal.stream.SendStream;
 import io.verbflux.core.internal.verbs.cm.Addresses;
 import io.verbflux.core.internal.verbs.queue.QueuePair;
 import java.net.InetSocketAddress;
+import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -71,7 +74,7 @@ public final class Connection {
 
     void hello(byte[] clientToken) {
         assert loop.inLoop();
-        session.hello(clientToken);
+        driver.host().hello(clientToken);
     }
 
     /** On a server: lets the client in. Returns false if the connection is already ending. */
@@ -128,6 +131,11 @@ public final class Connection {
         return setup.remoteAddress();
     }
 
+    /** Empty without TLS, and for a client that has shown none. */
+    public List<X509Certificate> peerCertificates() {
+        return driver.host().peerCertificates();
+    }
+
     public boolean isRaw() {
         return setup.raw() != null;
     }
@@ -158,7 +166,14 @@ public final class Connection {
         return setup.params().client();
     }
 
+    /** Throws if the connection makes none. */
     public Grants grants() {
+        Tls tls = setup.options().tls();
+        if (tls != null && !tls.allowsPlaintextGrants()) {
+            throw new UnsupportedFeatureException(
+                    "cannot make a grant on a secure connection: READs, WRITEs and atomics"
+                            + " are not encrypted. Send the bytes as messages, or give this end's Tls allowPlaintextGrants().");
+        }
         return driver.grants();
     }
 

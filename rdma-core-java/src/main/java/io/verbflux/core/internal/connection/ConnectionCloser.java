@@ -36,6 +36,9 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
     /** Why the loop has stopped sending, once it has. */
     private @Nullable Supplier<RuntimeException> cause;
 
+    /** Whether that was not this end's doing. */
+    private boolean wasLost;
+
     private @Nullable GracefulEnd gracefulEnd;
 
     ConnectionCloser(Connection connection, ConnectionSetup setup, SessionDriver driver, HandlerState handler) {
@@ -173,6 +176,13 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
     public @Nullable RuntimeException closeFailure() {
         assert loop.inLoop();
         RuntimeException loss = lostMessages();
+        if (loss == null
+                && wasLost
+                && setup.options().tls() != null
+                && session.ending().isCutUnnoticed()) {
+            // The device's acknowledgements and the disconnect can be forged.
+            return endReason();
+        }
         return loss != null ? loss : session.ending().interruptedWork();
     }
 
@@ -247,6 +257,7 @@ public final class ConnectionCloser implements ConnectionResources.CloseListener
     void lose(String why) {
         assert loop.inLoop();
         Supplier<RuntimeException> reason = () -> connection.lost(why);
+        wasLost |= cause == null;
         if (!why.equals(Failures.PEER_GONE)) {
             session.ending().onFailure(reason);
         }

@@ -7,6 +7,7 @@ import io.verbflux.core.RdmaException;
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.eventloop.Timers;
 import io.verbflux.core.internal.os.Errors;
+import io.verbflux.core.internal.os.LocalLinks;
 import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.cm.Addresses;
@@ -113,8 +114,18 @@ public final class Connector implements Control.Activity, ClientHandshake.Outcom
         fail(RuntimeContext.closed());
     }
 
-    private void onAddresses(List<InetAddress> addresses) {
+    private void onAddresses(List<InetAddress> found) {
         assert control.inControlThread();
+        boolean keepsToThisHost = token.length > 0 && options.common().tls() == null && !options.allowsPlaintextToken();
+        List<InetAddress> addresses = keepsToThisHost
+                ? found.stream().filter(LocalLinks::isOfThisHost).toList()
+                : found;
+        if (addresses.isEmpty() && !found.isEmpty()) {
+            fail(new IllegalStateException(
+                    "the client would send its token to " + options.common().host()
+                            + ", another host, in the clear. Give it secure(Tls), or else allowPlaintextToken()."));
+            return;
+        }
         InetSocketAddress local = options.localAddress();
         for (Provider provider : options.common().providers(context.devices())) {
             for (InetAddress address : addresses) {
@@ -247,6 +258,11 @@ public final class Connector implements Control.Activity, ClientHandshake.Outcom
     }
 
     @Override
+    public void onTlsFailed(ConnectFailedException failure) {
+        fail(failure, false);
+    }
+
+    @Override
     public void onPeerClose(@Nullable String failure) {
         fail(
                 failure != null
@@ -261,14 +277,20 @@ public final class Connector implements Control.Activity, ClientHandshake.Outcom
 
     /** Any thread may call. */
     private void fail(RuntimeException failure) {
+        fail(failure, true);
+    }
+
+    private void fail(RuntimeException failure, boolean abandon) {
         if (settled.compareAndSet(false, true)) {
             String target =
                     Addresses.text(options.common().host(), options.common().port());
             RuntimeException named = failure instanceof ConnectFailedException failed
                     ? new ConnectFailedException(
-                            failed.reason(), "cannot connect to " + target + ": " + failed.getMessage())
+                            failed.reason(),
+                            "cannot connect to " + target + ": " + failed.getMessage(),
+                            failed.getCause())
                     : failure;
-            control.execute(() -> cleanUp(true));
+            control.execute(() -> cleanUp(abandon));
             context.executeOnLoop(() -> onFailed.accept(named));
         }
     }

@@ -12,6 +12,7 @@ import io.verbflux.core.internal.protocol.Floors;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
+import io.verbflux.core.internal.protocol.SealedDescriptor;
 import io.verbflux.core.internal.verbs.VerbsDevice;
 import io.verbflux.core.internal.verbs.cm.CmEvent;
 import io.verbflux.core.internal.verbs.cm.RuntimeContext;
@@ -133,17 +134,19 @@ final class Endpoint implements Control.Activity {
             ConnectParams.Kind kind, Depths depths, Options options, int inboxes, int queueNumber, int returnPort) {
         int maxMessageBytes =
                 Math.min(options.maxMessageBytes(), context.buffered().maxMessageBytes());
+        boolean isSecure = options.tls() != null;
+        int tlsOrPull = isSecure ? ConnectParams.FEATURE_TLS : canScopeKeys(kind) ? ConnectParams.FEATURE_PULL : 0;
         return new ConnectParams(
                 kind,
                 depths,
-                FrameDescriptor.BUFFER_BYTES,
+                isSecure ? SealedDescriptor.FRAME_BYTES : FrameDescriptor.BUFFER_BYTES,
                 maxMessageBytes,
                 connectionId,
                 Floors.of(kind, inboxes),
                 inboxes,
                 queueNumber,
                 returnPort,
-                ConnectParams.FEATURE_CALLS | (canScopeKeys(kind) ? ConnectParams.FEATURE_PULL : 0),
+                ConnectParams.FEATURE_CALLS | tlsOrPull,
                 options.transportStreams());
     }
 

@@ -1,11 +1,15 @@
 package io.verbflux.core.internal.connection;
 
+import io.verbflux.core.ConnectFailedException;
 import org.jspecify.annotations.Nullable;
 
 /** Receives the events of a connection's admission and end, on its event loop. */
 interface HandshakeListener {
     /** On a server, the client has sent its token. On a client, the server has admitted it, and the token is empty. */
     void onHandshake(Connection connection, byte[] token);
+
+    /** On a client: its end of the TLS handshake has failed. The connection goes on to tell the server, and ends. */
+    default void onTlsFailed(ConnectFailedException failure) {}
 
     /** On a server: the client is let in. */
     default void onAdmitted() {}

@@ -311,6 +311,17 @@ public final class Server implements Control.Activity, CmId.Owner {
             throw new ConnectFailedException(
                     ConnectFailedException.Reason.INCOMPATIBLE, "this port belongs to a server, not to a client.");
         }
+        if (request != null && request.isSecure() != (options.common().tls() != null)) {
+            throw new ConnectFailedException(
+                    ConnectFailedException.Reason.INCOMPATIBLE,
+                    request.isSecure()
+                            ? "it does not use TLS, and the client does. Give the server secure(Tls) too."
+                            : "it requires TLS, and the client does not use it. Give the client secure(Tls) too.");
+        }
+        if (request != null && request.isSecure() && request.kind() != ConnectParams.Kind.RC) {
+            throw new ConnectFailedException(
+                    ConnectFailedException.Reason.INCOMPATIBLE, "TLS does not work on XRC. Use Transport.RC.");
+        }
         if (request != null
                 && request.kind() == ConnectParams.Kind.XRC
                 && !options.trust().takesXrc()) {

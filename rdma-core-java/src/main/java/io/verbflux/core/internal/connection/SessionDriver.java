@@ -3,6 +3,7 @@ package io.verbflux.core.internal.connection;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.CONNECTION_ID_OFFSET;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
 
+import io.verbflux.core.Tls;
 import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.connection.raw.RawSession;
 import io.verbflux.core.internal.counters.ConnectionCounters;
@@ -80,7 +81,10 @@ final class SessionDriver implements Peer {
                 sendQueue,
                 Math.max(leastDepth, connection.negotiated().initiatorDepth()),
                 connection.peerName());
-        host = new SessionHost(connection, setup, loop, actor, sendQueue, transfers, sendArenas(), handler);
+        SessionHost.Parts parts =
+                new SessionHost.Parts(connection, setup, actor, sendQueue, transfers, sendArenas(), handler);
+        Tls tls = setup.options().tls();
+        host = tls == null ? new SessionHost(parts) : new SecureHost(parts, tls);
         session = raw == null
                 ? newSession()
                 : new RawSession(
@@ -90,6 +94,7 @@ final class SessionDriver implements Peer {
                         loopResources.buffers(),
                         loopResources.context().buffered(),
                         setup.params().maxMessageBytes());
+        host.serve(session);
         counters = loopResources
                 .context()
                 .counters()
@@ -201,7 +206,7 @@ final class SessionDriver implements Peer {
             }
             host.holdWakes();
             long postedBefore = sendQueue.posted();
-            session.onFrame(memory, offset, length, queueIndex);
+            host.onSend(memory, offset, length, queueIndex);
             // The peer may be waiting for just this, so it goes out ahead of the pump and all other bookkeeping.
             // So does a frame that answers have filled, or the two ends would take turns to work and to wait.
             if ((mayAnswer && session.sendShortAnswer()) || sendQueue.posted() != postedBefore) {
@@ -286,6 +291,7 @@ final class SessionDriver implements Peer {
     /** The queue pairs are gone, so the device touches no buffer of this connection any more. */
     void dispose(Supplier<RuntimeException> reason) {
         sendQueue.dispose();
+        host.close();
         session.closeReceiveQueues();
         transfers.dispose(reason);
         transfers.releasePulls();

@@ -7,21 +7,33 @@ import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.PeerText;
 import io.verbflux.core.internal.rma.Transfers;
 import io.verbflux.core.internal.stream.Host;
+import io.verbflux.core.internal.stream.Protocol;
 import io.verbflux.core.internal.stream.Puller;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.lang.System.Logger.Level;
+import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Gives a session its connection's loop and send queue, and keeps what the handshake tells of the peer's inboxes. */
-final class SessionHost implements Host {
-    private final Connection connection;
-    private final ConnectionSetup setup;
-    private final Loop loop;
+sealed class SessionHost implements Host permits SecureHost {
+    /** What it works with. */
+    record Parts(
+            Connection connection,
+            ConnectionSetup setup,
+            Actor pump,
+            SendQueue sendQueue,
+            Transfers transfers,
+            @Nullable ArenaPool sendArenas,
+            HandlerState handler) {}
+
+    final Connection connection;
+    final ConnectionSetup setup;
+    final Loop loop;
+    final SendQueue sendQueue;
     private final Actor pump;
-    private final SendQueue sendQueue;
     private final Transfers transfers;
     private final @Nullable ArenaPool sendArenas;
     private final HandlerState handler;
@@ -30,25 +42,47 @@ final class SessionHost implements Host {
     private boolean awaitsCompletion;
     private boolean holdsWakes;
 
-    SessionHost(
-            Connection connection,
-            ConnectionSetup setup,
-            Loop loop,
-            Actor pump,
-            SendQueue sendQueue,
-            Transfers transfers,
-            @Nullable ArenaPool sendArenas,
-            HandlerState handler) {
-        this.connection = connection;
-        this.setup = setup;
-        this.loop = loop;
-        this.pump = pump;
-        this.sendQueue = sendQueue;
-        this.transfers = transfers;
-        this.sendArenas = sendArenas;
-        this.handler = handler;
+    /** It is made after its host, and before any frame comes. */
+    @SuppressWarnings("NullAway.Init")
+    private Protocol session;
+
+    SessionHost(Parts parts) {
+        connection = parts.connection();
+        setup = parts.setup();
+        loop = connection.endpoint().loopResources().loop();
+        pump = parts.pump();
+        sendQueue = parts.sendQueue();
+        transfers = parts.transfers();
+        sendArenas = parts.sendArenas();
+        handler = parts.handler();
         sendQueue.setRemoteQueues(new int[] {setup.params().peer().queueNumber()});
     }
+
+    final void serve(Protocol served) {
+        session = served;
+    }
+
+    final Protocol session() {
+        return session;
+    }
+
+    /** On a client: asks to be admitted. */
+    void hello(byte[] token) {
+        session.hello(token);
+    }
+
+    /** Takes a SEND of at least a frame header's length. */
+    void onSend(UnsafeBuffer memory, int offset, int length, int queueIndex) {
+        session.onFrame(memory, offset, length, queueIndex);
+    }
+
+    /** Any thread may call. */
+    List<X509Certificate> peerCertificates() {
+        return List.of();
+    }
+
+    /** No more frames come or go. */
+    void close() {}
 
     void setOrigin(Object origin) {
         this.origin = origin;

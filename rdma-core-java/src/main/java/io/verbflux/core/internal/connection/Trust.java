@@ -3,7 +3,7 @@ package io.verbflux.core.internal.connection;
 /**
  * What a server lets one client do that could harm the others.
  *
- * @param guarded whether it has an {@code admit}, and so has said that it does not trust everyone
+ * @param guarded whether it has an {@code admit} or TLS, and so has said that it does not trust everyone
  */
 public record Trust(boolean guarded, boolean xrcAllowed, boolean unscopedGrantsAllowed) {
     static final Trust EVERYONE = new Trust(false, false, false);

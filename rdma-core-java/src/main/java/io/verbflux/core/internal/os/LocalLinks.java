@@ -14,6 +14,17 @@ import java.util.Optional;
 public final class LocalLinks {
     private LocalLinks() {}
 
+    /** False too if the kernel cannot be asked. */
+    public static boolean isOfThisHost(InetAddress address) {
+        try {
+            return address.isLoopbackAddress()
+                    || address.isAnyLocalAddress()
+                    || NetworkInterface.getByInetAddress(address) != null;
+        } catch (SocketException e) {
+            return false;
+        }
+    }
+
     /** For an address that this host has had. */
     public static Optional<String> faultAt(InetAddress local) {
         if (local.isLoopbackAddress() || local.isAnyLocalAddress()) {

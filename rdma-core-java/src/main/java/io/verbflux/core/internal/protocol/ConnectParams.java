@@ -28,11 +28,18 @@ public record ConnectParams(
     /** The feature of two more streams in each direction, which carry calls. */
     public static final int FEATURE_CALLS = 2;
 
+    /** This end runs TLS. Unlike the other features, both ends must agree on it. */
+    public static final int FEATURE_TLS = 4;
+
     public enum Kind {
         RC,
         XRC,
         /** The server-to-client half of an XRC pair. */
         XRC_RETURN
+    }
+
+    public boolean isSecure() {
+        return (features & FEATURE_TLS) != 0;
     }
 
     /** For a raw connection, on which a message is at most one buffer. */

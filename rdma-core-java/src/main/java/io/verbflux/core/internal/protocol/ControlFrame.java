@@ -15,7 +15,9 @@ public enum ControlFrame {
     /** Messages were taken or transfers have advanced, since the last one. The body is one byte of flags. */
     PROGRESS(6),
     /** A server accepts no more calls. The body is the stream id of the last that it did, or 0, in 8 bytes. */
-    LAST_CALL(7);
+    LAST_CALL(7),
+    /** The next bytes of a TLS handshake, which comes before the HELLO. */
+    TLS(8);
 
     /** In a {@link #SHUTDOWN}: publishers that are still running are to be cut. */
     public static final int FLAG_GRACE_OVER = 1;
@@ -27,6 +29,7 @@ public enum ControlFrame {
     public static final int FLAG_ANSWERING = 1;
 
     public static final int MAX_TOKEN_BYTES = 8192;
+    public static final int MAX_TLS_BYTES = 32 << 10;
 
     private final int code;
 
@@ -45,6 +48,7 @@ public enum ControlFrame {
             case END, CLOSE -> PeerText.MAX_BYTES;
             case SHUTDOWN, PROGRESS -> 1;
             case LAST_CALL -> Long.BYTES;
+            case TLS -> MAX_TLS_BYTES;
         };
     }
 

@@ -115,7 +115,7 @@ public final class Grants {
                             + (whyUnscoped != null
                                     ? whyUnscoped
                                     : "the device " + pd.device() + " has no memory window left: revoke other grants")
-                            + ". Its key would work for every client of this server, which has an admit. If they all may use the range, give the server allowUnscopedGrants().");
+                            + ". Its key would work for every client of this server, which has an admit or TLS. If they all may use the range, give the server allowUnscopedGrants().");
         }
         try {
             RegionRegistrations.Pin pin = memoryWindow == null

@@ -92,6 +92,11 @@ public interface CloseProtocol {
     /** Grows while a graceful end makes progress. */
     long closeProgress();
 
+    /** Whether it has ended without the peer's CLOSE, and nothing but a graceful end is left to report that. */
+    default boolean isCutUnnoticed() {
+        return false;
+    }
+
     /** Whether a graceful end has come so far that it is time to disconnect. */
     boolean isAgreed();
 }

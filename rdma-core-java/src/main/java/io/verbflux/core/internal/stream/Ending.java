@@ -389,8 +389,11 @@ public final class Ending implements CloseProtocol {
 
     @Override
     public @Nullable RuntimeException closeFailure() {
-        boolean told = sendWasTold || ownDispatcher.toldOfFailure();
-        return loss != null && (closedByChoice || !told) ? loss.get() : null;
+        return loss != null && isLossNews() ? loss.get() : null;
+    }
+
+    private boolean isLossNews() {
+        return closedByChoice || !(sendWasTold || ownDispatcher.toldOfFailure());
     }
 
     @Override
@@ -453,6 +456,11 @@ public final class Ending implements CloseProtocol {
     @Override
     public boolean isAgreed() {
         return peerClosed && closeQueued && controlFrames.isDelivered();
+    }
+
+    @Override
+    public boolean isCutUnnoticed() {
+        return !peerClosed && isLossNews();
     }
 
     boolean peerHasEnded() {

@@ -3,6 +3,7 @@ package io.verbflux.core.internal.stream;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.BUFFER_BYTES;
 
 import io.verbflux.core.internal.protocol.Credits;
+import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.StreamCredits;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
@@ -43,8 +44,18 @@ final class FrameWriter {
     /** Whether a frame can be posted now that spends one of these receive credits. */
     boolean canPost(StreamCredits streamCredits) {
         boolean can = flush() && streamCredits.receiveCredits() != 0 && host.hasRoom();
+        if (can && host.needsShortFrame()) {
+            can = postShortFrame(streamCredits);
+        }
         isContended |= !can;
         return can;
+    }
+
+    /** Returns whether another frame can follow. */
+    private boolean postShortFrame(StreamCredits streamCredits) {
+        credits.stampUpdate(host.claim(), 0);
+        host.post(0, FrameDescriptor.HEADER_BYTES);
+        return streamCredits.receiveCredits() != 0 && host.hasRoom();
     }
 
     @Nullable

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.stream;
 
 import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.protocol.InboxTable;
+import io.verbflux.core.internal.protocol.ProtocolViolation;
 import java.util.function.Supplier;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
@@ -26,6 +27,29 @@ public interface Host extends SendHost {
     /** What pulls the peer's long messages, if they can be pulled. */
     default @Nullable Puller puller() {
         return null;
+    }
+
+    /** Whether a frame that is only a header must be posted before any other, as it has bytes of its own to add. */
+    default boolean needsShortFrame() {
+        return false;
+    }
+
+    /**
+     * Returns whether it wants fragments in groups. If so, the frames up to {@link #endGroup} are posted together, and
+     * nothing else may run meanwhile.
+     */
+    default boolean beginGroup() {
+        return false;
+    }
+
+    default void endGroup() {}
+
+    /** Lets go of memory that it keeps only for speed. */
+    default void trimMemory() {}
+
+    /** The peer has sent the next bytes of a TLS handshake. */
+    default void onTls(byte[] bytes) {
+        throw new ProtocolViolation("a TLS handshake on a plain connection");
     }
 
     /** On a server: the client asks to be admitted. */

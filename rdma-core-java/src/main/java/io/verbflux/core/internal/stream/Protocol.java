@@ -65,6 +65,14 @@ public interface Protocol {
         return false;
     }
 
+    /** Posts the frame that is being filled in a send buffer, if there is one. */
+    default void postOpenFrame() {}
+
+    /** Sends the next bytes of a TLS handshake. */
+    default void sendTls(byte[] bytes) {
+        throw new IllegalStateException("this protocol has no TLS");
+    }
+
     /** Whether {@link #checkIdle} should be called in a few milliseconds. */
     default boolean isBorrowing() {
         return false;

@@ -260,6 +260,8 @@ public final class Session implements Protocol {
             ending.onPeerProgress(body[0]);
         } else if (controlFrame == ControlFrame.LAST_CALL && mayHearLastCall() && body.length == Long.BYTES) {
             carriers.onLastAccepted(new UnsafeBuffer(body).getLong(0));
+        } else if (controlFrame == ControlFrame.TLS && !isHelloDone()) {
+            host.onTls(body);
         } else if (controlFrame == ControlFrame.CLOSE) {
             ending.onPeerClose(body);
         } else {
@@ -311,6 +313,17 @@ public final class Session implements Protocol {
         return (ownStream.holdsLittle() || (smallCarrier != null && smallCarrier.holdsLittle()))
                 && !ownCredits.owesEcho()
                 && writer.flush();
+    }
+
+    @Override
+    public void postOpenFrame() {
+        writer.flush();
+    }
+
+    @Override
+    public void sendTls(byte[] bytes) {
+        controlFrames.add(ControlFrame.TLS, bytes);
+        host.wake();
     }
 
     private void stepStreams() {
@@ -404,6 +417,7 @@ public final class Session implements Protocol {
         for (SendStream stream : sendStreams) {
             stream.trim();
         }
+        host.trimMemory();
         return arenas != null && arenas.trim();
     }
 

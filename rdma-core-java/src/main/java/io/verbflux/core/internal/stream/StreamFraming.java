@@ -10,6 +10,7 @@ import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.protocol.AnnouncementDescriptor;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
+import io.verbflux.core.internal.protocol.SealedDescriptor;
 import io.verbflux.core.internal.protocol.StreamCredits;
 import java.util.concurrent.atomic.AtomicLong;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -152,13 +153,26 @@ final class StreamFraming implements Framing {
         if (!list.hasFragments() || !writer.canPost(streamCredits)) {
             return false;
         }
+        if (!host.beginGroup()) {
+            postFragment(list, PACKET_PAYLOAD_BYTES);
+            return true;
+        }
+        int frames = 0;
+        do {
+            postFragment(list, SealedDescriptor.FRAGMENT_BYTES);
+        } while (++frames < SealedDescriptor.MAX_GROUP_SENDS && list.hasFragments() && writer.canPost(streamCredits));
+        host.endGroup();
+        lastPosted = host.posted();
+        return true;
+    }
+
+    private void postFragment(Announcements list, int maxBytes) {
         int number = list.fetchedNumber();
         UnsafeBuffer frame = host.claim();
-        int length = list.copyFragment(frame, Math.min(payloadBytes, PACKET_PAYLOAD_BYTES));
+        int length = list.copyFragment(frame, Math.min(payloadBytes, maxBytes));
         writer.credits.stampLong(frame, TYPE_FRAGMENT, streamCredits, number, list.hasFragments());
         post(length);
         fragments++;
-        return true;
     }
 
     /** Takes a disposition, whose payload is at that offset. */

@@ -6,9 +6,18 @@ package io.verbflux.perf.internal.bench.compare;
  * @param perSecond the pace of {@link Trial.Work#PACED}, or 0 for none
  * @param busyProcesses how many other processes compete for the cores
  * @param sleeps whether threads sleep while they wait, so that verbflux has its default idle mode
+ * @param tls the engine that both sides use
  * @param runFactor how many times longer than usual a run is, for work that gives few samples
  */
-record Conditions(int perSecond, int busyProcesses, Cores cores, boolean sleeps, int runFactor) {
+record Conditions(int perSecond, int busyProcesses, Cores cores, boolean sleeps, int runFactor, TlsEngine tls) {
+    Conditions(int perSecond, int busyProcesses, Cores cores, boolean sleeps, int runFactor) {
+        this(perSecond, busyProcesses, cores, sleeps, runFactor, TlsEngine.NONE);
+    }
+
+    static Conditions secure(TlsEngine tls) {
+        return new Conditions(0, 0, Cores.ANY, false, 1, tls);
+    }
+
     static final Conditions USUAL = new Conditions(0, 0, Cores.ANY, false, 1);
     static final Conditions LONG_RUNS = new Conditions(0, 0, Cores.ANY, false, 5);
     static final Conditions ONE_CORE = new Conditions(0, 0, Cores.ONE, true, 1);
@@ -19,6 +28,6 @@ record Conditions(int perSecond, int busyProcesses, Cores cores, boolean sleeps,
     }
 
     Conditions at(int otherPerSecond) {
-        return new Conditions(otherPerSecond, busyProcesses, cores, sleeps, runFactor);
+        return new Conditions(otherPerSecond, busyProcesses, cores, sleeps, runFactor, tls);
     }
 }

@@ -18,6 +18,7 @@ public enum Implementation {
     VERBFLUX_CALLS("verbflux, calls"),
     VERBFLUX_REQUESTS("verbflux, 256 requests"),
     VERBFLUX_BESIDE_STREAMS("verbflux, beside idle streams"),
+    VERBFLUX_TLS("verbflux, TLS"),
     VERBFLUX_RSOCKET("RSocket on verbflux"),
     AERON("Aeron IPC"),
     JUCX("JUCX"),
@@ -60,8 +61,13 @@ public enum Implementation {
     /** Call only in this implementation's own process: no other has its classes. */
     Adapter create() {
         return switch (this) {
-            case VERBFLUX, VERBFLUX_THREAD, VERBFLUX_TRY_SEND, VERBFLUX_TCP, VERBFLUX_VERBS, VERBFLUX_BESIDE_STALLED ->
-                new VerbfluxAdapter(this);
+            case VERBFLUX,
+                    VERBFLUX_THREAD,
+                    VERBFLUX_TRY_SEND,
+                    VERBFLUX_TCP,
+                    VERBFLUX_VERBS,
+                    VERBFLUX_TLS,
+                    VERBFLUX_BESIDE_STALLED -> new VerbfluxAdapter(this);
             case VERBFLUX_CALLS, VERBFLUX_REQUESTS, VERBFLUX_BESIDE_STREAMS -> new CallsAdapter(this);
             case GRPC -> new GrpcAdapter();
             case AERON -> new AeronAdapter();
@@ -89,7 +95,7 @@ public enum Implementation {
     private List<String> flags() {
         return switch (this) {
             case AERON -> List.of("-Dagrona.disable.bounds.checks=true");
-            case NETTY, RSOCKET_TCP -> NETTY_FLAGS;
+            case NETTY, RSOCKET_TCP, VERBFLUX_TLS -> NETTY_FLAGS;
             case GRPC ->
                 NETTY_FLAGS.stream()
                         .map(flag -> flag.replace("-D", "-Dio.grpc.netty.shaded."))
@@ -104,7 +110,8 @@ public enum Implementation {
             case AERON -> PeerFiles.find("aeron-all.jar");
             case JUCX -> PeerFiles.find("jucx.jar");
             case GRPC -> PeerFiles.find("{grpc-*,guava,failureaccess,perfmark-api}.jar");
-            case NETTY, RSOCKET_TCP, VERBFLUX_RSOCKET -> PeerFiles.find("{netty,reactor-netty,rsocket,slf4j}-*.jar");
+            case NETTY, RSOCKET_TCP, VERBFLUX_RSOCKET, VERBFLUX_TLS ->
+                PeerFiles.find("{netty,reactor-netty,rsocket,slf4j}-*.jar");
             default -> List.of();
         };
     }

@@ -16,6 +16,8 @@ import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
@@ -27,6 +29,7 @@ import reactor.core.scheduler.Schedulers;
 import reactor.netty.Connection;
 import reactor.netty.DisposableServer;
 import reactor.netty.NettyInbound;
+import reactor.netty.tcp.TcpClient;
 
 /** Reactor Netty over TCP: each message is a pooled direct buffer that starts with its length, as an int. */
 final class NettyAdapter implements Adapter {
@@ -36,9 +39,9 @@ final class NettyAdapter implements Adapter {
     private static final int JOIN_BYTES = 32 << 10;
 
     @Override
-    public Responder respond(Trial trial) {
+    public Responder respond(Trial trial) throws IOException, GeneralSecurityException {
         NumberedMessage block = new NumberedMessage(trial.work() == Trial.Work.BLOCKS ? trial.sizeBytes() : 1);
-        DisposableServer server = NettyTcp.server()
+        DisposableServer server = NettyTcp.server(trial.conditions().tls())
                 .doOnConnection(connection -> splitIntoMessages(connection, trial))
                 .handle((in, out) -> {
                     in.withConnection(connection -> {
@@ -56,25 +59,25 @@ final class NettyAdapter implements Adapter {
     }
 
     @Override
-    public Driver connect(Trial trial, String address) {
+    public Driver connect(Trial trial, String address) throws IOException, GeneralSecurityException {
+        TcpClient tcp = NettyTcp.client(address, trial.conditions().tls());
         if (trial.work() == Trial.Work.BLOCKS) {
-            List<Connection> clients = Stream.generate(() -> open(trial, address))
+            List<Connection> clients = Stream.generate(() -> open(trial, tcp))
                     .limit(BlockFetches.CLIENTS)
                     .toList();
             Workload fetches = new BlockFetches(
                     clients.stream().map(client -> fetchBlocks(client, trial)).toList());
             return new Driver("tcp", fetches, () -> clients.forEach(Connection::disposeNow));
         }
-        Connection connection = open(trial, address);
+        Connection connection = open(trial, tcp);
         Sender sender = new Sender(connection, new NumberedMessage(trial.sizeBytes()));
         Workload workload =
                 trial.echoes() ? sender.pingPong(connection.inbound().receive()) : sender.flood();
         return new Driver("tcp", workload, connection::disposeNow);
     }
 
-    private static Connection open(Trial trial, String address) {
-        return NettyTcp.client(address)
-                .doOnConnected(connected -> splitIntoMessages(connected, trial))
+    private static Connection open(Trial trial, TcpClient tcp) {
+        return tcp.doOnConnected(connected -> splitIntoMessages(connected, trial))
                 .connectNow();
     }
 

@@ -1,8 +1,11 @@
 package io.verbflux.perf.internal.bench.compare;
 
 import io.netty.channel.ChannelOption;
+import io.netty.handler.ssl.SslContext;
 import io.verbflux.perf.internal.text.Address;
+import java.io.IOException;
 import java.net.InetAddress;
+import java.security.GeneralSecurityException;
 import reactor.netty.resources.LoopResources;
 import reactor.netty.tcp.TcpClient;
 import reactor.netty.tcp.TcpServer;
@@ -31,5 +34,15 @@ final class NettyTcp {
                 .host(server.host())
                 .port(server.port())
                 .option(ChannelOption.TCP_NODELAY, true);
+    }
+
+    static TcpServer server(TlsEngine engine) throws IOException, GeneralSecurityException {
+        SslContext context = engine == TlsEngine.NONE ? null : NettyTls.context(engine, false);
+        return context == null ? server() : server().secure(ssl -> ssl.sslContext(context));
+    }
+
+    static TcpClient client(String address, TlsEngine engine) throws IOException, GeneralSecurityException {
+        SslContext context = engine == TlsEngine.NONE ? null : NettyTls.context(engine, true);
+        return context == null ? client(address) : client(address).secure(ssl -> ssl.sslContext(context));
     }
 }

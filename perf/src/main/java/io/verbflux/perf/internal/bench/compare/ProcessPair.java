@@ -47,7 +47,10 @@ final class ProcessPair implements AutoCloseable {
     private @Nullable ThreadTimes compilers;
     private String medium = "";
 
-    ProcessPair(Implementation implementation, Trial trial) throws IOException {
+    ProcessPair(Implementation implementation, Trial trial) throws IOException, InterruptedException {
+        if (trial.conditions().tls() != TlsEngine.NONE) {
+            TlsEngine.prepareKey();
+        }
         this.implementation = implementation;
         this.trial = trial;
         Cores cores = trial.conditions().cores();

@@ -53,6 +53,12 @@ public enum Row {
     REQUESTS(Work.RATE, 64, Implementation.VERBFLUX_REQUESTS),
     STREAM(Work.RATE, 64, Implementation.VERBFLUX_CALLS),
     IDLE_STREAMS(Work.RATE, 64, Implementation.VERBFLUX_BESIDE_STREAMS),
+    TLS_LATENCY(Work.LATENCY, 64, Implementation.VERBFLUX_TLS, Conditions.secure(TlsEngine.JDK)),
+    TLS_RATE(Work.RATE, 64, Implementation.VERBFLUX_TLS, Conditions.secure(TlsEngine.JDK)),
+    TLS_1M(Work.RATE, 1 << 20, Implementation.VERBFLUX_TLS, Conditions.secure(TlsEngine.JDK)),
+    BORINGSSL_LATENCY(Work.LATENCY, 64, Implementation.VERBFLUX_TLS, Conditions.secure(TlsEngine.BORINGSSL)),
+    BORINGSSL_RATE(Work.RATE, 64, Implementation.VERBFLUX_TLS, Conditions.secure(TlsEngine.BORINGSSL)),
+    BORINGSSL_1M(Work.RATE, 1 << 20, Implementation.VERBFLUX_TLS, Conditions.secure(TlsEngine.BORINGSSL)),
     RSOCKET(Work.LATENCY, 64, Implementation.VERBFLUX_RSOCKET),
     PACED_100(Work.PACED, 64, VERBFLUX, Conditions.paced(100, 0)),
     PACED_100_BUSY_2(Work.PACED, 64, VERBFLUX, Conditions.paced(100, 2)),
@@ -177,6 +183,9 @@ public enum Row {
             case REQUESTS -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.1)));
             case STREAM -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.8)));
             case IDLE_STREAMS -> List.of(new Check(Implementation.VERBFLUX_CALLS, Metric.RATE, atLeast(0.9)));
+            case TLS_LATENCY, BORINGSSL_LATENCY -> List.of(new Check(NETTY, P50, atMost(0.3)));
+            case TLS_RATE, BORINGSSL_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(5)));
+            case TLS_1M, BORINGSSL_1M -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.2)));
             case RSOCKET ->
                 List.of(
                         new Check(Implementation.RSOCKET_TCP, P50, atMost(0.25)),

@@ -19,6 +19,8 @@ import io.verbflux.perf.internal.protocol.MessageView;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.text.Address;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
 import org.agrona.CloseHelper;
 
 /** The code of {@code serve} and {@code bench}, unchanged, and a server of blocks. */
@@ -39,19 +41,25 @@ final class VerbfluxAdapter implements Adapter {
     }
 
     @Override
-    public Responder respond(Trial trial) {
+    public Responder respond(Trial trial) throws IOException, GeneralSecurityException {
         RdmaRuntime runtime = trial.settings().build();
         String host = LocalServer.host(runtime, trial.settings().provider());
         BoundServer server = trial.work() == Trial.Work.BLOCKS
                 ? serveBlocks(runtime, host, trial.sizeBytes())
-                : ServiceServer.bind(runtime, new Address(host, 0), trial.sizeBytes());
+                : ServiceServer.bind(
+                        runtime,
+                        new Address(host, 0),
+                        trial.sizeBytes(),
+                        trial.conditions().tls().forVerbflux(false));
         return new Responder(new Address(host, server.port()).toString(), runtime);
     }
 
     @Override
-    public Driver connect(Trial trial, String address) throws InterruptedException {
+    public Driver connect(Trial trial, String address)
+            throws InterruptedException, IOException, GeneralSecurityException {
         RdmaRuntime runtime = trial.settings().build();
-        ServiceClient client = new ServiceClient(runtime, Address.parse(address));
+        ServiceClient client = new ServiceClient(
+                runtime, Address.parse(address), trial.conditions().tls().forVerbflux(true));
         StalledPeers stalled = new StalledPeers(client, stalledPeers, trial.sizeBytes());
         Workload workload = switch (trial.work()) {
             case LATENCY -> PingPong.on(client.open(Service.ECHO), trial.sizeBytes());

@@ -109,7 +109,7 @@ public final class Worker {
 
     private static String doctor() {
         StringWriter text = new StringWriter();
-        Doctor.examine(null).print(new PrintWriter(text), false);
+        Doctor.examine(null, null).print(new PrintWriter(text), false);
         return text.toString();
     }
 

@@ -7,6 +7,7 @@ import io.verbflux.core.Idle;
 import io.verbflux.core.Provider;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.Tls;
 import io.verbflux.perf.internal.operator.doctor.Findings.Level;
 import io.verbflux.perf.internal.operator.doctor.Machine.Port;
 import io.verbflux.perf.internal.operator.serve.ServiceServer;
@@ -29,14 +30,14 @@ public final class Doctor {
 
     private Doctor() {}
 
-    /** With a {@code server}, it tries that too. */
-    public static Findings examine(@Nullable Address server) {
+    /** With a {@code server}, it tries that too, with TLS unless that is null. */
+    public static Findings examine(@Nullable Address server, @Nullable Tls tls) {
         Doctor doctor = new Doctor();
-        doctor.run(server);
+        doctor.run(server, tls);
         return doctor.findings;
     }
 
-    private void run(@Nullable Address server) {
+    private void run(@Nullable Address server, @Nullable Tls tls) {
         ProcessChecks process = new ProcessChecks(machine, findings);
         CardChecks cards = new CardChecks(machine, findings);
         boolean canStart = process.checkJvm();
@@ -53,7 +54,7 @@ public final class Doctor {
             }
             runtime.devices().forEach(this::tryDevice);
             if (server != null) {
-                tryServer(runtime, server);
+                tryServer(runtime, server, tls);
             }
         } catch (RuntimeException e) {
             String fix = e instanceof ResourceLimitException
@@ -132,7 +133,7 @@ public final class Doctor {
     private static String exchangeWithSelf(Device device, String host) {
         try (RdmaRuntime runtime = runtime(device.provider())) {
             BoundServer server = ServiceServer.bind(runtime, new Address(host, 0), Exchange.REGION_BYTES);
-            Exchange exchange = Exchange.run(runtime, new Address(host, server.port()));
+            Exchange exchange = Exchange.run(runtime, new Address(host, server.port()), null);
             if (!exchange.device().name().equals(device.name())) {
                 throw new IllegalStateException(
                         "its address leads to " + exchange.device().name());
@@ -141,9 +142,9 @@ public final class Doctor {
         }
     }
 
-    private void tryServer(RdmaRuntime runtime, Address server) {
+    private void tryServer(RdmaRuntime runtime, Address server, @Nullable Tls tls) {
         try {
-            Exchange exchange = Exchange.run(runtime, server);
+            Exchange exchange = Exchange.run(runtime, server, tls);
             if (exchange.device().provider() == Provider.EMBEDDED
                     && !machine.cards().isEmpty()) {
                 findings.add(
@@ -172,7 +173,9 @@ public final class Doctor {
                 "open UDP port 4791 (RoCE) and TCP port " + server.port()
                         + " (embedded) in the firewalls, and check the route with: ping " + server.host();
             case OVERLOADED -> "check the server's limits on that host: verbflux doctor";
-            default -> serve;
+            case UNTRUSTED -> "give --trust-store the server's issuer, and --server-name the name in its certificate";
+            case REFUSED -> "give --key-store a certificate that the server trusts";
+            default -> serve + ", with --key-store at both ends or at neither";
         };
     }
 }

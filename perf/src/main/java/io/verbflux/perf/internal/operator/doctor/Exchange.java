@@ -6,6 +6,7 @@ import io.verbflux.core.Device;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.Tls;
 import io.verbflux.core.Wire;
 import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.Fill;
@@ -18,6 +19,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /** A successful test of a {@code serve}: messages and a READ, with every byte compared. */
@@ -27,8 +29,8 @@ record Exchange(Device device, Wire wire) {
     /** Within one packet, over any MTU, and in fragments. */
     private static final List<Integer> MESSAGE_BYTES = List.of(64, 4096, 65_536);
 
-    static Exchange run(RdmaRuntime runtime, Address server) {
-        try (ServiceClient client = new ServiceClient(runtime, server)) {
+    static Exchange run(RdmaRuntime runtime, Address server, @Nullable Tls tls) {
+        try (ServiceClient client = new ServiceClient(runtime, server, tls)) {
             RdmaConnection echo = client.open(Service.ECHO);
             MESSAGE_BYTES.forEach(length -> echo(echo, length));
             read(runtime, client.open(new Request(Service.REGION, REGION_BYTES), Function.identity()));

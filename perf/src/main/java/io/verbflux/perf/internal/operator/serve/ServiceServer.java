@@ -8,6 +8,7 @@ import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.Tls;
 import io.verbflux.perf.internal.process.ProcessUsage;
 import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.Footprint;
@@ -21,6 +22,7 @@ import io.verbflux.perf.internal.text.Address;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.reactivestreams.Subscription;
 import reactor.core.Disposable;
@@ -47,8 +49,15 @@ public final class ServiceServer {
 
     /** Starts a server that grants its clients at most {@code maxRegionBytes} at a time. */
     public static BoundServer bind(RdmaRuntime runtime, Address address, long maxRegionBytes) {
+        return bind(runtime, address, maxRegionBytes, null);
+    }
+
+    /** The same, with TLS unless that is null. */
+    public static BoundServer bind(RdmaRuntime runtime, Address address, long maxRegionBytes, @Nullable Tls tls) {
         ServiceServer services = new ServiceServer(runtime, maxRegionBytes);
-        BoundServer server = RdmaServer.create()
+        BoundServer server = (tls == null
+                        ? RdmaServer.create()
+                        : RdmaServer.create().secure(tls).allowUnscopedGrants())
                 .runOn(runtime)
                 .host(address.host())
                 .port(address.port())

@@ -108,6 +108,12 @@ public final class SendBuffers extends SlabPool {
         return held < own || (sharedInUse < shared && (held - own + 1) * senders <= shared);
     }
 
+    /** The same, for several in a row. {@code beforeLast} is how many it would have before the last of them. */
+    boolean mayTakeUpTo(int held, int beforeLast) {
+        int sharedBeforeLast = sharedInUse + beforeLast - Math.max(held, own);
+        return beforeLast < own || (sharedBeforeLast < shared && (beforeLast - own + 1) * senders <= shared);
+    }
+
     int take(int held) {
         count(held, 1);
         return freeCount > 0 ? free[--freeCount] : bufferAfter(everUsed++);

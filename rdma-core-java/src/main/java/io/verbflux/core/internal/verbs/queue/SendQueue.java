@@ -124,6 +124,16 @@ public final class SendQueue implements Completions {
                         || (!isDraining && !holdsFrames && frames < MAX_FRAMES && buffers.mayTake(frames)));
     }
 
+    /** Whether that many frames could follow the next one, with nothing between them. It must {@link #hasRoom}. */
+    public boolean hasRoomForMore(int more) {
+        int next = frames - (claimed == NO_BUFFER ? 0 : 1);
+        return more == 0
+                || (!isDraining
+                        && !holdsFrames
+                        && next + more < MAX_FRAMES
+                        && buffers.mayTakeUpTo(frames, next + more));
+    }
+
     public boolean takesTransfers() {
         return open && !isDraining;
     }
