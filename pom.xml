@@ -21,8 +21,10 @@
     <module>rdma-core-java</module>
     <module>blockhound-integration</module>
     <module>reactive-transport</module>
+    <module>netty-transport</module>
     <module>verbflux-spring-boot-starter</module>
     <module>samples</module>
+    <module>samples-grpc</module>
     <module>samples-spring</module>
     <module>perf</module>
   </modules>
@@ -35,7 +37,9 @@
     <agrona.version>2.6.0</agrona.version>
     <reactor.version>3.8.9</reactor.version>
     <blockhound.version>1.0.13.RELEASE</blockhound.version>
+    <grpc.version>1.84.1</grpc.version>
     <netty.version>4.2.20.Final</netty.version>
+    <reactor-netty.version>1.3.9</reactor-netty.version>
     <tcnative.version>2.0.85.Final</tcnative.version>
     <junit.version>5.14.5</junit.version>
     <!-- The other two are those of that Boot. -->

@@ -14,13 +14,24 @@
 
   <properties>
     <aeron.version>1.51.0</aeron.version>
-    <grpc.version>1.84.1</grpc.version>
     <jmh.version>1.37</jmh.version>
     <!-- JMH's annotation processor leaves the other annotations unclaimed. -->
     <javac.lint>-Xlint:all,-processing</javac.lint>
   </properties>
 
   <dependencies>
+    <!-- Netty itself is among the peers, below. -->
+    <dependency>
+      <groupId>io.verbflux</groupId>
+      <artifactId>netty-transport</artifactId>
+      <version>${project.version}</version>
+      <exclusions>
+        <exclusion>
+          <groupId>io.netty</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>io.verbflux</groupId>
       <artifactId>samples</artifactId>
@@ -69,7 +80,13 @@
     <dependency>
       <groupId>io.projectreactor.netty</groupId>
       <artifactId>reactor-netty-core</artifactId>
-      <version>1.3.9</version>
+      <version>${reactor-netty.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-codec-http2</artifactId>
+      <version>${netty.version}</version>
       <scope>provided</scope>
     </dependency>
     <dependency>
@@ -97,7 +114,7 @@
     </dependency>
     <dependency>
       <groupId>io.grpc</groupId>
-      <artifactId>grpc-netty-shaded</artifactId>
+      <artifactId>grpc-netty</artifactId>
       <version>${grpc.version}</version>
       <scope>provided</scope>
     </dependency>

@@ -5,7 +5,7 @@
 
 record=.ci/passed
 # The longest come first, so that no core is idle at the end.
-checks=(kernel-rest-1 kernel-rest-2 slow namespaces java-25 kernel-siw kernel-linux-6.1 slow-core slow-perf
+checks=(kernel-rest-1 kernel-rest-2 slow namespaces java-25 kernel-siw kernel-linux-6.1 slow-core slow-perf kernel-netty slow-netty
     profile-{mlx5,old_librdmacm,bnxt_re,irdma,irdma_iwarp} sanitizers aarch64 fuzz api release install spring two-guests)
 
 core=rdma-core-java/src/main/java/io/verbflux/core
@@ -18,6 +18,8 @@ verbs_files=('rdma-native/src/main/c/system*' rdma-native/src/main/c/core "$core
 inputs_of() {
     case $1 in
     kernel-rest-*) printf '%s\n' "${verbs_files[@]}" '*/Kernel*Test.java' ;;
+    kernel-netty) printf '%s\n' "${verbs_files[@]}" netty-transport ;;
+    slow-netty) printf '%s\n' netty-transport "$core/internal/"{stream,connection} pom.xml ;;
     kernel-siw) printf '%s\n' "${verbs_files[@]}" "$core/internal/"{connection,rma} scripts/lib/build-siw ;;
     kernel-linux-6.1) printf '%s\n' "${verbs_files[@]}" "$core/internal/"{os,rma} '*/FileServer*' ;;
     two-guests) printf '%s\n' "${verbs_files[@]}" "$core/internal/connection" '*/contract/failure/*' '*/bench/qualify/*' '*/KernelQualifyTest.java' ;;
@@ -62,6 +64,8 @@ start_check() {
     kernel-rest-2) start_job 2 "$1" scripts/test-kernel rest-2 ;;
     kernel-siw | kernel-linux-6.1) start_job 2 "$1" scripts/test-kernel --guest "${1#kernel-}" ;;
     slow) start_job 1 "$1" test_slow reactive-transport samples samples-spring rdma-native ;;
+    kernel-netty) start_job 2 "$1" scripts/test-kernel netty ;;
+    slow-netty) start_job 1 "$1" test_slow netty-transport ;;
     slow-core) start_job 1 "$1" test_slow rdma-core-java ;;
     slow-perf) start_job 2 "$1" test_slow perf ;;
     profile-*) start_job 1 "$1" scripts/test-profiles "${1#profile-}" ;;

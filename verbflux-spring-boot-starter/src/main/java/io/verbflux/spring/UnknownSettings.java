@@ -22,6 +22,7 @@ final class UnknownSettings {
             "runtime", VerbfluxProperties.RuntimeSettings.class,
             "server", VerbfluxProperties.ServerSettings.class,
             "rsocket", VerbfluxProperties.RSocketSettings.class,
+            "webflux", VerbfluxProperties.WebFluxSettings.class,
             "pools", VerbfluxProperties.PoolSettings.class);
 
     /** What Kubernetes sets for a service with a name like verbflux-server. */

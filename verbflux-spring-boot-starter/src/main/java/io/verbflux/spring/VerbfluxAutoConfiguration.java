@@ -29,12 +29,16 @@ import org.springframework.core.env.ConfigurableEnvironment;
 
 /** Makes the runtime, the servers and the pools. Spring calls it, on the thread that starts the application. */
 @AutoConfiguration(
+        beforeName = {
+            "org.springframework.boot.reactor.netty.autoconfigure.NettyReactiveWebServerAutoConfiguration",
+            "org.springframework.boot.http.client.autoconfigure.reactive.ReactiveHttpClientAutoConfiguration"
+        },
         afterName = {
             "org.springframework.boot.rsocket.autoconfigure.RSocketMessagingAutoConfiguration",
             "org.springframework.boot.micrometer.observation.autoconfigure.ObservationAutoConfiguration"
         })
 @EnableConfigurationProperties(VerbfluxProperties.class)
-@Import({PoolRegistrar.class, RSocketConfiguration.class})
+@Import({PoolRegistrar.class, RSocketConfiguration.class, WebFluxConfiguration.class})
 public final class VerbfluxAutoConfiguration {
     VerbfluxAutoConfiguration(ConfigurableEnvironment environment) {
         UnknownSettings.check(environment);
@@ -74,6 +78,12 @@ public final class VerbfluxAutoConfiguration {
                     "verbflux.rsocket.port",
                     properties.rsocket().port(),
                     "add io.rsocket:rsocket-core and org.springframework:spring-messaging, or leave it out");
+        }
+        if (properties.webflux().enabled() && !beans.containsBean(WebFluxConfiguration.RESOURCES)) {
+            throw Applier.invalid(
+                    "verbflux.webflux.enabled",
+                    true,
+                    "add io.verbflux:netty-transport and spring-boot-starter-webflux, or leave it out");
         }
         return new Builders(
                 properties, runtime, new Bundles(sslBundles), interceptors, serverCustomizers, clientCustomizers);

@@ -17,6 +17,7 @@ import org.springframework.util.unit.DataSize;
  * @param runtime The threads and budgets that servers and pools share.
  * @param server The server of the RdmaRoute beans.
  * @param rsocket The server of the RSocket controllers.
+ * @param webflux WebFlux and WebClient.
  * @param pools Pools by name. Each is a bean named after it with "Pool" at the end, and has its name as a qualifier.
  */
 @ConfigurationProperties(prefix = "verbflux", ignoreUnknownFields = false)
@@ -24,6 +25,7 @@ public record VerbfluxProperties(
         @DefaultValue RuntimeSettings runtime,
         @DefaultValue ServerSettings server,
         @DefaultValue RSocketSettings rsocket,
+        @DefaultValue WebFluxSettings webflux,
         @DefaultValue Map<String, PoolSettings> pools) {
 
     /**
@@ -100,6 +102,13 @@ public record VerbfluxProperties(
      */
     public record RSocketSettings(
             @Nullable Integer port, @Nullable DataSize maxQueuedBytes) {}
+
+    /**
+     * The settings of Reactor Netty.
+     *
+     * @param enabled Whether the WebFlux server, and each WebClient of Boot's builder, use RDMA in place of TCP.
+     */
+    public record WebFluxSettings(@DefaultValue("false") boolean enabled) {}
 
     /**
      * The settings of a pool.

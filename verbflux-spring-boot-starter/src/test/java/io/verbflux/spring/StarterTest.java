@@ -98,7 +98,10 @@ class StarterTest {
 
     private static ConfigurableApplicationContext start(List<Class<?>> sources, String... properties) {
         return new SpringApplicationBuilder(sources.toArray(Class<?>[]::new))
-                .properties("spring.main.banner-mode=off", "logging.level.root=off")
+                .properties(
+                        "spring.main.web-application-type=none",
+                        "spring.main.banner-mode=off",
+                        "logging.level.root=off")
                 .properties(properties)
                 .run();
     }
@@ -204,7 +207,10 @@ class StarterTest {
 
         Throwable failure = catchThrowable(() -> new SpringApplicationBuilder(Back.class)
                 .environment(environment)
-                .properties("spring.main.banner-mode=off", "logging.level.root=off")
+                .properties(
+                        "spring.main.web-application-type=none",
+                        "spring.main.banner-mode=off",
+                        "logging.level.root=off")
                 .run()
                 .close());
 

@@ -54,6 +54,8 @@ public final class Server implements Control.Activity, CmId.Owner {
     private final Set<Endpoint> counted = ConcurrentHashMap.newKeySet();
 
     private final PendingHandshakes handshakes = new PendingHandshakes();
+    private final Set<PendingClient> pending = new LinkedHashSet<>();
+    private volatile @Nullable Consumer<PendingClient> onPending;
     private final Set<Endpoint> live = new LinkedHashSet<>();
 
     /** The connections that are live, hold messages, or have a handler at work. */
@@ -87,6 +89,14 @@ public final class Server implements Control.Activity, CmId.Owner {
                 .map(name -> new Inbox(name, context::executeOnLoop))
                 .toList();
         this.port = new ListeningPort(context, options.common(), this);
+    }
+
+    /** A server whose clients each wait until they are accepted on a loop. {@code onPending} runs on the control thread. */
+    public static Server deferring(
+            LoopAllocator loopAllocator, ServerOptions options, Consumer<PendingClient> onPending) {
+        Server server = new Server(loopAllocator, options, (connection, token) -> {});
+        server.onPending = onPending;
+        return server;
     }
 
     /** Runs one of the callbacks, on a loop. */
@@ -172,6 +182,11 @@ public final class Server implements Control.Activity, CmId.Owner {
         });
     }
 
+    /** Closes the port, and leaves the connections to end by themselves. */
+    public void disposeWhenEmpty() {
+        end(() -> {});
+    }
+
     public void dispose() {
         end(() -> Stream.concat(live.stream(), closing.stream())
                 .forEach(endpoint ->
@@ -232,6 +247,7 @@ public final class Server implements Control.Activity, CmId.Owner {
 
     private void closePort() {
         port.close();
+        List.copyOf(pending).forEach(client -> client.refuseNow("it has stopped accepting connections."));
         context.executeOnLoop(() -> stopped.complete(null));
     }
 
@@ -276,23 +292,64 @@ public final class Server implements Control.Activity, CmId.Owner {
     @Override
     public void onRequest(CmId id, CmEvent event) {
         assert control.inControlThread();
+        Consumer<PendingClient> chooser = onPending;
+        if (chooser == null) {
+            accept(id, event, loopAllocator, options.common(), admission, why -> {});
+            return;
+        }
+        try {
+            checkedRequest(event);
+            if (pending.size() + handshakes.size() >= options.maxHandshakes()) {
+                throw new ResourceLimitException(
+                        options.maxHandshakes() + " clients already wait to be accepted. Try later.");
+            }
+            PendingClient client =
+                    new PendingClient(this, control, id, event, options.common().peerTimeout());
+            pending.add(client);
+            chooser.accept(client);
+        } catch (RdmaException e) {
+            refuse(id, e);
+            id.destroy();
+        }
+    }
+
+    void forget(PendingClient client) {
+        pending.remove(client);
+    }
+
+    /** Null on a raw server. */
+    private @Nullable ConnectParams checkedRequest(CmEvent event) {
+        ConnectParams request =
+                options.common().raw() == null ? HandshakeDescriptor.decodeParams(event.privateData()) : null;
+        checkRequest(request);
+        return request;
+    }
+
+    /** {@code onGone} is told why the client is refused, or that its connection is over. */
+    void accept(
+            CmId id,
+            CmEvent event,
+            LoopAllocator loops,
+            Options common,
+            BiConsumer<Connection, byte[]> onHello,
+            Consumer<String> onGone) {
         Endpoint endpoint = null;
         try {
-            RawSettings raw = options.common().raw();
-            ConnectParams request = raw == null ? HandshakeDescriptor.decodeParams(event.privateData()) : null;
+            RawSettings raw = common.raw();
+            ConnectParams request = checkedRequest(event);
             InetAddress from = id.remoteAddress().getAddress();
-            checkRequest(request);
             makeRoomFor(from);
-            endpoint = new Endpoint(loopAllocator, id.device(), options.common());
+            endpoint = new Endpoint(loops, id.device(), common);
             endpoint.joinServer(options.trust(), log);
             counted.add(endpoint);
             handshakes.add(endpoint, from);
             if (request != null) {
-                new ServerHandshake(endpoint, id, request, options.common()).start(inboxes, listenerFor(endpoint));
+                new ServerHandshake(endpoint, id, request, common).start(inboxes, listenerFor(endpoint, onHello));
             } else if (raw != null) {
-                new RawServerHandshake(endpoint, id, event, options.common(), raw, listenerFor(endpoint)).start();
+                new RawServerHandshake(endpoint, id, event, common, raw, listenerFor(endpoint, onHello)).start();
             }
             track(endpoint);
+            endpoint.whenGone(() -> onGone.accept("the connection has ended"));
         } catch (RuntimeException e) {
             refuse(id, e);
             if (endpoint == null || !endpoint.connectionResources().ownsId()) {
@@ -303,6 +360,7 @@ public final class Server implements Control.Activity, CmId.Owner {
                 handshakes.remove(endpoint);
                 endpoint.fail("it was refused");
             }
+            onGone.accept(String.valueOf(e.getMessage()));
         }
     }
 
@@ -365,7 +423,7 @@ public final class Server implements Control.Activity, CmId.Owner {
         });
     }
 
-    private void refuse(CmId id, RuntimeException why) {
+    void refuse(CmId id, RuntimeException why) {
         String text = String.valueOf(why.getMessage());
         id.reject(HandshakeDescriptor.encodeRefusal(why instanceof ResourceLimitException, text));
         Level level = text.equals(lastRefusal) ? Level.DEBUG : Level.WARNING;
@@ -373,11 +431,11 @@ public final class Server implements Control.Activity, CmId.Owner {
         log.log(PeerLog.Kind.REFUSAL, level, "refused " + Addresses.text(id.remoteAddress()) + ": " + text, null);
     }
 
-    private HandshakeListener listenerFor(Endpoint endpoint) {
+    private HandshakeListener listenerFor(Endpoint endpoint, BiConsumer<Connection, byte[]> onHello) {
         return new HandshakeListener() {
             @Override
             public void onHandshake(Connection connection, byte[] token) {
-                admission.accept(connection, token);
+                onHello.accept(connection, token);
             }
 
             @Override

@@ -103,7 +103,8 @@ public final class Control implements Executor {
         tryExecute(task);
     }
 
-    private synchronized boolean tryExecute(Runnable task) {
+    /** The same, and returns false if the task is dropped. */
+    public synchronized boolean tryExecute(Runnable task) {
         if (!stopped) {
             if (tasks.isEmpty()) {
                 NativeOs.writeEventFd(wakeFd);

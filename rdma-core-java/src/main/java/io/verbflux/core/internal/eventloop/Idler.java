@@ -29,6 +29,7 @@ final class Idler {
 
     private final SpinPredictor otherwise = new SpinPredictor();
     private final YieldPolicy yields = new YieldPolicy();
+    private int maxSleepMs = -1;
     private int pollsPerYield = MAX_POLLS_PER_YIELD;
 
     Idler(Idle mode, WorkRequests requests, Timers timers, BooleanSupplier woken) {
@@ -95,7 +96,13 @@ final class Idler {
     }
 
     private int sleep() {
-        return requests.turn(0, timers.sleepMs());
+        // Without a limit each is -1, which as an unsigned number is the longest.
+        int timersMs = timers.sleepMs();
+        return requests.turn(0, Integer.compareUnsigned(timersMs, maxSleepMs) < 0 ? timersMs : maxSleepMs);
+    }
+
+    void limitSleep(int ms) {
+        maxSleepMs = ms;
     }
 
     private boolean foundWork(int result) {

@@ -77,6 +77,8 @@ public final class Loop implements Executor {
     private final ActorQueue ready = new ActorQueue();
     private final ActorQueue deferred = new ActorQueue();
     private final ArrayDeque<DrainWaiter> drainWaiters = new ArrayDeque<>();
+    private @Nullable Runnable driver;
+    private boolean hasWorked;
     private boolean running = true;
     private boolean broken;
     private boolean hasTasks;
@@ -219,15 +221,12 @@ public final class Loop implements Executor {
         LoopThread self = (LoopThread) Thread.currentThread();
         NativeOs.requestTimeSlice(TIME_SLICE_NS);
         owner = self;
-        boolean worked = false;
         while (running) {
-            try {
-                worked = broken ? turnWithoutPolling(worked) : turn(self, worked);
-            } catch (Throwable t) {
-                broken = true;
-                worked = false;
-                self.afterPoll();
-                failure.fail(t);
+            turnOrFail(self, true);
+            Runnable next = driver;
+            if (next != null) {
+                driver = null;
+                Tasks.run(next);
             }
         }
         owner = null;
@@ -237,6 +236,33 @@ public final class Loop implements Executor {
         }
         stopped = true;
         runAfterStop();
+    }
+
+    private void turnOrFail(LoopThread self, boolean mayWait) {
+        try {
+            hasWorked = broken ? turnWithoutPolling(hasWorked || !mayWait) : turn(self, hasWorked, mayWait);
+        } catch (Throwable t) {
+            broken = true;
+            hasWorked = false;
+            self.afterPoll();
+            failure.fail(t);
+        }
+    }
+
+    /** Gives the thread to a scheduler, which must {@link #drive} the loop until it returns. Any thread may call. */
+    public void lend(Runnable scheduler) {
+        execute(() -> driver = scheduler);
+    }
+
+    /** Makes one turn for that scheduler. Without work, it sleeps for at most that long, or until it is woken. */
+    public void drive(int maxSleepMs) {
+        idler.limitSleep(maxSleepMs);
+        turnOrFail((LoopThread) Thread.currentThread(), maxSleepMs > 0);
+    }
+
+    /** Ends the sleep of this turn, or of the next. Any thread may call. */
+    public void wake() {
+        notifyLoop();
     }
 
     /** No completion will be dispatched any more, so the queues count as drained. */
@@ -256,9 +282,9 @@ public final class Loop implements Executor {
     }
 
     /** Returns whether there was work. */
-    private boolean turn(LoopThread self, boolean justWorked) {
+    private boolean turn(LoopThread self, boolean justWorked, boolean mayWait) {
         turn++;
-        boolean busy = hasTasks || !ready.isEmpty() || !deferred.isEmpty() || !drainWaiters.isEmpty();
+        boolean busy = !mayWait || hasTasks || !ready.isEmpty() || !deferred.isEmpty() || !drainWaiters.isEmpty();
         self.beforePoll();
         int result = busy ? requests.turn(0, 0) : idler.turn(queues > 0, justWorked);
         self.afterPoll();

@@ -47,12 +47,17 @@ public final class Engine implements RdmaRuntime {
 
     private static final AtomicReference<@Nullable Engine> SHARED = new AtomicReference<>();
 
+    private final String name;
+    private final Idle idle;
+    private final AtomicInteger drivenLoops = new AtomicInteger();
     private final RuntimeContext context;
     private final LoopAllocator loopAllocator;
     private final Thread watchdog;
     private volatile boolean closed;
 
-    private Engine(RuntimeContext context, Thread watchdog) {
+    private Engine(String name, Idle idle, RuntimeContext context, Thread watchdog) {
+        this.name = name;
+        this.idle = idle;
         this.watchdog = watchdog;
         this.context = context;
         this.loopAllocator = new LoopAllocator(context);
@@ -132,6 +137,8 @@ public final class Engine implements RdmaRuntime {
         }
         counters.publish(name + "-counters", number, resources, failure);
         return new Engine(
+                name,
+                idle,
                 new RuntimeContext(
                         control,
                         List.copyOf(loops),
@@ -154,6 +161,33 @@ public final class Engine implements RdmaRuntime {
         return loopAllocator;
     }
 
+    /** A loop that a transport drives, and what gives connections to it. Retiring that ends the loop. */
+    public record DrivenLoop(Loop loop, LoopAllocator allocator) {}
+
+    /** Starts loops besides the runtime's own, with its settings. They outlive it. {@code kind} is for their names. */
+    public List<DrivenLoop> startDrivenLoops(String kind, int count) {
+        RuntimeSettings.checkRange("the number of threads", count, 1, RuntimeSettings.MAX_LOOPS);
+        LoopAllocator allocator = loopAllocator();
+        RuntimeFailure failure = context.control().failure();
+        List<Loop> started = new ArrayList<>();
+        try {
+            while (started.size() < count) {
+                Loop loop = new Loop(name + "-" + kind + "-" + drivenLoops.getAndIncrement(), idle, failure);
+                loop.start();
+                started.add(loop);
+            }
+            new LoopWatchdog(name + "-" + kind + "-watchdog", started, failure, blockage -> {})
+                    .thread()
+                    .start();
+        } catch (RuntimeException | OutOfMemoryError e) {
+            started.forEach(Loop::stop);
+            throw e;
+        }
+        return started.stream()
+                .map(loop -> new DrivenLoop(loop, allocator.forDrivenLoop(loop)))
+                .toList();
+    }
+
     public boolean isClosed() {
         return closed || context.control().failure().why() != null;
     }
@@ -174,7 +208,7 @@ public final class Engine implements RdmaRuntime {
         return () -> failure.removeListener(tell);
     }
 
-    /** For tests, which move their clocks. */
+    /** Its own. Tests move their clocks. */
     public List<Loop> loops() {
         return context.loops();
     }

@@ -19,6 +19,8 @@ public enum Implementation {
     VERBFLUX_REQUESTS("verbflux, 256 requests"),
     VERBFLUX_BESIDE_STREAMS("verbflux, beside idle streams"),
     VERBFLUX_TLS("verbflux, TLS"),
+    VERBFLUX_NETTY("Netty on verbflux"),
+    VERBFLUX_GRPC("gRPC on verbflux"),
     VERBFLUX_RSOCKET("RSocket on verbflux"),
     AERON("Aeron IPC"),
     JUCX("JUCX"),
@@ -69,10 +71,10 @@ public enum Implementation {
                     VERBFLUX_TLS,
                     VERBFLUX_BESIDE_STALLED -> new VerbfluxAdapter(this);
             case VERBFLUX_CALLS, VERBFLUX_REQUESTS, VERBFLUX_BESIDE_STREAMS -> new CallsAdapter(this);
-            case GRPC -> new GrpcAdapter();
+            case GRPC, VERBFLUX_GRPC -> new GrpcAdapter(this == VERBFLUX_GRPC);
             case AERON -> new AeronAdapter();
             case JUCX -> new JucxAdapter();
-            case NETTY -> new NettyAdapter();
+            case NETTY, VERBFLUX_NETTY -> new NettyAdapter(this == VERBFLUX_NETTY);
             case VERBFLUX_RSOCKET -> new RSocketAdapter.OnVerbflux();
             case RSOCKET_TCP -> new RSocketAdapter.OnTcp();
             case SOCKETS -> new SocketAdapter();
@@ -95,11 +97,7 @@ public enum Implementation {
     private List<String> flags() {
         return switch (this) {
             case AERON -> List.of("-Dagrona.disable.bounds.checks=true");
-            case NETTY, RSOCKET_TCP, VERBFLUX_TLS -> NETTY_FLAGS;
-            case GRPC ->
-                NETTY_FLAGS.stream()
-                        .map(flag -> flag.replace("-D", "-Dio.grpc.netty.shaded."))
-                        .toList();
+            case NETTY, RSOCKET_TCP, VERBFLUX_TLS, VERBFLUX_NETTY, GRPC, VERBFLUX_GRPC -> NETTY_FLAGS;
             case VERBFLUX_TCP -> List.of("-Dverbflux.embedded.wire=tcp");
             default -> List.of();
         };
@@ -109,8 +107,9 @@ public enum Implementation {
         return switch (this) {
             case AERON -> PeerFiles.find("aeron-all.jar");
             case JUCX -> PeerFiles.find("jucx.jar");
-            case GRPC -> PeerFiles.find("{grpc-*,guava,failureaccess,perfmark-api}.jar");
-            case NETTY, RSOCKET_TCP, VERBFLUX_RSOCKET, VERBFLUX_TLS ->
+            case GRPC, VERBFLUX_GRPC ->
+                PeerFiles.find("{grpc-*,netty-*,reactor-netty-*,slf4j-*,guava,failureaccess,perfmark-api}.jar");
+            case NETTY, RSOCKET_TCP, VERBFLUX_RSOCKET, VERBFLUX_TLS, VERBFLUX_NETTY ->
                 PeerFiles.find("{netty,reactor-netty,rsocket,slf4j}-*.jar");
             default -> List.of();
         };

@@ -16,6 +16,7 @@ import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.protocol.Counts;
 import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.SequenceCounter;
+import io.verbflux.perf.internal.text.Address;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.time.Duration;
@@ -31,17 +32,26 @@ import reactor.netty.DisposableServer;
 import reactor.netty.NettyInbound;
 import reactor.netty.tcp.TcpClient;
 
-/** Reactor Netty over TCP: each message is a pooled direct buffer that starts with its length, as an int. */
+/** Reactor Netty, over TCP or on verbflux: each message is a pooled direct buffer that starts with its length, as an int. */
 final class NettyAdapter implements Adapter {
     private static final int HEADER_BYTES = Integer.BYTES;
 
     /** From this size, joining buffers is cheaper than copying them. */
     private static final int JOIN_BYTES = 32 << 10;
 
+    private final boolean onVerbflux;
+
+    NettyAdapter(boolean onVerbflux) {
+        this.onVerbflux = onVerbflux;
+    }
+
     @Override
     public Responder respond(Trial trial) throws IOException, GeneralSecurityException {
         NumberedMessage block = new NumberedMessage(trial.work() == Trial.Work.BLOCKS ? trial.sizeBytes() : 1);
+        NettyLoop loop = NettyLoop.open(onVerbflux, trial);
         DisposableServer server = NettyTcp.server(trial.conditions().tls())
+                .runOn(loop.resources())
+                .host(loop.host())
                 .doOnConnection(connection -> splitIntoMessages(connection, trial))
                 .handle((in, out) -> {
                     in.withConnection(connection -> {
@@ -55,25 +65,26 @@ final class NettyAdapter implements Adapter {
                     return out.neverComplete();
                 })
                 .bindNow();
-        return new Responder(NettyTcp.address(server.port()), server::disposeNow);
+        return new Responder(new Address(loop.host(), server.port()).toString(), loop.after(server::disposeNow));
     }
 
     @Override
     public Driver connect(Trial trial, String address) throws IOException, GeneralSecurityException {
-        TcpClient tcp = NettyTcp.client(address, trial.conditions().tls());
+        NettyLoop loop = NettyLoop.open(onVerbflux, trial);
+        TcpClient tcp = NettyTcp.client(address, trial.conditions().tls()).runOn(loop.resources());
         if (trial.work() == Trial.Work.BLOCKS) {
             List<Connection> clients = Stream.generate(() -> open(trial, tcp))
                     .limit(BlockFetches.CLIENTS)
                     .toList();
             Workload fetches = new BlockFetches(
                     clients.stream().map(client -> fetchBlocks(client, trial)).toList());
-            return new Driver("tcp", fetches, () -> clients.forEach(Connection::disposeNow));
+            return new Driver(loop.medium(), fetches, loop.after(() -> clients.forEach(Connection::disposeNow)));
         }
         Connection connection = open(trial, tcp);
         Sender sender = new Sender(connection, new NumberedMessage(trial.sizeBytes()));
         Workload workload =
                 trial.echoes() ? sender.pingPong(connection.inbound().receive()) : sender.flood();
-        return new Driver("tcp", workload, connection::disposeNow);
+        return new Driver(loop.medium(), workload, loop.after(connection::disposeNow));
     }
 
     private static Connection open(Trial trial, TcpClient tcp) {

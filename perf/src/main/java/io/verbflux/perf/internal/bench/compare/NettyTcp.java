@@ -12,10 +12,10 @@ import reactor.netty.tcp.TcpServer;
 
 /** Reactor Netty on the loopback address: one event loop on the native epoll transport, and no Nagle delay. */
 final class NettyTcp {
-    private static final String HOST = InetAddress.getLoopbackAddress().getHostAddress();
+    static final String HOST = InetAddress.getLoopbackAddress().getHostAddress();
 
     /** It lasts as long as the process, and sleeps between runs. */
-    private static final LoopResources LOOP = LoopResources.create("netty", 1, true);
+    static final LoopResources LOOP = LoopResources.create("netty", 1, true);
 
     private NettyTcp() {}
 

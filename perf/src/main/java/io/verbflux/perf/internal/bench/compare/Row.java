@@ -59,6 +59,9 @@ public enum Row {
     BORINGSSL_LATENCY(Work.LATENCY, 64, Implementation.VERBFLUX_TLS, Conditions.secure(TlsEngine.BORINGSSL)),
     BORINGSSL_RATE(Work.RATE, 64, Implementation.VERBFLUX_TLS, Conditions.secure(TlsEngine.BORINGSSL)),
     BORINGSSL_1M(Work.RATE, 1 << 20, Implementation.VERBFLUX_TLS, Conditions.secure(TlsEngine.BORINGSSL)),
+    NETTY_ECHO(Work.LATENCY, 64, Implementation.VERBFLUX_NETTY),
+    GRPC_UNARY(Work.LATENCY, 64, Implementation.VERBFLUX_GRPC),
+    GRPC_1M(Work.RATE, 1 << 20, Implementation.VERBFLUX_GRPC),
     RSOCKET(Work.LATENCY, 64, Implementation.VERBFLUX_RSOCKET),
     PACED_100(Work.PACED, 64, VERBFLUX, Conditions.paced(100, 0)),
     PACED_100_BUSY_2(Work.PACED, 64, VERBFLUX, Conditions.paced(100, 2)),
@@ -186,6 +189,9 @@ public enum Row {
             case TLS_LATENCY, BORINGSSL_LATENCY -> List.of(new Check(NETTY, P50, atMost(0.3)));
             case TLS_RATE, BORINGSSL_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(5)));
             case TLS_1M, BORINGSSL_1M -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.2)));
+            case NETTY_ECHO -> List.of(new Check(NETTY, P50, atMost(0.15)));
+            case GRPC_UNARY -> List.of(new Check(Implementation.GRPC, P50, atMost(0.5)));
+            case GRPC_1M -> List.of(new Check(Implementation.GRPC, BANDWIDTH, atLeast(1.3)));
             case RSOCKET ->
                 List.of(
                         new Check(Implementation.RSOCKET_TCP, P50, atMost(0.25)),

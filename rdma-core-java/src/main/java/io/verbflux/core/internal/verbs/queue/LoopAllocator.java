@@ -10,16 +10,62 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
-/** Gives each connection its device's protection domain and the least busy loop. Only the control thread calls. */
+/**
+ * Gives each connection its device's protection domain and the least busy of the runtime's loops, or else one loop that
+ * a transport drives. Only the control thread calls.
+ */
 public final class LoopAllocator {
     private final RuntimeContext context;
-    private final Map<VerbsDevice, Pd> sharedPds = new HashMap<>();
+    private final Map<VerbsDevice, Pd> sharedPds;
+
+    /** The runtime's own loops and, for as long as they run, those of transports. */
+    private final List<Loop> allLoops;
+
+    private final List<Loop> choices;
     private final List<LoopResources> allocated = new ArrayList<>();
 
+    /** How many of the resources that it has made are not gone yet. */
+    private int unclosed;
+
+    private boolean isRetired;
+
     public LoopAllocator(RuntimeContext context) {
+        this(context, new HashMap<>(), new CopyOnWriteArrayList<>(context.loops()), context.loops());
+    }
+
+    private LoopAllocator(
+            RuntimeContext context, Map<VerbsDevice, Pd> sharedPds, List<Loop> allLoops, List<Loop> choices) {
         this.context = context;
+        this.sharedPds = sharedPds;
+        this.allLoops = allLoops;
+        this.choices = choices;
+    }
+
+    /** One that only ever chooses that loop, which is not the runtime's. Any thread may call. */
+    public LoopAllocator forDrivenLoop(Loop loop) {
+        allLoops.add(loop);
+        return new LoopAllocator(context, sharedPds, allLoops, List.of(loop));
+    }
+
+    /** For such a one: stops its loop once its connections are gone. Any thread may call. */
+    public void retire() {
+        Runnable retire = () -> {
+            isRetired = true;
+            stopIfRetired();
+        };
+        if (!context.control().tryExecute(retire)) {
+            choices.forEach(Loop::stop);
+        }
+    }
+
+    private void stopIfRetired() {
+        if (isRetired && unclosed == 0) {
+            allLoops.removeAll(choices);
+            choices.forEach(Loop::stop);
+        }
     }
 
     /** Any thread may call. */
@@ -43,8 +89,10 @@ public final class LoopAllocator {
     /** The same, on a protection domain that the caller holds. */
     LoopResources acquire(Pd pd, Consumer<String> user) {
         assert context.control().inControlThread();
-        LoopResources loopResources =
-                resourcesOf(pd, Collections.min(context.loops(), Comparator.comparingInt(this::load)));
+        if (isRetired) {
+            throw new IllegalStateException("its event loop has been shut down.");
+        }
+        LoopResources loopResources = resourcesOf(pd, Collections.min(choices, Comparator.comparingInt(this::load)));
         loopResources.users.add(user);
         return loopResources;
     }
@@ -62,7 +110,8 @@ public final class LoopAllocator {
                 return loopResources;
             }
         }
-        LoopResources loopResources = new LoopResources(context, pd, loop);
+        LoopResources loopResources = new LoopResources(context, pd, loop, allLoops.indexOf(loop), allLoops.size());
+        unclosed++;
         allocated.add(loopResources);
         loopResources.start();
         return loopResources;
@@ -74,7 +123,11 @@ public final class LoopAllocator {
         loopResources.users.remove(user);
         if (loopResources.users.isEmpty()) {
             allocated.remove(loopResources);
-            loopResources.close(done);
+            loopResources.close(() -> {
+                unclosed--;
+                done.run();
+                stopIfRetired();
+            });
         } else {
             done.run();
         }

@@ -56,14 +56,10 @@ public final class LoopResources {
     private @Nullable ReadBuffers readBuffers;
     private boolean failed;
 
-    LoopResources(RuntimeContext context, Pd pd, Loop loop) {
+    LoopResources(RuntimeContext context, Pd pd, Loop loop, int loopIndex, int loops) {
         this.context = context;
         this.loop = loop;
-        int loopIndex = context.loops().indexOf(loop);
-        sizing = Sizing.of(
-                pd.device(),
-                context.pinned().limitBytes(pd.device()),
-                context.loops().size());
+        sizing = Sizing.of(pd.device(), context.pinned().limitBytes(pd.device()), loops);
         cq = new CompletionQueue(context, pd, sizing, loopIndex);
         this.pd = pd.retain();
         sendBuffers = new SendBuffers(this, sizing);
