@@ -18,7 +18,10 @@ final class ChannelWriter implements Encoder<ByteBuffer[]> {
     static final int MAX_MESSAGE_BYTES = 64 << 10;
 
     /** What a connection holds for its peer before writes wait in Netty's own buffer. */
-    static final int HIGH_WATER_BYTES = 512 << 10;
+    static final int HIGH_WATER_BYTES = 2 << 20;
+
+    /** After this much, the loop posts it, so that the peer can begin while more is copied. */
+    private static final int TURN_BYTES = 256 << 10;
 
     private static final int MAX_BUFFERS = 1024;
 
@@ -26,6 +29,7 @@ final class ChannelWriter implements Encoder<ByteBuffer[]> {
     private final SendStream output;
     private final int maxMessageBytes;
     private int messageBytes;
+    private int bytesInTurn;
 
     /** {@code onRoom} runs when a write that had to stop can go on. */
     ChannelWriter(Connection connection, Runnable onRoom) {
@@ -39,8 +43,12 @@ final class ChannelWriter implements Encoder<ByteBuffer[]> {
     }
 
     void write(ChannelOutboundBuffer flushed, ByteBufAllocator allocator) throws IOException {
+        bytesInTurn = 0;
         for (Object next; (next = flushed.current()) != null && output.isWritable(); ) {
-            if (next instanceof FileRegion region) {
+            if (bytesInTurn >= TURN_BYTES) {
+                output.awaitWritable();
+                return;
+            } else if (next instanceof FileRegion region) {
                 writeFrom(region, flushed, allocator);
             } else {
                 ByteBuffer[] buffers = flushed.nioBuffers(MAX_BUFFERS, 2L * maxMessageBytes);
@@ -75,6 +83,7 @@ final class ChannelWriter implements Encoder<ByteBuffer[]> {
 
     private void send(ByteBuffer[] buffers, int length) throws IOException {
         messageBytes = length;
+        bytesInTurn += length;
         if (length > 0 && !output.write(buffers, this)) {
             throw SocketErrors.brokenPipe(connection.peerName());
         }

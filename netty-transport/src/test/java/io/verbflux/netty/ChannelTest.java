@@ -117,7 +117,7 @@ class ChannelTest {
         for (ChannelFuture last = null; last == null || last.awaitUninterruptibly(Network.ON_KERNEL ? 2000 : 200); ) {
             last = write(channel, written, 100_000);
             written += 100_000;
-            assertThat(written).isLessThan(4 * MIB);
+            assertThat(written).isLessThan(5 * MIB);
         }
 
         assertThat(channel.isWritable()).isFalse();
@@ -179,7 +179,7 @@ class ChannelTest {
     @Test
     void aLingerOfZeroIsAResetAndWritesThatWaitFail() {
         SocketChannel channel = connect(notReading().childOption(ChannelOption.SO_LINGER, 0), NETWORK.client());
-        ChannelFuture waiting = write(channel, 0, 5 * MIB);
+        ChannelFuture waiting = write(channel, 0, 6 * MIB);
 
         server.channel().close();
 

@@ -1,6 +1,7 @@
 package io.verbflux.perf.internal.bench.compare;
 
 import io.grpc.CallOptions;
+import io.grpc.Drainable;
 import io.grpc.KnownLength;
 import io.grpc.ManagedChannel;
 import io.grpc.MethodDescriptor;
@@ -20,8 +21,10 @@ import io.verbflux.perf.internal.bench.workload.Workload;
 import io.verbflux.perf.internal.client.ServiceClient;
 import io.verbflux.perf.internal.text.Address;
 import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
@@ -151,16 +154,30 @@ final class GrpcAdapter implements Adapter {
         }
     }
 
+    /** gRPC copies it once, as it does Protobuf's. */
+    private static final class Drained extends ByteArrayInputStream implements KnownLength, Drainable {
+        Drained(byte[] bytes) {
+            super(bytes);
+        }
+
+        @Override
+        public int drainTo(OutputStream target) throws IOException {
+            return (int) transferTo(target);
+        }
+    }
+
     private static final class Arrays implements MethodDescriptor.Marshaller<byte[]> {
         @Override
         public InputStream stream(byte[] value) {
-            return new ByteArrayInputStream(value);
+            return new Drained(value);
         }
 
         @Override
         public byte[] parse(InputStream stream) {
             try {
-                return stream instanceof KnownLength ? stream.readNBytes(stream.available()) : stream.readAllBytes();
+                byte[] value = new byte[((KnownLength) stream).available()];
+                new DataInputStream(stream).readFully(value);
+                return value;
             } catch (IOException e) {
                 throw new UncheckedIOException(e);
             }
