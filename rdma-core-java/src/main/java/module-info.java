@@ -2,6 +2,7 @@
 module io.verbflux.core {
     requires transitive org.agrona;
     requires static transitive org.jspecify;
+    requires static com.fasterxml.jackson.annotation;
     requires io.verbflux.jni;
 
     exports io.verbflux.core;

@@ -1,6 +1,8 @@
 #include "jni/shim.h"
 #include "verbs_table.h"
 
+#include <fcntl.h>
+#include <limits.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,6 +12,24 @@ VF_NATIVE(jlong, NativeMapping, map, jlong bytes)
     void *memory =
         mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return memory == MAP_FAILED ? -errno : (jlong)(uintptr_t)memory;
+}
+
+VF_NATIVE(jlong, NativeMapping, mapFile, jbyteArray path, jlong bytes, jboolean writable,
+          jboolean shared)
+{
+    char name[PATH_MAX] = {0};
+    jsize length = (*env)->GetArrayLength(env, path);
+    if (length >= PATH_MAX)
+        return -ENAMETOOLONG;
+    (*env)->GetByteArrayRegion(env, path, 0, length, (jbyte *)name);
+    int fd = open(name, (writable && shared ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return -errno;
+    void *memory = mmap(NULL, (size_t)bytes, PROT_READ | (writable ? PROT_WRITE : 0),
+                        shared ? MAP_SHARED : MAP_PRIVATE, fd, 0);
+    jlong result = memory == MAP_FAILED ? -errno : (jlong)(uintptr_t)memory;
+    close(fd);
+    return result;
 }
 
 VF_NATIVE(void, NativeMapping, askForHugePages, jlong address, jlong bytes)

@@ -19,6 +19,17 @@ public interface Grant {
     Mono<Void> revoke();
 
     /**
+     * As {@link #revoke()}, but tells the peer first. Its operations that have started finish, later ones on this grant
+     * fail alone with a {@link io.verbflux.core.RemoteAccessException} that {@code wasRevoked()}, and the connection
+     * stays. A peer that has not answered within {@code peerTimeout} loses the grant all the same. Cancelling does not
+     * stop it.
+     *
+     * <p>That protects uses of {@link #remote()} and its slices on this grant's connection. A raw peer, another
+     * connection and a {@link RemoteRegion#of} get no notice.
+     */
+    Mono<Void> revokeGracefully();
+
+    /**
      * Whether the key works on this grant's connection alone. If not, it works on every connection of the same
      * protection domain, for a peer that learns or guesses it. That is so on XRC and raw connections, on a device
      * without memory windows, for more than 2 GiB, and for a read-only buffer.

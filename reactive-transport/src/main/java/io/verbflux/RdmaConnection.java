@@ -10,10 +10,13 @@ import io.verbflux.core.Negotiated;
 import io.verbflux.core.RemoteAccessException;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.ResourceLimitException;
+import io.verbflux.core.TransferBatch;
+import io.verbflux.internal.StripedRead;
 import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import org.reactivestreams.Publisher;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
@@ -123,8 +126,10 @@ public interface RdmaConnection extends RdmaCaller, Disposable {
      * Reads a range of up to 2 GiB, once it is requested, and decodes it as one value. The range may be larger than the
      * pinned budget. It is not a snapshot: its owner may change it meanwhile.
      *
-     * <p>This and the other one-sided operations start in the order of their subscriptions. READs and atomics beyond the
-     * negotiated depth wait, and hold up no message. What this end can check fails that call alone: bounds, rights and
+     * <p>READs take turns with one another. A WRITE or an atomic is posted after all that was subscribed to before it, and
+     * before all that comes after. READs and atomics beyond the negotiated depth wait, and hold up no message.
+     *
+     * <p> What this end can check fails that call alone: bounds, rights and
      * alignment with {@link IllegalArgumentException}, and depth 0 or a closed region with
      * {@link IllegalStateException}. What the peer refuses is a {@link RemoteAccessException}, and ends the connection.
      * Operations that an end cuts short fail with {@link ConnectionLostException}.
@@ -151,11 +156,35 @@ public interface RdmaConnection extends RdmaCaller, Disposable {
     Mono<Void> readInto(RemoteRegion source, long[] offsets, int blockBytes, MemoryRegion target);
 
     /**
+     * As {@link #readInto(RemoteRegion, MemoryRegion)}, for the ranges that the batch has at the subscription. All of
+     * them are checked before a byte moves.
+     */
+    Mono<Void> readInto(TransferBatch batch);
+
+    /**
+     * Reads one range over several connections at once, into the start of {@code target}. Give each connection with its
+     * own grant of the same bytes. Each link carries as much as it is fast. When one fails with an {@link
+     * io.verbflux.core.RdmaException}, the others read what it had left, and the read fails only with the last.
+     * Otherwise it fails and is cancelled as {@link #readInto(RemoteRegion, MemoryRegion)} is.
+     *
+     * @throws IllegalArgumentException without a source, for sources of different sizes, or for a target too small
+     */
+    static Mono<Void> readStriped(Map<RdmaConnection, RemoteRegion> sources, MemoryRegion target) {
+        return StripedRead.of(sources, target);
+    }
+
+    /**
      * Writes all of {@code source} to the start of {@code target}, which must be at least as large, without a copy. It
      * completes once the bytes are placed, and a message sent after that is seen after them. It fails and is cancelled as
      * {@link #readInto(RemoteRegion, MemoryRegion)} is, but needs no depth.
      */
     Mono<Void> write(MemoryRegion source, RemoteRegion target);
+
+    /**
+     * As {@link #write(MemoryRegion, RemoteRegion)}, for the ranges that the batch has at the subscription. All of them
+     * are checked before a byte moves.
+     */
+    Mono<Void> write(TransferBatch batch);
 
     /**
      * Adds to the 64-bit word at {@code offset}, whose address must be a multiple of 8, and gives its old value. It is

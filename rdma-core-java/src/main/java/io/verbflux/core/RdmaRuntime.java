@@ -2,7 +2,10 @@ package io.verbflux.core;
 
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.core.internal.runtime.RuntimeSettings;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -40,6 +43,21 @@ public interface RdmaRuntime extends AutoCloseable {
      * @throws IllegalStateException if this runtime is closed
      */
     MemoryRegion allocate(long bytes);
+
+    /** As {@link #map(Path, MapMode)}, for reading only. */
+    default MemoryRegion map(Path file) throws IOException {
+        return map(file, MapMode.READ_ONLY);
+    }
+
+    /**
+     * A region over all of a file, of any size, which the caller closes. It keeps the size that the file has now. A
+     * {@code READ_ONLY} one can only be granted for {@link Access#READ}, and be the source of a {@code write}. This
+     * opens the file, and so may block.
+     *
+     * @throws IOException if the file is missing, empty or not a regular file, or does not allow that mode
+     * @throws IllegalStateException if this runtime is closed
+     */
+    MemoryRegion map(Path file, MapMode mode) throws IOException;
 
     /**
      * A region over a direct or file-mapped buffer, from its position to its limit, which the caller closes. Do not

@@ -11,6 +11,7 @@ import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.Negotiated;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.TransferBatch;
 import io.verbflux.core.internal.connection.ClientOptions;
 import io.verbflux.core.internal.connection.Connection;
 import io.verbflux.core.internal.connection.Connector;
@@ -207,6 +208,18 @@ public final class ReactiveConnection implements RdmaConnection {
     public Mono<Void> write(MemoryRegion source, RemoteRegion target) {
         requireBoth(source, target);
         return TransferMonos.copy(end -> connection.operations().write(source, target, end));
+    }
+
+    @Override
+    public Mono<Void> readInto(TransferBatch batch) {
+        Objects.requireNonNull(batch, "batch");
+        return TransferMonos.copy(end -> connection.operations().readInto(batch, end));
+    }
+
+    @Override
+    public Mono<Void> write(TransferBatch batch) {
+        Objects.requireNonNull(batch, "batch");
+        return TransferMonos.copy(end -> connection.operations().write(batch, end));
     }
 
     private static void requireBoth(Object source, Object target) {

@@ -52,6 +52,14 @@ final class ReactiveGrant implements Grant, Disposable {
     }
 
     @Override
+    public Mono<Void> revokeGracefully() {
+        return Mono.defer(() -> {
+            grant.revokeGracefully();
+            return disposal.watch(grant.ended());
+        });
+    }
+
+    @Override
     public boolean isConnectionScoped() {
         return grant.isConnectionScoped();
     }

@@ -58,6 +58,8 @@ final class Api {
     static final List<Method> METHODS = TYPES.stream()
             .flatMap(type -> Stream.of(type.getDeclaredMethods()))
             .filter(method -> Modifier.isPublic(method.getModifiers()))
+            // MappedFileTest has the files that it needs.
+            .filter(method -> !method.getName().equals("map"))
             .filter(method -> !Modifier.isStatic(method.getModifiers()) || method.getParameterCount() > 0)
             .sorted(Comparator.comparing(Method::toString))
             .toList();

@@ -12,7 +12,9 @@ import io.verbflux.core.Access;
 import io.verbflux.core.Decoder;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.Idle;
+import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.TransferBatch;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.net.InetAddress;
@@ -21,6 +23,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.Stream;
 import org.reactivestreams.Publisher;
@@ -101,7 +104,15 @@ record Arguments(Stock stock, UserCode code, Random random) {
         } else if (type == InetAddress.class) {
             return new InetSocketAddress(oneOf("239.1.2.3", Testbed.host()), 0).getAddress();
         } else if (type == RemoteRegion.class) {
-            return stock.remoteFor((RdmaConnection) receiver, random);
+            return stock.remoteFor(connectionOf(receiver), random);
+        } else if (type == TransferBatch.class) {
+            RemoteRegion remote = stock.remoteFor(connectionOf(receiver), random);
+            MemoryRegion local = stock.any(MemoryRegion.class, random);
+            long bytes = Math.min(remote.size(), local.size()) / 2;
+            return TransferBatch.create().add(remote, bytes, local, 0, bytes).add(remote, 0, local, bytes, bytes);
+        } else if (type == Map.class) {
+            RdmaConnection link = connectionOf(receiver);
+            return Map.of(link, stock.remoteFor(link, random));
         } else if (type == Publisher.class) {
             return code.values();
         } else if (type == Route.class) {
@@ -118,6 +129,10 @@ record Arguments(Stock stock, UserCode code, Random random) {
             return stock.any(type, random);
         }
         throw new AssertionError("teach Arguments to make a " + type.getName());
+    }
+
+    private RdmaConnection connectionOf(Object receiver) {
+        return receiver instanceof RdmaConnection connection ? connection : stock.live(RdmaConnection.class, random);
     }
 
     @SafeVarargs

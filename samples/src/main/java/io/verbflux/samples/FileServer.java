@@ -15,10 +15,12 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.LongStream;
 import java.util.zip.CRC32C;
 import java.util.zip.CheckedOutputStream;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +34,7 @@ import reactor.core.scheduler.Schedulers;
 public final class FileServer implements AutoCloseable {
     private static final int CHUNK_BYTES = 256 << 10;
     private static final int CHUNKS_AHEAD = 8;
+    private static final int VIEW_BYTES = 1 << 30;
     private static final int BAR_WIDTH = 40;
 
     private final MemoryRegion contents;
@@ -40,14 +43,9 @@ public final class FileServer implements AutoCloseable {
 
     /** Each client gets the file's checksum, and then a grant. */
     FileServer(String host, Path file) throws IOException {
-        try (FileChannel channel = FileChannel.open(file)) {
-            if (channel.size() == 0 || channel.size() > Integer.MAX_VALUE) {
-                throw new IOException(file + " has " + channel.size() + " bytes. One mapping holds 1 byte to 2 GiB.");
-            }
-            contents = RdmaRuntime.shared().register(channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size()));
-        }
+        contents = RdmaRuntime.shared().map(file);
         CRC32C checksum = new CRC32C();
-        checksum.update(contents.byteBuffer());
+        viewsOf(contents).forEach(checksum::update);
         server = RdmaServer.create()
                 .host(host)
                 .handle(conn -> conn.send(Mono.just(checksum.getValue()), Codecs.int64())
@@ -70,11 +68,18 @@ public final class FileServer implements AutoCloseable {
 
     private synchronized MemoryRegion copyInMemory() {
         if (copyInMemory == null) {
-            ByteBuffer file = contents.byteBuffer();
+            Iterator<ByteBuffer> file = viewsOf(contents).iterator();
             copyInMemory = RdmaRuntime.shared().allocate(contents.size());
-            copyInMemory.byteBuffer().put(file);
+            viewsOf(copyInMemory).forEach(view -> view.put(file.next()));
         }
         return copyInMemory;
+    }
+
+    /** A buffer holds less than 2 GiB. */
+    private static List<ByteBuffer> viewsOf(MemoryRegion region) {
+        return LongStream.iterate(0, start -> start < region.size(), start -> start + VIEW_BYTES)
+                .mapToObj(start -> region.slice(start, Math.min(VIEW_BYTES, region.size() - start)).byteBuffer())
+                .toList();
     }
 
     /** Serves the file, and downloads it into a new one. */

@@ -36,11 +36,15 @@ import java.security.cert.CertificateFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
@@ -237,6 +241,49 @@ class TwoGuestsTest {
 
     @Order(4)
     @TestbedTest(Coverage.ONCE)
+    void aStripedReadFavoursTheFasterLinkAndOutlivesACutOne() {
+        setLink("loss 0%");
+        other.meet("the links are ready");
+        int bytes = 2 * Regions.MIB;
+        Map<RdmaConnection, RemoteRegion> sources = new LinkedHashMap<>();
+        for (int link = 0; link < 2; link++) {
+            RdmaConnection connection = connect("RXE" + link, false, DEFAULT_TIMEOUT);
+            MemoryRegion marks = Regions.own(bed, runtime.allocate(bytes));
+            marks.buffer().setMemory(0, bytes, (byte) (link + 1));
+            sources.put(connection, TwoWayLoad.swapGrants(connection, marks));
+        }
+        other.meet("the grants have arrived");
+        try {
+            setLink(OtherGuest.isFirst() ? "loss 0%" : "rate 1mbit");
+            other.meet("one link is slow");
+            if (OtherGuest.isFirst()) {
+                assertThat(bytesByLink(sources, bytes)).containsOnlyKeys(1, 2).hasEntrySatisfying(1, slow -> assertThat(slow)
+                        .isLessThan(bytes / 4));
+            }
+            other.meet("that is read");
+            setLink(OtherGuest.isFirst() ? "loss 0%" : "loss 100%");
+            other.meet("one link is cut");
+            if (OtherGuest.isFirst()) {
+                assertThat(bytesByLink(sources, bytes)).containsOnlyKeys(2);
+            }
+            other.meet("all is read");
+        } finally {
+            setLink("loss 0% rate 0");
+        }
+    }
+
+    private Map<Integer, Long> bytesByLink(Map<RdmaConnection, RemoteRegion> sources, int bytes) {
+        try (MemoryRegion target = runtime.allocate(bytes)) {
+            Await.completion(RdmaConnection.readStriped(sources, target));
+            ByteBuffer read = target.byteBuffer();
+            return IntStream.range(0, bytes)
+                    .mapToObj(at -> (int) read.get(at))
+                    .collect(Collectors.groupingBy(link -> link, Collectors.counting()));
+        }
+    }
+
+    @Order(5)
+    @TestbedTest(Coverage.ONCE)
     void aDeletedDeviceFailsItsOwnConnectionsOnly() throws IOException {
         RdmaConnection bystander = connect("RXE0", true, DEFAULT_TIMEOUT);
         startIdleAndBusy("RXE1", true, DEFAULT_TIMEOUT);
@@ -257,7 +304,7 @@ class TwoGuestsTest {
         other.meet("the other device still works");
     }
 
-    @Order(5)
+    @Order(6)
     @TestbedTest(Coverage.ONCE)
     void aHostThatVanishesIsAnErrorWithinThePeerTimeout() {
         startIdleAndBusy("RXE0", false, DEFAULT_TIMEOUT);

@@ -4,7 +4,10 @@ import io.verbflux.core.MemoryRegion;
 import io.verbflux.perf.internal.bench.workload.Transfers;
 import io.verbflux.perf.internal.bench.workload.Workload;
 import io.verbflux.perf.internal.client.ServiceClient;
+import io.verbflux.perf.internal.text.Address;
 import io.verbflux.perf.internal.text.Report;
+import java.util.ArrayList;
+import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -14,6 +17,7 @@ import picocli.CommandLine.Option;
         footer = "%nExample:%n  verbflux bench read --size 4k --blocks 256 --depth 16")
 public final class ReadCommand extends TransferCommand {
     private static final int MAX_BLOCKS = 1 << 20;
+    private static final int MAX_OTHER_LINKS = 63;
 
     @Option(
             names = "--blocks",
@@ -21,8 +25,18 @@ public final class ReadCommand extends TransferCommand {
             description = "Scattered blocks of --size that each call reads. The rate counts blocks (default: 1).")
     int blocks = 1;
 
+    @Option(
+            names = "--also",
+            paramLabel = "HOST:PORT",
+            description = "The server's address on another link. Each READ is then spread over all. May be repeated.")
+    List<Address> others = new ArrayList<>();
+
     @Override
     long regionBytes() {
+        requireRange("the number of --also", others.size(), 0, MAX_OTHER_LINKS);
+        if (!others.isEmpty()) {
+            requireRange("--blocks, with --also,", blocks, 1, 1);
+        }
         requireRange("--blocks", blocks, 1, MAX_BLOCKS);
         if (blocks > 1) {
             requireRange(
@@ -37,6 +51,6 @@ public final class ReadCommand extends TransferCommand {
     @Override
     Workload workload(ServiceClient client, MemoryRegion local, Report report) {
         report.both("blocks", blocks);
-        return Transfers.reads(client, local, blocks, depth);
+        return others.isEmpty() ? Transfers.reads(client, local, blocks, depth) : Transfers.striped(client, others, local, depth);
     }
 }

@@ -1,6 +1,7 @@
 package io.verbflux.perf.internal.protocol;
 
 import io.verbflux.core.MemoryRegion;
+import org.agrona.DirectBuffer;
 import org.agrona.concurrent.AtomicBuffer;
 
 /** Contents for a region, in which each byte depends on its offset. So a transfer of the wrong bytes shows. */
@@ -27,17 +28,19 @@ public enum Fill {
     /** Fails unless {@code copy} holds what a filled region has from {@code origin} on. */
     public void verify(MemoryRegion copy, long origin) {
         for (long start = 0; start < copy.size(); start += CHUNK_BYTES) {
-            AtomicBuffer chunk = chunk(copy, start);
-            for (int i = 0; i < chunk.capacity(); i++) {
-                if (chunk.getByte(i) != byteAt(origin + start + i)) {
-                    throw new IllegalStateException(
-                            "byte " + (origin + start + i) + " of the server's region did not arrive intact");
-                }
+            verify(chunk(copy, start), origin + start);
+        }
+    }
+
+    public void verify(DirectBuffer copy, long origin) {
+        for (int i = 0; i < copy.capacity(); i++) {
+            if (copy.getByte(i) != byteAt(origin + i)) {
+                throw new IllegalStateException("byte " + (origin + i) + " of the server's region did not arrive intact");
             }
         }
     }
 
-    private byte byteAt(long offset) {
+    public byte byteAt(long offset) {
         byte value = (byte) (((offset + 1) * MULTIPLIER) >>> 56);
         return this == SERVER ? value : (byte) ~value;
     }

@@ -37,6 +37,7 @@ class UsageTest {
             bench fan-in --peers 0          | --peers must be from 1
             bench read --depth 0            | --depth must be from 1
             bench read --size 2G --blocks 2 | for 2 blocks
+            bench read --also a:1 --blocks 2 | with --also
             bench compare --rounds 0        | --rounds must be from 1
             bench compare --only speed      | takes latency, rate, thread-rate
             bench compare --peers zeromq    | aeron, jucx, netty

@@ -146,7 +146,7 @@ final class Endpoint implements Control.Activity {
                 inboxes,
                 queueNumber,
                 returnPort,
-                ConnectParams.FEATURE_CALLS | tlsOrPull,
+                ConnectParams.FEATURE_CALLS | ConnectParams.FEATURE_REVOKE | tlsOrPull,
                 options.transportStreams());
     }
 

@@ -66,7 +66,7 @@ final class SecureHost extends SessionHost implements HandshakeRunner.Listener {
 
     @Override
     public void onOutput(byte[] bytes) {
-        session().sendTls(bytes);
+        session().sendControl(ControlFrame.TLS, bytes);
     }
 
     @Override

@@ -12,6 +12,7 @@ import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.os.Errors;
+import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.Lifecycle;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
@@ -74,15 +75,18 @@ final class SessionDriver implements Peer {
                 sendQueue,
                 raw != null ? "the connection is raw" : setup.params().xrc() ? "the connection is XRC" : null,
                 endpoint.trust().makesUnscopedGrants(),
+                raw == null && setup.params().announcesRevocations()
+                        ? new Grants.Announcing(this::sendControl, setup.peerTimeout().duration().toNanos())
+                        : null,
                 () -> connection.closer().endReason());
         int leastDepth = raw == null && loopResources.pd().device().isIwarp() ? 1 : 0; // to confirm WRITEs
         transfers = new Transfers(
                 resources,
                 sendQueue,
                 Math.max(leastDepth, connection.negotiated().initiatorDepth()),
-                connection.peerName());
+                connection.peerName(), this::sendControl);
         SessionHost.Parts parts =
-                new SessionHost.Parts(connection, setup, actor, sendQueue, transfers, sendArenas(), handler);
+                new SessionHost.Parts(connection, setup, actor, sendQueue, transfers, grants, sendArenas(), handler);
         Tls tls = setup.options().tls();
         host = tls == null ? new SessionHost(parts) : new SecureHost(parts, tls);
         session = raw == null
@@ -122,6 +126,10 @@ final class SessionDriver implements Peer {
                 setup.inboxes().stream()
                         .map(inbox -> inbox.newDispatcher(this::wake))
                         .toList());
+    }
+
+    private void sendControl(ControlFrame controlFrame, byte[] body) {
+        session.sendControl(controlFrame, body);
     }
 
     private void sample(Sample sample) {
@@ -277,6 +285,7 @@ final class SessionDriver implements Peer {
         sendQueue.close();
         liveness.stop();
         reclaimer.stop();
+        grants.stopWaitingForPeer();
     }
 
     /** Every completion has been seen. Ends the session, and fails the transfers. */

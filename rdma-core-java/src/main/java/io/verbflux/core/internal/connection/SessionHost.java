@@ -5,6 +5,7 @@ import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.PeerText;
+import io.verbflux.core.internal.rma.Grants;
 import io.verbflux.core.internal.rma.Transfers;
 import io.verbflux.core.internal.stream.Host;
 import io.verbflux.core.internal.stream.Protocol;
@@ -26,6 +27,7 @@ sealed class SessionHost implements Host permits SecureHost {
             Actor pump,
             SendQueue sendQueue,
             Transfers transfers,
+            Grants grants,
             @Nullable ArenaPool sendArenas,
             HandlerState handler) {}
 
@@ -35,6 +37,7 @@ sealed class SessionHost implements Host permits SecureHost {
     final SendQueue sendQueue;
     private final Actor pump;
     private final Transfers transfers;
+    private final Grants grants;
     private final @Nullable ArenaPool sendArenas;
     private final HandlerState handler;
     private volatile InboxTable peerInboxes = new InboxTable(List.of());
@@ -53,6 +56,7 @@ sealed class SessionHost implements Host permits SecureHost {
         pump = parts.pump();
         sendQueue = parts.sendQueue();
         transfers = parts.transfers();
+        grants = parts.grants();
         sendArenas = parts.sendArenas();
         handler = parts.handler();
         sendQueue.setRemoteQueues(new int[] {setup.params().peer().queueNumber()});
@@ -192,6 +196,16 @@ sealed class SessionHost implements Host permits SecureHost {
     public long completed() {
         awaitsCompletion = true;
         return sendQueue.completed();
+    }
+
+    @Override
+    public void onRevoke(byte[] grantIds) {
+        transfers.onRevoke(grantIds);
+    }
+
+    @Override
+    public void onRevoked(byte[] grantIds) {
+        grants.onRevoked(grantIds);
     }
 
     @Override

@@ -31,6 +31,9 @@ public record ConnectParams(
     /** This end runs TLS. Unlike the other features, both ends must agree on it. */
     public static final int FEATURE_TLS = 4;
 
+    /** The feature of grants that have ids, and whose end can be announced. */
+    public static final int FEATURE_REVOKE = 8;
+
     public enum Kind {
         RC,
         XRC,

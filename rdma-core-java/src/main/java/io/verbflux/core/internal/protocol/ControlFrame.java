@@ -17,7 +17,13 @@ public enum ControlFrame {
     /** A server accepts no more calls. The body is the stream id of the last that it did, or 0, in 8 bytes. */
     LAST_CALL(7),
     /** The next bytes of a TLS handshake, which comes before the HELLO. */
-    TLS(8);
+    TLS(8),
+
+    /** The sender is about to revoke grants. The body is their ids, in 8 bytes each. */
+    REVOKE(9),
+
+    /** The sender uses those grants no more. The body is as in a {@link #REVOKE}. */
+    REVOKED(10);
 
     /** In a {@link #SHUTDOWN}: publishers that are still running are to be cut. */
     public static final int FLAG_GRACE_OVER = 1;
@@ -30,6 +36,10 @@ public enum ControlFrame {
 
     public static final int MAX_TOKEN_BYTES = 8192;
     public static final int MAX_TLS_BYTES = 32 << 10;
+    public static final int MAX_GRANT_IDS = 512;
+
+    /** How many ids may have been sent in a {@link #REVOKE}, and not yet have come back. */
+    public static final int MAX_UNANSWERED_IDS = 4096;
 
     private final int code;
 
@@ -49,6 +59,7 @@ public enum ControlFrame {
             case SHUTDOWN, PROGRESS -> 1;
             case LAST_CALL -> Long.BYTES;
             case TLS -> MAX_TLS_BYTES;
+            case REVOKE, REVOKED -> MAX_GRANT_IDS * Long.BYTES;
         };
     }
 

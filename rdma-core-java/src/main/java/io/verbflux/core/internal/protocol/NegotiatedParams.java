@@ -66,6 +66,10 @@ public record NegotiatedParams(boolean client, Depths depths, ConnectParams own,
                 && maxMessageBytes() >= MIN_CALL_BYTES;
     }
 
+    public boolean announcesRevocations() {
+        return bothHave(ConnectParams.FEATURE_REVOKE);
+    }
+
     /** How many of the peer's receive queues this end sends to. On XRC, each inbox has one besides the first. */
     public int peerQueues() {
         return xrc() ? 1 + peerInboxes() : 1;

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the memory in which one connection's reads put their chunks together, in turns with the runtime's long messages.
- * Only the first transfer in the connection's queue asks, so one claim serves all. Only the loop calls.
+ * One read at a time holds the connection's place in that queue. Only the loop calls.
  */
 final class AssemblyMemory {
     private static final byte[] EMPTY = {};
@@ -30,14 +30,13 @@ final class AssemblyMemory {
     /** Returns the quota that the bytes must be given back to. If it returns null, the connection will be woken. */
     @Nullable
     Quota reserve(Transfer read, int bytes) {
-        if (claimant != read) {
-            claim.cancel();
+        if (claimant == null) {
             claimant = read;
         }
         // Reads from frozen peers must leave some of the reserve to small messages.
         Quota reserve = budget.reserve();
         Quota source;
-        if (claim.acquire(bytes)) {
+        if (claimant == read && claim.acquire(bytes)) {
             source = budget.arriving();
         } else if (bytes <= BufferBudget.SMALL_MESSAGE_BYTES && reserve.tryTake(bytes, reserve.capacityBytes() / 2)) {
             source = reserve;

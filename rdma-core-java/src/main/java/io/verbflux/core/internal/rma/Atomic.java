@@ -39,6 +39,16 @@ final class Atomic extends Transfer {
     }
 
     @Override
+    boolean isRead() {
+        return false;
+    }
+
+    @Override
+    RemoteRange range(int index) {
+        return word;
+    }
+
+    @Override
     String describe() {
         return "an atomic on " + word;
     }

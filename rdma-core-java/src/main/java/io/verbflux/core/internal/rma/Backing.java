@@ -10,6 +10,9 @@ interface Backing {
 
     boolean isReadOnly();
 
+    /** Whether the pages may vanish under a copy, as a truncated file's do. It may be slow. */
+    boolean isFileBacked();
+
     /** A new buffer, which keeps the bytes mapped while it or a buffer made from it is reachable. */
     ByteBuffer view(long offset, int length);
 

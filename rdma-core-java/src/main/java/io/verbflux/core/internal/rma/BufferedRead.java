@@ -65,8 +65,10 @@ public final class BufferedRead extends Transfer {
                 return Step.PAUSED;
             }
             int length = (int) Math.min(chunkBytes, remote.size() - chunkEnd);
-            if (!outstanding.hasRoomWithBuffer() || !reserve(length)) {
+            if (!outstanding.hasRoomWithBuffer()) {
                 return Step.BLOCKED;
+            } else if (!reserve(length)) {
+                return Step.WAITING;
             }
             chunksBegun++;
             chunkEnd += length;
@@ -151,6 +153,16 @@ public final class BufferedRead extends Transfer {
             quota.giveBack(reservedBytes);
             quota = null;
         }
+    }
+
+    @Override
+    boolean isRead() {
+        return true;
+    }
+
+    @Override
+    RemoteRange range(int index) {
+        return remote;
     }
 
     @Override

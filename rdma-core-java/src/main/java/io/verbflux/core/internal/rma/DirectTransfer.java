@@ -1,92 +1,96 @@
 package io.verbflux.core.internal.rma;
 
 import io.verbflux.core.internal.verbs.Registration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Moves equal blocks between anywhere in a remote range and consecutive places in a region, with no buffer between. */
+/** Moves bytes between remote ranges and registered memory, with no buffer between. */
 final class DirectTransfer extends Transfer {
     private final boolean reading;
-    private final RemoteRange remote;
-    private final long[] offsets;
-    private final long blockBytes;
-    private final RegionReference local;
+    private final Segments segments;
+
+    private boolean isRegistered;
+    private int segment;
+    private long remoteAddress;
+    private long doneInSegment;
+
+    /** That of the last request. */
+    private @Nullable RegionReference local;
 
     private @Nullable Registration registration;
-    private int block;
-    private long blockAddress;
-    private long doneInBlock;
 
-    DirectTransfer(
-            Transfers owner,
-            boolean reading,
-            RemoteRange remote,
-            long[] offsets,
-            long blockBytes,
-            RegionReference local,
-            Listener listener) {
+    DirectTransfer(Transfers owner, boolean reading, Segments segments, Listener listener) {
         super(owner, listener);
         this.reading = reading;
-        this.remote = remote;
-        this.offsets = offsets;
-        this.blockBytes = blockBytes;
-        this.local = local;
-    }
-
-    /** Returns the offset of that block, which lies within the range. */
-    static long checkedOffset(long[] offsets, int block, long blockBytes, RemoteRange remote) {
-        long offset = offsets[block];
-        if (!Ranges.fits(offset, blockBytes, remote.size())) {
-            throw Ranges.outOfBounds("block " + block, offset, blockBytes, remote.size());
-        }
-        return offset;
-    }
-
-    private boolean isEmpty() {
-        return offsets.length == 0 || blockBytes == 0;
+        this.segments = segments;
     }
 
     @Override
     void prepare() {
-        if (!isEmpty()) {
-            owner.transferResources().needSlots(this);
-            registration = local.registration(owner.pd());
-            if (registration == null) {
-                owner.transferResources()
-                        .onControl(
-                                this,
-                                () -> local.register(owner.pd()),
-                                () -> registration = local.registration(owner.pd()));
+        if (segments.count() == 0) {
+            return;
+        }
+        owner.transferResources().needSlots(this);
+        List<Memory> unregistered = null;
+        for (int i = 0; i < segments.references(); i++) {
+            Memory memory = segments.reference(i).memory();
+            if (memory.registrations().whole(owner.pd()) == null) {
+                unregistered = unregistered == null ? new ArrayList<>() : unregistered;
+                unregistered.add(memory);
             }
         }
+        if (unregistered == null) {
+            isRegistered = true;
+        } else {
+            register(unregistered);
+        }
+    }
+
+    private void register(List<Memory> memories) {
+        owner.transferResources()
+                .onControl(
+                        this, () -> memories.forEach(memory -> memory.register(owner.pd())), () -> isRegistered = true);
     }
 
     @Override
     Step postNext(OutstandingRequests outstanding) {
-        local.checkOpen();
-        if (isEmpty()) {
+        int count = segments.count();
+        if (count == 0) {
             return Step.FINISHED;
         }
-        boolean confirming = block == offsets.length;
-        if (registration == null || !outstanding.hasRoom(reading || confirming)) {
+        boolean confirming = segment == count;
+        int at = confirming ? count - 1 : segment;
+        RegionReference reference = segments.reference(segments.referenceOf(at));
+        reference.memory().checkOpen();
+        if (!isRegistered) {
+            return Step.WAITING;
+        } else if (!outstanding.hasRoom(reading || confirming)) {
             return Step.BLOCKED;
         }
+        if (registration == null || reference != local) {
+            local = reference;
+            registration = Objects.requireNonNull(reference.memory().registrations().whole(owner.pd()));
+        }
+        long address = segments.localAddress(at) + doneInSegment;
+        int rkey = segments.remote(at).rkey();
         if (confirming) {
-            outstanding.postUnboundRead(this, local.address(), registration.lkey(), blockAddress, remote.rkey(), 0);
+            outstanding.postUnboundRead(this, address, registration.lkey(), remoteAddress, rkey, 0);
             return Step.FINISHED;
         }
-        if (doneInBlock == 0) {
-            // The array is the caller's, who may have changed it since it was checked.
-            blockAddress = remote.address() + checkedOffset(offsets, block, blockBytes, remote);
+        if (doneInSegment == 0) {
+            remoteAddress = segments.remoteAddress(at);
         }
-        int length = (int) Math.min(blockBytes - doneInBlock, outstanding.maxRequestBytes());
-        long address = local.address() + block * blockBytes + doneInBlock;
-        outstanding.postDirect(this, reading, address, registration, blockAddress + doneInBlock, remote.rkey(), length);
-        doneInBlock += length;
-        if (doneInBlock == blockBytes) {
-            doneInBlock = 0;
-            block++;
+        long leftBytes = segments.bytes(at) - doneInSegment;
+        int length = (int) Math.min(leftBytes, outstanding.maxRequestBytes());
+        outstanding.postDirect(this, reading, address, registration, remoteAddress + doneInSegment, rkey, length);
+        doneInSegment += length;
+        if (length == leftBytes) {
+            doneInSegment = 0;
+            segment++;
         }
-        return block == offsets.length && !needsConfirming(outstanding) ? Step.FINISHED : Step.POSTED;
+        return segment == count && !needsConfirming(outstanding) ? Step.FINISHED : Step.POSTED;
     }
 
     /** On iWARP, a WRITE completes before the peer has placed or refused it. An empty READ behind it does not. */
@@ -96,11 +100,26 @@ final class DirectTransfer extends Transfer {
 
     @Override
     void release() {
-        local.end();
+        segments.release();
+    }
+
+    @Override
+    boolean isRead() {
+        return reading;
+    }
+
+    @Override
+    int ranges() {
+        return segments.count();
+    }
+
+    @Override
+    RemoteRange range(int index) {
+        return segments.remote(index);
     }
 
     @Override
     String describe() {
-        return (reading ? "a READ of " : "a WRITE to ") + remote;
+        return (reading ? "a READ of " : "a WRITE to ") + segments.describe();
     }
 }

@@ -5,6 +5,8 @@ import io.verbflux.core.Feature;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.eventloop.Control;
+import io.verbflux.core.internal.protocol.ControlFrame;
+import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.queue.ConnectionResources;
 import io.verbflux.core.internal.verbs.queue.LoopResources;
@@ -12,6 +14,7 @@ import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +24,9 @@ public final class Grants {
     /** What mlx5 can bind. No device reports its limit, and a failed bind breaks the queue pair. */
     private static final long MAX_MEMORY_WINDOW_BYTES = 1L << 31;
 
+    /** How the peer is told of a grant's end, and how long its answer may take. */
+    public record Announcing(BiConsumer<ControlFrame, byte[]> sender, long timeoutNs) {}
+
     private final ConnectionResources connectionResources;
     private final LoopResources loopResources;
     private final @Nullable String whyNoBinds;
@@ -28,13 +34,20 @@ public final class Grants {
     private final Supplier<RuntimeException> lost;
     private final Binder binder;
     private final Set<MemoryGrant> grants = new LinkedHashSet<>();
+    private final GrantIds ids = new GrantIds();
+    private final @Nullable Announcing announcing;
     private boolean closeHookAdded;
+
+    // These belong to the loop.
+    private @Nullable GracefulRevocations revocations;
+    private boolean peerIsGone;
 
     /**
      * Any thread may call.
      *
      * @param whyNoBinds null if the peer's requests arrive on the queue pair behind {@code sendQueue}
      * @param mayBeUnscoped whether to make a grant whose key works on other connections too
+     * @param announcing null if the peer cannot be told of a grant's end
      * @param lost makes the failure for a connection that has ended, on the loop
      */
     public Grants(
@@ -42,11 +55,13 @@ public final class Grants {
             SendQueue sendQueue,
             @Nullable String whyNoBinds,
             boolean mayBeUnscoped,
+            @Nullable Announcing announcing,
             Supplier<RuntimeException> lost) {
         this.connectionResources = connectionResources;
         this.loopResources = connectionResources.loopResources();
         this.whyNoBinds = whyNoBinds;
         this.mayBeUnscoped = mayBeUnscoped;
+        this.announcing = announcing;
         this.lost = lost;
         this.binder = new Binder(sendQueue, loopResources.context().control());
     }
@@ -121,7 +136,11 @@ public final class Grants {
             RegionRegistrations.Pin pin = memoryWindow == null
                     ? registrations.withRights(pd, region.address(), region.size(), rights)
                     : registrations.underMemoryWindow(pd, region.address(), region.size());
-            return new MemoryGrant(this, region, rights, pin, memoryWindow, listener);
+            int key = memoryWindow == null ? pin.registration().rkey() : memoryWindow.key();
+            boolean hasId = announcing != null && region.size() <= RemoteRegionDescriptor.MAX_BYTES_WITH_ID;
+            RemoteRange remote =
+                    new RemoteRange(region.address(), key, region.size(), rights, hasId ? ids.next() : GrantIds.NONE);
+            return new MemoryGrant(this, region.memory(), remote, pin, memoryWindow, listener);
         } catch (RuntimeException e) {
             if (memoryWindow != null) {
                 memoryWindow.close();
@@ -150,6 +169,34 @@ public final class Grants {
     /** The loop calls, after requests have completed. */
     public void onProgress() {
         binder.pump();
+    }
+
+    /** The loop calls. */
+    void revokeGracefully(MemoryGrant grant) {
+        if (announcing == null || peerIsGone || grant.id() == GrantIds.NONE) {
+            grant.revoke();
+            return;
+        }
+        if (revocations == null) {
+            revocations = new GracefulRevocations(announcing, loopResources.loop());
+        }
+        revocations.add(grant);
+    }
+
+    /** The loop calls, with the body of a REVOKED. */
+    public void onRevoked(byte[] grantIds) {
+        if (revocations == null) {
+            throw new ProtocolViolation("a REVOKED out of turn");
+        }
+        revocations.onAnswers(GrantNotices.idsOf(grantIds));
+    }
+
+    /** The loop calls, once the connection sends nothing more. */
+    public void stopWaitingForPeer() {
+        peerIsGone = true;
+        if (revocations != null) {
+            revocations.revokeAll();
+        }
     }
 
     void bind(Binder.Bind bind) {

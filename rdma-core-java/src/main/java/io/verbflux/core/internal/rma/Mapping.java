@@ -5,14 +5,21 @@ import io.verbflux.core.internal.jni.NativeMapping;
 import io.verbflux.core.internal.jni.NativeOs;
 import io.verbflux.core.internal.os.Errors;
 import io.verbflux.core.internal.verbs.HugePages;
+import java.io.IOException;
 import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.FileSystemException;
+import java.nio.file.FileSystems;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Zeroed pages of our own. They are unmapped after the last holder: this object, until it is released or unreachable,
+ * Pages that we have mapped, zeroed or of a file. They are unmapped after the last holder: this object, until it is released or unreachable,
  * and each root buffer, which the JDK keeps reachable from all its slices. The region's lock guards it.
  */
 final class Mapping implements Backing {
@@ -33,9 +40,16 @@ final class Mapping implements Backing {
 
     private final Pages pages;
     private final Cleaner.Cleanable ownHold;
+    private final @Nullable MapMode fileMode;
     private @Nullable ByteBuffer whole;
 
-    Mapping(long bytes) {
+    private Mapping(long address, long bytes, @Nullable MapMode fileMode) {
+        this.fileMode = fileMode;
+        pages = new Pages(address, bytes, new AtomicInteger());
+        ownHold = pages.holdFor(this);
+    }
+
+    static Mapping ofZeros(long bytes) {
         if (bytes < 1) {
             throw new IllegalArgumentException("cannot allocate " + bytes + " bytes: a region has at least 1.");
         }
@@ -47,8 +61,30 @@ final class Mapping implements Backing {
         if (bytes >= HugePages.PAGE_BYTES) {
             NativeMapping.askForHugePages(address, bytes);
         }
-        pages = new Pages(address, bytes, new AtomicInteger());
-        ownHold = pages.holdFor(this);
+        return new Mapping(address, bytes, null);
+    }
+
+    static Mapping of(Path file, MapMode mode) throws IOException {
+        if (file.getFileSystem() != FileSystems.getDefault()) {
+            throw new IllegalArgumentException("cannot map " + file.toUri() + ": copy it to the default file system.");
+        } else if (mode != MapMode.READ_ONLY && mode != MapMode.READ_WRITE && mode != MapMode.PRIVATE) {
+            throw new IllegalArgumentException("cannot map a file " + mode + ": use READ_ONLY, READ_WRITE or PRIVATE.");
+        }
+        BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
+        if (!attributes.isRegularFile() || attributes.size() == 0) {
+            throw new FileSystemException(
+                    file.toString(),
+                    null,
+                    (attributes.isRegularFile() ? "it is empty" : "it is not a regular file")
+                            + ", and a region needs a file of at least 1 byte");
+        }
+        byte[] name = file.toString().getBytes(System.getProperty("native.encoding"));
+        long address = NativeMapping.mapFile(name, attributes.size(), mode != MapMode.READ_ONLY, mode != MapMode.PRIVATE);
+        if (address < 0) {
+            throw new FileSystemException(
+                    file.toString(), null, "cannot map it " + mode + ": " + NativeOs.describe((int) -address));
+        }
+        return new Mapping(address, attributes.size(), mode);
     }
 
     @Override
@@ -63,7 +99,12 @@ final class Mapping implements Backing {
 
     @Override
     public boolean isReadOnly() {
-        return false;
+        return fileMode == MapMode.READ_ONLY;
+    }
+
+    @Override
+    public boolean isFileBacked() {
+        return fileMode != null;
     }
 
     @Override
@@ -81,7 +122,7 @@ final class Mapping implements Backing {
         try {
             ByteBuffer root = NativeMapping.view(address() + offset, length);
             pages.holdFor(root);
-            return root;
+            return isReadOnly() ? root.asReadOnlyBuffer() : root;
         } finally {
             Reference.reachabilityFence(this);
         }
@@ -91,7 +132,7 @@ final class Mapping implements Backing {
     @Override
     public void release() {
         whole = null;
-        if (pages.holders().get() > 1) {
+        if (!isFileBacked() && pages.holders().get() > 1) {
             NativeMapping.abandonPages(address(), size());
         }
         ownHold.clean();

@@ -2,6 +2,7 @@ package io.verbflux.core.internal.rma;
 
 import io.verbflux.core.internal.eventloop.Control;
 import io.verbflux.core.internal.eventloop.RuntimeThread;
+import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -78,15 +79,15 @@ final class Memory implements Control.Activity {
         return backing.view(offset, length);
     }
 
-    synchronized RegionReference retain(long offset, long length) {
+    synchronized void retain(RegionReference reference, long offset, long length) {
         checkOpen();
-        RegionReference reference = new RegionReference(this, offset, length);
+        reference.offset = offset;
+        reference.length = length;
         reference.next = firstReference;
         if (firstReference != null) {
             firstReference.previous = reference;
         }
         firstReference = reference;
-        return reference;
     }
 
     void release(RegionReference reference) {
@@ -104,6 +105,7 @@ final class Memory implements Control.Activity {
             reference.previous = null;
             reference.next = null;
             ended = reference.ended;
+            reference.ended = null;
             wasLast = closed && firstReference == null;
         }
         if (wasLast) {
@@ -138,6 +140,12 @@ final class Memory implements Control.Activity {
             enlisted = true;
             context.control().begin(this);
         }
+    }
+
+    /** For transfers in that protection domain. Only the control thread calls. */
+    void register(Pd pd) {
+        enlist();
+        registrations.registerWhole(pd);
     }
 
     /** Only the control thread calls. */

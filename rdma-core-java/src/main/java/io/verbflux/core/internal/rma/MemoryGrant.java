@@ -33,18 +33,17 @@ public final class MemoryGrant {
 
     MemoryGrant(
             Grants owner,
-            Region region,
-            int rights,
+            Memory memory,
+            RemoteRange remote,
             RegionRegistrations.Pin pin,
             @Nullable MemoryWindow memoryWindow,
             Listener listener) {
         this.owner = owner;
-        this.memory = region.memory();
+        this.memory = memory;
+        this.remote = remote;
         this.pin = pin;
         this.memoryWindow = memoryWindow;
         this.listener = listener;
-        int key = memoryWindow == null ? pin.registration().rkey() : memoryWindow.key();
-        this.remote = new RemoteRange(region.address(), key, region.size(), rights);
     }
 
     /** Any thread may call. */
@@ -66,6 +65,18 @@ public final class MemoryGrant {
     public void revoke() {
         // A control thread that drops this has stopped, and has ended every grant first.
         owner.control().execute(() -> endNow(memory::closedError));
+    }
+
+    /** Revokes it once the peer has stopped using it. Any thread may call. */
+    public void revokeGracefully() {
+        if (!ended.isDone()) {
+            owner.executeOnLoop(() -> owner.revokeGracefully(this));
+        }
+    }
+
+    /** Any thread may call. */
+    long id() {
+        return remote.grantId();
     }
 
     void start() {

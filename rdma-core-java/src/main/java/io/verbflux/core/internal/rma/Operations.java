@@ -7,6 +7,7 @@ import io.verbflux.core.Access;
 import io.verbflux.core.Feature;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.TransferBatch;
 import io.verbflux.core.UnsupportedFeatureException;
 import io.verbflux.core.internal.rma.Transfer.Listener;
 import io.verbflux.core.internal.verbs.Quirk;
@@ -60,7 +61,7 @@ public final class Operations {
         requirePositive("blockBytes", blockBytes);
         RemoteRange remote = respondingTo(Access.READ, source);
         for (int block = 0; block < offsets.length; block++) {
-            DirectTransfer.checkedOffset(offsets, block, blockBytes, remote);
+            Blocks.checkedOffset(offsets, block, blockBytes, remote);
         }
         return readBlocks(remote, offsets, blockBytes, target, listener);
     }
@@ -69,16 +70,25 @@ public final class Operations {
             RemoteRange remote, long[] offsets, long blockBytes, MemoryRegion target, Listener listener) {
         Region local = Region.of(target, context).requireWritable("read into");
         long bytes = offsets.length * blockBytes;
-        requireRoom(bytes, local.size());
-        return new DirectTransfer(transfers, true, remote, offsets, blockBytes, local.retain(bytes), listener);
+        Ranges.requireRoom(bytes, local.size());
+        return new DirectTransfer(transfers, true, new Blocks(remote, offsets, blockBytes, local.retain(bytes)), listener);
     }
 
     public Transfer write(MemoryRegion source, RemoteRegion target, Listener listener) {
         RemoteRange remote = RemoteRange.of(target).require(Access.WRITE);
         Region local = Region.of(source, context);
-        requireRoom(local.size(), remote.size());
-        return new DirectTransfer(
-                transfers, false, remote, ONE_BLOCK, local.size(), local.retain(local.size()), listener);
+        Ranges.requireRoom(local.size(), remote.size());
+        Blocks whole = new Blocks(remote, ONE_BLOCK, local.size(), local.retain(local.size()));
+        return new DirectTransfer(transfers, false, whole, listener);
+    }
+
+    public Transfer readInto(TransferBatch batch, Listener listener) {
+        requireReads();
+        return new DirectTransfer(transfers, true, Batch.of(batch).begin(Access.READ, context), listener);
+    }
+
+    public Transfer write(TransferBatch batch, Listener listener) {
+        return new DirectTransfer(transfers, false, Batch.of(batch).begin(Access.WRITE, context), listener);
     }
 
     public Transfer fetchAndAdd(
@@ -109,8 +119,13 @@ public final class Operations {
         return word;
     }
 
-    /** For the operations that the peer's device answers with data, which a depth of 0 would leave hanging. */
     private RemoteRange respondingTo(Access access, RemoteRegion region) {
+        requireReads();
+        return RemoteRange.of(region).require(access);
+    }
+
+    /** For the operations that the peer's device answers with data, which a depth of 0 would leave hanging. */
+    private void requireReads() {
         if (depth == 0) {
             throw new IllegalStateException("this connection's initiator depth is 0, so it can have no READ or atomic"
                     + " in flight. Set initiatorDepth to 1 or more on this end.");
@@ -120,14 +135,6 @@ public final class Operations {
             throw new UnsupportedFeatureException(
                     "cannot read on " + device + ": it has no memory windows, so the target"
                             + " would be open to every peer. Upgrade its driver, or have the peer write or send the bytes.");
-        }
-        return RemoteRange.of(region).require(access);
-    }
-
-    private static void requireRoom(long sourceBytes, long targetBytes) {
-        if (sourceBytes > targetBytes) {
-            throw new IllegalArgumentException("the target is too small: it has " + targetBytes
-                    + " bytes, and the source has " + sourceBytes + ". Use a larger target, or slice the source.");
         }
     }
 

@@ -20,19 +20,13 @@ import org.jspecify.annotations.Nullable;
  * because one beyond it would block the send queue, and the messages in it. Only the loop calls.
  */
 final class OutstandingRequests {
-    /** Messages share the wire, and wait behind whatever is posted. */
-    private static final int MAX_REQUEST_BYTES = 1 << 20;
+    /** A message or a short READ waits behind whatever is posted, so that is kept short. */
+    private static final int MAX_FLIGHT_BYTES = 1 << 20;
+
+    private static final int MAX_REQUEST_BYTES = 256 << 10;
 
     /** A long chain is signalled on the way too: its slots are refilled, and a slow link shows that it is alive. */
     private static final int MAX_UNSIGNALLED_BYTES = 256 << 10;
-
-    /** While messages move too, only this much is in flight, in shorter requests, so that they get their turns. */
-    private static final int SHARED_FLIGHT_BYTES = 1 << 20;
-
-    private static final int SHARED_REQUEST_BYTES = 256 << 10;
-
-    /** That holds until this much has been posted without any message. */
-    private static final int SHARED_FOR_BYTES = 16 << 20;
 
     /** While either end sends full frames, only about as much is in flight as their receive credits cover. */
     private static final int BESIDE_FRAMES_FLIGHT_BYTES = 256 << 10;
@@ -75,7 +69,6 @@ final class OutstandingRequests {
     private int depthInUse;
     private long bytesInFlight;
     private long postedBytes;
-    private long sharedUntil;
     private long besideFramesUntil;
     private int unsignalled;
     private int unsignalledBytes;
@@ -108,19 +101,12 @@ final class OutstandingRequests {
     }
 
     int maxRequestBytes() {
-        return isShared() ? Math.min(maxRequestBytes, SHARED_REQUEST_BYTES) : maxRequestBytes;
+        return maxRequestBytes;
     }
 
-    /** A frame was sent or has arrived. */
-    void onFrame(boolean isFull) {
-        sharedUntil = postedBytes + SHARED_FOR_BYTES;
-        if (isFull) {
-            besideFramesUntil = postedBytes + BESIDE_FRAMES_FOR_BYTES;
-        }
-    }
-
-    private boolean isShared() {
-        return postedBytes < sharedUntil;
+    /** A full frame was sent or has arrived. */
+    void onFullFrame() {
+        besideFramesUntil = postedBytes + BESIDE_FRAMES_FOR_BYTES;
     }
 
     long postedBytes() {
@@ -134,7 +120,7 @@ final class OutstandingRequests {
     boolean isFull(boolean takesDepth) {
         return count == ring.length
                 || (takesDepth && depthInUse >= depth)
-                || (bytesInFlight >= SHARED_FLIGHT_BYTES && isShared())
+                || bytesInFlight >= MAX_FLIGHT_BYTES
                 || (bytesInFlight >= BESIDE_FRAMES_FLIGHT_BYTES && postedBytes < besideFramesUntil);
     }
 

@@ -143,6 +143,21 @@ final class Pulls extends Transfer implements Puller {
     }
 
     @Override
+    boolean isRead() {
+        return true;
+    }
+
+    @Override
+    int ranges() {
+        return 0;
+    }
+
+    @Override
+    RemoteRange range(int index) {
+        throw new IndexOutOfBoundsException(index);
+    }
+
+    @Override
     String describe() {
         return "a READ of its long message";
     }

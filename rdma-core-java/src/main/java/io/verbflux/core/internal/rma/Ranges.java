@@ -19,4 +19,11 @@ public final class Ranges {
         return new IllegalArgumentException(what + " of " + length + " bytes at offset " + offset
                 + " is out of bounds: the region has " + size + " bytes.");
     }
+
+    public static void requireRoom(long sourceBytes, long targetBytes) {
+        if (sourceBytes > targetBytes) {
+            throw new IllegalArgumentException("the target is too small: it has " + targetBytes
+                    + " bytes, and the source has " + sourceBytes + ". Use a larger target, or slice the source.");
+        }
+    }
 }

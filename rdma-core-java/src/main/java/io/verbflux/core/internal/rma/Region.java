@@ -3,7 +3,10 @@ package io.verbflux.core.internal.rma;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.internal.buffer.CheckedAtomicBuffer;
 import io.verbflux.core.internal.verbs.cm.RuntimeContext;
+import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.Path;
 import java.util.concurrent.CompletionStage;
 import java.util.function.BooleanSupplier;
 import org.agrona.concurrent.AtomicBuffer;
@@ -23,7 +26,12 @@ public final class Region implements MemoryRegion {
     }
 
     public static Region allocate(long bytes, RuntimeContext context, BooleanSupplier runtimeIsClosed) {
-        return over(new Mapping(bytes), context, runtimeIsClosed);
+        return over(Mapping.ofZeros(bytes), context, runtimeIsClosed);
+    }
+
+    public static Region map(Path file, MapMode mode, RuntimeContext context, BooleanSupplier runtimeIsClosed)
+            throws IOException {
+        return over(Mapping.of(file, mode), context, runtimeIsClosed);
     }
 
     public static Region register(ByteBuffer buffer, RuntimeContext context, BooleanSupplier runtimeIsClosed) {
@@ -38,12 +46,17 @@ public final class Region implements MemoryRegion {
         return new Region(new Memory(backing, context, runtimeIsClosed), 0, backing.size(), false);
     }
 
-    /** Checks that a connection of that runtime may use the region. */
-    public static Region of(MemoryRegion candidate, RuntimeContext context) {
-        if (!(candidate instanceof Region region)) {
-            throw new IllegalArgumentException(candidate.getClass().getName()
-                    + " is not a region of verbflux. Use RdmaRuntime.allocate or register.");
+    static Region of(MemoryRegion candidate) {
+        if (candidate instanceof Region region) {
+            return region;
         }
+        throw new IllegalArgumentException(candidate.getClass().getName()
+                + " is not a region of verbflux. Use RdmaRuntime.allocate, map or register.");
+    }
+
+    /** Checks that a connection of that runtime may use the region. */
+    static Region of(MemoryRegion candidate, RuntimeContext context) {
+        Region region = of(candidate);
         region.memory.checkOpen();
         if (!region.memory.belongsTo(context)) {
             throw new IllegalArgumentException("the " + region + " belongs to another RdmaRuntime than the connection."
@@ -53,17 +66,17 @@ public final class Region implements MemoryRegion {
     }
 
     /** Returns this, unless it is read-only. {@code what} completes "cannot ...". */
-    public Region requireWritable(String what) {
+    Region requireWritable(String what) {
         if (memory.isReadOnly()) {
             throw new IllegalArgumentException("cannot " + what + " a " + this
-                    + ": it is over a read-only buffer. Register a writable one, or allocate a region.");
+                    + ": it is over a read-only buffer or file. Use a writable one, or allocate a region.");
         }
         return this;
     }
 
     /** Keeps the memory mapped and registered for a transfer of its first bytes. Throws if it is closed. */
-    public RegionReference retain(long bytes) {
-        return memory.retain(offset, bytes);
+    RegionReference retain(long bytes) {
+        return new RegionReference(memory).begin(offset, bytes);
     }
 
     Memory memory() {

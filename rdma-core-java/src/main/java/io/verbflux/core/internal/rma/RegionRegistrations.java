@@ -2,7 +2,6 @@ package io.verbflux.core.internal.rma;
 
 import io.verbflux.core.Feature;
 import io.verbflux.core.internal.jni.NativeVerbs;
-import io.verbflux.core.internal.os.FileMappings;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.Registration;
 import io.verbflux.core.internal.verbs.cm.RuntimeContext;
@@ -108,7 +107,7 @@ final class RegionRegistrations {
 
     private boolean isFileBacked() {
         if (fileBacked == null) {
-            fileBacked = backing instanceof UserBuffer && FileMappings.overlap(backing.address(), backing.size());
+            fileBacked = backing.isFileBacked();
         }
         return fileBacked;
     }

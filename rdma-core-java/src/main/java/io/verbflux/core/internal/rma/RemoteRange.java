@@ -3,8 +3,11 @@ package io.verbflux.core.internal.rma;
 import io.verbflux.core.Access;
 import io.verbflux.core.RemoteRegion;
 
-/** The one implementation of {@link RemoteRegion}. The address is unsigned. */
-public record RemoteRange(long address, int rkey, long size, int rights) implements RemoteRegion {
+/**
+ * The one implementation of {@link RemoteRegion}. The address is unsigned. Keys recur, so a grant that can be revoked
+ * gracefully also has one of the {@link GrantIds}.
+ */
+public record RemoteRange(long address, int rkey, long size, int rights, long grantId) implements RemoteRegion {
     public RemoteRange {
         if (size < 0 || Long.compareUnsigned(address + size, address) < 0) {
             throw new IllegalArgumentException("a remote region cannot have " + size + " bytes at address 0x"
@@ -13,7 +16,7 @@ public record RemoteRange(long address, int rkey, long size, int rights) impleme
     }
 
     public static RemoteRange withAllRights(long address, int rkey, long size) {
-        return new RemoteRange(address, rkey, size, Rights.ALL);
+        return new RemoteRange(address, rkey, size, Rights.ALL, GrantIds.NONE);
     }
 
     public static RemoteRange of(RemoteRegion region) {
@@ -36,7 +39,11 @@ public record RemoteRange(long address, int rkey, long size, int rights) impleme
     @Override
     public RemoteRange slice(long offset, long length) {
         Ranges.check("a slice", offset, length, size);
-        return new RemoteRange(address + offset, rkey, length, rights);
+        return new RemoteRange(address + offset, rkey, length, rights, grantId);
+    }
+
+    boolean isOfSameGrant(RemoteRange other) {
+        return rkey == other.rkey && rights == other.rights && grantId == other.grantId;
     }
 
     /** Leaves the key out, because this ends up in logs. */

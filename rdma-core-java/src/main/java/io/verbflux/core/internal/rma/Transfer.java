@@ -20,6 +20,8 @@ public abstract class Transfer {
         POSTED,
         /** It waits for room, and those behind it wait too. */
         BLOCKED,
+        /** It waits for memory or a registration, and READs behind it need not. */
+        WAITING,
         /** It has more, and lets those behind it go first. */
         YIELDED,
         /** It waits for its subscriber, outside the queue. */
@@ -37,6 +39,16 @@ public abstract class Transfer {
     boolean allPosted;
     boolean ended;
     int inFlight;
+
+    /** What it has posted in its present turn. */
+    long turnBytes;
+
+    /** Its neighbours among the {@link RunningTransfers}. */
+    @Nullable
+    Transfer previous;
+
+    @Nullable
+    Transfer next;
 
     @Nullable
     Throwable failure;
@@ -66,6 +78,21 @@ public abstract class Transfer {
             failure = why;
         }
     }
+
+    final boolean isPaused() {
+        return admitted && !queued && !allPosted;
+    }
+
+    /** READs take turns with one another. Anything else keeps its place. */
+    abstract boolean isRead();
+
+    /** How many remote ranges it has, for {@link #range}. */
+    int ranges() {
+        return 1;
+    }
+
+    /** A remote range that it uses all or part of. */
+    abstract RemoteRange range(int index);
 
     /** Asks for what it needs from the control thread, so that this overlaps its wait in the queue. */
     abstract void prepare();

@@ -8,19 +8,18 @@ import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.eventloop.Tasks;
+import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.stream.Puller;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.queue.ConnectionResources;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
-import java.util.ArrayDeque;
 import java.util.List;
-import java.util.Set;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
-import org.agrona.collections.ObjectHashSet;
 import org.jspecify.annotations.Nullable;
 
-/** Runs one connection's transfers in the order in which they came. The loop calls, unless a method says otherwise. */
+/** Runs one connection's transfers, in turns with its pulls. The loop calls, unless a method says otherwise. */
 public final class Transfers {
     /** Transfers that end without a request could otherwise follow one another for ever. */
     private static final int MAX_STEPS_PER_TURN = 512;
@@ -35,8 +34,10 @@ public final class Transfers {
     private final OutstandingRequests outstanding;
     private final TransferResources transferResources;
     private final Actor actor = new Actor(this::pump);
-    private final ArrayDeque<Transfer> queue = new ArrayDeque<>(1);
-    private final Set<Transfer> paused = new ObjectHashSet<>();
+    private final TransferQueue queue = new TransferQueue();
+    private final RunningTransfers running = new RunningTransfers();
+    private final BiConsumer<ControlFrame, byte[]> controlSender;
+    private @Nullable RevokedGrants revokedGrants;
     private @Nullable Supplier<RuntimeException> lost;
     private @Nullable Supplier<RuntimeException> refusal;
     private @Nullable Runnable onIdle;
@@ -46,10 +47,10 @@ public final class Transfers {
     /** By how much the user's transfers are ahead of the pulls, while both wait. */
     private long leadBytes;
 
-    private int running;
     private long retiredRequests;
 
-    public Transfers(ConnectionResources connectionResources, SendQueue sendQueue, int depth, String peerName) {
+    public Transfers(ConnectionResources connectionResources, SendQueue sendQueue, int depth, String peerName, BiConsumer<ControlFrame, byte[]> controlSender) {
+        this.controlSender = controlSender;
         this.connectionResources = connectionResources;
         this.loop = connectionResources.loopResources().loop();
         this.peerName = peerName;
@@ -90,7 +91,9 @@ public final class Transfers {
 
     /** A frame was sent or has arrived, so transfers must leave the wire to messages now and then. */
     public void onFrame(int lengthBytes) {
-        outstanding.onFrame(lengthBytes > FrameDescriptor.BUFFER_BYTES / 2);
+        if (lengthBytes > FrameDescriptor.BUFFER_BYTES / 2) {
+            outstanding.onFullFrame();
+        }
     }
 
     /** Posts a new pull at once, unless it has to take turns. */
@@ -121,19 +124,49 @@ public final class Transfers {
             // Wherever it is in the queue, its memory is wanted back.
             loop.execute(() -> endIfDone(transfer));
         } else if (!transfer.queued && !transfer.allPosted) {
-            if (transfer.admitted) {
-                paused.remove(transfer);
-            } else if (refusal != null) {
-                transfer.fail(refusal.get());
-            } else if (lost == null) {
-                transfer.admitted = true;
-                running++;
-                transfer.prepare();
+            if (!transfer.admitted) {
+                admit(transfer);
             }
             transfer.queued = true;
             queue.add(transfer);
         }
         wake();
+    }
+
+    private void admit(Transfer transfer) {
+        RuntimeException why = refusal != null ? refusal.get() : revocationOf(transfer);
+        if (why != null) {
+            transfer.fail(why);
+        } else if (lost == null) {
+            transfer.admitted = true;
+            running.add(transfer);
+            transfer.prepare();
+        }
+    }
+
+    private @Nullable RemoteAccessException revocationOf(Transfer transfer) {
+        RemoteRange range = revokedGrants == null ? null : revokedGrants.findIn(transfer);
+        return range == null ? null : revocationOf(range);
+    }
+
+    private RemoteAccessException revocationOf(RemoteRange range) {
+        return new RemoteAccessException(
+                peerName + " has revoked its grant of " + range + ". The connection stays: ask for a new grant.", true);
+    }
+
+    /** The peer is about to revoke the grants in that body of a REVOKE. */
+    public void onRevoke(byte[] grantIds) {
+        if (revokedGrants == null) {
+            revokedGrants = new RevokedGrants(new GrantNotices(ControlFrame.REVOKED, controlSender, loop));
+        }
+        List<Transfer> all = running.toList();
+        revokedGrants.onNotice(GrantNotices.idsOf(grantIds), all);
+        all.stream().filter(this::holdsUpRevocation).forEach(this::enqueue);
+    }
+
+    /** The peer must not wait for a subscriber's demand. */
+    private boolean holdsUpRevocation(Transfer transfer) {
+        return revokedGrants != null && transfer.isPaused() && revokedGrants.isAwaited(transfer);
     }
 
     private void wake() {
@@ -160,8 +193,8 @@ public final class Transfers {
 
     /** Whether any has started and not ended. If so, {@code whenIdle} runs once none has. */
     public boolean isBusy(Runnable whenIdle) {
-        onIdle = running > 0 ? whenIdle : null;
-        return running > 0;
+        onIdle = running.isEmpty() ? null : whenIdle;
+        return !running.isEmpty();
     }
 
     public boolean waitsForMemory() {
@@ -189,6 +222,7 @@ public final class Transfers {
             retireOldest(lost);
         }
         sendQueue.releaseFrames();
+        queue.retryWaiting();
         int steps = 0;
         while (takeTurn()) {
             if (++steps == MAX_STEPS_PER_TURN) {
@@ -203,10 +237,10 @@ public final class Transfers {
     private boolean takeTurn() {
         boolean pullsWait = pulls != null && pulls.hasUnposted() && lost == null;
         if (!pullsWait || queue.isEmpty()) {
-            return pullsWait ? stepPulls() : !queue.isEmpty() && step(queue.element());
+            return pullsWait ? stepPulls() : !queue.isEmpty() && step();
         }
         long postedBefore = outstanding.postedBytes();
-        boolean isUsers = leadBytes <= 0 && step(queue.element());
+        boolean isUsers = leadBytes <= 0 && step();
         if (!isUsers && !stepPulls()) {
             return false;
         }
@@ -220,22 +254,28 @@ public final class Transfers {
     }
 
     /** Returns false if the queue has to wait. */
-    private boolean step(Transfer first) {
-        Transfer.Step step = tryPost(first);
-        if (step == Transfer.Step.POSTED || step == Transfer.Step.BLOCKED) {
-            return step == Transfer.Step.POSTED;
+    private boolean step() {
+        Transfer transfer = queue.next();
+        if (transfer == null) {
+            return false;
+        }
+        long postedBefore = outstanding.postedBytes();
+        Transfer.Step step = tryPost(transfer);
+        if (step == Transfer.Step.BLOCKED || step == Transfer.Step.WAITING) {
+            return step == Transfer.Step.WAITING && queue.setAside();
+        }
+        queue.charge(outstanding.postedBytes() - postedBefore);
+        if (step == Transfer.Step.POSTED) {
+            queue.goOn();
+            return true;
         }
         queue.remove();
         if (step == Transfer.Step.YIELDED) {
-            queue.add(first);
-            return true;
-        }
-        first.queued = false;
-        if (step == Transfer.Step.PAUSED) {
-            paused.add(first);
+            queue.add(transfer);
         } else {
-            first.allPosted = true;
-            endIfDone(first);
+            transfer.queued = false;
+            transfer.allPosted = step == Transfer.Step.FINISHED;
+            endIfDone(transfer);
         }
         return true;
     }
@@ -254,20 +294,25 @@ public final class Transfers {
     }
 
     private void endIfDone(Transfer transfer) {
-        if (transfer == pulls
-                || transfer.ended
-                || transfer.inFlight > 0
-                || !(transfer.allPosted || transfer.isStopped())) {
+        if (transfer == pulls || transfer.ended || transfer.inFlight > 0) {
+            return;
+        }
+        if (holdsUpRevocation(transfer)) {
+            transfer.fail(revocationOf(transfer.range(0)));
+        } else if (!transfer.allPosted && !transfer.isStopped()) {
             return;
         }
         transfer.ended = true;
         outstanding.endChain();
-        if (!paused.isEmpty()) {
-            paused.remove(transfer);
-        }
         transfer.release();
-        if (transfer.admitted && --running == 0 && onIdle != null) {
-            onIdle.run();
+        if (transfer.admitted) {
+            running.remove(transfer);
+            if (revokedGrants != null) {
+                revokedGrants.onEnded(transfer);
+            }
+            if (running.isEmpty() && onIdle != null) {
+                onIdle.run();
+            }
         }
         if (!transfer.isStopped()) {
             try {
@@ -292,7 +337,7 @@ public final class Transfers {
     public void fail(Supplier<RuntimeException> reason) {
         assert loop.inLoop();
         lost = reason;
-        List.copyOf(paused).forEach(this::enqueue);
+        running.toList().forEach(this::enqueue);
         wake();
     }
 

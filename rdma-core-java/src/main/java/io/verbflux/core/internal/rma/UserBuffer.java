@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.rma;
 
+import io.verbflux.core.internal.os.FileMappings;
 import java.nio.ByteBuffer;
 import org.agrona.BufferUtil;
 
@@ -32,6 +33,11 @@ final class UserBuffer implements Backing {
     @Override
     public boolean isReadOnly() {
         return bytes.isReadOnly();
+    }
+
+    @Override
+    public boolean isFileBacked() {
+        return FileMappings.overlap(address(), size());
     }
 
     @Override

@@ -25,8 +25,11 @@ import io.verbflux.core.internal.verbs.cm.ConnectionManager;
 import io.verbflux.core.internal.verbs.cm.RuntimeContext;
 import io.verbflux.core.internal.verbs.cm.UserPd;
 import io.verbflux.core.internal.verbs.queue.LoopAllocator;
+import java.io.IOException;
 import java.lang.System.Logger.Level;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -230,6 +233,12 @@ public final class Engine implements RdmaRuntime {
     @Override
     public MemoryRegion allocate(long bytes) {
         return Region.allocate(bytes, context, this::isClosed);
+    }
+
+    @Override
+    public MemoryRegion map(Path file, MapMode mode) throws IOException {
+        return Region.map(
+                Objects.requireNonNull(file, "file"), Objects.requireNonNull(mode, "mode"), context, this::isClosed);
     }
 
     @Override

@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 final class ControlFrames {
     static final byte[] NO_BODY = {};
 
+    /** Twice what the notices of both ends can come to, which leaves room for all other control frames. */
+    private static final int MAX_QUEUED_BYTES = 4 * ControlFrame.MAX_UNANSWERED_IDS * Long.BYTES;
+
     @SuppressWarnings("ArrayRecordComponent")
     private record Queued(ControlFrame controlFrame, byte[] body) {}
 
@@ -27,6 +30,7 @@ final class ControlFrames {
     private final int payloadBytes;
     private final BiConsumer<ControlFrame, byte[]> listener;
     private final ArrayDeque<Queued> queue = new ArrayDeque<>(2);
+    private int queuedBytes;
     private int sentBytes;
     private long lastPosted;
     private @Nullable ControlFrame arriving;
@@ -42,7 +46,15 @@ final class ControlFrames {
 
     void add(ControlFrame controlFrame, byte[] body) {
         queue.add(new Queued(controlFrame, body));
+        queuedBytes += body.length;
         writer.setContended(true);
+    }
+
+    /** Throws if the peer asks for ever more answers, and takes none. */
+    void checkBacklog() {
+        if (queuedBytes > MAX_QUEUED_BYTES) {
+            throw new ProtocolViolation("a REVOKE while " + queuedBytes + " bytes of answers wait for it");
+        }
     }
 
     /** Sends what there is credit for, and returns whether nothing is left. */
@@ -60,7 +72,7 @@ final class ControlFrames {
             host.post(0, HEADER_BYTES + length);
             lastPosted = host.posted();
             if (last) {
-                queue.remove();
+                queuedBytes -= queue.remove().body().length;
                 sentBytes = 0;
             }
         }

@@ -466,4 +466,8 @@ public final class Ending implements CloseProtocol {
     boolean peerHasEnded() {
         return peerEnded;
     }
+
+    boolean hasSaidClose() {
+        return closeQueued;
+    }
 }

@@ -52,6 +52,16 @@ public interface Host extends SendHost {
         throw new ProtocolViolation("a TLS handshake on a plain connection");
     }
 
+    /** The peer is about to revoke the grants with those ids. */
+    default void onRevoke(byte[] grantIds) {
+        throw new ProtocolViolation("a REVOKE on a connection without grants");
+    }
+
+    /** The peer uses the grants with those ids no more. */
+    default void onRevoked(byte[] grantIds) {
+        throw new ProtocolViolation("a REVOKED on a connection without grants");
+    }
+
     /** On a server: the client asks to be admitted. */
     void onHello(byte[] token);
 

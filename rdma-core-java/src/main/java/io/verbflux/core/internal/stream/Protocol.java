@@ -1,6 +1,7 @@
 package io.verbflux.core.internal.stream;
 
 import io.verbflux.core.internal.counters.Sample;
+import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import java.util.List;
@@ -68,9 +69,9 @@ public interface Protocol {
     /** Posts the frame that is being filled in a send buffer, if there is one. */
     default void postOpenFrame() {}
 
-    /** Sends the next bytes of a TLS handshake. */
-    default void sendTls(byte[] bytes) {
-        throw new IllegalStateException("this protocol has no TLS");
+    /** Sends a control frame of the host's: one of a TLS handshake, or about grants. */
+    default void sendControl(ControlFrame controlFrame, byte[] body) {
+        throw new IllegalStateException("this protocol has no control frames");
     }
 
     /** Whether {@link #checkIdle} should be called in a few milliseconds. */

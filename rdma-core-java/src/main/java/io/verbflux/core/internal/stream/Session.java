@@ -262,11 +262,20 @@ public final class Session implements Protocol {
             carriers.onLastAccepted(new UnsafeBuffer(body).getLong(0));
         } else if (controlFrame == ControlFrame.TLS && !isHelloDone()) {
             host.onTls(body);
+        } else if (controlFrame == ControlFrame.REVOKE && mayHearOfGrants(body)) {
+            controlFrames.checkBacklog();
+            host.onRevoke(body);
+        } else if (controlFrame == ControlFrame.REVOKED && mayHearOfGrants(body)) {
+            host.onRevoked(body);
         } else if (controlFrame == ControlFrame.CLOSE) {
             ending.onPeerClose(body);
         } else {
             throw new ProtocolViolation("a " + controlFrame + " out of turn");
         }
+    }
+
+    private boolean mayHearOfGrants(byte[] ids) {
+        return isAdmitted() && params.announcesRevocations() && ids.length % Long.BYTES == 0;
     }
 
     private boolean mayHearLastCall() {
@@ -321,9 +330,11 @@ public final class Session implements Protocol {
     }
 
     @Override
-    public void sendTls(byte[] bytes) {
-        controlFrames.add(ControlFrame.TLS, bytes);
-        host.wake();
+    public void sendControl(ControlFrame controlFrame, byte[] body) {
+        if (!ending.hasSaidClose()) {
+            controlFrames.add(controlFrame, body);
+            host.wake();
+        }
     }
 
     private void stepStreams() {

@@ -379,7 +379,7 @@ final class Referee {
             case END -> admitted && !ended && (controlFrameBody.size() > 0 || allowsCleanEnd());
             case SHUTDOWN, PROGRESS -> admitted && controlFrameBody.size() == 1;
             case CLOSE -> !closed;
-            case TLS -> false;
+            case TLS, REVOKE, REVOKED -> false;
             case LAST_CALL ->
                 params.client()
                         && params.hasCarriers()

@@ -2,7 +2,7 @@ package io.verbflux.core.internal.jni;
 
 import java.nio.ByteBuffer;
 
-/** Anonymous memory, which may be larger than a {@code ByteBuffer}. */
+/** Mapped memory, which may be larger than a {@code ByteBuffer}. */
 public final class NativeMapping {
     static {
         NativeLibrary.load();
@@ -12,6 +12,9 @@ public final class NativeMapping {
 
     /** Returns the address of zeroed pages, or {@code -errno}. */
     public static native long map(long bytes);
+
+    /** Returns the address of the file's first bytes, or {@code -errno}. */
+    public static native long mapFile(byte[] path, long bytes, boolean writable, boolean shared);
 
     /** Only a hint. Huge pages are quicker to pin, and need fewer translations on a card. */
     public static native void askForHugePages(long address, long bytes);

@@ -15,6 +15,7 @@ public enum Implementation {
     VERBFLUX_TCP("verbflux, TCP wire"),
     VERBFLUX_VERBS("verbflux, RDMA device"),
     VERBFLUX_BESIDE_STALLED("verbflux, beside stalled peers"),
+    VERBFLUX_CONTIGUOUS("verbflux, one readInto"),
     VERBFLUX_CALLS("verbflux, calls"),
     VERBFLUX_REQUESTS("verbflux, 256 requests"),
     VERBFLUX_BESIDE_STREAMS("verbflux, beside idle streams"),
@@ -24,6 +25,8 @@ public enum Implementation {
     VERBFLUX_RSOCKET("RSocket on verbflux"),
     AERON("Aeron IPC"),
     JUCX("JUCX"),
+    JUCX_GET("JUCX get"),
+    JUCX_MAPPED("JUCX get, shared memory"),
     NETTY("Reactor Netty"),
     RSOCKET_TCP("RSocket on TCP"),
     GRPC("gRPC on TCP"),
@@ -68,12 +71,13 @@ public enum Implementation {
                     VERBFLUX_TRY_SEND,
                     VERBFLUX_TCP,
                     VERBFLUX_VERBS,
-                    VERBFLUX_TLS,
+                    VERBFLUX_TLS, VERBFLUX_CONTIGUOUS,
                     VERBFLUX_BESIDE_STALLED -> new VerbfluxAdapter(this);
             case VERBFLUX_CALLS, VERBFLUX_REQUESTS, VERBFLUX_BESIDE_STREAMS -> new CallsAdapter(this);
             case GRPC, VERBFLUX_GRPC -> new GrpcAdapter(this == VERBFLUX_GRPC);
             case AERON -> new AeronAdapter();
             case JUCX -> new JucxAdapter();
+            case JUCX_GET, JUCX_MAPPED -> new JucxGetAdapter(this == JUCX_MAPPED);
             case NETTY, VERBFLUX_NETTY -> new NettyAdapter(this == VERBFLUX_NETTY);
             case VERBFLUX_RSOCKET -> new RSocketAdapter.OnVerbflux();
             case RSOCKET_TCP -> new RSocketAdapter.OnTcp();
@@ -91,7 +95,7 @@ public enum Implementation {
         List<String> flags = new ArrayList<>(List.of("-XX:-UseDynamicNumberOfCompilerThreads"));
         flags.addAll(flags());
         return new ChildJvm.Launch(
-                flags, jars(), Worker.class.getName(), List.of(name()), this == JUCX ? UCX_ENVIRONMENT : Map.of());
+                flags, jars(), Worker.class.getName(), List.of(name()), name().startsWith(JUCX.name()) ? UCX_ENVIRONMENT : Map.of());
     }
 
     private List<String> flags() {
@@ -106,7 +110,7 @@ public enum Implementation {
     private List<Path> jars() throws IOException {
         return switch (this) {
             case AERON -> PeerFiles.find("aeron-all.jar");
-            case JUCX -> PeerFiles.find("jucx.jar");
+            case JUCX, JUCX_GET, JUCX_MAPPED -> PeerFiles.find("jucx.jar");
             case GRPC, VERBFLUX_GRPC ->
                 PeerFiles.find("{grpc-*,netty-*,reactor-netty-*,slf4j-*,guava,failureaccess,perfmark-api}.jar");
             case NETTY, RSOCKET_TCP, VERBFLUX_RSOCKET, VERBFLUX_TLS, VERBFLUX_NETTY ->

@@ -21,7 +21,7 @@ final class JucxAdapter implements Adapter {
 
     @Override
     public Responder respond(Trial trial) throws IOException {
-        JucxLink link = open();
+        JucxLink link = JucxLink.open(false);
         String address = link.address();
         Receiver receiver = new Receiver(trial, link);
         SpinningThread thread = new SpinningThread("jucx-responder", receiver::step);
@@ -34,17 +34,9 @@ final class JucxAdapter implements Adapter {
 
     @Override
     public Driver connect(Trial trial, String address) throws IOException {
-        JucxLink link = open();
+        JucxLink link = JucxLink.open(false);
         link.connect(address);
         return new Driver("sm", new Sender(trial, link), link);
-    }
-
-    private static JucxLink open() throws IOException {
-        try {
-            return new JucxLink();
-        } catch (LinkageError e) {
-            throw new IOException("it cannot load UCX, and needs x86-64: install Debian's package libucx0", e);
-        }
     }
 
     private static UnsafeBuffer[] newBuffers(Trial trial, int capacity) {

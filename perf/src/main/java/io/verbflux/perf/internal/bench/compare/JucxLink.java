@@ -2,6 +2,7 @@ package io.verbflux.perf.internal.bench.compare;
 
 import static java.util.Objects.requireNonNull;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Base64;
 import org.agrona.BufferUtil;
@@ -17,7 +18,7 @@ import org.openucx.jucx.ucp.UcpWorker;
 import org.openucx.jucx.ucp.UcpWorkerParams;
 import org.openucx.jucx.ucs.UcsConstants;
 
-/** One process's UCX worker, without locks, and its tagged messages. For one thread at a time. */
+/** One process's UCX worker, without locks, for tagged messages or for remote memory. For one thread at a time. */
 final class JucxLink implements AutoCloseable {
     /** Enough for a worker's address in Base64, and for the counts. */
     static final int MAX_TEXT_BYTES = 4096;
@@ -29,9 +30,26 @@ final class JucxLink implements AutoCloseable {
     private final UcpWorker worker;
     private @Nullable UcpEndpoint endpoint;
 
-    JucxLink() {
-        context = new UcpContext(new UcpParams().requestTagFeature().setEstimatedNumEps(1));
+    private JucxLink(boolean isOneSided) {
+        UcpParams params = new UcpParams().setEstimatedNumEps(1);
+        context = new UcpContext(isOneSided ? params.requestRmaFeature() : params.requestTagFeature());
         worker = context.newWorker(new UcpWorkerParams());
+    }
+
+    static JucxLink open(boolean isOneSided) throws IOException {
+        try {
+            return new JucxLink(isOneSided);
+        } catch (LinkageError e) {
+            throw new IOException("it cannot load UCX, and needs x86-64: install Debian's package libucx0", e);
+        }
+    }
+
+    UcpContext context() {
+        return context;
+    }
+
+    UcpEndpoint endpoint() {
+        return requireNonNull(endpoint);
     }
 
     static UnsafeBuffer newBuffer(int sizeBytes) {
@@ -39,10 +57,18 @@ final class JucxLink implements AutoCloseable {
     }
 
     String address() {
-        ByteBuffer address = worker.getAddress();
-        byte[] bytes = new byte[address.remaining()];
-        address.get(bytes);
+        return toText(worker.getAddress());
+    }
+
+    static String toText(ByteBuffer packed) {
+        byte[] bytes = new byte[packed.remaining()];
+        packed.get(bytes);
         return Base64.getEncoder().encodeToString(bytes);
+    }
+
+    static ByteBuffer fromText(String text) {
+        byte[] bytes = Base64.getDecoder().decode(text);
+        return ByteBuffer.allocateDirect(bytes.length).put(bytes).flip();
     }
 
     boolean isConnected() {
@@ -50,14 +76,11 @@ final class JucxLink implements AutoCloseable {
     }
 
     void connect(String address) {
-        byte[] bytes = Base64.getDecoder().decode(address);
-        endpoint = worker.newEndpoint(new UcpEndpointParams()
-                .setUcpAddress(
-                        ByteBuffer.allocateDirect(bytes.length).put(bytes).flip()));
+        endpoint = worker.newEndpoint(new UcpEndpointParams().setUcpAddress(fromText(address)));
     }
 
     UcpRequest send(UnsafeBuffer buffer, int length) {
-        return requireNonNull(endpoint).sendTaggedNonBlocking(buffer.addressOffset(), length, TAG, null, HOST_MEMORY);
+        return endpoint().sendTaggedNonBlocking(buffer.addressOffset(), length, TAG, null, HOST_MEMORY);
     }
 
     UcpRequest receive(UnsafeBuffer buffer) {

@@ -42,6 +42,8 @@ public enum Row {
     STALLED(Work.RATE, 64, Implementation.VERBFLUX_BESIDE_STALLED),
     VERBS_256K(Work.RATE, 256 << 10, Implementation.VERBFLUX_VERBS),
     READ(Work.READ, 1 << 20, VERBFLUX),
+    BATCH_16K(Work.SCATTER, 16 << 10, VERBFLUX),
+    BATCH_512(Work.SCATTER, 512, VERBFLUX),
     TCP_LATENCY(Work.LATENCY, 64, Implementation.VERBFLUX_TCP),
     TCP_RATE(Work.RATE, 64, Implementation.VERBFLUX_TCP),
     TCP_256K(Work.RATE, 256 << 10, Implementation.VERBFLUX_TCP),
@@ -176,7 +178,14 @@ public enum Row {
                         new Check(BARE_C, BANDWIDTH));
             case STALLED -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.9)));
             case VERBS_256K -> List.of(new Check(Implementation.PERFTEST, BANDWIDTH, atLeast(0.8)));
-            case READ -> List.of(new Check(JUCX, BANDWIDTH, atLeast(1)), new Check(MEMCPY, BANDWIDTH, atLeast(0.25)));
+            case READ -> List.of(new Check(JUCX, BANDWIDTH, atLeast(1.2)), new Check(MEMCPY, BANDWIDTH, atLeast(0.25)));
+            case BATCH_16K -> List.of(
+                    new Check(Implementation.VERBFLUX_CONTIGUOUS, BANDWIDTH, atLeast(0.8)),
+                    new Check(Implementation.JUCX_GET, BANDWIDTH, atLeast(1)),
+                    new Check(Implementation.JUCX_MAPPED, BANDWIDTH));
+            case BATCH_512 -> List.of(
+                    new Check(Implementation.JUCX_GET, Metric.RATE, atLeast(3)),
+                    new Check(Implementation.JUCX_MAPPED, Metric.RATE));
             case TCP_LATENCY, ONE_CORE -> List.of(new Check(NETTY, P50, atMost(1)), new Check(NETTY, P99));
             case TCP_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(1)));
             case TCP_256K, TCP_16M, TCP_READ -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.2)));

@@ -13,6 +13,8 @@ record Trial(Work work, int sizeBytes, Conditions conditions, RuntimeSettings se
         /** As {@link #RATE}, and the receiver reads every byte. */
         SCAN,
         READ,
+        /** Reads of the blocks of a {@code Scatter}. */
+        SCATTER,
         /** Several clients each ask for a block, get it as one message, and ask for the next. */
         BLOCKS;
 

@@ -2,6 +2,7 @@ package io.verbflux.perf.internal.bench.compare;
 
 import io.verbflux.BoundServer;
 import io.verbflux.RdmaServer;
+import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
 import io.verbflux.perf.internal.bench.workload.BlockFetches;
@@ -9,6 +10,7 @@ import io.verbflux.perf.internal.bench.workload.Flood;
 import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.bench.workload.PacedRoundTrips;
 import io.verbflux.perf.internal.bench.workload.PingPong;
+import io.verbflux.perf.internal.bench.workload.Scatter;
 import io.verbflux.perf.internal.bench.workload.StalledPeers;
 import io.verbflux.perf.internal.bench.workload.Transfers;
 import io.verbflux.perf.internal.bench.workload.Workload;
@@ -30,9 +32,11 @@ final class VerbfluxAdapter implements Adapter {
 
     private final Flood.Emitter emitter;
     private final int stalledPeers;
+    private final boolean isContiguous;
 
     VerbfluxAdapter(Implementation implementation) {
         stalledPeers = implementation == Implementation.VERBFLUX_BESIDE_STALLED ? STALLED_PEERS : 0;
+        isContiguous = implementation == Implementation.VERBFLUX_CONTIGUOUS;
         emitter = switch (implementation) {
             case VERBFLUX_THREAD -> Flood.Emitter.SCHEDULER;
             case VERBFLUX_TRY_SEND -> Flood.Emitter.CALLER;
@@ -48,8 +52,7 @@ final class VerbfluxAdapter implements Adapter {
                 ? serveBlocks(runtime, host, trial.sizeBytes())
                 : ServiceServer.bind(
                         runtime,
-                        new Address(host, 0),
-                        trial.sizeBytes(),
+                        new Address(host, 0), trial.work() == Trial.Work.SCATTER ? new Scatter(trial.sizeBytes()).regionBytes() : trial.sizeBytes(),
                         trial.conditions().tls().forVerbflux(false));
         return new Responder(new Address(host, server.port()).toString(), runtime);
     }
@@ -71,6 +74,7 @@ final class VerbfluxAdapter implements Adapter {
             case RATE -> new Flood(client.open(Service.COUNT), trial.sizeBytes(), emitter);
             case SCAN -> new Flood(client.open(Service.SCAN), trial.sizeBytes(), emitter);
             case READ -> Transfers.reads(client, runtime.allocate(trial.sizeBytes()), 1, READ_DEPTH);
+            case SCATTER -> readBlocks(client, new Scatter(trial.sizeBytes()));
             case BLOCKS -> fetchBlocks(client, trial.sizeBytes());
         };
         Workload checked = duration -> {
@@ -80,6 +84,13 @@ final class VerbfluxAdapter implements Adapter {
         };
         return new Driver(
                 client.provider() + "/" + client.wire(), checked, () -> CloseHelper.closeAll(stalled, client, runtime));
+    }
+
+    private Workload readBlocks(ServiceClient client, Scatter scatter) {
+        MemoryRegion local = client.runtime().allocate(scatter.regionBytes());
+        return isContiguous
+                ? Transfers.contiguous(client, local, scatter, READ_DEPTH)
+                : Transfers.batches(client, local, scatter, READ_DEPTH);
     }
 
     private static BoundServer serveBlocks(RdmaRuntime runtime, String host, int sizeBytes) {

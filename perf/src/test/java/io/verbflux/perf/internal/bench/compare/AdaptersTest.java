@@ -6,6 +6,7 @@ import io.verbflux.core.Idle;
 import io.verbflux.core.Provider;
 import io.verbflux.perf.internal.bench.workload.BlockFetches;
 import io.verbflux.perf.internal.bench.workload.Measurement;
+import io.verbflux.perf.internal.bench.workload.Scatter;
 import io.verbflux.perf.internal.process.RuntimeSettings;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
@@ -34,6 +35,14 @@ class AdaptersTest {
         Measurement run = run(implementation, new Trial(work, 64, Conditions.USUAL, SETTINGS));
 
         assertThat(run.messages()).isGreaterThanOrEqualTo(least);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"VERBFLUX", "VERBFLUX_CONTIGUOUS"})
+    void scatteredBlocksAreReadAndCounted(Implementation implementation) throws Exception {
+        Measurement run = run(implementation, new Trial(Trial.Work.SCATTER, 5000, Conditions.USUAL, SETTINGS));
+
+        assertThat(run.messages()).isGreaterThanOrEqualTo(new Scatter(5000).blocks());
     }
 
     @Test
