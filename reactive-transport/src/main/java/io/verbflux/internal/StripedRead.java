@@ -56,7 +56,8 @@ public final class StripedRead {
     private boolean isStopped;
     private boolean isStarting;
 
-    private StripedRead(Map<RdmaConnection, RemoteRegion> sources, long bytes, MemoryRegion target, MonoSink<Void> sink) {
+    private StripedRead(
+            Map<RdmaConnection, RemoteRegion> sources, long bytes, MemoryRegion target, MonoSink<Void> sink) {
         this.target = target;
         this.sink = sink;
         sources.forEach((connection, source) -> links.add(new Link(connection, source)));
@@ -65,7 +66,8 @@ public final class StripedRead {
 
     public static Mono<Void> of(Map<RdmaConnection, RemoteRegion> given, MemoryRegion target) {
         Map<RdmaConnection, RemoteRegion> sources = Map.copyOf(given);
-        List<Long> sizes = sources.values().stream().map(RemoteRegion::size).distinct().toList();
+        List<Long> sizes =
+                sources.values().stream().map(RemoteRegion::size).distinct().toList();
         if (sizes.size() != 1) {
             throw new IllegalArgumentException("a striped read needs sources of one size, and their sizes are " + sizes
                     + ". Give each connection with its own grant of the same range.");

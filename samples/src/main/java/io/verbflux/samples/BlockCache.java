@@ -59,7 +59,10 @@ public final class BlockCache implements AutoCloseable {
     static final Route<byte[], byte[]> LOOKUP = Route.of("lookup", Codecs.bytes(), Codecs.bytes());
 
     private record Entry(
-            MemoryRegion slot, MemoryRegion block, int checksum, Map<RdmaConnection, CompletableFuture<Grant>> grants) {}
+            MemoryRegion slot,
+            MemoryRegion block,
+            int checksum,
+            Map<RdmaConnection, CompletableFuture<Grant>> grants) {}
 
     private final MemoryRegion memory;
     private final BoundServer server;
@@ -77,7 +80,8 @@ public final class BlockCache implements AutoCloseable {
         }
         server = RdmaServer.create()
                 .host(host)
-                .onRequest(LOOKUP, ids -> Mono.deferContextual(context -> lookUp(ids, context.get(RdmaConnection.class))))
+                .onRequest(
+                        LOOKUP, ids -> Mono.deferContextual(context -> lookUp(ids, context.get(RdmaConnection.class))))
                 .bindNow();
     }
 

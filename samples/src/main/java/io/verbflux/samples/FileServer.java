@@ -78,7 +78,8 @@ public final class FileServer implements AutoCloseable {
     /** A buffer holds less than 2 GiB. */
     private static List<ByteBuffer> viewsOf(MemoryRegion region) {
         return LongStream.iterate(0, start -> start < region.size(), start -> start + VIEW_BYTES)
-                .mapToObj(start -> region.slice(start, Math.min(VIEW_BYTES, region.size() - start)).byteBuffer())
+                .mapToObj(start -> region.slice(start, Math.min(VIEW_BYTES, region.size() - start))
+                        .byteBuffer())
                 .toList();
     }
 

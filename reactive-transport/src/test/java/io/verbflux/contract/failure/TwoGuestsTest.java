@@ -257,8 +257,9 @@ class TwoGuestsTest {
             setLink(OtherGuest.isFirst() ? "loss 0%" : "rate 1mbit");
             other.meet("one link is slow");
             if (OtherGuest.isFirst()) {
-                assertThat(bytesByLink(sources, bytes)).containsOnlyKeys(1, 2).hasEntrySatisfying(1, slow -> assertThat(slow)
-                        .isLessThan(bytes / 4));
+                assertThat(bytesByLink(sources, bytes))
+                        .containsOnlyKeys(1, 2)
+                        .hasEntrySatisfying(1, slow -> assertThat(slow).isLessThan(bytes / 4));
             }
             other.meet("that is read");
             setLink(OtherGuest.isFirst() ? "loss 0%" : "loss 100%");

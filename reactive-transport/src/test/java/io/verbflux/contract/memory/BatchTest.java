@@ -46,7 +46,8 @@ class BatchTest {
         Pair pair = bed.pair();
         byte[][] data = {random(BYTES), random(BYTES + 1)};
         List<MemoryRegion> owned = List.of(onServer(bed, data[0]), onServer(bed, data[1]));
-        List<MemoryRegion> local = List.of(emptyOnClient(bed, BYTES), emptyOnClient(bed, BYTES + 7).slice(7, BYTES));
+        List<MemoryRegion> local =
+                List.of(emptyOnClient(bed, BYTES), emptyOnClient(bed, BYTES + 7).slice(7, BYTES));
         List<RemoteRegion> remote = owned.stream()
                 .map(region -> grant(pair.server(), region, READ, WRITE).remote())
                 .toList();
@@ -126,7 +127,8 @@ class BatchTest {
         MemoryRegion target = emptyOnClient(bed, 64);
         TransferBatch batch = TransferBatch.create().add(first, 0, target, 0, 8);
 
-        assertThat(batch.add(first.slice(8, 8), 0, target.slice(8, 8), 0, 8)).hasToString("a batch of 16 bytes in 1 range");
+        assertThat(batch.add(first.slice(8, 8), 0, target.slice(8, 8), 0, 8))
+                .hasToString("a batch of 16 bytes in 1 range");
         assertThat(batch.add(second, 16, target, 16, 8).add(second, 24, target, 25, 8))
                 .hasToString("a batch of 32 bytes in 3 ranges");
     }
@@ -153,7 +155,8 @@ class BatchTest {
         int ranges = 20_000;
         Pair pair = bed.pair();
         RemoteRegion remote = offer(bed, pair, random(4096), READ);
-        MemoryRegion[] targets = Stream.generate(() -> emptyOnClient(bed, 4096)).limit(2000).toArray(MemoryRegion[]::new);
+        MemoryRegion[] targets =
+                Stream.generate(() -> emptyOnClient(bed, 4096)).limit(2000).toArray(MemoryRegion[]::new);
         TransferBatch batch = TransferBatch.create();
         Mono<Void> read = pair.client().readInto(batch).doFirst(() -> {
             batch.clear();
@@ -161,8 +164,10 @@ class BatchTest {
                 batch.add(remote, i % 4000, targets[i % targets.length], i / targets.length * 8, 8);
             }
         });
-        Mono<Long> onLoop = Mono.fromSupplier(((ThreadMXBean) ManagementFactory.getThreadMXBean())::getCurrentThreadAllocatedBytes);
-        Mono<Long> allocated = read.then(onLoop).flatMap(before -> read.then(onLoop).map(after -> after - before));
+        Mono<Long> onLoop =
+                Mono.fromSupplier(((ThreadMXBean) ManagementFactory.getThreadMXBean())::getCurrentThreadAllocatedBytes);
+        Mono<Long> allocated =
+                read.then(onLoop).flatMap(before -> read.then(onLoop).map(after -> after - before));
         allocated.block(LIMIT);
 
         assertThat(allocated.block(LIMIT))

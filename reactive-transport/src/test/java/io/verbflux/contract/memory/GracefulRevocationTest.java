@@ -45,7 +45,9 @@ class GracefulRevocationTest {
 
     private static void assertRevoked(Throwable failure) {
         assertThat(failure)
-                .isInstanceOfSatisfying(RemoteAccessException.class, e -> assertThat(e.wasRevoked()).isTrue())
+                .isInstanceOfSatisfying(
+                        RemoteAccessException.class,
+                        e -> assertThat(e.wasRevoked()).isTrue())
                 .hasMessageContainingAll("revoked", "ask for a new grant");
     }
 
@@ -68,7 +70,8 @@ class GracefulRevocationTest {
         assertRevoked(client.read(gone.slice(8, 8), int64()));
         assertRevoked(client.readChunks(gone, 100, bytes()).then());
         assertRevoked(client.write(local, gone));
-        assertRevoked(client.readInto(TransferBatch.create().add(kept, 0, local, 0, 8).add(gone, 8, local, 8, 8)));
+        assertRevoked(
+                client.readInto(TransferBatch.create().add(kept, 0, local, 0, 8).add(gone, 8, local, 8, 8)));
         assertThat(contents(local)).containsOnly(0);
         assertSame(client.read(kept, bytes()).block(LIMIT), DATA);
         Await.completion(grant.revokeGracefully());
@@ -81,12 +84,13 @@ class GracefulRevocationTest {
         byte[] data = random(scaled(8, 1) * MIB);
         MemoryRegion region = onServer(bed, data);
         Grant grant = grant(pair.server(), region, READ);
-        Mono<Void> evict = grant.revokeGracefully()
-                .doOnSuccess(done -> region.buffer().setMemory(0, data.length, (byte) 0));
+        Mono<Void> evict =
+                grant.revokeGracefully().doOnSuccess(done -> region.buffer().setMemory(0, data.length, (byte) 0));
         Mono<Boolean> matches = pair.client().read(grant.remote(), bytes()).map(read -> Arrays.equals(read, data));
 
         // The first read has the others subscribed on the loop, ahead of the notice.
-        List<Boolean> results = Await.values(matches.thenMany(Flux.merge(matches, matches, matches, evict.then(Mono.empty()))));
+        List<Boolean> results =
+                Await.values(matches.thenMany(Flux.merge(matches, matches, matches, evict.then(Mono.empty()))));
 
         assertThat(results).containsExactly(true, true, true);
         assertRevoked(matches);
@@ -96,7 +100,8 @@ class GracefulRevocationTest {
     void aStalledSubscriberHoldsUpNoRevocation(Testbed bed) {
         Pair pair = bed.pair(server -> server.peerTimeout(Clocks.TIMEOUT), client -> client);
         Grant grant = grant(pair.server(), onServer(bed, DATA), READ);
-        TestSubscriber<byte[]> stalled = TestSubscriber.builder().initialRequest(1).build();
+        TestSubscriber<byte[]> stalled =
+                TestSubscriber.builder().initialRequest(1).build();
         pair.client().readChunks(grant.remote(), 100, bytes()).subscribe(stalled);
         Await.until("a chunk is read", () -> stalled.getReceivedOnNext().size() == 1);
 
@@ -114,10 +119,14 @@ class GracefulRevocationTest {
         CompletableFuture<Void> release = new CompletableFuture<>();
         CompletableFuture<Void> blocked = new CompletableFuture<>();
         bed.own(() -> release.complete(null));
-        bed.own(pair.client().receive(int64()).subscribe(value -> {
-            blocked.complete(null);
-            release.join();
-        }, failure -> {}));
+        bed.own(pair.client()
+                .receive(int64())
+                .subscribe(
+                        value -> {
+                            blocked.complete(null);
+                            release.join();
+                        },
+                        failure -> {}));
         Await.completion(pair.server().send(Mono.just(1L), int64()));
         Await.result(blocked);
 
@@ -152,7 +161,8 @@ class GracefulRevocationTest {
 
         Await.completion(Flux.fromIterable(old).flatMap(Grant::revokeGracefully, count));
 
-        assertThat(Await.values(grants.flatMap(grant -> pair.client().read(grant.remote().slice(0, 8), int64()))))
+        assertThat(Await.values(grants.flatMap(
+                        grant -> pair.client().read(grant.remote().slice(0, 8), int64()))))
                 .hasSize(count);
         assertRevoked(pair.client().read(old.get(0).remote(), bytes()));
         assertRevoked(pair.client().read(old.get(count - 1).remote(), bytes()));

@@ -64,8 +64,12 @@ class MappedFileTest {
         MemoryRegion readOnly = bed.serverRuntime().map(file);
         ByteBuffer view = readOnly.byteBuffer();
 
-        Regions.own(bed, bed.serverRuntime().map(file, MapMode.PRIVATE)).buffer().putByte(0, (byte) 7);
-        Regions.own(bed, bed.serverRuntime().map(file, MapMode.READ_WRITE)).buffer().putByte(1, (byte) 8);
+        Regions.own(bed, bed.serverRuntime().map(file, MapMode.PRIVATE))
+                .buffer()
+                .putByte(0, (byte) 7);
+        Regions.own(bed, bed.serverRuntime().map(file, MapMode.READ_WRITE))
+                .buffer()
+                .putByte(1, (byte) 8);
 
         assertThat(file).hasBinaryContent(new byte[] {1, 8});
         assertThat(view.isReadOnly()).isTrue();
@@ -80,7 +84,11 @@ class MappedFileTest {
         Path empty = Files.createFile(folder.resolve("nothing"));
 
         assertThatThrownBy(() -> runtime.map(folder.resolve("absent"))).isInstanceOf(NoSuchFileException.class);
-        assertThatThrownBy(() -> runtime.map(empty)).isInstanceOf(IOException.class).hasMessageContainingAll("nothing", "empty");
-        assertThatThrownBy(() -> runtime.map(folder)).isInstanceOf(IOException.class).hasMessageContaining("not a regular file");
+        assertThatThrownBy(() -> runtime.map(empty))
+                .isInstanceOf(IOException.class)
+                .hasMessageContainingAll("nothing", "empty");
+        assertThatThrownBy(() -> runtime.map(folder))
+                .isInstanceOf(IOException.class)
+                .hasMessageContaining("not a regular file");
     }
 }

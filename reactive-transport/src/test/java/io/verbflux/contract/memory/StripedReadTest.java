@@ -73,7 +73,8 @@ class StripedReadTest {
         MemoryRegion target = link(bed, 3);
         Await.completion(grants.get(0).revoke());
 
-        CompletableFuture<Void> read = RdmaConnection.readStriped(sources, target).toFuture();
+        CompletableFuture<Void> read =
+                RdmaConnection.readStriped(sources, target).toFuture();
         pairs.get(1).server().dispose();
 
         Await.result(read);
@@ -85,7 +86,8 @@ class StripedReadTest {
         MemoryRegion target = link(bed, 2);
         grants.forEach(grant -> Await.completion(grant.revokeGracefully()));
 
-        Throwable failure = Await.failure(RdmaConnection.readStriped(sources, target).toFuture());
+        Throwable failure =
+                Await.failure(RdmaConnection.readStriped(sources, target).toFuture());
 
         assertThat(failure).isInstanceOf(RemoteAccessException.class);
         assertThat(failure.getSuppressed()).hasAtLeastOneElementOfType(RemoteAccessException.class);

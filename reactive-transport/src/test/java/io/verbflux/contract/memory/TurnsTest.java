@@ -36,7 +36,8 @@ class TurnsTest {
     private static List<Integer> endOrder(Pair pair, RemoteRegion any, List<Mono<?>> operations) {
         return Await.values(pair.client()
                 .read(any.slice(0, 1), bytes())
-                .thenMany(Flux.range(0, operations.size()).flatMap(i -> operations.get(i).then(Mono.just(i)))));
+                .thenMany(Flux.range(0, operations.size())
+                        .flatMap(i -> operations.get(i).then(Mono.just(i)))));
     }
 
     @ContractTest(Coverage.DEVICES)
@@ -48,7 +49,8 @@ class TurnsTest {
         Mono<Void> direct = client.readInto(remote, emptyOnClient(bed, LONG_BYTES));
 
         assertThat(endOrder(pair, remote, List.of(direct, word, word, word))).containsExactly(1, 2, 3, 0);
-        assertThat(endOrder(pair, remote, List.of(client.read(remote, bytes()), word))).containsExactly(1, 0);
+        assertThat(endOrder(pair, remote, List.of(client.read(remote, bytes()), word)))
+                .containsExactly(1, 0);
     }
 
     @ContractTest(Coverage.DEVICES)
@@ -88,10 +90,12 @@ class TurnsTest {
         RdmaRuntime small = bed.runtime(builder -> builder.maxBufferedBytes(16 * MIB));
         Pair pair = bed.pair(server -> server, client -> client.runOn(small));
         RemoteRegion remote = offer(bed, pair, random(12 * MIB), READ);
-        List<Mono<?>> reads = new ArrayList<>(Collections.nCopies(5, pair.client().read(remote, bytes())));
+        List<Mono<?>> reads =
+                new ArrayList<>(Collections.nCopies(5, pair.client().read(remote, bytes())));
         reads.add(pair.client().read(remote.slice(0, 8), int64()));
 
         assertThat(endOrder(pair, remote, reads)).containsExactly(5, 0, 1, 2, 3, 4);
-        assertThat(endOrder(pair, remote, Collections.nCopies(24, reads.get(0)))).hasSize(24);
+        assertThat(endOrder(pair, remote, Collections.nCopies(24, reads.get(0))))
+                .hasSize(24);
     }
 }

@@ -51,6 +51,8 @@ public final class ReadCommand extends TransferCommand {
     @Override
     Workload workload(ServiceClient client, MemoryRegion local, Report report) {
         report.both("blocks", blocks);
-        return others.isEmpty() ? Transfers.reads(client, local, blocks, depth) : Transfers.striped(client, others, local, depth);
+        return others.isEmpty()
+                ? Transfers.reads(client, local, blocks, depth)
+                : Transfers.striped(client, others, local, depth);
     }
 }

@@ -35,7 +35,8 @@ public enum Fill {
     public void verify(DirectBuffer copy, long origin) {
         for (int i = 0; i < copy.capacity(); i++) {
             if (copy.getByte(i) != byteAt(origin + i)) {
-                throw new IllegalStateException("byte " + (origin + i) + " of the server's region did not arrive intact");
+                throw new IllegalStateException(
+                        "byte " + (origin + i) + " of the server's region did not arrive intact");
             }
         }
     }

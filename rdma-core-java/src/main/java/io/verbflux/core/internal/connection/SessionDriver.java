@@ -76,7 +76,9 @@ final class SessionDriver implements Peer {
                 raw != null ? "the connection is raw" : setup.params().xrc() ? "the connection is XRC" : null,
                 endpoint.trust().makesUnscopedGrants(),
                 raw == null && setup.params().announcesRevocations()
-                        ? new Grants.Announcing(this::sendControl, setup.peerTimeout().duration().toNanos())
+                        ? new Grants.Announcing(
+                                this::sendControl,
+                                setup.peerTimeout().duration().toNanos())
                         : null,
                 () -> connection.closer().endReason());
         int leastDepth = raw == null && loopResources.pd().device().isIwarp() ? 1 : 0; // to confirm WRITEs
@@ -84,7 +86,8 @@ final class SessionDriver implements Peer {
                 resources,
                 sendQueue,
                 Math.max(leastDepth, connection.negotiated().initiatorDepth()),
-                connection.peerName(), this::sendControl);
+                connection.peerName(),
+                this::sendControl);
         SessionHost.Parts parts =
                 new SessionHost.Parts(connection, setup, actor, sendQueue, transfers, grants, sendArenas(), handler);
         Tls tls = setup.options().tls();

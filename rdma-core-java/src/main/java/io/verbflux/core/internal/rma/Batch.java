@@ -62,7 +62,8 @@ public final class Batch {
         return users.get() > 0;
     }
 
-    public void add(RemoteRegion remoteRegion, long remoteOffset, MemoryRegion localRegion, long localOffset, long bytes) {
+    public void add(
+            RemoteRegion remoteRegion, long remoteOffset, MemoryRegion localRegion, long localOffset, long bytes) {
         RemoteRange remote = RemoteRange.of(remoteRegion);
         Region local = Region.of(localRegion);
         Ranges.check("a remote range", remoteOffset, bytes, remote.size());

@@ -71,7 +71,8 @@ final class DirectTransfer extends Transfer {
         }
         if (registration == null || reference != local) {
             local = reference;
-            registration = Objects.requireNonNull(reference.memory().registrations().whole(owner.pd()));
+            registration =
+                    Objects.requireNonNull(reference.memory().registrations().whole(owner.pd()));
         }
         long address = segments.localAddress(at) + doneInSegment;
         int rkey = segments.remote(at).rkey();

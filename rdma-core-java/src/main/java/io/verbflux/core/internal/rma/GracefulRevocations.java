@@ -57,7 +57,8 @@ final class GracefulRevocations {
 
     void onAnswers(LongBuffer ids) {
         if (ids.remaining() > unanswered) {
-            throw new ProtocolViolation("a REVOKED for " + ids.remaining() + " grants, when " + unanswered + " were due");
+            throw new ProtocolViolation(
+                    "a REVOKED for " + ids.remaining() + " grants, when " + unanswered + " were due");
         }
         unanswered -= ids.remaining();
         while (ids.hasRemaining()) {

@@ -79,7 +79,8 @@ final class Mapping implements Backing {
                             + ", and a region needs a file of at least 1 byte");
         }
         byte[] name = file.toString().getBytes(System.getProperty("native.encoding"));
-        long address = NativeMapping.mapFile(name, attributes.size(), mode != MapMode.READ_ONLY, mode != MapMode.PRIVATE);
+        long address =
+                NativeMapping.mapFile(name, attributes.size(), mode != MapMode.READ_ONLY, mode != MapMode.PRIVATE);
         if (address < 0) {
             throw new FileSystemException(
                     file.toString(), null, "cannot map it " + mode + ": " + NativeOs.describe((int) -address));

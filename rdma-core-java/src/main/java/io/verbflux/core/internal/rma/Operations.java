@@ -71,7 +71,8 @@ public final class Operations {
         Region local = Region.of(target, context).requireWritable("read into");
         long bytes = offsets.length * blockBytes;
         Ranges.requireRoom(bytes, local.size());
-        return new DirectTransfer(transfers, true, new Blocks(remote, offsets, blockBytes, local.retain(bytes)), listener);
+        return new DirectTransfer(
+                transfers, true, new Blocks(remote, offsets, blockBytes, local.retain(bytes)), listener);
     }
 
     public Transfer write(MemoryRegion source, RemoteRegion target, Listener listener) {

@@ -33,7 +33,8 @@ final class RevokedGrants {
 
     void onNotice(LongBuffer ids, List<Transfer> running) {
         if (users.size() + ids.remaining() > ControlFrame.MAX_UNANSWERED_IDS) {
-            throw new ProtocolViolation("a REVOKE beyond the limit of " + ControlFrame.MAX_UNANSWERED_IDS + " unanswered");
+            throw new ProtocolViolation(
+                    "a REVOKE beyond the limit of " + ControlFrame.MAX_UNANSWERED_IDS + " unanswered");
         }
         LongHashSet noticed = new LongHashSet();
         while (ids.hasRemaining()) {
@@ -50,7 +51,8 @@ final class RevokedGrants {
             for (int i = 0; i < transfer.ranges(); i++) {
                 long id = transfer.range(i).grantId();
                 if (noticed.contains(id)
-                        && held.computeIfAbsent(transfer, unused -> new HashSet<>()).add(id)) {
+                        && held.computeIfAbsent(transfer, unused -> new HashSet<>())
+                                .add(id)) {
                     users.merge(id, 1, Integer::sum);
                 }
             }

@@ -58,7 +58,8 @@ public final class SendArenas implements ArenaPool.Source {
         exposed.add(entry);
         UnsafeBuffer view = memory.view();
         Arena arena = new Arena(view, memoryWindow.key(), () -> grants.control().execute(() -> close(entry)));
-        RemoteRange range = new RemoteRange(view.addressOffset(), memoryWindow.key(), bytes, Rights.READ, GrantIds.NONE);
+        RemoteRange range =
+                new RemoteRange(view.addressOffset(), memoryWindow.key(), bytes, Rights.READ, GrantIds.NONE);
         grants.bind(new Binder.Bind(
                 memoryWindow.handle(), memory.registration().handle(), range, () -> done.accept(arena)));
     }

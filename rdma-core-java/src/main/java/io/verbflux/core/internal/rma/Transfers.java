@@ -49,7 +49,12 @@ public final class Transfers {
 
     private long retiredRequests;
 
-    public Transfers(ConnectionResources connectionResources, SendQueue sendQueue, int depth, String peerName, BiConsumer<ControlFrame, byte[]> controlSender) {
+    public Transfers(
+            ConnectionResources connectionResources,
+            SendQueue sendQueue,
+            int depth,
+            String peerName,
+            BiConsumer<ControlFrame, byte[]> controlSender) {
         this.controlSender = controlSender;
         this.connectionResources = connectionResources;
         this.loop = connectionResources.loopResources().loop();

@@ -13,10 +13,14 @@ class RecentIdsTest {
         int count = 5 * RecentIds.BLOCKS + 100;
         LongStream.rangeClosed(1, count).forEach(i -> ids.add(i * 100));
 
-        assertThat(LongStream.rangeClosed(count - RecentIds.BLOCKS, count).filter(i -> !ids.contains(i * 100))).isEmpty();
-        assertThat(LongStream.rangeClosed(1, count).filter(i -> ids.contains(i * 100)).count())
+        assertThat(LongStream.rangeClosed(count - RecentIds.BLOCKS, count).filter(i -> !ids.contains(i * 100)))
+                .isEmpty();
+        assertThat(LongStream.rangeClosed(1, count)
+                        .filter(i -> ids.contains(i * 100))
+                        .count())
                 .isLessThanOrEqualTo(2L * RecentIds.BLOCKS);
-        assertThat(LongStream.rangeClosed(1, count).filter(i -> ids.contains(i * 100 + 1))).isEmpty();
+        assertThat(LongStream.rangeClosed(1, count).filter(i -> ids.contains(i * 100 + 1)))
+                .isEmpty();
     }
 
     @Test

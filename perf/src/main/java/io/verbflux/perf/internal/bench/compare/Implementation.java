@@ -71,7 +71,8 @@ public enum Implementation {
                     VERBFLUX_TRY_SEND,
                     VERBFLUX_TCP,
                     VERBFLUX_VERBS,
-                    VERBFLUX_TLS, VERBFLUX_CONTIGUOUS,
+                    VERBFLUX_TLS,
+                    VERBFLUX_CONTIGUOUS,
                     VERBFLUX_BESIDE_STALLED -> new VerbfluxAdapter(this);
             case VERBFLUX_CALLS, VERBFLUX_REQUESTS, VERBFLUX_BESIDE_STREAMS -> new CallsAdapter(this);
             case GRPC, VERBFLUX_GRPC -> new GrpcAdapter(this == VERBFLUX_GRPC);
@@ -95,7 +96,11 @@ public enum Implementation {
         List<String> flags = new ArrayList<>(List.of("-XX:-UseDynamicNumberOfCompilerThreads"));
         flags.addAll(flags());
         return new ChildJvm.Launch(
-                flags, jars(), Worker.class.getName(), List.of(name()), name().startsWith(JUCX.name()) ? UCX_ENVIRONMENT : Map.of());
+                flags,
+                jars(),
+                Worker.class.getName(),
+                List.of(name()),
+                name().startsWith(JUCX.name()) ? UCX_ENVIRONMENT : Map.of());
     }
 
     private List<String> flags() {

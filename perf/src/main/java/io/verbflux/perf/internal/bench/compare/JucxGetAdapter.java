@@ -32,12 +32,14 @@ final class JucxGetAdapter implements Adapter {
         JucxLink link = JucxLink.open(true);
         UnsafeBuffer own = JucxLink.newBuffer(bytes);
         UcpMemMapParams params = new UcpMemMapParams().setLength(bytes);
-        UcpMemory memory = link.context().memoryMap(isMapped ? params.allocate() : params.setAddress(own.addressOffset()));
+        UcpMemory memory =
+                link.context().memoryMap(isMapped ? params.allocate() : params.setAddress(own.addressOffset()));
         UnsafeBuffer region = new UnsafeBuffer(memory.getAddress(), bytes);
         for (int offset = 0; offset < bytes; offset++) {
             region.putByte(offset, Fill.SERVER.byteAt(offset));
         }
-        String address = link.address() + "," + memory.getAddress() + "," + JucxLink.toText(memory.getRemoteKeyBuffer());
+        String address =
+                link.address() + "," + memory.getAddress() + "," + JucxLink.toText(memory.getRemoteKeyBuffer());
         SpinningThread thread = new SpinningThread("jucx-responder", link::progress);
         return new Responder(address, () -> {
             thread.stop();

@@ -179,13 +179,15 @@ public enum Row {
             case STALLED -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.9)));
             case VERBS_256K -> List.of(new Check(Implementation.PERFTEST, BANDWIDTH, atLeast(0.8)));
             case READ -> List.of(new Check(JUCX, BANDWIDTH, atLeast(1.2)), new Check(MEMCPY, BANDWIDTH, atLeast(0.25)));
-            case BATCH_16K -> List.of(
-                    new Check(Implementation.VERBFLUX_CONTIGUOUS, BANDWIDTH, atLeast(0.8)),
-                    new Check(Implementation.JUCX_GET, BANDWIDTH, atLeast(1)),
-                    new Check(Implementation.JUCX_MAPPED, BANDWIDTH));
-            case BATCH_512 -> List.of(
-                    new Check(Implementation.JUCX_GET, Metric.RATE, atLeast(3)),
-                    new Check(Implementation.JUCX_MAPPED, Metric.RATE));
+            case BATCH_16K ->
+                List.of(
+                        new Check(Implementation.VERBFLUX_CONTIGUOUS, BANDWIDTH, atLeast(0.8)),
+                        new Check(Implementation.JUCX_GET, BANDWIDTH, atLeast(1)),
+                        new Check(Implementation.JUCX_MAPPED, BANDWIDTH));
+            case BATCH_512 ->
+                List.of(
+                        new Check(Implementation.JUCX_GET, Metric.RATE, atLeast(3)),
+                        new Check(Implementation.JUCX_MAPPED, Metric.RATE));
             case TCP_LATENCY, ONE_CORE -> List.of(new Check(NETTY, P50, atMost(1)), new Check(NETTY, P99));
             case TCP_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(1)));
             case TCP_256K, TCP_16M, TCP_READ -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.2)));

@@ -52,7 +52,10 @@ final class VerbfluxAdapter implements Adapter {
                 ? serveBlocks(runtime, host, trial.sizeBytes())
                 : ServiceServer.bind(
                         runtime,
-                        new Address(host, 0), trial.work() == Trial.Work.SCATTER ? new Scatter(trial.sizeBytes()).regionBytes() : trial.sizeBytes(),
+                        new Address(host, 0),
+                        trial.work() == Trial.Work.SCATTER
+                                ? new Scatter(trial.sizeBytes()).regionBytes()
+                                : trial.sizeBytes(),
                         trial.conditions().tls().forVerbflux(false));
         return new Responder(new Address(host, server.port()).toString(), runtime);
     }

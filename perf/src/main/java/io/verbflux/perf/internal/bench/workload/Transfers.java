@@ -95,9 +95,12 @@ public final class Transfers implements Workload {
         Map<RdmaConnection, RemoteRegion> sources = Stream.concat(
                         Stream.of(GrantedRegion.open(client, local.size(), depth)),
                         others.stream()
-                                .map(other -> GrantedRegion.open(client, local.size(), builder -> builder.host(other.host())
-                                        .port(other.port())
-                                        .initiatorDepth(depth))))
+                                .map(other -> GrantedRegion.open(
+                                        client,
+                                        local.size(),
+                                        builder -> builder.host(other.host())
+                                                .port(other.port())
+                                                .initiatorDepth(depth))))
                 .collect(Collectors.toMap(GrantedRegion::connection, GrantedRegion::remote));
         return new Transfers(RdmaConnection.readStriped(sources, local), 1, depth, () -> Fill.SERVER.verify(local, 0));
     }
