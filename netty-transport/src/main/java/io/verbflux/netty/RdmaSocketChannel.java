@@ -141,6 +141,7 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
         connector.start();
     }
 
+    @SuppressWarnings("deprecation") // Nothing else drops the address that was cached at the bind.
     private void onConnected(Connection connection, RdmaIoHandler handler) {
         ChannelPromise promise = connecting;
         connecting = null;

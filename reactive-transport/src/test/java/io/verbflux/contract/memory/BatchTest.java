@@ -161,7 +161,7 @@ class BatchTest {
         Mono<Void> read = pair.client().readInto(batch).doFirst(() -> {
             batch.clear();
             for (int i = 0; i < ranges; i++) {
-                batch.add(remote, i % 4000, targets[i % targets.length], i / targets.length * 8, 8);
+                batch.add(remote, i % 4000, targets[i % targets.length], i / targets.length * 8L, 8);
             }
         });
         Mono<Long> onLoop =

@@ -30,9 +30,9 @@ import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.SealedDescriptor;
 import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.io.IOException;
+import java.io.StringWriter;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -56,12 +56,17 @@ class TamperingTest {
     }
 
     private static byte[] frameIn(ByteBuffer chunk) {
-        return Arrays.copyOfRange(chunk.array(), chunk.position(), chunk.limit());
+        byte[] copy = new byte[chunk.remaining()];
+        chunk.get(chunk.position(), copy);
+        return copy;
     }
 
     @TestbedTest(Coverage.ONCE)
     void aChangedFrameEndsIt(Testbed bed) throws IOException {
-        assertEndsAfterOneMessage(bed, (chunk, message, earlier) -> chunk.array()[chunk.position() + 500] ^= 1);
+        assertEndsAfterOneMessage(
+                bed,
+                (chunk, message, earlier) ->
+                        chunk.put(chunk.position() + 500, (byte) (chunk.get(chunk.position() + 500) ^ 1)));
     }
 
     @TestbedTest(Coverage.ONCE)
@@ -75,7 +80,7 @@ class TamperingTest {
         ByteBuffer held = ByteBuffer.allocate(8192);
         assertEndsAfterOneMessage(bed, (chunk, message, earlier) -> {
             if (message == 1) {
-                held.put(chunk.array(), 0, chunk.position());
+                held.put(chunk.slice(0, chunk.position()));
                 chunk.limit(0);
             } else {
                 held.put(frameIn(chunk));
@@ -166,7 +171,7 @@ class TamperingTest {
 
     @TestbedTest(Coverage.ONCE)
     void noTokenNameMessageOrReasonIsOnTheWire(Testbed bed) throws IOException {
-        StringBuffer seen = new StringBuffer();
+        StringWriter seen = new StringWriter();
         Consumer<ByteBuffer> record = chunk -> seen.append(Relay.text(chunk));
         Scene scene = new Scene(bed, record, record);
         RdmaConnection client = bed.connect(scene.client.token(Mono.just("secret token".getBytes(UTF_8))));

@@ -61,7 +61,7 @@ final class RawHandshake {
         Depths own = limits();
         Depths offered = fromPeer.depths().roundedDown();
         if (fromPeer.type() != CmEvent.Type.CONNECT_REQUEST && id.device().has(Quirk.SWAPS_REPLY_DEPTHS)) {
-            offered = new Depths(offered.responder(), offered.initiator());
+            offered = new Depths(/* initiator= */ offered.responder(), /* responder= */ offered.initiator());
         }
         return new Depths(
                 Math.min(own.initiator(), offered.initiator()), Math.min(own.responder(), offered.responder()));

@@ -5,7 +5,6 @@ import io.verbflux.core.internal.protocol.ProtocolViolation;
 import java.nio.LongBuffer;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -25,7 +24,7 @@ final class RevokedGrants {
     private final Map<Long, Integer> users = new HashMap<>();
 
     /** The grants that each of those transfers holds up. */
-    private final Map<Transfer, Set<Long>> held = new IdentityHashMap<>();
+    private final Map<Transfer, Set<Long>> held = new HashMap<>();
 
     RevokedGrants(GrantNotices answers) {
         this.answers = answers;

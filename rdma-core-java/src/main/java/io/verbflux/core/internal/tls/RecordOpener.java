@@ -52,7 +52,11 @@ public final class RecordOpener {
                     "a frame outside TLS, or a record over more than " + MAX_GROUP_SENDS + " frames");
         }
         ByteBuffer records = isLast && sends == 1 ? buffers.arrived.clear() : parts();
-        memory.getBytes(offset + HEADER_BYTES, records.array(), records.position(), length - HEADER_BYTES);
+        memory.getBytes(
+                offset + HEADER_BYTES,
+                records.array(),
+                records.arrayOffset() + records.position(),
+                length - HEADER_BYTES);
         records.position(records.position() + length - HEADER_BYTES);
         if (isLast) {
             int frames = sends;

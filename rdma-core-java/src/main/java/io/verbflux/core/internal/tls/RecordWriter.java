@@ -78,7 +78,7 @@ public final class RecordWriter {
         send.putLong(FrameDescriptor.CONNECTION_ID_OFFSET, peerConnectionId);
         send.putByte(FrameDescriptor.TYPE_OFFSET, (byte)
                 (frames == 0 ? SealedDescriptor.TYPE_SEALED : SealedDescriptor.TYPE_SEALED_PART));
-        send.putBytes(HEADER_BYTES, records.array(), records.position(), length);
+        send.putBytes(HEADER_BYTES, records.array(), records.arrayOffset() + records.position(), length);
         records.position(records.position() + length);
         return HEADER_BYTES + length;
     }

@@ -85,7 +85,7 @@ public final class TlsHandshake {
         boolean advanced;
         do {
             advanced = hasAdvanced(engine.wrap(plain, scratch.clear()), HandshakeStatus.NEED_WRAP);
-            output.write(scratch.array(), 0, scratch.position());
+            output.write(scratch.array(), scratch.arrayOffset(), scratch.position());
         } while (plain.hasRemaining() && scratch.position() > 0);
         return advanced;
     }

@@ -42,9 +42,12 @@ final class JucxGetAdapter implements Adapter {
                 link.address() + "," + memory.getAddress() + "," + JucxLink.toText(memory.getRemoteKeyBuffer());
         SpinningThread thread = new SpinningThread("jucx-responder", link::progress);
         return new Responder(address, () -> {
-            thread.stop();
-            CloseHelper.closeAll(memory, link);
-            Reference.reachabilityFence(own);
+            try {
+                thread.stop();
+                CloseHelper.closeAll(memory, link);
+            } finally {
+                Reference.reachabilityFence(own);
+            }
         });
     }
 
