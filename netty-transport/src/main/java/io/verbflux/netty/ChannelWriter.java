@@ -10,10 +10,12 @@ import io.verbflux.core.internal.stream.SendStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.WritableByteChannel;
+import java.util.ArrayList;
+import java.util.List;
 import org.agrona.MutableDirectBuffer;
 
 /** Copies a channel's flushed bytes into messages, for as long as its stream has room. Only the loop calls. */
-final class ChannelWriter implements Encoder<ByteBuffer[]> {
+final class ChannelWriter implements Encoder<List<ByteBuf>> {
     /** Such a message never waits for the runtime's memory. Above a frame's length, the peer pulls it. */
     static final int MAX_MESSAGE_BYTES = 64 << 10;
 
@@ -23,11 +25,14 @@ final class ChannelWriter implements Encoder<ByteBuffer[]> {
     /** After this much, the loop posts it, so that the peer can begin while more is copied. */
     private static final int TURN_BYTES = 256 << 10;
 
-    private static final int MAX_BUFFERS = 1024;
-
     private final Connection connection;
     private final SendStream output;
     private final int maxMessageBytes;
+    private final ChannelOutboundBuffer.MessageProcessor gatherer = this::gather;
+
+    /** Those whose first bytes make the next message. One may be there twice. */
+    private final List<ByteBuf> gathered = new ArrayList<>();
+
     private int messageBytes;
     private int bytesInTurn;
 
@@ -42,7 +47,7 @@ final class ChannelWriter implements Encoder<ByteBuffer[]> {
         connection.closer().whenDisposed(onRoom);
     }
 
-    void write(ChannelOutboundBuffer flushed, ByteBufAllocator allocator) throws IOException {
+    void write(ChannelOutboundBuffer flushed, ByteBufAllocator allocator) throws Exception {
         bytesInTurn = 0;
         for (Object next; (next = flushed.current()) != null && output.isWritable(); ) {
             if (bytesInTurn >= TURN_BYTES) {
@@ -51,12 +56,20 @@ final class ChannelWriter implements Encoder<ByteBuffer[]> {
             } else if (next instanceof FileRegion region) {
                 writeFrom(region, flushed, allocator);
             } else {
-                ByteBuffer[] buffers = flushed.nioBuffers(MAX_BUFFERS, 2L * maxMessageBytes);
-                int length = (int) Math.min(flushed.nioBufferSize(), maxMessageBytes);
-                send(buffers, length);
-                flushed.removeBytes(length);
+                flushed.forEachFlushedMessage(gatherer);
+                flushed.removeBytes(send());
             }
         }
+    }
+
+    /** Returns whether the message has room for more. */
+    private boolean gather(Object next) {
+        if (!(next instanceof ByteBuf buffer)) {
+            return false;
+        }
+        gathered.add(buffer);
+        messageBytes += Math.min(buffer.readableBytes(), maxMessageBytes - messageBytes);
+        return messageBytes < maxMessageBytes;
     }
 
     private void writeFrom(FileRegion region, ChannelOutboundBuffer flushed, ByteBufAllocator allocator)
@@ -70,7 +83,8 @@ final class ChannelWriter implements Encoder<ByteBuffer[]> {
                     throw new IOException(
                             "a FileRegion of " + region.count() + " bytes has ended after " + region.transferred());
                 }
-                send(staging.nioBuffers(), staging.readableBytes());
+                gather(staging);
+                send();
                 flushed.progress(length);
             } finally {
                 staging.release();
@@ -81,29 +95,45 @@ final class ChannelWriter implements Encoder<ByteBuffer[]> {
         }
     }
 
-    private void send(ByteBuffer[] buffers, int length) throws IOException {
-        messageBytes = length;
-        bytesInTurn += length;
-        if (length > 0 && !output.write(buffers, this)) {
-            throw SocketErrors.brokenPipe(connection.peerName());
+    /** Sends what is gathered, and returns its length. */
+    private int send() throws IOException {
+        try {
+            if (messageBytes > 0 && !output.write(gathered, this)) {
+                throw SocketErrors.brokenPipe(connection.peerName());
+            }
+            bytesInTurn += messageBytes;
+            return messageBytes;
+        } finally {
+            gathered.clear();
+            messageBytes = 0;
         }
     }
 
     @Override
-    public int maxLength(ByteBuffer[] buffers) {
+    public int maxLength(List<ByteBuf> buffers) {
         return messageBytes;
     }
 
-    /** It moves the positions as a socket would, since Netty keeps the buffers of a message that is half written. */
     @Override
-    public int encode(ByteBuffer[] buffers, MutableDirectBuffer out, int offset) {
-        for (int i = 0, done = 0; done < messageBytes; i++) {
-            ByteBuffer buffer = buffers[i];
-            int length = Math.min(buffer.remaining(), messageBytes - done);
-            out.putBytes(offset + done, buffer, length);
-            done += length;
+    public int encode(List<ByteBuf> buffers, MutableDirectBuffer out, int offset) {
+        int end = offset + messageBytes;
+        for (int i = 0, at = offset; at < end; i++) {
+            ByteBuf buffer = buffers.get(i);
+            int length = Math.min(buffer.readableBytes(), end - at);
+            if (buffer.nioBufferCount() == 1) {
+                at = put(buffer.internalNioBuffer(buffer.readerIndex(), length), out, at);
+            } else {
+                for (ByteBuffer part : buffer.nioBuffers(buffer.readerIndex(), length)) {
+                    at = put(part, out, at);
+                }
+            }
         }
         return messageBytes;
+    }
+
+    private static int put(ByteBuffer part, MutableDirectBuffer out, int at) {
+        out.putBytes(at, part, part.position(), part.remaining());
+        return at + part.remaining();
     }
 
     /** Takes as much as the buffer has room for. */

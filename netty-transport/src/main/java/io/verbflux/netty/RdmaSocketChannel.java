@@ -18,7 +18,6 @@ import io.verbflux.core.internal.connection.ClientOptions;
 import io.verbflux.core.internal.connection.Connection;
 import io.verbflux.core.internal.connection.Connector;
 import io.verbflux.core.internal.connection.PendingClient;
-import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.SocketAddress;
 import java.net.SocketException;
@@ -225,8 +224,10 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
 
     void onAutoReadCleared() {
         Link current = link;
-        if (current != null) {
-            current.handler().runOnLoop(current.reader()::cancelRead);
+        if (current != null && !eventLoop().inEventLoop()) {
+            eventLoop().execute(this::onAutoReadCleared);
+        } else if (current != null && !config.isAutoRead()) {
+            current.reader().cancelRead();
         }
     }
 
@@ -235,7 +236,7 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
             isInputShutdown = true;
             pipeline().fireUserEventTriggered(ChannelInputShutdownEvent.INSTANCE);
             pipeline().fireUserEventTriggered(ChannelInputShutdownReadComplete.INSTANCE);
-        } else {
+        } else if (!isInputShutdown) {
             closeNow();
         }
     }
@@ -255,7 +256,7 @@ public final class RdmaSocketChannel extends AbstractChannel implements SocketCh
     }
 
     @Override
-    protected void doWrite(ChannelOutboundBuffer flushed) throws IOException {
+    protected void doWrite(ChannelOutboundBuffer flushed) throws Exception {
         Objects.requireNonNull(link).writer().write(flushed, alloc());
     }
 

@@ -6,6 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.CompositeByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelFutureListener;
@@ -32,6 +35,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -105,6 +109,53 @@ class ChannelTest {
         assertThat(server.thread).isInstanceOf(LoopThread.class);
         assertThat(server.events).isEmpty();
         assertThat(server.channel().remoteAddress()).isEqualTo(channel.localAddress());
+    }
+
+    @Test
+    void thousandsOfPartsAndOneBufferWrittenTwiceArriveInOrder() {
+        SocketChannel channel = connect(NETWORK.server(), NETWORK.client());
+        ByteBuf period = Peer.stream(channel.alloc(), 0, 251);
+        CompositeByteBuf parts = channel.alloc().compositeBuffer(2000);
+        for (int part = 0; part < 2000; part++) {
+            parts.addComponent(true, Peer.stream(channel.alloc(), 10L * part, 10));
+        }
+
+        channel.write(period.retain());
+        channel.write(period);
+        channel.write(Unpooled.EMPTY_BUFFER);
+        channel.write(parts);
+        channel.write(Peer.stream(channel.alloc(), 20_000, 100_000).asReadOnly());
+        channel.writeAndFlush(Unpooled.wrappedBuffer(new byte[] {(byte) (120_000 % 251)})
+                        .asReadOnly())
+                .addListener(ChannelFutureListener.CLOSE);
+
+        server.assertEndsAfter(2 * 251 + 120_001);
+    }
+
+    @Test
+    void autoReadThatAnotherThreadTurnsOffAndOnStaysOn() {
+        SocketChannel channel = connect(NETWORK.server(), NETWORK.client());
+        CompletableFuture<Void> toggled = new CompletableFuture<>();
+        server.channel().eventLoop().execute(toggled::join);
+
+        server.channel().config().setAutoRead(false);
+        server.channel().config().setAutoRead(true);
+        toggled.complete(null);
+
+        write(channel, 0, 100).addListener(ChannelFutureListener.CLOSE);
+        server.assertEndsAfter(100);
+    }
+
+    @Test
+    void shuttingTheInputDownLeavesTheOutputOpen() {
+        SocketChannel channel = connect(NETWORK.server(), NETWORK.client());
+
+        channel.shutdownInput().syncUninterruptibly();
+        write(channel, 0, 100).syncUninterruptibly();
+        Network.await("the first bytes arrive", () -> server.bytes.get() == 100);
+        write(channel, 100, 100).addListener(ChannelFutureListener.CLOSE);
+
+        server.assertEndsAfter(200);
     }
 
     @ParameterizedTest

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -114,6 +115,14 @@ public final class ChildJvm implements Disposable {
 
     public void freeze() {
         signal("STOP");
+        // On a busy host, its threads run on until one of them has had a core to take the signal.
+        Await.until(
+                "all of its threads have stopped",
+                () -> Footprint.each(
+                                Path.of("/proc/" + pid() + "/task"),
+                                thread -> Files.readString(thread.resolve("status")))
+                        .stream()
+                        .noneMatch(status -> status.matches("(?s).*State:\\s+[RSD].*")));
     }
 
     public void thaw() {

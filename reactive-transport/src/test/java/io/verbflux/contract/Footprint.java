@@ -74,7 +74,7 @@ public record Footprint(
         }
     }
 
-    private static List<String> each(Path folder, Reader reader) {
+    static List<String> each(Path folder, Reader reader) {
         List<String> found = new ArrayList<>();
         try (Stream<Path> entries = Files.list(folder)) {
             for (Path entry : entries.toList()) {
@@ -90,7 +90,7 @@ public record Footprint(
         return found;
     }
 
-    private interface Reader {
+    interface Reader {
         String read(Path entry) throws IOException;
     }
 }

@@ -29,6 +29,7 @@ import io.verbflux.contract.Testbed;
 import io.verbflux.contract.Testbed.Pair;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.core.MemoryRegion;
+import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteAccessException;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.Resource;
@@ -110,6 +111,23 @@ class GracefulRevocationTest {
         stalled.block(LIMIT);
         assertRevoked(stalled.expectTerminalError());
         assertThat(pair.client().isDisposed()).isFalse();
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void aReadThatWaitsForMemoryHoldsUpNoRevocation(Testbed bed) {
+        RdmaRuntime small = bed.runtime(builder -> builder.loops(1).maxBufferedBytes(8 * MIB));
+        // On one loop, the notice comes within a few turns.
+        Pair pair = bed.pair(server -> server.runOn(small), client -> client.runOn(small));
+        MemoryRegion region = Regions.own(bed, small.allocate(2 * MIB));
+        Mono<byte[]> other =
+                pair.client().read(grant(pair.server(), region, READ).remote(), bytes());
+        Grant grant = grant(pair.server(), region, READ);
+
+        // The first read has the others subscribed on the loop. Each takes all of the memory in turn.
+        Flux<byte[]> reads = Flux.range(0, 14).flatMap(i -> other);
+        Mono<?> last = pair.client().read(grant.remote(), bytes());
+
+        assertRevoked(other.then(Mono.whenDelayError(reads, last, grant.revokeGracefully())));
     }
 
     @ContractTest(Coverage.DEVICES)

@@ -186,8 +186,8 @@ class TamperingTest {
         assertThat(Await.values(server.receive(utf8()).take(3))).containsOnly(longText);
         Await.result(sent);
 
-        assertThat(seen).hasSizeGreaterThan(3 * longText.length()).contains(MAGIC);
-        assertThat(seen.indexOf("secret")).isNegative();
+        assertThat(seen.toString()).hasSizeGreaterThan(3 * longText.length()).contains(MAGIC);
+        assertThat(seen.toString().indexOf("secret")).isNegative();
     }
 
     private static final class Scene {

@@ -40,7 +40,7 @@ class UsageTest {
             bench read --also a:1 --blocks 2 | with --also
             bench compare --rounds 0        | --rounds must be from 1
             bench compare --only speed      | takes latency, rate, thread-rate
-            bench compare --peers zeromq    | aeron, jucx, netty
+            bench compare --peers zeromq    | aeron, jucx, jucx-get, jucx-mapped, netty
             bench compare --only read --peers c | leave out --peers
             bench compare --size 2M         | from 1 to 1048576
             bench compare --report /        | cannot write '/'

@@ -102,7 +102,10 @@ final class SecureHost extends SessionHost implements HandshakeRunner.Listener {
         if (!peerSeals && failure != null && !setup.params().client()) {
             log(peerName() + " has given up its TLS handshake: " + failure);
         }
-        super.onPeerClose(failure);
+        // Once the server is known, only its sealed words count as its own.
+        boolean isUnsigned = opener != null && !peerSeals && setup.params().client();
+        super.onPeerClose(
+                isUnsigned && failure != null ? "it has closed the connection before admitting it." : failure);
     }
 
     private void log(String line) {

@@ -3,6 +3,8 @@ package io.verbflux.core.internal.rma;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.buffer.Quota;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.agrona.DirectBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -19,43 +21,55 @@ final class AssemblyMemory {
     private final Quota.Claim claim;
     private final UnsafeBuffer view = CodecBuffer.forDecoder();
 
-    /** The read that has a place in the share's queue. */
-    private @Nullable Transfer claimant;
+    private final Runnable wake;
+
+    /** The reads that were refused, in that order. The first has the claim. */
+    private final Set<Transfer> waiting = new LinkedHashSet<>();
 
     AssemblyMemory(BufferBudget budget, Runnable wake) {
         this.budget = budget;
+        this.wake = wake;
         this.claim = budget.arriving().newClaim(wake);
     }
 
     /** Returns the quota that the bytes must be given back to. If it returns null, the connection will be woken. */
     @Nullable
     Quota reserve(Transfer read, int bytes) {
-        if (claimant == null) {
-            claimant = read;
-        }
         // Reads from frozen peers must leave some of the reserve to small messages.
         Quota reserve = budget.reserve();
         Quota source;
-        if (claimant == read && claim.acquire(bytes)) {
+        if ((waiting.isEmpty() || isFirst(read)) && claim.acquire(bytes)) {
             source = budget.arriving();
         } else if (bytes <= BufferBudget.SMALL_MESSAGE_BYTES && reserve.tryTake(bytes, reserve.capacityBytes() / 2)) {
             source = reserve;
         } else {
+            waiting.add(read);
             return null;
         }
-        stopWaiting(read);
+        if (isAwaitedBy(read)) {
+            stopWaiting(read);
+        }
         return source;
     }
 
+    private boolean isFirst(Transfer read) {
+        return !waiting.isEmpty() && waiting.iterator().next() == read;
+    }
+
     boolean isAwaited() {
-        return claimant != null;
+        return !waiting.isEmpty();
+    }
+
+    boolean isAwaitedBy(Transfer read) {
+        return waiting.contains(read);
     }
 
     void stopWaiting(Transfer read) {
-        if (claimant == read) {
-            claimant = null;
+        if (isFirst(read)) {
             claim.cancel();
+            wake.run();
         }
+        waiting.remove(read);
     }
 
     /** Shows the decoder the start of that memory, through a view that keeps nothing reachable afterwards. */

@@ -85,6 +85,11 @@ final class DirectTransfer extends Transfer {
         }
         long leftBytes = segments.bytes(at) - doneInSegment;
         int length = (int) Math.min(leftBytes, outstanding.maxRequestBytes());
+        if (at == count - 1 && length == leftBytes) {
+            for (int i = 0; i < segments.references(); i++) {
+                segments.reference(i).memory().checkOpen();
+            }
+        }
         outstanding.postDirect(this, reading, address, registration, remoteAddress + doneInSegment, rkey, length);
         doneInSegment += length;
         if (length == leftBytes) {

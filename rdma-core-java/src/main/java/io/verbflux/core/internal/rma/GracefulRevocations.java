@@ -24,7 +24,7 @@ final class GracefulRevocations {
     /** By grant id, and in the order of their deadlines. */
     private final Map<Long, Pending> pending = new LinkedHashMap<>();
 
-    /** Those of them that wait until fewer are unanswered. */
+    /** They wait until fewer are unanswered, also once revoked if the peer could remember them. */
     private final Set<Long> unsent = new LinkedHashSet<>();
 
     private int unanswered;
@@ -80,7 +80,9 @@ final class GracefulRevocations {
     }
 
     private void revoke(long grantId) {
-        unsent.remove(grantId);
+        if (unsent.size() > RecentIds.BLOCKS) {
+            unsent.remove(grantId);
+        }
         Pending revoked = pending.remove(grantId);
         if (revoked != null) {
             revoked.grant().revoke();

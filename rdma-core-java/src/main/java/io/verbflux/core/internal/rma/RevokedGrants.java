@@ -3,13 +3,11 @@ package io.verbflux.core.internal.rma;
 import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import java.nio.LongBuffer;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
-import org.agrona.collections.LongHashSet;
+import java.util.concurrent.ThreadLocalRandom;
+import org.agrona.collections.Long2LongCounterMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,67 +18,69 @@ final class RevokedGrants {
     private final RecentIds revoked = new RecentIds();
     private final GrantNotices answers;
 
-    /** For each grant that is not answered yet, how many running transfers use it. */
-    private final Map<Long, Integer> users = new HashMap<>();
+    /** Keeps a peer from choosing ids that collide in the table. */
+    private final long salt = ThreadLocalRandom.current().nextLong();
 
-    /** The grants that each of those transfers holds up. */
-    private final Map<Transfer, Set<Long>> held = new HashMap<>();
+    /** For each grant, how often the running transfers use it. */
+    private final Long2LongCounterMap uses = new Long2LongCounterMap(0);
 
-    RevokedGrants(GrantNotices answers) {
+    private final Set<Long> unanswered = new HashSet<>();
+
+    RevokedGrants(GrantNotices answers, List<Transfer> running) {
         this.answers = answers;
+        running.forEach(this::onStarted);
     }
 
-    void onNotice(LongBuffer ids, List<Transfer> running) {
-        if (users.size() + ids.remaining() > ControlFrame.MAX_UNANSWERED_IDS) {
+    /** Returns whether any of those grants is in use. */
+    boolean onNotice(LongBuffer ids) {
+        if (unanswered.size() + ids.remaining() > ControlFrame.MAX_UNANSWERED_IDS) {
             throw new ProtocolViolation(
                     "a REVOKE beyond the limit of " + ControlFrame.MAX_UNANSWERED_IDS + " unanswered");
         }
-        LongHashSet noticed = new LongHashSet();
+        int before = unanswered.size();
         while (ids.hasRemaining()) {
             long id = ids.get();
             if (id <= GrantIds.NONE || id >= 1L << GrantIds.BITS) {
                 throw new ProtocolViolation("a REVOKE of the grant " + id + ", which cannot exist");
             }
             revoked.add(id);
-            if (users.containsKey(id) || !noticed.add(id)) {
-                answers.add(id); // a repeated notice, which the owner must not wait for
+            if (uses.get(id ^ salt) == 0 || !unanswered.add(id)) {
+                answers.add(id);
             }
         }
-        for (Transfer transfer : running) {
-            for (int i = 0; i < transfer.ranges(); i++) {
-                long id = transfer.range(i).grantId();
-                if (noticed.contains(id)
-                        && held.computeIfAbsent(transfer, unused -> new HashSet<>())
-                                .add(id)) {
-                    users.merge(id, 1, Integer::sum);
-                }
-            }
-        }
-        noticed.stream().filter(id -> !users.containsKey(id)).forEach(answers::add);
+        return unanswered.size() > before;
     }
 
     /** The first of the transfer's ranges that is of such a grant. */
     @Nullable
     RemoteRange findIn(Transfer transfer) {
         for (int i = 0; i < transfer.ranges(); i++) {
-            if (revoked.contains(transfer.range(i).grantId())) {
+            if (isNextGrant(transfer, i) && revoked.contains(transfer.range(i).grantId())) {
                 return transfer.range(i);
             }
         }
         return null;
     }
 
-    /** Whether the peer waits for that transfer to end. */
-    boolean isAwaited(Transfer transfer) {
-        return !held.isEmpty() && held.containsKey(transfer);
+    private static boolean isNextGrant(Transfer transfer, int range) {
+        return range == 0
+                || transfer.range(range).grantId() != transfer.range(range - 1).grantId();
+    }
+
+    void onStarted(Transfer transfer) {
+        count(transfer, 1);
     }
 
     void onEnded(Transfer transfer) {
-        if (isAwaited(transfer)) {
-            for (Long id : Objects.requireNonNull(held.remove(transfer))) {
-                if (users.computeIfPresent(id, (unused, count) -> count == 1 ? null : count - 1) == null) {
-                    answers.add(id);
-                }
+        count(transfer, -1);
+    }
+
+    private void count(Transfer transfer, int change) {
+        for (int i = 0; i < transfer.ranges(); i++) {
+            long id = transfer.range(i).grantId();
+            boolean isFree = isNextGrant(transfer, i) && uses.addAndGet(id ^ salt, change) == 0;
+            if (isFree && !unanswered.isEmpty() && unanswered.remove(id)) {
+                answers.add(id);
             }
         }
     }

@@ -14,7 +14,6 @@ import io.verbflux.core.internal.stream.Puller;
 import io.verbflux.core.internal.verbs.Pd;
 import io.verbflux.core.internal.verbs.queue.ConnectionResources;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
-import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -145,33 +144,44 @@ public final class Transfers {
         } else if (lost == null) {
             transfer.admitted = true;
             running.add(transfer);
+            if (revokedGrants != null) {
+                revokedGrants.onStarted(transfer);
+            }
             transfer.prepare();
         }
     }
 
     private @Nullable RemoteAccessException revocationOf(Transfer transfer) {
         RemoteRange range = revokedGrants == null ? null : revokedGrants.findIn(transfer);
-        return range == null ? null : revocationOf(range);
-    }
-
-    private RemoteAccessException revocationOf(RemoteRange range) {
-        return new RemoteAccessException(
-                peerName + " has revoked its grant of " + range + ". The connection stays: ask for a new grant.", true);
+        return range == null
+                ? null
+                : new RemoteAccessException(
+                        peerName + " has revoked its grant of " + range
+                                + ". The connection stays: ask for a new grant.",
+                        true);
     }
 
     /** The peer is about to revoke the grants in that body of a REVOKE. */
     public void onRevoke(byte[] grantIds) {
         if (revokedGrants == null) {
-            revokedGrants = new RevokedGrants(new GrantNotices(ControlFrame.REVOKED, controlSender, loop));
+            revokedGrants =
+                    new RevokedGrants(new GrantNotices(ControlFrame.REVOKED, controlSender, loop), running.toList());
         }
-        List<Transfer> all = running.toList();
-        revokedGrants.onNotice(GrantNotices.idsOf(grantIds), all);
-        all.stream().filter(this::holdsUpRevocation).forEach(this::enqueue);
+        if (revokedGrants.onNotice(GrantNotices.idsOf(grantIds))) {
+            running.toList().stream().filter(this::failIfItHoldsUpRevocation).forEach(this::enqueue);
+        }
     }
 
-    /** The peer must not wait for a subscriber's demand. */
-    private boolean holdsUpRevocation(Transfer transfer) {
-        return revokedGrants != null && transfer.isPaused() && revokedGrants.isAwaited(transfer);
+    /** The peer must not wait for a subscriber's demand, or for memory that other connections hold. */
+    private boolean failIfItHoldsUpRevocation(Transfer transfer) {
+        boolean mayWaitLong = revokedGrants != null
+                && transfer.inFlight == 0
+                && (transfer.isPaused() || (assemblyMemory != null && assemblyMemory.isAwaitedBy(transfer)));
+        RemoteAccessException revocation = mayWaitLong ? revocationOf(transfer) : null;
+        if (revocation != null) {
+            transfer.fail(revocation);
+        }
+        return revocation != null;
     }
 
     private void wake() {
@@ -267,7 +277,7 @@ public final class Transfers {
         long postedBefore = outstanding.postedBytes();
         Transfer.Step step = tryPost(transfer);
         if (step == Transfer.Step.BLOCKED || step == Transfer.Step.WAITING) {
-            return step == Transfer.Step.WAITING && queue.setAside();
+            return step == Transfer.Step.WAITING && (failIfItHoldsUpRevocation(transfer) || queue.setAside());
         }
         queue.charge(outstanding.postedBytes() - postedBefore);
         if (step == Transfer.Step.POSTED) {
@@ -302,22 +312,20 @@ public final class Transfers {
         if (transfer == pulls || transfer.ended || transfer.inFlight > 0) {
             return;
         }
-        if (holdsUpRevocation(transfer)) {
-            transfer.fail(revocationOf(transfer.range(0)));
-        } else if (!transfer.allPosted && !transfer.isStopped()) {
+        if (!transfer.allPosted && !transfer.isStopped() && !failIfItHoldsUpRevocation(transfer)) {
             return;
         }
         transfer.ended = true;
         outstanding.endChain();
-        transfer.release();
         if (transfer.admitted) {
             running.remove(transfer);
             if (revokedGrants != null) {
                 revokedGrants.onEnded(transfer);
             }
-            if (running.isEmpty() && onIdle != null) {
-                onIdle.run();
-            }
+        }
+        transfer.release();
+        if (transfer.admitted && running.isEmpty() && onIdle != null) {
+            onIdle.run();
         }
         if (!transfer.isStopped()) {
             try {

@@ -175,7 +175,7 @@ public final class Doctor {
             case OVERLOADED -> "check the server's limits on that host: verbflux doctor";
             case UNTRUSTED -> "give --trust-store the server's issuer, and --server-name the name in its certificate";
             case REFUSED -> "give --key-store a certificate that the server trusts";
-            default -> serve + ", with --key-store at both ends or at neither";
+            default -> "use --key-store at both ends or at neither, and run " + serve;
         };
     }
 }
