@@ -26,7 +26,7 @@ VF_NATIVE(jlong, NativeMapping, mapFile, jbyteArray path, jlong bytes, jboolean 
     if (fd < 0)
         return -errno;
     void *memory = mmap(NULL, (size_t)bytes, PROT_READ | (writable ? PROT_WRITE : 0),
-                        shared ? MAP_SHARED : MAP_PRIVATE, fd, 0);
+                        shared ? MAP_SHARED : MAP_PRIVATE | MAP_NORESERVE, fd, 0);
     jlong result = memory == MAP_FAILED ? -errno : (jlong)(uintptr_t)memory;
     close(fd);
     return result;
