@@ -129,10 +129,10 @@ public interface RdmaConnection extends RdmaCaller, Disposable {
      * <p>READs take turns with one another. A WRITE or an atomic is posted after all that was subscribed to before it, and
      * before all that comes after. READs and atomics beyond the negotiated depth wait, and hold up no message.
      *
-     * <p> What this end can check fails that call alone: bounds, rights and
-     * alignment with {@link IllegalArgumentException}, and depth 0 or a closed region with
-     * {@link IllegalStateException}. What the peer refuses is a {@link RemoteAccessException}, and ends the connection.
-     * Operations that an end cuts short fail with {@link ConnectionLostException}.
+     * <p>What this end can check fails that call alone: bounds, rights and alignment with {@link
+     * IllegalArgumentException}, and depth 0 or a closed region with {@link IllegalStateException}. What the peer refuses
+     * is a {@link RemoteAccessException}, and ends the connection, unless the grant was revoked gracefully. Operations that
+     * an end cuts short fail with {@link ConnectionLostException}.
      */
     <T> Mono<T> read(RemoteRegion source, Decoder<T> decoder);
 

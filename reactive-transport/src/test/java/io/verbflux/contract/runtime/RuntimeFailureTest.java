@@ -130,12 +130,18 @@ class RuntimeFailureTest {
         ChildJvm child = startWith(bed, SMALL_HEAP, Hoarder.class);
         int port = Integer.parseInt(child.awaitLine("port "));
         RdmaConnection idle = bed.connect(bed.client(port));
-        RdmaConnection sender = bed.connect(bed.client(port));
+        Mono<Boolean> outlivesFill =
+                idle.onDispose().thenReturn(false).timeout(Await.LIMIT.dividedBy(2), Mono.just(true));
 
-        sender.trySend(1L, int64());
+        // What another thread held during a fill leaves room later. A server that has some must still take clients.
+        int fills = 0;
+        do {
+            RdmaConnection sender = bed.connect(bed.client(port));
+            sender.trySend(1L, int64());
+            assertFails(sender.receive(int64()), ConnectionLostException.class);
+        } while (++fills < 3 && outlivesFill.block());
 
         assertFails(idle.receive(int64()), ConnectionLostException.class);
-        assertFails(sender.receive(int64()), ConnectionLostException.class);
         assertThat(child.awaitSuccess()).contains("OutOfMemoryError", "a new shared runtime works");
     }
 
