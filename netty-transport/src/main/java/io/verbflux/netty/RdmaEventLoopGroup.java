@@ -70,6 +70,16 @@ public final class RdmaEventLoopGroup extends MultiThreadIoEventLoopGroup {
         Executor onItsThread =
                 scheduler -> driven.loop().lend(() -> FastThreadLocalThread.runWithFastThreadLocal(scheduler));
         return new SingleThreadIoEventLoop(
-                this, onItsThread, handlers, Integer.MAX_VALUE, RejectedExecutionHandlers.reject(), TASK_QUANTUM_MS);
+                this, onItsThread, handlers, Integer.MAX_VALUE, RejectedExecutionHandlers.reject(), TASK_QUANTUM_MS) {
+            /** Without a quiet period, Netty would leave the channels open if the shutdown began during a task. */
+            @Override
+            protected boolean confirmShutdown() {
+                if (!isShuttingDown()) {
+                    return false;
+                }
+                ioHandler().prepareToDestroy();
+                return super.confirmShutdown();
+            }
+        };
     }
 }

@@ -115,6 +115,7 @@ final class RdmaIoHandler implements IoHandler {
     /** A kernel sends what a closed socket has left, even after the process has gone. Here the process has to. */
     @Override
     public void destroy() {
+        prepareToDestroy(); // for channels that the last tasks have registered
         List.copyOf(lingering).forEach(Linger::endGracefully);
         long startNs = System.nanoTime();
         while (!lingering.isEmpty() && System.nanoTime() - startNs < MAX_DRAIN_NS) {

@@ -36,6 +36,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -144,6 +145,23 @@ class ChannelTest {
 
         write(channel, 0, 100).addListener(ChannelFutureListener.CLOSE);
         server.assertEndsAfter(100);
+    }
+
+    @Test
+    void aShutdownThatBeginsDuringATaskClosesTheChannels() {
+        EventLoopGroup group = new RdmaEventLoopGroup(1, NETWORK.runtime);
+        Channel listener = new ServerBootstrap()
+                .group(group)
+                .channel(RdmaServerSocketChannel.class)
+                .childHandler(server)
+                .bind(Network.HOST, 0)
+                .syncUninterruptibly()
+                .channel();
+
+        group.execute(() -> group.shutdownGracefully(0, 1, TimeUnit.SECONDS));
+
+        Network.await("the group has ended", group::isTerminated);
+        assertThat(listener.isOpen()).isFalse();
     }
 
     @Test
