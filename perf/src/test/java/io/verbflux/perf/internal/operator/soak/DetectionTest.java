@@ -100,9 +100,13 @@ class DetectionTest {
     void aProcessReportsASendThatAGracefulEndCut() throws Exception {
         assertReported(
                 table -> {},
+                // After its hello and one more message, the process is receiving. Before, the end is a mere loss.
                 connection -> Mono.whenDelayError(
                                 connection.send(Flux.<byte[]>never(), Codecs.bytes()),
-                                Mono.defer(() -> connection.disposeGracefully(Duration.ofMillis(1))))
+                                connection
+                                        .receive(Codecs.bytes())
+                                        .take(2)
+                                        .then(Mono.defer(() -> connection.disposeGracefully(Duration.ofMillis(1)))))
                         .onErrorComplete(),
                 "did not finish sending");
     }
