@@ -1,11 +1,11 @@
 package io.verbflux.core;
 
 import io.verbflux.core.internal.runtime.RuntimeSettings;
+import io.verbflux.core.internal.tls.TlsSettings;
 import java.util.Objects;
 import java.util.function.BiFunction;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
-import javax.net.ssl.SSLParameters;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,22 +13,18 @@ import org.jspecify.annotations.Nullable;
  * immutable, so any thread may call: a setter returns a copy.
  */
 public final class Tls {
-    private static final String[] PROTOCOLS = {"TLSv1.3"};
+    static {
+        TlsSettings.setUnwrapper(tls -> tls.settings);
+    }
 
-    private final BiFunction<String, Integer, SSLEngine> engines;
-    private final @Nullable String serverName;
-    private final boolean requiresClientCertificate;
-    private final boolean allowsPlaintextGrants;
+    private final TlsSettings settings;
 
     private Tls(
             BiFunction<String, Integer, SSLEngine> engines,
             @Nullable String serverName,
             boolean requiresClientCertificate,
             boolean allowsPlaintextGrants) {
-        this.engines = engines;
-        this.serverName = serverName;
-        this.requiresClientCertificate = requiresClientCertificate;
-        this.allowsPlaintextGrants = allowsPlaintextGrants;
+        settings = new TlsSettings(engines, serverName, requiresClientCertificate, allowsPlaintextGrants);
     }
 
     /** With the keys and the trusted certificates of that context. */
@@ -47,7 +43,7 @@ public final class Tls {
 
     /** A server refuses every client that has no certificate which it trusts. A client ignores this. */
     public Tls requireClientCertificate() {
-        return new Tls(engines, serverName, true, allowsPlaintextGrants);
+        return new Tls(settings.engines(), settings.serverName(), true, settings.allowsPlaintextGrants());
     }
 
     /**
@@ -55,7 +51,7 @@ public final class Tls {
      * a grant fails with an {@link UnsupportedFeatureException}.
      */
     public Tls allowPlaintextGrants() {
-        return new Tls(engines, serverName, requiresClientCertificate, true);
+        return new Tls(settings.engines(), settings.serverName(), settings.requiresClientCertificate(), true);
     }
 
     /**
@@ -64,31 +60,10 @@ public final class Tls {
      * @throws IllegalArgumentException unless it is a host name or an address
      */
     public Tls serverName(String name) {
-        return new Tls(engines, RuntimeSettings.checkHost(name), requiresClientCertificate, allowsPlaintextGrants);
-    }
-
-    /** Whether {@link #allowPlaintextGrants()} was called. */
-    public boolean allowsPlaintextGrants() {
-        return allowsPlaintextGrants;
-    }
-
-    /**
-     * The engine that a connection with that peer gets, with these settings applied. Throws what the context or the
-     * function throws.
-     */
-    public SSLEngine newEngine(boolean isClient, String peerHost, int peerPort) {
-        SSLEngine engine = Objects.requireNonNull(
-                engines.apply(isClient && serverName != null ? serverName : peerHost, peerPort),
-                "the function of Tls.of returned null");
-        engine.setUseClientMode(isClient);
-        engine.setEnabledProtocols(PROTOCOLS.clone());
-        if (isClient) {
-            SSLParameters parameters = engine.getSSLParameters();
-            parameters.setEndpointIdentificationAlgorithm("HTTPS");
-            engine.setSSLParameters(parameters);
-        } else if (requiresClientCertificate) {
-            engine.setNeedClientAuth(true);
-        }
-        return engine;
+        return new Tls(
+                settings.engines(),
+                RuntimeSettings.checkHost(name),
+                settings.requiresClientCertificate(),
+                settings.allowsPlaintextGrants());
     }
 }

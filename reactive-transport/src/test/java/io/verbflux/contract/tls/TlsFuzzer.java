@@ -16,6 +16,7 @@ import io.verbflux.core.internal.protocol.SealedDescriptor;
 import io.verbflux.core.internal.tls.RecordOpener;
 import io.verbflux.core.internal.tls.RecordWriter;
 import io.verbflux.core.internal.tls.TlsHandshake;
+import io.verbflux.core.internal.tls.TlsSettings;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
@@ -37,8 +38,8 @@ public final class TlsFuzzer {
     private static final Tls TLS = Issuer.tls().requireClientCertificate();
 
     private final IntUnaryOperator choices;
-    private final SSLEngine clientEngine = TLS.newEngine(true, "localhost", -1);
-    private final SSLEngine serverEngine = TLS.newEngine(false, "localhost", -1);
+    private final SSLEngine clientEngine = TlsSettings.of(TLS).newEngine(true, "localhost", -1);
+    private final SSLEngine serverEngine = TlsSettings.of(TLS).newEngine(false, "localhost", -1);
     private final List<byte[]> earlier = new ArrayList<>();
     private final ArrayDeque<byte[]> expected = new ArrayDeque<>();
     private boolean wasChanged;

@@ -17,6 +17,7 @@ import io.verbflux.core.internal.stream.Ending;
 import io.verbflux.core.internal.stream.MessageSource;
 import io.verbflux.core.internal.stream.Protocol;
 import io.verbflux.core.internal.stream.SendStream;
+import io.verbflux.core.internal.tls.TlsSettings;
 import io.verbflux.core.internal.verbs.cm.Addresses;
 import io.verbflux.core.internal.verbs.queue.QueuePair;
 import java.net.InetSocketAddress;
@@ -169,7 +170,7 @@ public final class Connection {
     /** Throws if the connection makes none. */
     public Grants grants() {
         Tls tls = setup.options().tls();
-        if (tls != null && !tls.allowsPlaintextGrants()) {
+        if (tls != null && !TlsSettings.of(tls).allowsPlaintextGrants()) {
             throw new UnsupportedFeatureException(
                     "cannot make a grant on a secure connection: READs, WRITEs and atomics"
                             + " are not encrypted. Send the bytes as messages, or give this end's Tls allowPlaintextGrants().");

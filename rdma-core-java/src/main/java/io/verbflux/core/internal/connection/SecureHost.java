@@ -12,6 +12,7 @@ import io.verbflux.core.internal.protocol.SealedDescriptor;
 import io.verbflux.core.internal.tls.HandshakeFailure;
 import io.verbflux.core.internal.tls.RecordOpener;
 import io.verbflux.core.internal.tls.RecordWriter;
+import io.verbflux.core.internal.tls.TlsSettings;
 import java.lang.System.Logger.Level;
 import java.net.InetSocketAddress;
 import java.security.cert.X509Certificate;
@@ -47,7 +48,8 @@ final class SecureHost extends SessionHost implements HandshakeRunner.Listener {
         // A certificate has an address without its zone and brackets.
         String host = (isClient ? setup.options().peerName() : peer.getAddress().getHostAddress())
                 .replaceAll("%.*|[\\[\\]]", "");
-        runner = new HandshakeRunner(() -> tls.newEngine(isClient, host, peer.getPort()), setup.params(), loop, this);
+        runner = new HandshakeRunner(
+                () -> TlsSettings.of(tls).newEngine(isClient, host, peer.getPort()), setup.params(), loop, this);
     }
 
     @Override
