@@ -23,7 +23,9 @@ import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Resource;
+import io.verbflux.core.internal.counters.Counters;
 import io.verbflux.core.internal.eventloop.LoopThread;
+import io.verbflux.core.internal.runtime.Engine;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.ConnectException;
@@ -110,6 +112,23 @@ class ChannelTest {
         assertThat(server.thread).isInstanceOf(LoopThread.class);
         assertThat(server.events).isEmpty();
         assertThat(server.channel().remoteAddress()).isEqualTo(channel.localAddress());
+    }
+
+    @Test
+    void theBlockedLoopsOfAllGroupsAreCounted() {
+        Counters counters = Engine.of(NETWORK.runtime).counters();
+        long beforeNs = counters.blockage().totalNs();
+        CompletableFuture<Void> release = new CompletableFuture<>();
+        try {
+            NETWORK.boss.execute(release::join);
+            NETWORK.workers.execute(release::join);
+            Network.await("both are blocked", () -> counters.blockage().loops() == 2);
+        } finally {
+            release.complete(null);
+        }
+
+        Network.await("none is blocked", () -> counters.blockage().loops() == 0);
+        assertThat(counters.blockage().totalNs() - beforeNs).isGreaterThanOrEqualTo(2_000_000_000L);
     }
 
     @Test

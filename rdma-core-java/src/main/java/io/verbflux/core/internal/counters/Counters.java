@@ -6,6 +6,8 @@ import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.eventloop.Timers;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -22,6 +24,10 @@ public final class Counters {
     private final Map<Timers, Sampler> samplers = new ConcurrentHashMap<>();
     private final AtomicLongArray totals = new AtomicLongArray(Counter.SLOTS);
     private final AtomicInteger connections = new AtomicInteger();
+
+    /** The last report of each watchdog that has a blocked loop. */
+    private final List<Blockage> blocked = new ArrayList<>();
+
     private volatile Blockage blockage = Blockage.NONE;
     private volatile @Nullable CountersWriter writer;
 
@@ -88,11 +94,34 @@ public final class Counters {
         return blockage;
     }
 
-    public void setBlockage(Blockage now) {
-        boolean changed = now.loops() != 0 || blockage.loops() != 0;
-        blockage = now;
+    /** Takes one watchdog's reports, which are added to those of the others. Its last has no blocked loop. */
+    public Consumer<Blockage> newBlockageListener() {
+        return new Consumer<>() {
+            private Blockage last = Blockage.NONE;
+
+            @Override
+            public void accept(Blockage now) {
+                if (!now.equals(last)) {
+                    replaceBlockage(last, now);
+                    last = now;
+                }
+            }
+        };
+    }
+
+    private void replaceBlockage(Blockage before, Blockage now) {
+        synchronized (blocked) {
+            blocked.remove(before);
+            if (now.loops() != 0) {
+                blocked.add(now);
+            }
+            blockage = new Blockage(
+                    blocked.stream().mapToLong(Blockage::loops).sum(),
+                    blocked.stream().mapToLong(Blockage::longestNs).max().orElse(0),
+                    blockage.totalNs() + now.totalNs() - before.totalNs());
+        }
         CountersWriter current = writer;
-        if (changed && current != null) {
+        if (current != null) {
             current.wake();
         }
     }

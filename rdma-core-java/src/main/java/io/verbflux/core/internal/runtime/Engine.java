@@ -132,7 +132,7 @@ public final class Engine implements RdmaRuntime {
                 loop.start();
                 loops.add(loop);
             }
-            watchdog = new LoopWatchdog(name + "-watchdog", loops, failure, counters::setBlockage).thread();
+            watchdog = new LoopWatchdog(name + "-watchdog", loops, failure, counters.newBlockageListener()).thread();
             watchdog.start();
         } catch (RuntimeException | OutOfMemoryError e) {
             control.close();
@@ -179,7 +179,11 @@ public final class Engine implements RdmaRuntime {
                 loop.start();
                 started.add(loop);
             }
-            new LoopWatchdog(name + "-" + kind + "-watchdog", started, failure, blockage -> {})
+            new LoopWatchdog(
+                            name + "-" + kind + "-watchdog",
+                            started,
+                            failure,
+                            counters().newBlockageListener())
                     .thread()
                     .start();
         } catch (RuntimeException | OutOfMemoryError e) {
