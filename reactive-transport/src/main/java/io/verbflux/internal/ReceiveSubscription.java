@@ -8,7 +8,7 @@ import io.verbflux.core.internal.datagram.Sender;
 import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.stream.MessageSink;
 import io.verbflux.core.internal.stream.MessageSource;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import org.agrona.DirectBuffer;
 import org.jspecify.annotations.Nullable;
@@ -30,9 +30,13 @@ abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
     private static final AtomicLongFieldUpdater<ReceiveSubscription> DELIVERED =
             AtomicLongFieldUpdater.newUpdater(ReceiveSubscription.class, "delivered");
 
+    @SuppressWarnings("rawtypes")
+    private static final AtomicIntegerFieldUpdater<ReceiveSubscription> STATE =
+            AtomicIntegerFieldUpdater.newUpdater(ReceiveSubscription.class, "state");
+
     private final MessageSource source;
     private final CoreSubscriber<? super T> subscriber;
-    private final AtomicInteger state = new AtomicInteger(STARTING);
+    private volatile int state = STARTING;
 
     /** Both only grow, so delivering needs no atomic instruction. */
     private volatile long requested;
@@ -52,7 +56,7 @@ abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
             cancel();
             throw e;
         }
-        if (state.compareAndSet(STARTING, ACTIVE)) {
+        if (STATE.compareAndSet(this, STARTING, ACTIVE)) {
             source.onDemand();
         }
     }
@@ -71,14 +75,14 @@ abstract class ReceiveSubscription<T> implements Subscription, MessageSink {
 
     /** Returns whether the subscriber still expects signals. */
     private boolean stop() {
-        boolean wasLive = state.getAndSet(OVER) != OVER;
+        boolean wasLive = STATE.getAndSet(this, OVER) != OVER;
         source.detach(this);
         return wasLive;
     }
 
     @Override
     public final boolean isActive() {
-        return state.get() == ACTIVE;
+        return state == ACTIVE;
     }
 
     @Override

@@ -131,6 +131,11 @@ public class BufferClaim extends UnsafeBuffer {
         state = ENCODING;
     }
 
+    /** Whether the encoder has only written, so that {@link #end} has just its length to check. */
+    protected final boolean isUndisturbed() {
+        return state == ENCODING;
+    }
+
     /** Call it after the encoder, and then set {@link #state} to idle. */
     protected final void end(int length, Encoder<?> encoder, int maxLength, int limit, int room) {
         if (length < 0 || length > room) {
@@ -177,6 +182,53 @@ public class BufferClaim extends UnsafeBuffer {
     public final @Nullable ByteBuffer byteBuffer() {
         locate();
         return super.byteBuffer();
+    }
+
+    @Override
+    public final void wrap(byte[] array) {
+        onWrap();
+        super.wrap(array);
+    }
+
+    @Override
+    public final void wrap(byte[] array, int offset, int length) {
+        onWrap();
+        super.wrap(array, offset, length);
+    }
+
+    @Override
+    public final void wrap(ByteBuffer buffer) {
+        onWrap();
+        super.wrap(buffer);
+    }
+
+    @Override
+    public final void wrap(ByteBuffer buffer, int offset, int length) {
+        onWrap();
+        super.wrap(buffer, offset, length);
+    }
+
+    @Override
+    public final void wrap(DirectBuffer buffer) {
+        onWrap();
+        super.wrap(buffer);
+    }
+
+    @Override
+    public final void wrap(DirectBuffer buffer, int offset, int length) {
+        onWrap();
+        super.wrap(buffer, offset, length);
+    }
+
+    @Override
+    public final void wrap(long address, int length) {
+        onWrap();
+        super.wrap(address, length);
+    }
+
+    /** So a subclass that finds the state as it left it need not ask {@link #isOn}. */
+    private void onWrap() {
+        state = isBusy() ? Math.min(state, LOCATED) : IDLE;
     }
 
     private void locate() {

@@ -69,11 +69,9 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         unlock();
     }
 
-    /** This thread's frame, if it has one. */
     @Nullable
-    ThreadFrame frameOfThisThread() {
-        ThreadFrame frame = threadFrame;
-        return frame != null && frame.isOfThisThread() ? frame : null;
+    ThreadFrame threadFrame() {
+        return threadFrame;
     }
 
     /** As {@link #append}, for a message that fits this thread's frame. */
@@ -111,6 +109,14 @@ final class ConcurrentOutboundBuffer extends SpinLock {
 
     /** Returns the message's length, or {@link OutboundBuffer#SEALED}. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
+        ThreadFrame frame = threadFrame;
+        if (frame != null
+                && frame.isWriter()
+                && maxLength < payloadBytes / 16
+                && maxLength <= maxMessageBytes
+                && (frame.prepare(maxLength) || refill(frame))) {
+            return appendTo(frame, value, encoder, maxLength);
+        }
         begun.getAndIncrement();
         int length = OutboundBuffer.SEALED;
         try {
@@ -204,7 +210,7 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     }
 
     /** Hands this thread's full frame on, and gives it an empty one. Returns false if it has been revoked. */
-    boolean refill(ThreadFrame frame) {
+    private boolean refill(ThreadFrame frame) {
         Buffer empty = memory.takeUncountedFrame();
         // This fetches all its lines from the loop's core at once. Each fence would else wait for one.
         empty.wipe();

@@ -83,11 +83,18 @@ final class OpenFrame extends BufferClaim {
         return isOpen && packs(messageBytes, end(), payloadBytes);
     }
 
-    /** Returns the message's length. {@code room} is the smaller of its maxLength and the limit, and must {@link #fits}. */
-    <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
-        if (!isOn(array, direct)) {
-            wrapMemory();
+    /** Readies the view for an {@link #append} that it does not {@linkplain #takes take} by itself, and says if that fits. */
+    boolean prepare(int room) {
+        checkNotNested();
+        boolean fits = fits(room);
+        if (fits) {
+            restoreView();
         }
+        return fits;
+    }
+
+    /** Returns the message's length. {@code room} is the smaller of its maxLength and the limit. */
+    <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
         long at = cursor + LENGTH_PREFIX_BYTES;
         addressOffset = at;
         capacity = room;
@@ -102,7 +109,10 @@ final class OpenFrame extends BufferClaim {
             state = IDLE;
             throw t;
         }
-        end(length, encoder, maxLength, maxMessageBytes, room);
+        if (!isUndisturbed() || Integer.compareUnsigned(length, room) > 0) {
+            end(length, encoder, maxLength, maxMessageBytes, room);
+            restoreView();
+        }
         UnsafeApi.putInt(array, at - LENGTH_PREFIX_BYTES, length);
         cursor = at + length;
         state = (int) (limit - (at + length));
@@ -182,14 +192,14 @@ final class OpenFrame extends BufferClaim {
         limit = start + Math.min(Math.min(payloadBytes, PACKET_PAYLOAD_BYTES), maxMessageBytes) - LENGTH_PREFIX_BYTES;
         messages = usedMessages;
         runEnd = NO_RUN;
-        // Here and not with the first message, so that the compiler leaves it out of append.
-        if (!isOn(array, direct)) {
-            wrapMemory();
-        }
+        restoreView();
     }
 
-    private void wrapMemory() {
-        if (array != null) {
+    /** An encoder may have wrapped it elsewhere, even after it has returned. */
+    private void restoreView() {
+        if (isOn(array, direct)) {
+            return;
+        } else if (array != null) {
             wrap(array);
         } else {
             wrap(Objects.requireNonNull(direct));

@@ -69,13 +69,10 @@ final class OutboundBuffer {
 
     /** Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        ThreadFrame own = concurrent.frameOfThisThread();
-        if (own != null && maxLength < payloadBytes / 16 && maxLength <= maxMessageBytes) {
-            if (own.fits(maxLength) || concurrent.refill(own)) {
-                return concurrent.appendTo(own, value, encoder, maxLength);
-            }
-        }
-        return appendAnywhere(value, encoder, maxLength);
+        ThreadFrame own = concurrent.threadFrame();
+        return own != null && own.takes(maxLength)
+                ? concurrent.appendTo(own, value, encoder, maxLength)
+                : appendAnywhere(value, encoder, maxLength);
     }
 
     /**
@@ -94,7 +91,7 @@ final class OutboundBuffer {
             }
             takeOver();
         }
-        if (!open.fits(room)) {
+        if (!open.prepare(room)) {
             if (isLoose && open.end() != 0 && open.fits(payloadBytes / 8)) {
                 int length = concurrent.append(value, encoder, maxLength);
                 isLoose = length < room / 2;

@@ -13,7 +13,7 @@ import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.protocol.ReceiveWindow;
 import java.util.Objects;
 import java.util.function.Supplier;
-import org.agrona.DirectBuffer;
+import org.agrona.UnsafeApi;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
@@ -73,14 +73,14 @@ final class ReceiveStream {
     }
 
     void onMessages(UnsafeBuffer frame, int offset, int length) {
+        frame.boundsCheck(offset, length);
         int taken = 0;
         long deliveredBefore = deliveredMessages;
         if (!discarding && isEmpty()) {
             MessageSink sink = enter();
             if (sink != null) {
-                view.wrap(frame, offset, length);
                 try {
-                    taken = deliver(sink, 0, length);
+                    taken = deliver(sink, frame, offset, 0, length);
                 } finally {
                     leave(false);
                 }
@@ -88,7 +88,7 @@ final class ReceiveStream {
         }
         int messages = (int) (deliveredMessages - deliveredBefore);
         for (int at = taken; at < length; messages++) {
-            at += LENGTH_PREFIX_BYTES + lengthAt(frame, offset + at, offset + length);
+            at += LENGTH_PREFIX_BYTES + lengthAt(frame.byteArray(), frame.addressOffset() + offset + at, length - at);
         }
         receivedMessages += messages;
         receivedBytes += length - (long) LENGTH_PREFIX_BYTES * messages;
@@ -123,22 +123,28 @@ final class ReceiveStream {
         parkedFrames++;
     }
 
-    private int lengthAt(DirectBuffer in, int at, int end) {
-        int length = end - at < LENGTH_PREFIX_BYTES ? -1 : in.getInt(at);
-        if (length < 0 || length > end - at - LENGTH_PREFIX_BYTES || length > maxMessageBytes) {
-            throw new ProtocolViolation("a message of " + length + " bytes, with " + (end - at)
+    /** Reads and checks a message's length. The caller has checked that {@code leftBytes} exist at that address. */
+    private int lengthAt(byte @Nullable [] array, long address, int leftBytes) {
+        int length = leftBytes < LENGTH_PREFIX_BYTES ? -1 : UnsafeApi.getInt(array, address);
+        if (length < 0 || length > leftBytes - LENGTH_PREFIX_BYTES || length > maxMessageBytes) {
+            throw new ProtocolViolation("a message of " + length + " bytes, with " + leftBytes
                     + " left in its frame and a limit of " + maxMessageBytes);
         }
         return length;
     }
 
-    /** Delivers from the view while there is demand, and returns where it stopped. */
-    private int deliver(MessageSink sink, int start, int end) {
+    /** Delivers from the payload at that offset while there is demand, and returns where in it it stopped. */
+    private int deliver(MessageSink sink, UnsafeBuffer memory, int offset, int start, int end) {
+        Objects.checkFromIndexSize(offset, end, memory.capacity());
+        UnsafeBuffer payload = view;
+        payload.wrap(memory, offset, end);
+        byte[] array = memory.byteArray();
+        long address = memory.addressOffset() + offset;
         Object origin = host.origin();
         int at = start;
         while (at < end && !muted && sink.hasDemand()) {
-            int length = lengthAt(view, at, end);
-            Throwable rejection = sink.onMessage(origin, view, at + LENGTH_PREFIX_BYTES, length);
+            int length = lengthAt(array, address + at, end - at);
+            Throwable rejection = sink.onMessage(origin, payload, at + LENGTH_PREFIX_BYTES, length);
             at += LENGTH_PREFIX_BYTES + length;
             deliveredMessages++;
             if (rejection != null) {
@@ -232,8 +238,7 @@ final class ReceiveStream {
 
     private void deliverFirstParked(MessageSink sink) {
         Buffer buffer = Objects.requireNonNull(parked.first());
-        view.wrap(buffer.memory, 0, buffer.end);
-        buffer.start = deliver(sink, buffer.start, buffer.end);
+        buffer.start = deliver(sink, buffer.memory, 0, buffer.start, buffer.end);
         if (buffer.start == buffer.end) {
             unpark();
         }

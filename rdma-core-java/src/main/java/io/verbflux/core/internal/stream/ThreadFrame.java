@@ -15,7 +15,6 @@ final class ThreadFrame {
 
     private final OpenFrame frame;
     private final int payloadBytes;
-    private final Thread thread = Thread.currentThread();
 
     /** Where its messages end, how many there are, and in the lowest bit whether another is being encoded. */
     private final AtomicLong committed = new AtomicLong();
@@ -32,22 +31,25 @@ final class ThreadFrame {
         this.buffer = buffer;
         this.payloadBytes = payloadBytes;
         frame = new OpenFrame(payloadBytes, maxMessageBytes);
-        frame.setWriter(thread);
+        frame.setWriter(Thread.currentThread());
         refill(buffer);
     }
 
-    /** Any thread may call. */
-    @SuppressWarnings("ReferenceEquality")
-    boolean isOfThisThread() {
-        return thread == Thread.currentThread();
+    /** Whether it is this thread's, and not revoked. Any thread may call. */
+    boolean isWriter() {
+        return frame.isWriter();
     }
 
-    boolean fits(int room) {
-        frame.checkNotNested();
-        return frame.fits(room);
+    /** See {@link OpenFrame#takes}. Any thread may call. */
+    boolean takes(int maxLength) {
+        return frame.takes(maxLength);
     }
 
-    /** Returns the message's length, or -1 once revoked. It must {@linkplain #fits fit}. */
+    boolean prepare(int room) {
+        return frame.prepare(room);
+    }
+
+    /** Returns the message's length, or -1 if it was revoked before the message was marked as begun. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
         committed.setOpaque(committed.getPlain() | ENCODING);
         try {
