@@ -75,7 +75,7 @@ void peer_send_datagram(struct peer *peer, struct input *input)
     CHECK_EQ(send(peer->fd, packet, bytes, 0), bytes);
 }
 
-void peer_put(struct peer *peer, struct record record, bool rewinds)
+void peer_put(struct peer *peer, struct record record, const void *payload, bool rewinds)
 {
     uint32_t bytes = record_bytes(&record, peer->mapping ? LINE_BYTES : TCP_WIRE_ALIGNMENT);
     uint8_t *at;
@@ -94,6 +94,9 @@ void peer_put(struct peer *peer, struct record record, bool rewinds)
     peer->stamp = stamp_after(peer->stamp);
     memset(at, PEER_BYTE, bytes);
     memcpy(at, &record, header_bytes(&record));
+    if (payload)
+        memcpy(at + header_bytes(&record), payload,
+               MIN(record.length, bytes - header_bytes(&record)));
 }
 
 void peer_scribble(struct peer *peer, struct input *input)
@@ -141,7 +144,8 @@ static void check_record(const struct record *record, const uint8_t *payload)
     CHECK(payload != NULL);
     CHECK(record->kind >= RECORD_SEND && record->kind <= RECORD_CLOSED);
     bool may_be_atomic = record->kind == RECORD_REPLY && record->length == sizeof(uint64_t);
-    CHECK(may_be_atomic || all_equal(payload, record->length, PUBLIC_BYTE));
+    bool is_list = record->kind == RECORD_READ && record->length % sizeof(struct further_read) == 0;
+    CHECK(may_be_atomic || is_list || all_equal(payload, record->length, PUBLIC_BYTE));
 }
 
 void peer_read(struct peer *peer)

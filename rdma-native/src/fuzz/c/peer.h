@@ -30,8 +30,9 @@ struct peer *new_peer(struct qp *qp, bool shares_memory,
 struct peer *new_datagram_peer(const struct qp *qp);
 void peer_send_datagram(struct peer *peer, struct input *input);
 
-/* Stamps and writes a record. On a ring it `rewinds` to the start first, if asked to. */
-void peer_put(struct peer *peer, struct record record, bool rewinds);
+/* Stamps and writes a record, whose payload is PEER_BYTE unless one is given. On a ring it
+ * `rewinds` to the start first, if asked to. */
+void peer_put(struct peer *peer, struct record record, const void *payload, bool rewinds);
 /* Changes the latest record, if it is still within reach, or any word of the shared memory. */
 void peer_scribble(struct peer *peer, struct input *input);
 void peer_report(struct peer *peer, uint32_t executed, uint32_t consumed);

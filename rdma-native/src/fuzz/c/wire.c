@@ -7,7 +7,7 @@
  */
 #include "application.h"
 
-enum { MAX_ACTIONS = 200, MAX_ACTIONS_IN_ERROR = 4 };
+enum { MAX_ACTIONS = 200, MAX_ACTIONS_IN_ERROR = 4, MAX_LISTED_READS = 9 };
 
 static uint32_t executed;
 
@@ -84,10 +84,26 @@ static struct record take_likely_record(struct qp *qp, struct input *input)
         record.length =
             (uint16_t)MIN(left, record.flags & RECORD_LAST ? MAX_CHUNK_BYTES : record.length);
         record.flags = record.length == left ? RECORD_LAST : 0;
+        for (uint32_t index = queue->retired + 1; index != queue->next && choose(input, 2); index++)
+            record.length =
+                (uint16_t)MIN(record.length + request_at(qp, index)->length, MAX_CHUNK_BYTES);
     } else if (record.kind == RECORD_REPLY || (record.kind == RECORD_NOT_READY && !oldest)) {
         record.kind = RECORD_REPORT;
     }
     return record;
+}
+
+/* Mostly whole entries, each aimed like a READ of its own. */
+static void list_reads(struct record *record, struct further_read *list,
+                       const struct application *app, struct input *input)
+{
+    unsigned count = choose(input, MAX_LISTED_READS + 1);
+    for (unsigned i = 0; i < count; i++) {
+        struct record read = {.kind = RECORD_READ};
+        aim(&read, app, input);
+        list[i] = (struct further_read){read.address, read.key, read.total};
+    }
+    record->length = (uint16_t)(count * sizeof *list - (count && is_rare(input)));
 }
 
 static void put_record(struct application *app, struct input *input)
@@ -104,6 +120,10 @@ static void put_record(struct application *app, struct input *input)
     take_counters(app, input, &record);
     if (record.kind >= RECORD_WRITE && record.kind <= RECORD_COMPARE_SWAP)
         aim(&record, app, input);
+    struct further_read list[MAX_LISTED_READS];
+    bool has_list = record.kind == RECORD_READ && !is_rare(input);
+    if (has_list)
+        list_reads(&record, list, app, input);
     if (record.kind >= RECORD_FETCH_ADD) {
         record.operand = executed + choose(input, 3);
         record.swap = record.status = choose(input, 40);
@@ -111,7 +131,7 @@ static void put_record(struct application *app, struct input *input)
     /* Copies fill the ring, the TCP wire's buffer and the queue of replies. */
     bool rewinds = is_rare(input);
     for (unsigned copies = is_rare(input) ? 9 : 1; copies; copies--)
-        peer_put(app->peer, record, rewinds && copies == 1);
+        peer_put(app->peer, record, has_list ? list : NULL, rewinds && copies == 1);
 }
 
 static void act(struct application *app, struct input *input)

@@ -103,6 +103,80 @@ TEST(reads_beyond_the_depth_wait_and_complete_in_order)
     CHECK(has_pattern(mr_bytes(pair.client.mr), TARGET_BYTES, 1));
 }
 
+static struct pair new_deep_pair(void)
+{
+    struct rdma_conn_param param = usual_param();
+    param.initiator_depth = param.responder_resources = 16;
+    return new_pair_with((struct pair_options){.param = &param});
+}
+
+/* A chain of READs with their index as id, each to the offset that it comes from. */
+static void chain_reads(struct ibv_send_wr **reads, const uint32_t *lengths, unsigned count,
+                        const struct ibv_mr *sink, const struct ibv_mr *target)
+{
+    for (size_t i = 0, at = 0; i < count; at += lengths[i++]) {
+        reads[i] = new_transfer(IBV_WR_RDMA_READ, part_of(sink, at, lengths[i]), target, at);
+        reads[i]->wr_id = i;
+        if (i)
+            reads[i - 1]->next = reads[i];
+    }
+}
+
+TEST(a_chain_of_short_and_long_reads_lands_each_in_its_place)
+{
+    static const uint32_t LENGTHS[] = {1,  512, 1024, 1025, 7,  40000, 3, 64, 65, 2,
+                                       90, 11,  500,  13,   17, 1000,  5, 19, 23, 29};
+    enum { READS = sizeof LENGTHS / sizeof *LENGTHS, BYTES = 65536 };
+    struct pair pair = new_deep_pair();
+    struct ibv_mr *target = new_mr(pair.server.pd, BYTES, READABLE);
+    struct ibv_mr *sink = new_mr(pair.client.pd, BYTES, IBV_ACCESS_LOCAL_WRITE);
+    struct ibv_send_wr *reads[READS];
+    fill_pattern(target->addr, BYTES, 1);
+    chain_reads(reads, LENGTHS, READS, sink, target);
+    struct ibv_send_wr *probe = new_request(IBV_WR_RDMA_WRITE, READS, (struct ibv_sge){0});
+    probe->send_flags = 0;
+    probe->next = reads[10];
+    reads[9]->next = probe;
+
+    submit(&pair.client, reads[0]);
+    size_t bytes = 0;
+    for (unsigned i = 0; i < READS; bytes += LENGTHS[i++])
+        CHECK_EQ(EXPECT_COMPLETION(pair.client.send_cq, i, IBV_WC_SUCCESS).byte_len, LENGTHS[i]);
+    CHECK(has_pattern(sink->addr, bytes, 1));
+    CHECK(all_zero(mr_bytes(sink) + bytes, BYTES - bytes));
+}
+
+static void expect_fault_in_chain(bool is_local)
+{
+    enum { READS = 6, FAULTY = 3, BYTES = 100 };
+    static const uint32_t LENGTHS[READS] = {BYTES, BYTES, BYTES, BYTES, BYTES, BYTES};
+    struct pair pair = new_deep_pair();
+    struct ibv_mr *target = new_mr(pair.server.pd, TARGET_BYTES, READABLE);
+    struct ibv_send_wr *reads[READS];
+    fill_pattern(target->addr, TARGET_BYTES, 1);
+    chain_reads(reads, LENGTHS, READS, pair.client.mr, target);
+    if (is_local)
+        *reads[FAULTY]->sg_list = part_of(new_mr(pair.client.pd, BYTES, 0), 0, BYTES);
+    else
+        reads[FAULTY]->wr.rdma.remote_addr = (uintptr_t)target->addr + TARGET_BYTES - BYTES + 1;
+
+    submit(&pair.client, reads[0]);
+    enum ibv_wc_status fault = is_local ? IBV_WC_LOC_PROT_ERR : IBV_WC_REM_ACCESS_ERR;
+    for (unsigned i = 0; i < READS; i++)
+        EXPECT_COMPLETION(pair.client.send_cq, i,
+                          i < FAULTY    ? IBV_WC_SUCCESS
+                          : i == FAULTY ? fault
+                                        : IBV_WC_WR_FLUSH_ERR);
+    CHECK(has_pattern(pair.client.mr->addr, FAULTY * BYTES, 1));
+    CHECK(all_zero(mr_bytes(pair.client.mr) + FAULTY * BYTES, (READS - FAULTY) * BYTES));
+}
+
+TEST(a_fault_in_a_chain_of_reads_is_reported_for_its_own_request)
+{
+    expect_fault_in_chain(false);
+    expect_fault_in_chain(true);
+}
+
 enum fault { FORGED_KEY, STALE_KEY, OTHER_DOMAIN, PAST_THE_END, BEFORE_THE_START, MISSING_RIGHT };
 
 static void expect_refusal(enum ibv_wr_opcode opcode, enum fault fault)

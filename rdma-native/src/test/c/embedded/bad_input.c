@@ -125,6 +125,18 @@ TEST_ON_BOTH_WIRES(no_request_of_another_kind_adds_to_the_length_of_a_message)
     expect_interruption_refused(notifying_write, write);
 }
 
+TEST_ON_BOTH_WIRES(a_list_of_reads_that_is_torn_or_beyond_the_depth_is_refused)
+{
+    size_t beyond_depth = usual_param().responder_resources * sizeof(struct further_read);
+    const uint16_t lengths[] = {sizeof(struct further_read) - 1, (uint16_t)beyond_depth};
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        struct pair pair = new_loop_pair();
+        struct record read = {.kind = RECORD_READ, .length = lengths[i], .flags = RECORD_LONG};
+        inject(&pair.client, read, 0);
+        expect_async_event(IBV_EVENT_QP_REQ_ERR, pair.server.id->qp);
+    }
+}
+
 TEST_ON_BOTH_WIRES(random_records_touch_nothing_outside_the_grant)
 {
     enum { GUARD_BYTES = 4096, ROUNDS = 40, RECORDS = 8 };

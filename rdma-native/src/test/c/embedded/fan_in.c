@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { PEERS = 80, IN_FLIGHT = 3, ROUNDS = 100, MESSAGE_BYTES = 4200, BUFFERS = PEERS * IN_FLIGHT };
+enum { PEERS = 80, IN_FLIGHT = 3, ROUNDS = 150, MESSAGE_BYTES = 4200, BUFFERS = PEERS * IN_FLIGHT };
 
 struct receiver {
     struct ibv_pd *pd;

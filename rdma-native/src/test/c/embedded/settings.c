@@ -13,7 +13,7 @@ TEST(an_unknown_name_or_a_value_out_of_range_is_refused)
     CHECK_OK(vf_embedded_set("max_depth", 2));
     CHECK_EQ(test_device_limits().max_qp_rd_atom, 2);
     CHECK_OK(vf_embedded_set("reset", 1));
-    CHECK_EQ(setting("max_depth"), 16);
+    CHECK_EQ(setting("max_depth"), 128);
 }
 
 TEST(a_profile_changes_the_settings_that_were_not_set_by_name)

@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,7 +17,8 @@
 enum {
     DEPTH = 128,
     CHAIN = 16,
-    TRANSFERS = 4,
+    MIN_TRANSFERS = 4,
+    FLIGHT_BYTES = 1 << 20,
     BATCH = 32,
     ARENA_SEED = 2,
     MAX_SAMPLES = 1 << 22,
@@ -42,6 +44,13 @@ static uint64_t now_ns(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static struct rdma_conn_param deep_param(void)
+{
+    struct rdma_conn_param param = usual_param();
+    param.initiator_depth = param.responder_resources = DEPTH;
+    return param;
 }
 
 static void post_buffer(struct peer *peer, uint64_t index)
@@ -142,7 +151,7 @@ static void serve(int to_client, const char *mode)
              sizeof test_address);
     struct peer peer =
         new_peer(expect_cm_event(listener->channel, RDMA_CM_EVENT_CONNECT_REQUEST).id);
-    struct rdma_conn_param param = usual_param();
+    struct rdma_conn_param param = deep_param();
     struct ibv_mr offer = {.addr = peer.outbound->addr, .rkey = peer.outbound->rkey};
     struct ibv_send_wr *bind = strcmp(mode, "pull") == 0 ? new_arena(peer.outbound->pd) : NULL,
                        *bad;
@@ -192,8 +201,9 @@ static void measure_latency(struct peer *peer, uint64_t end_ns)
 
 static void measure_rate(struct peer *peer, enum ibv_wr_opcode opcode, uint64_t end_ns)
 {
-    unsigned chain = opcode == IBV_WR_SEND ? CHAIN : 1;
-    unsigned limit = opcode == IBV_WR_SEND ? DEPTH : TRANSFERS;
+    unsigned transfers = MIN(DEPTH, MAX(MIN_TRANSFERS, FLIGHT_BYTES / size_bytes));
+    unsigned limit = opcode == IBV_WR_SEND ? DEPTH : transfers;
+    unsigned chain = MIN(CHAIN, limit / MIN_TRANSFERS);
     uint64_t start_ns = now_ns();
     while (now_ns() < end_ns) {
         if (peer->sends_in_flight + chain <= limit)
@@ -212,7 +222,7 @@ static void drive(int from_server, const char *mode, long duration_ms)
     CHECK_OK(verbs->resolve_route(id, PATIENCE_MS));
     expect_cm_event(id->channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
     struct peer peer = new_peer(id);
-    struct rdma_conn_param param = usual_param();
+    struct rdma_conn_param param = deep_param();
     CHECK_OK(verbs->connect(id, &param));
     param = expect_cm_event(id->channel, RDMA_CM_EVENT_ESTABLISHED).param.conn;
     memcpy(&peer.remote, param.private_data, sizeof peer.remote);

@@ -12,7 +12,8 @@
 static const struct profile_entry NONE[] = {END};
 
 static const struct profile_entry MLX5[] = {
-    ANY_CARD, {VENDOR_ID, 0x02c9}, {REUSES_KEYS, 1}, {ROUNDS_DEPTH_DOWN, 1}, END};
+    ANY_CARD, {VENDOR_ID, 0x02c9}, {MAX_DEPTH, 16}, {REUSES_KEYS, 1}, {ROUNDS_DEPTH_DOWN, 1},
+    END};
 
 /* Its provider refuses a queue pair without setting errno, which the table reports as EIO. */
 static const struct profile_entry BNXT_RE[] = {
@@ -30,7 +31,8 @@ static const struct profile_entry IRDMA_IWARP[] = {
 
 /* Version 29, over a card that has XRC, and no more inline bytes than Intel's. */
 static const struct profile_entry OLD_LIBRDMACM[] = {
-    ANY_CARD, {MAX_INLINE_BYTES, 101}, {CREATE_QP_ERRNO, ENOMEM}, {FREES_DEFAULT_PD, 1}, END};
+    ANY_CARD, {MAX_DEPTH, 16}, {MAX_INLINE_BYTES, 101}, {CREATE_QP_ERRNO, ENOMEM},
+    {FREES_DEFAULT_PD, 1}, END};
 /* clang-format on */
 
 static const struct {

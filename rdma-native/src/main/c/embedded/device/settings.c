@@ -39,7 +39,7 @@ static const struct {
     [REMOVAL_GIVES_EIO] = {"removal_gives_eio", 0, 1},
     [DETACHES] = {"detaches", 0, 1},
     [FREES_DEFAULT_PD] = {"frees_default_pd", 0, 1},
-    [MAX_DEPTH] = {"max_depth", 16, 128},
+    [MAX_DEPTH] = {"max_depth", 128, 128},
     [MAX_QP_SEND_REQUESTS] = {"max_queue_pair_requests", 1 << 15, 1 << 15},
     [MAX_INLINE_BYTES] = {"max_inline", 512, 4096},
     [MAX_MESSAGE_BYTES] = {"max_message_bytes", GIB, 2 * GIB},

@@ -12,8 +12,11 @@ struct scatter_list {
 static inline void scatter_list_set(struct scatter_list *scatter, const struct ibv_sge *list,
                                     int count)
 {
+    /* Field by field: a wide load would stall until the caller's narrow stores had landed. */
+    const volatile struct ibv_sge *from = list;
     for (int i = 0; i < MAX_SGE; i++)
-        scatter->sge[i] = i < count ? list[i] : (struct ibv_sge){0};
+        scatter->sge[i] = i < count ? (struct ibv_sge){from[i].addr, from[i].length, from[i].lkey}
+                                    : (struct ibv_sge){0};
 }
 
 static inline uint64_t scatter_list_length(const struct scatter_list *scatter)

@@ -13,7 +13,9 @@ static uint8_t served_depth(uint8_t depth)
 
 int emb_qp_make_ready(struct qp *qp, const struct negotiated_params *negotiated)
 {
-    uint32_t capacity = MAX(negotiated->responder_resources, 1u);
+    uint32_t capacity = 1;
+    while (capacity < negotiated->responder_resources)
+        capacity *= 2;
     struct reply *replies = calloc(capacity, sizeof *replies);
     if (!replies)
         return -ENOMEM;
@@ -21,7 +23,7 @@ int emb_qp_make_ready(struct qp *qp, const struct negotiated_params *negotiated)
     bool is_new = qp->state == IBV_QPS_INIT;
     if (is_new) {
         qp->responder.replies = replies;
-        qp->responder.reply_capacity = capacity;
+        qp->responder.reply_mask = capacity - 1;
         qp->initiator_depth = negotiated->initiator_depth;
         qp->responder_resources = served_depth(negotiated->responder_resources);
         qp->rnr_retry = negotiated->rnr_retry & 7;

@@ -17,20 +17,30 @@ bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload)
     return true;
 }
 
-enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload)
+uint8_t *emb_qp_claim(struct qp *qp, struct record *record)
 {
-    bool by_ring = qp->wire == BY_RING;
     complete_header(qp, record);
-    uint8_t *at = by_ring ? emb_ring_claim(&qp->ring, record) : emb_tcp_claim(&qp->tcp, record);
-    if (!at)
-        return NO_ROOM;
-    if (!emb_on_demand_read(at, payload, record->length))
-        return PAGE_GONE;
-    if (by_ring)
+    return qp->wire == BY_RING ? emb_ring_claim(&qp->ring, record)
+                               : emb_tcp_claim(&qp->tcp, record);
+}
+
+void emb_qp_commit(struct qp *qp, struct record *record)
+{
+    if (qp->wire == BY_RING)
         emb_ring_commit(&qp->ring, record);
     else
         emb_tcp_commit(&qp->tcp, record);
     qp->owes_report = false;
+}
+
+enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload)
+{
+    uint8_t *at = emb_qp_claim(qp, record);
+    if (!at)
+        return NO_ROOM;
+    if (!emb_on_demand_read(at, payload, record->length))
+        return PAGE_GONE;
+    emb_qp_commit(qp, record);
     return PUT;
 }
 

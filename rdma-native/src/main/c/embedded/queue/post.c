@@ -111,6 +111,14 @@ static bool is_local(const struct ibv_send_wr *wr)
     return wr->opcode == IBV_WR_BIND_MW || wr->opcode == IBV_WR_LOCAL_INV;
 }
 
+static uint64_t length_of(const struct ibv_send_wr *wr)
+{
+    if (is_local(wr) || wr->num_sge < 1)
+        return 0;
+    return (uint64_t)wr->sg_list[0].length + (wr->num_sge > 1 ? wr->sg_list[1].length : 0);
+}
+_Static_assert(MAX_SGE == 2, "length_of");
+
 static int check(const struct qp *qp, const struct ibv_send_wr *wr)
 {
     const struct requester *queue = &qp->requester;
@@ -120,13 +128,11 @@ static int check(const struct qp *qp, const struct ibv_send_wr *wr)
     if (queue->posted - atomic_load_explicit(&queue->released, memory_order_acquire) >=
         qp->cap.max_send_wr)
         return -ENOMEM;
-    uint64_t length = 0;
-    for (int i = 0; i < wr->num_sge && !is_local(wr); i++)
-        length += wr->sg_list[i].length;
     /* mlx5 expects IP over InfiniBand there, whose header has four bytes. */
-    if (qp->only_sends && (wr->opcode != IBV_WR_SEND || length < 4))
+    if (qp->only_sends && (wr->opcode != IBV_WR_SEND || length_of(wr) < 4))
         return -EINVAL;
-    return (wr->send_flags & IBV_SEND_INLINE) && length > qp->cap.max_inline_data ? -EINVAL : 0;
+    bool is_inline = wr->send_flags & IBV_SEND_INLINE;
+    return is_inline && length_of(wr) > qp->cap.max_inline_data ? -EINVAL : 0;
 }
 
 static uint32_t srq_number_of(const struct qp *qp, const struct ibv_send_wr *wr)
@@ -201,12 +207,14 @@ int emb_post_send(struct ibv_qp *verbs, struct ibv_send_wr *wr, struct ibv_send_
         }
         bool is_sent = send_ahead(qp, wr);
         has_bulk |= enqueue(qp, wr) >= MIN_BULK_BYTES;
-        qp->requester.next += is_sent;
-        qp->requester.transmitted += is_sent;
-        if (qp->state == IBV_QPS_ERR)
+        if (is_sent) {
+            qp->requester.next++;
+            qp->requester.transmitted++;
+        } else if (qp->state == IBV_QPS_ERR) {
             emb_requester_flush(qp);
-        else if (qp->wire == BY_DATAGRAM)
+        } else if (qp->wire == BY_DATAGRAM) {
             emb_datagram_send(qp, wr);
+        }
     }
     emb_qp_transmit(qp);
     emb_engine_schedule(qp);

@@ -8,6 +8,7 @@
  *   engine.c     chooses which queue pairs to visit
  *   link.c       one visit: moves records between the wire and the two roles; sleep
  *   datagram.c   sends and receives for UD
+ *   answers.c    takes what the peer says of requests: replies, retries and refusals
  *   requester.c  sends requests, or copies from a mapped window, and finds which are done
  *   responder.c  executes the peer's requests
  *   complete.c   completes requests and receives; the error state, which completes them all
@@ -91,7 +92,7 @@ struct responder {
     uint32_t executed;
     uint32_t reply_head;
     uint32_t reply_count;
-    uint32_t reply_capacity;
+    uint32_t reply_mask;
     struct reply *replies;
     /* The buffer of the message that is arriving. */
     struct receive receive;
@@ -112,8 +113,7 @@ struct responder {
 /* Looking at a socket takes as long as looking at this many rings. */
 enum { SOCKET_VISIT_COST = 32 };
 
-/* As much as a visit can write to a ring. */
-enum { MAX_COPIED_BYTES_PER_VISIT = RING_BYTES };
+enum { MAX_COPIED_BYTES_PER_VISIT = 8 * MAX_CHUNK_BYTES };
 
 enum qp_wire { NO_WIRE, BY_RING, BY_TCP, BY_DATAGRAM };
 
@@ -236,6 +236,9 @@ void emb_qp_transmit(struct qp *qp);
 enum sleep_result emb_qp_try_sleep(struct qp *qp);
 void emb_qp_wake(struct qp *qp);
 bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload);
+/* The same in two steps: the caller writes the payload where the claim says, or gives up. */
+uint8_t *emb_qp_claim(struct qp *qp, struct record *record);
+void emb_qp_commit(struct qp *qp, struct record *record);
 enum put emb_qp_put_on_demand(struct qp *qp, struct record *record, const uint8_t *payload);
 /* Sends the peer the counters alone. */
 void emb_qp_report(struct qp *qp);

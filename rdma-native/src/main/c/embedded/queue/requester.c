@@ -1,15 +1,9 @@
+#include "embedded/queue/requester.h"
 #include "embedded/device/settings.h"
 #include "embedded/memory/registration.h"
 #include "embedded/memory/shareable.h"
-#include "embedded/queue/qp.h"
 
 #include <unistd.h>
-
-enum {
-    RETRY_FOR_EVER = 7,
-    /* Stands for a card's retries. It lets a disconnect that is on its way arrive first. */
-    GIVE_UP_MS = 250,
-};
 
 static const struct {
     uint8_t kind;
@@ -29,17 +23,6 @@ static const struct {
 static bool is_local(const struct request *request)
 {
     return OPERATIONS[request->opcode].kind == 0;
-}
-
-static bool wants_reply(const struct request *request)
-{
-    return OPERATIONS[request->opcode].kind >= RECORD_READ;
-}
-
-static void fail_oldest(struct qp *qp, enum ibv_wc_status status)
-{
-    emb_requester_complete_oldest(qp, status);
-    emb_qp_fail(qp);
 }
 
 void emb_requester_retire(struct qp *qp)
@@ -78,25 +61,6 @@ static bool stop_at(struct qp *qp, struct request *request, enum ibv_wc_status s
     request->status = status;
     emb_requester_retire(qp);
     return false;
-}
-
-/* An iWARP card takes the answer to a READ as it would a WRITE, and into one scatter entry. */
-static struct place remote_target(const struct qp *qp, const struct request *request)
-{
-    const struct ibv_sge *sge = request->local.sge;
-    emb_read_target_key = sge->lkey;
-    struct span span = {sge->lkey, sge->addr, request->length};
-    return emb_reach(qp->verbs.pd, qp->serial, span, IBV_ACCESS_REMOTE_WRITE);
-}
-
-/* Stores a part of what a READ or an atomic has fetched. */
-static bool write_fetched(const struct qp *qp, const struct request *request, uint32_t offset,
-                          const uint8_t *from, uint32_t length)
-{
-    if (!qp->read_needs_remote_write || !length)
-        return scatter_list_write(&request->local, qp->verbs.pd, offset, from, length);
-    struct place target = remote_target(qp, request);
-    return target.bytes && place_write(target, offset, from, length);
 }
 
 /* Lets the peer map a memory window that was just bound, if it may read all of the file behind it.
@@ -171,6 +135,35 @@ static bool copy_chunk(struct qp *qp, struct request *request, const struct mapp
     return true;
 }
 
+static const struct mapped_window *window_of(const struct qp *qp, const struct request *read)
+{
+    if (!read->length || !qp->initiator_depth)
+        return NULL;
+    return emb_memory_windows_find(&qp->memory_windows, read->key, read->address, read->length);
+}
+
+/* Lists the READs that can go in the record of the next request, a READ. Returns how many. Their
+ * local keys are checked as the answers land. */
+static uint32_t list_further_reads(struct qp *qp, struct further_read *list)
+{
+    struct requester *queue = &qp->requester;
+    uint32_t srq_number = request_at(qp, queue->next)->srq_number;
+    uint32_t depth = MAX(qp->initiator_depth, 1u) - queue->reads_in_flight;
+    uint32_t most = MIN(MIN(depth, queue->posted - queue->next), MAX_READS_PER_RECORD) - 1;
+    bool has_windows = emb_memory_windows_any(&qp->memory_windows);
+    uint32_t count = 0;
+    for (; count < most; count++) {
+        struct request *read = request_at(qp, queue->next + 1 + count);
+        if (read->opcode != IBV_WR_RDMA_READ || read->status != IBV_WC_SUCCESS || read->is_done ||
+            (read->flags & IBV_SEND_FENCE) || read->srq_number != srq_number ||
+            (has_windows && window_of(qp, read)))
+            break;
+        read->sequence = queue->transmitted + 1 + count;
+        list[count] = (struct further_read){read->address, read->key, read->length};
+    }
+    return count;
+}
+
 static bool send_chunk(struct qp *qp, struct request *request)
 {
     struct requester *queue = &qp->requester;
@@ -194,6 +187,13 @@ static bool send_chunk(struct qp *qp, struct request *request)
         payload.bytes += queue->sent_bytes - (is_in_first ? 0 : first_length);
     }
     bool is_last = is_read || length == left;
+    struct further_read further[MAX_READS_PER_RECORD - 1];
+    uint32_t requests = is_last;
+    if (request->opcode == IBV_WR_RDMA_READ) {
+        requests += list_further_reads(qp, further);
+        length = (requests - 1) * sizeof *further;
+        payload.bytes = (uint8_t *)further;
+    }
     struct record record = {
         .length = (uint16_t)length,
         .kind = OPERATIONS[request->opcode].kind,
@@ -212,18 +212,17 @@ static bool send_chunk(struct qp *qp, struct request *request)
         return put == PAGE_GONE && stop_at(qp, request, IBV_WC_LOC_PROT_ERR);
     queue->must_resume = false;
     queue->sent_bytes = is_last ? 0 : queue->sent_bytes + length;
-    queue->reads_in_flight += is_read;
-    queue->transmitted += is_last;
-    queue->next += is_last;
+    queue->reads_in_flight += is_read ? requests : 0;
+    queue->transmitted += requests;
+    queue->next += requests;
     qp->engine->moved_bulk |= !is_last;
     return true;
 }
 
 static bool step_read(struct qp *qp, struct request *request)
 {
-    const struct mapped_window *window = emb_memory_windows_find(&qp->memory_windows, request->key,
-                                                                 request->address, request->length);
-    if (window && request->length && qp->initiator_depth)
+    const struct mapped_window *window = window_of(qp, request);
+    if (window)
         return copy_chunk(qp, request, window);
     /* The window may have gone after a part was copied. */
     qp->requester.sent_bytes = 0;
@@ -264,84 +263,4 @@ void emb_requester_check_timer(struct qp *qp)
     queue->retry_ns = 0;
     if (queue->peer_is_closed && queue->retired != queue->posted)
         fail_oldest(qp, IBV_WC_RETRY_EXC_ERR);
-}
-
-static bool take_reply(struct qp *qp, const struct record *record, const uint8_t *payload)
-{
-    struct requester *queue = &qp->requester;
-    if (queue->retired == queue->next)
-        return false;
-    struct request *request = request_at(qp, queue->retired);
-    uint32_t left = request->length - queue->replied_bytes;
-    bool is_last = record->flags & RECORD_LAST;
-    if (!wants_reply(request) || record->length > left || is_last != (record->length == left))
-        return false;
-    if (!write_fetched(qp, request, queue->replied_bytes, payload, record->length)) {
-        fail_oldest(qp, IBV_WC_LOC_PROT_ERR);
-        return true;
-    }
-    queue->replied_bytes = is_last ? 0 : queue->replied_bytes + record->length;
-    qp->engine->moved_bulk |= !is_last;
-    if (is_last) {
-        request->is_done = true;
-        queue->reads_in_flight--;
-        emb_requester_retire(qp);
-    }
-    return true;
-}
-
-/* InfiniBand's encoding: 1 is 10 us, the delay doubles every two steps, and 0 stands for 32. */
-static uint64_t rnr_delay_ns(uint32_t code)
-{
-    code = code % 32 ? code % 32 : 32;
-    return code == 1 ? 10000 : (code % 2 ? UINT64_C(15000) : UINT64_C(10000)) << code / 2;
-}
-
-static bool go_back(struct qp *qp, const struct record *record)
-{
-    struct requester *queue = &qp->requester;
-    if (queue->retired == queue->posted ||
-        request_at(qp, queue->retired)->sequence != queue->acknowledged || queue->replied_bytes)
-        return false;
-    if (qp->rnr_retry != RETRY_FOR_EVER && queue->rnr_retries++ >= qp->rnr_retry) {
-        fail_oldest(qp, IBV_WC_RNR_RETRY_EXC_ERR);
-        return true;
-    }
-    queue->next = queue->retired;
-    queue->transmitted = queue->acknowledged;
-    queue->sent_bytes = 0;
-    queue->reads_in_flight = 0;
-    queue->must_resume = true;
-    queue->retry_ns = emb_now_ns() + rnr_delay_ns(record->status);
-    return true;
-}
-
-static bool take_closure(struct qp *qp, const struct record *record)
-{
-    struct requester *queue = &qp->requester;
-    bool is_refusal = record->status == IBV_WC_REM_INV_REQ_ERR ||
-                      record->status == IBV_WC_REM_ACCESS_ERR ||
-                      record->status == IBV_WC_REM_OP_ERR;
-    queue->peer_is_closed = true;
-    if (queue->retired == queue->posted)
-        return true;
-    if (is_refusal && request_at(qp, queue->retired)->sequence == record->operand)
-        fail_oldest(qp, record->status);
-    else
-        queue->retry_ns = emb_now_ns() + GIVE_UP_MS * NS_PER_MS;
-    return true;
-}
-
-bool emb_requester_handle(struct qp *qp, const struct record *record, const uint8_t *payload)
-{
-    switch (record->kind) {
-    case RECORD_REPLY:
-        return take_reply(qp, record, payload);
-    case RECORD_NOT_READY:
-        return go_back(qp, record);
-    case RECORD_CLOSED:
-        return take_closure(qp, record);
-    default:
-        return record->kind == RECORD_REPORT;
-    }
 }

@@ -1,6 +1,8 @@
 #include "embedded/device/settings.h"
 #include "embedded/queue/qp.h"
 
+enum { MAX_SHORT_READ_BYTES = MAX_CHUNK_BYTES / MAX_READS_PER_RECORD };
+
 /* Where a request lands. On XRC the request names the queue, and the queue gives the domain. */
 struct target {
     const struct ibv_pd *pd;
@@ -118,6 +120,11 @@ static bool apply_atomic(struct place place, const struct record *record, uint64
     return true;
 }
 
+static struct reply *reply_at(struct responder *state, uint32_t index)
+{
+    return &state->replies[(state->reply_head + index) & state->reply_mask];
+}
+
 static void queue_reply(struct qp *qp, struct target target, const struct record *record)
 {
     struct responder *state = &qp->responder;
@@ -141,8 +148,26 @@ static void queue_reply(struct qp *qp, struct target target, const struct record
             return;
         }
     }
-    state->replies[(state->reply_head + state->reply_count++) % state->reply_capacity] = reply;
+    *reply_at(state, state->reply_count++) = reply;
     state->executed++;
+}
+
+static void queue_further_reads(struct qp *qp, const struct record *record, const uint8_t *payload)
+{
+    struct responder *state = &qp->responder;
+    struct further_read read;
+    for (uint32_t at = 0; at < record->length && !state->refusal; at += sizeof read) {
+        if (record->length - at < sizeof read || state->reply_count >= qp->responder_resources) {
+            refuse(qp, IBV_WC_REM_INV_REQ_ERR);
+            return;
+        }
+        memcpy(&read, payload + at, sizeof read);
+        *reply_at(state, state->reply_count++) = (struct reply){
+            .span = {read.key, read.address, read.total},
+            .sequence = state->executed++,
+            .srq_number = record->srq_number,
+        };
+    }
 }
 
 /* Any other request would add to the message's length, and not to its buffer. */
@@ -173,6 +198,8 @@ void emb_responder_handle(struct qp *qp, const struct record *record, const uint
         execute_write(qp, target, record, payload);
     else
         queue_reply(qp, target, record);
+    if (record->kind == RECORD_READ)
+        queue_further_reads(qp, record, payload);
 }
 
 static void fail_with(struct qp *qp, uint32_t sequence, enum ibv_wc_status status, bool raises)
@@ -184,14 +211,55 @@ static void fail_with(struct qp *qp, uint32_t sequence, enum ibv_wc_status statu
     emb_qp_fail_request(qp, sequence, status);
 }
 
+static struct place source_of(const struct qp *qp, const struct reply *reply)
+{
+    return emb_reach(find_target(qp, reply->srq_number).pd, qp->serial, reply->span,
+                     IBV_ACCESS_REMOTE_READ);
+}
+
+static void drop_replies(struct responder *state, uint32_t count)
+{
+    state->reply_head = (state->reply_head + count) & state->reply_mask;
+    state->reply_count -= count;
+}
+
+/* Answers the oldest READs in one record, if several are short. Returns whether it did. */
+static bool send_short_replies(struct qp *qp)
+{
+    struct responder *state = &qp->responder;
+    const uint8_t *sources[MAX_READS_PER_RECORD];
+    struct record record = {.kind = RECORD_REPLY, .flags = RECORD_LAST};
+    uint32_t count = 0;
+    for (; count < MIN(state->reply_count, MAX_READS_PER_RECORD); count++) {
+        const struct reply *reply = reply_at(state, count);
+        if (reply->is_atomic || !reply->span.length || reply->span.length > MAX_SHORT_READ_BYTES)
+            break;
+        struct place source = source_of(qp, reply);
+        if (!source.bytes || source.is_on_demand)
+            break;
+        sources[count] = source.bytes;
+        record.length += (uint16_t)reply->span.length;
+        for (uint32_t at = 0; at < reply->span.length; at += LINE_BYTES)
+            __builtin_prefetch(source.bytes + at, 0, 2);
+    }
+    uint8_t *to = count > 1 ? emb_qp_claim(qp, &record) : NULL;
+    if (!to)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        to = mempcpy(to, sources[i], reply_at(state, i)->span.length);
+    emb_qp_commit(qp, &record);
+    drop_replies(state, count);
+    qp->engine->moved_bulk = true;
+    return true;
+}
+
 static bool send_reply_chunk(struct qp *qp)
 {
     struct responder *state = &qp->responder;
     struct reply *reply = &state->replies[state->reply_head];
     struct place source = {.bytes = (uint8_t *)&reply->atomic_result};
     if (!reply->is_atomic && reply->span.length)
-        source = emb_reach(find_target(qp, reply->srq_number).pd, qp->serial, reply->span,
-                           IBV_ACCESS_REMOTE_READ);
+        source = source_of(qp, reply);
     uint16_t length = (uint16_t)MIN(reply->span.length, MAX_CHUNK_BYTES);
     bool is_last = length == reply->span.length;
     struct record record = {
@@ -205,10 +273,7 @@ static bool send_reply_chunk(struct qp *qp)
     }
     reply->span.address += length;
     reply->span.length -= length;
-    if (is_last) {
-        state->reply_head = (state->reply_head + 1) % state->reply_capacity;
-        state->reply_count--;
-    }
+    drop_replies(state, is_last);
     qp->engine->moved_bulk = true;
     return true;
 }
@@ -217,7 +282,7 @@ bool emb_responder_step(struct qp *qp)
 {
     struct responder *state = &qp->responder;
     if (state->reply_count)
-        return send_reply_chunk(qp);
+        return (state->reply_count > 1 && send_short_replies(qp)) || send_reply_chunk(qp);
     if (state->refusal) {
         fail_with(qp, state->executed, state->refusal, state->refusal_needs_event);
         return true;

@@ -66,6 +66,14 @@ void emb_memory_windows_unmap_all(struct memory_windows *windows, struct lock *e
 const struct mapped_window *emb_memory_windows_find(const struct memory_windows *windows,
                                                     uint32_t key, uint64_t address,
                                                     uint64_t length);
+static inline bool emb_memory_windows_any(const struct memory_windows *windows)
+{
+    bool any = false;
+    for (int slot = 0; slot < MAX_WINDOWS_PER_PEER; slot++)
+        any |= windows->mapped[slot].bytes != NULL;
+    return any;
+}
+
 /* Whether it was on offer throughout the loads before this call. */
 bool emb_memory_windows_is_offered(const struct memory_windows *windows,
                                    const struct mapped_window *window);

@@ -22,15 +22,19 @@ enum {
     /* Longer payloads take the long header, which starts them on a cache line. */
     MAX_SHORT_PAYLOAD_BYTES = 488,
     MAX_CHUNK_BYTES = 32768,
+    /* How many READs, or answers, a correct sender puts in one record. */
+    MAX_READS_PER_RECORD = 32,
 };
 
 enum record_kind {
     RECORD_SEND = 1,
     RECORD_WRITE,
+    /* Its payload is a list of further READs, each a `struct further_read`. */
     RECORD_READ,
     RECORD_FETCH_ADD,
     RECORD_COMPARE_SWAP,
-    /* A chunk of the answer to the oldest READ or atomic. */
+    /* A chunk of the answer to the oldest READ or atomic. The last chunk may go on with the whole
+     * answers to later READs, unless they are empty. */
     RECORD_REPLY,
     /* Carries only the counters. */
     RECORD_REPORT,
@@ -69,6 +73,12 @@ struct record {
     uint32_t total;
     uint32_t immediate;
     uint32_t status;
+};
+
+struct further_read {
+    uint64_t address;
+    uint32_t key;
+    uint32_t total;
 };
 
 _Static_assert(offsetof(struct record, address) == SHORT_HEADER_BYTES, "short header");

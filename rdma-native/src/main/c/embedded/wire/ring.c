@@ -16,8 +16,11 @@
 
 enum {
     SEALS = F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL,
-    /* Past this offset the writer of a busy ring goes back to the start. */
+    /* The writer of a ring that is not empty goes back to the start once that much is free there.
+     */
     BUSY_REWIND_BYTES = 32768,
+    /* But once that much was in flight, it goes on to the end: see RING_BYTES. */
+    STREAMING_BYTES = 65536,
 };
 
 bool emb_file_cannot_fault(int fd, struct stat *file)
@@ -81,10 +84,13 @@ static bool make_room(struct ring *ring, uint32_t bytes)
     if (used == 0) {
         if (offset >= RING_EMPTY_REWIND_BYTES)
             ring->released = ring->produced += to_end;
+        ring->is_streaming = false;
         return true;
     }
+    /* Beyond the offset, it would count what was skipped. */
+    ring->is_streaming |= used >= STREAMING_BYTES && used <= offset;
     bool start_is_roomy = offset >= used + MAX(BUSY_REWIND_BYTES, 2 * used + bytes);
-    uint32_t skipped = start_is_roomy || bytes > to_end ? to_end : 0;
+    uint32_t skipped = (start_is_roomy && !ring->is_streaming) || bytes > to_end ? to_end : 0;
     if (used + skipped + bytes > RING_BYTES)
         return false;
     ring->produced += skipped;
@@ -105,19 +111,36 @@ static void write_short_payload(uint8_t *to, const uint8_t *payload, uint32_t le
     }
 }
 
-/* The reader spins on the first line, so that is written last and in one go. */
-static void write_cached(uint8_t *at, const struct record *record, const uint8_t *payload)
+/* Field by field: a wide load would wait for the stores that made the record, and those for the
+ * lines of the records before it. The reader spins on this line, so it is written in one go. */
+static inline void write_header(uint8_t *at, const struct record *record)
 {
-    enum { STAMP_BYTES = sizeof record->stamp };
+    volatile struct record *header = (volatile struct record *)at;
+    header->executed = record->executed;
+    header->consumed = record->consumed;
+    header->length = record->length;
+    header->kind = record->kind;
+    header->flags = record->flags;
+    header->srq_number = record->srq_number;
     if (record->flags & RECORD_LONG) {
-        if (record->length)
-            memcpy(at + LONG_HEADER_BYTES, payload, record->length);
-        memcpy(at + STAMP_BYTES, &record->executed, LONG_HEADER_BYTES - STAMP_BYTES);
-    } else {
-        write_short_payload(at + SHORT_HEADER_BYTES, payload, record->length);
-        memcpy(at + STAMP_BYTES, &record->executed, SHORT_HEADER_BYTES - STAMP_BYTES);
+        header->address = record->address;
+        header->operand = record->operand;
+        header->swap = record->swap;
+        header->key = record->key;
+        header->total = record->total;
+        header->immediate = record->immediate;
+        header->status = record->status;
     }
     atomic_store_explicit((_Atomic uint64_t *)at, record->stamp, memory_order_release);
+}
+
+static inline void write_cached(uint8_t *at, const struct record *record, const uint8_t *payload)
+{
+    if (!(record->flags & RECORD_LONG))
+        write_short_payload(at + SHORT_HEADER_BYTES, payload, record->length);
+    else if (record->length)
+        memcpy(at + LONG_HEADER_BYTES, payload, record->length);
+    write_header(at, record);
 }
 
 /* These stores land in any order. The reader gets to none before the batch's first stamp. */
@@ -194,10 +217,7 @@ uint8_t *emb_ring_claim(struct ring *ring, const struct record *record)
 
 void emb_ring_commit(struct ring *ring, struct record *record)
 {
-    uint8_t *at = append(ring, record);
-    memcpy(at + sizeof record->stamp, &record->executed,
-           header_bytes(record) - sizeof record->stamp);
-    atomic_store_explicit((_Atomic uint64_t *)at, record->stamp, memory_order_release);
+    write_header(append(ring, record), record);
 }
 
 void emb_ring_report(struct ring *ring, uint32_t executed)

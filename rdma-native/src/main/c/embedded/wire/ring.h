@@ -7,7 +7,7 @@
  *
  * A record starts on a cache line and never wraps. The next one is either right behind it or at
  * the start of the ring, and the reader looks for its stamp in both places. So the writer can go
- * back whenever it likes, and a ring that is never full touches few pages.
+ * back whenever it likes, and a ring with little in flight touches few pages.
  *
  * The peer can write anything here at any time: each field is read once, and then checked.
  */
@@ -22,7 +22,9 @@
 #include <sys/stat.h>
 
 enum {
-    RING_BYTES = 1 << 18,
+    /* A busy ring should outgrow a core's own cache: a store takes a line from the shared cache
+     * sooner than from the reader. */
+    RING_BYTES = 1 << 19,
     RING_OFFERS_OFFSET = 1024,
     RING_CONTROL_BYTES = 4096,
     RING_FILE_BYTES = RING_CONTROL_BYTES + 2 * RING_BYTES,
@@ -58,6 +60,8 @@ struct ring {
     uint32_t released;
     /* The wake_reasons that have arisen since the last flush. */
     unsigned wake_reasons;
+    /* Whether much has been in flight since the ring was last empty. */
+    bool is_streaming;
     struct bulk bulk;
     /* The first streamed record of the batch, whose stamp is held back, and that stamp. */
     _Atomic uint64_t *unpublished;

@@ -49,7 +49,7 @@ class ImmediateWriteTest {
         return ByteBuffer.allocate(HANDSHAKE_BYTES)
                 .order(ByteOrder.LITTLE_ENDIAN)
                 .put("VFLUXDEV".getBytes(StandardCharsets.US_ASCII))
-                .putShort((short) 1)
+                .putShort((short) 2)
                 .put(kind)
                 .put(QP_TYPE_RC)
                 .array();
