@@ -29,7 +29,7 @@ public final class TransferBatch {
     /**
      * Adds a pair of ranges. The operation says which way the bytes go.
      *
-     * @throws IllegalArgumentException if either is out of bounds, or the batch already has 2^30 ranges
+     * @throws IllegalArgumentException if either is out of bounds, or the batch already has 2^28 ranges
      */
     public TransferBatch add(RemoteRegion remote, long remoteOffset, MemoryRegion local, long localOffset, long bytes) {
         Objects.requireNonNull(remote, "remote");

@@ -20,6 +20,7 @@ import com.sun.management.ThreadMXBean;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
+import io.verbflux.contract.Features;
 import io.verbflux.contract.Regions;
 import io.verbflux.contract.Testbed;
 import io.verbflux.contract.Testbed.Pair;
@@ -73,6 +74,45 @@ class BatchTest {
         assertThat(IntStream.range(0, 2).filter(i -> Arrays.equals(contents(owned.get(i)), before.get(i))))
                 .as("the regions that got their first range back")
                 .hasSize(1);
+    }
+
+    @ContractTest(Coverage.DEVICES)
+    void shortRangesOfSeveralGrantsMoveAtTheDeepestDepth(Testbed bed) {
+        Pair pair = bed.pair(server -> server, client -> client.initiatorDepth(128));
+        byte[] data = random(100_000);
+        MemoryRegion owned = onServer(bed, data);
+        List<RemoteRegion> grants = Stream.generate(
+                        () -> grant(pair.server(), owned, READ, WRITE).remote())
+                .limit(2)
+                .toList();
+        MemoryRegion local = emptyOnClient(bed, data.length);
+        TransferBatch batch = TransferBatch.create();
+        SplittableRandom dice = new SplittableRandom(1);
+        for (int end = data.length, length; end > 0; end -= length) {
+            length = Math.min(end, 1 + dice.nextInt(dice.nextInt(20) == 0 ? 3000 : 200));
+            batch.add(grants.get(dice.nextInt(2)), end - length, local, end - length, length);
+        }
+
+        Await.completion(pair.client().readInto(batch));
+        assertSame(contents(local), data);
+        owned.buffer().setMemory(0, data.length, (byte) 0);
+        Await.completion(pair.client().write(batch));
+        assertSame(contents(owned), data);
+    }
+
+    @ContractTest(Coverage.DEVICES)
+    void aRefusedRangeAmongShortOnesFailsTheBatchAsRefused(Testbed bed) {
+        Pair pair = bed.pair();
+        RemoteRegion remote = offer(bed, pair, random(4096), READ);
+        RemoteRegion beyond = RemoteRegion.of(remote.address() + remote.size(), remote.rkey(), 4096);
+        MemoryRegion local = emptyOnClient(bed, 4096);
+        TransferBatch batch = TransferBatch.create();
+        for (int i = 0; i < 20; i++) {
+            batch.add(i == 11 ? beyond : remote, 16L * i, local, 16L * i, 8);
+        }
+
+        assertFails(pair.client().readInto(batch), Features.refusal());
+        awaitIdle(local);
     }
 
     @ContractTest(Coverage.DEVICES)

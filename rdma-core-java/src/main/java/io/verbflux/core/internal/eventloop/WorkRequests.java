@@ -6,6 +6,7 @@ import static io.verbflux.core.internal.jni.CommandDescriptor.BYTES;
 import static io.verbflux.core.internal.jni.CommandDescriptor.ERRNO_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.FIRST_OPERAND_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.FLAGS_OFFSET;
+import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_INLINE;
 import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_SIGNALLED;
 import static io.verbflux.core.internal.jni.CommandDescriptor.ID_OFFSET;
 import static io.verbflux.core.internal.jni.CommandDescriptor.LENGTH_OFFSET;
@@ -26,6 +27,7 @@ import static io.verbflux.core.internal.jni.TurnDescriptor.SENDS_OFFSET;
 import io.verbflux.core.internal.jni.CompletionDescriptor;
 import io.verbflux.core.internal.jni.NativeLoop;
 import java.util.Arrays;
+import java.util.Objects;
 import org.agrona.MutableDirectBuffer;
 import org.agrona.UnsafeApi;
 import org.agrona.collections.IntArrayList;
@@ -128,6 +130,28 @@ public final class WorkRequests {
         long at = base + SENDS_OFFSET + (long) BYTES * sends++;
         describe(at, qp, slot, cookie, opcode | flags << 8);
         UnsafeApi.putInt(null, at + REMOTE_QUEUE_OFFSET, remoteQueue);
+    }
+
+    /** How many more requests fit before those that are queued must be posted. */
+    public int room() {
+        return MAX_COMMANDS - sends;
+    }
+
+    /**
+     * Queues a READ or a WRITE like the last request, but with the next cookie, with other ranges, and not inline. There must
+     * be {@link #room}.
+     */
+    public void repeat(long address, int length, long remoteAddress, int rkey) {
+        long last = base + SENDS_OFFSET + (long) BYTES * (Objects.checkIndex(sends++, MAX_COMMANDS) - 1);
+        long at = last + BYTES;
+        UnsafeApi.putLong(null, at + QUEUE_OFFSET, UnsafeApi.getLong(null, last + QUEUE_OFFSET));
+        UnsafeApi.putInt(null, at + ID_OFFSET, UnsafeApi.getInt(null, last + ID_OFFSET) + 1);
+        UnsafeApi.putInt(null, at + ID_OFFSET + 4, UnsafeApi.getInt(null, last + ID_OFFSET + 4));
+        UnsafeApi.putLong(
+                null, at + OPCODE_OFFSET, UnsafeApi.getLong(null, last + OPCODE_OFFSET) & ~(FLAG_INLINE << 8));
+        setRange(at, address, length, UnsafeApi.getInt(null, last + LKEY_OFFSET));
+        UnsafeApi.putLong(null, at + REMOTE_ADDRESS_OFFSET, remoteAddress);
+        UnsafeApi.putInt(null, at + RKEY_OFFSET, rkey);
     }
 
     public void localRange(long address, int length, int lkey) {

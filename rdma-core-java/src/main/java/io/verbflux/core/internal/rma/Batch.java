@@ -20,7 +20,14 @@ import org.jspecify.annotations.Nullable;
  * them, and any may begin a transfer.
  */
 public final class Batch {
-    private static final int MAX_RANGES = 1 << 30;
+    private static final int MAX_RANGES = 1 << 28;
+
+    // A range's words. The last has its span's index in the high half, and its remote key in the low.
+    private static final int REMOTE_ADDRESS = 0;
+    private static final int LOCAL_ADDRESS = 1;
+    private static final int LENGTH = 2;
+    private static final int SPAN_AND_KEY = 3;
+    private static final int WORDS = 4;
 
     /** Keeps a batch's ranges out of its public methods. */
     @SuppressWarnings("NullAway.Init")
@@ -28,12 +35,18 @@ public final class Batch {
 
     /** The part of one memory that the ranges lie in. */
     private static final class Span {
+        final int index;
+
         /** Any one slice of it. */
         @Nullable
         Region region;
 
         long start;
         long end;
+
+        Span(int index) {
+            this.index = index;
+        }
     }
 
     private final AtomicInteger users = new AtomicInteger();
@@ -42,13 +55,16 @@ public final class Batch {
     private final List<Span> spans = new ArrayList<>();
 
     private RemoteRange[] remotes = {};
-    private long[] remoteAddresses = {};
-    private long[] localAddresses = {};
-    private long[] lengths = {};
-    private int[] spanIndexes = {};
+    private long[] words = {};
     private int count;
     private long totalBytes;
     private int commonRights = Rights.ALL;
+
+    /** The region of the last range, its address and its span, which the next range is likely to share. */
+    private @Nullable Region lastRegion;
+
+    private long lastRegionAddress;
+    private Span lastSpan = new Span(0);
 
     public static void setUnwrapper(Function<TransferBatch, Batch> function) {
         unwrapper = function;
@@ -69,31 +85,47 @@ public final class Batch {
         Ranges.check("a remote range", remoteOffset, bytes, remote.size());
         Ranges.check("a local range", localOffset, bytes, local.size());
         if (bytes > 0) {
-            append(remote, remote.address() + remoteOffset, local, local.address() + localOffset, bytes);
+            select(local);
+            append(remote, remote.address() + remoteOffset, lastRegionAddress + localOffset, bytes);
         }
     }
 
-    private void append(RemoteRange remote, long remoteAddress, Region local, long localAddress, long bytes) {
+    @SuppressWarnings("ReferenceEquality")
+    private void select(Region local) {
         if (count == remotes.length) {
             grow();
         }
-        int span = widenSpan(local, localAddress, bytes);
-        int last = count - 1;
-        if (last >= 0
-                && remoteAddresses[last] + lengths[last] == remoteAddress
-                && localAddresses[last] + lengths[last] == localAddress
-                && spanIndexes[last] == span
-                && remotes[last].isOfSameGrant(remote)) {
-            lengths[last] += bytes;
-        } else {
-            remotes[count] = remote;
-            remoteAddresses[count] = remoteAddress;
-            localAddresses[count] = localAddress;
-            lengths[count] = bytes;
-            spanIndexes[count++] = span;
+        if (local != lastRegion) {
+            lastSpan = spanOf(local);
+            lastRegionAddress = local.address();
+            lastRegion = local;
         }
+    }
+
+    private void append(RemoteRange remote, long remoteAddress, long localAddress, long bytes) {
+        Span span = lastSpan;
+        span.start = Math.min(span.start, localAddress);
+        span.end = Math.max(span.end, localAddress + bytes);
         totalBytes += bytes;
         commonRights &= remote.rights();
+
+        long spanAndKey = (long) span.index << Integer.SIZE | Integer.toUnsignedLong(remote.rkey());
+        long[] all = words;
+        int at = count * WORDS;
+        int last = at - WORDS;
+        if (last >= 0
+                && all[last + REMOTE_ADDRESS] + all[last + LENGTH] == remoteAddress
+                && all[last + LOCAL_ADDRESS] + all[last + LENGTH] == localAddress
+                && all[last + SPAN_AND_KEY] == spanAndKey
+                && remotes[count - 1].isOfSameGrant(remote)) {
+            all[last + LENGTH] += bytes;
+        } else {
+            all[at + REMOTE_ADDRESS] = remoteAddress;
+            all[at + LOCAL_ADDRESS] = localAddress;
+            all[at + LENGTH] = bytes;
+            all[at + SPAN_AND_KEY] = spanAndKey;
+            remotes[count++] = remote;
+        }
     }
 
     private void grow() {
@@ -101,29 +133,33 @@ public final class Batch {
             throw new IllegalArgumentException("a batch has " + MAX_RANGES + " ranges at most. Use several batches.");
         }
         int capacity = Math.max(8, 2 * count);
-        remoteAddresses = Arrays.copyOf(remoteAddresses, capacity);
-        localAddresses = Arrays.copyOf(localAddresses, capacity);
-        lengths = Arrays.copyOf(lengths, capacity);
-        spanIndexes = Arrays.copyOf(spanIndexes, capacity);
+        words = Arrays.copyOf(words, capacity * WORDS);
         remotes = Arrays.copyOf(remotes, capacity);
     }
 
-    private int widenSpan(Region local, long address, long bytes) {
+    private Span spanOf(Region local) {
         int index = spanOfMemory.getValue(local.memory());
-        if (index < 0) {
-            index = spanOfMemory.size();
-            if (index == spans.size()) {
-                spans.add(new Span());
-            }
-            spanOfMemory.put(local.memory(), index);
-            spans.get(index).region = local;
-            spans.get(index).start = address;
-            spans.get(index).end = address;
+        if (index >= 0) {
+            return spans.get(index);
         }
+        index = spanOfMemory.size();
+        if (index == spans.size()) {
+            spans.add(new Span(index));
+        }
+        spanOfMemory.put(local.memory(), index);
         Span span = spans.get(index);
-        span.start = Math.min(span.start, address);
-        span.end = Math.max(span.end, address + bytes);
-        return index;
+        span.region = local;
+        span.start = Long.MAX_VALUE;
+        span.end = 0;
+        return span;
+    }
+
+    private long word(int range, int word) {
+        return words[range * WORDS + word];
+    }
+
+    private int spanIndexOf(int range) {
+        return (int) (word(range, SPAN_AND_KEY) >>> Integer.SIZE);
     }
 
     private Region regionOf(int span) {
@@ -136,6 +172,7 @@ public final class Batch {
             spans.get(i).region = null;
         }
         spanOfMemory.clear();
+        lastRegion = null;
         count = 0;
         totalBytes = 0;
         commonRights = Rights.ALL;
@@ -144,7 +181,8 @@ public final class Batch {
     public Batch copy() {
         Batch copy = new Batch();
         for (int i = 0; i < count; i++) {
-            copy.append(remotes[i], remoteAddresses[i], regionOf(spanIndexes[i]), localAddresses[i], lengths[i]);
+            copy.select(regionOf(spanIndexOf(i)));
+            copy.append(remotes[i], word(i, REMOTE_ADDRESS), word(i, LOCAL_ADDRESS), word(i, LENGTH));
         }
         return copy;
     }
@@ -201,7 +239,7 @@ public final class Batch {
 
         @Override
         public long bytes(int segment) {
-            return lengths[segment];
+            return word(segment, LENGTH);
         }
 
         @Override
@@ -211,17 +249,22 @@ public final class Batch {
 
         @Override
         public long remoteAddress(int segment) {
-            return remoteAddresses[segment];
+            return word(segment, REMOTE_ADDRESS);
+        }
+
+        @Override
+        public int rkey(int segment) {
+            return (int) word(segment, SPAN_AND_KEY);
         }
 
         @Override
         public long localAddress(int segment) {
-            return localAddresses[segment];
+            return word(segment, LOCAL_ADDRESS);
         }
 
         @Override
         public int referenceOf(int segment) {
-            return spanIndexes[segment];
+            return spanIndexOf(segment);
         }
 
         @Override

@@ -45,6 +45,11 @@ final class Blocks implements Segments {
     }
 
     @Override
+    public int rkey(int block) {
+        return remote.rkey();
+    }
+
+    @Override
     public long localAddress(int block) {
         return local.address() + block * blockBytes;
     }

@@ -75,7 +75,7 @@ final class DirectTransfer extends Transfer {
                     Objects.requireNonNull(reference.memory().registrations().whole(owner.pd()));
         }
         long address = segments.localAddress(at) + doneInSegment;
-        int rkey = segments.remote(at).rkey();
+        int rkey = segments.rkey(at);
         if (confirming) {
             outstanding.postUnboundRead(this, address, registration.lkey(), remoteAddress, rkey, 0);
             return Step.FINISHED;
@@ -95,6 +95,7 @@ final class DirectTransfer extends Transfer {
         if (length == leftBytes) {
             doneInSegment = 0;
             segment++;
+            segment += segment < count ? outstanding.repeatFor(segments, segment) : 0;
         }
         return segment == count && !needsConfirming(outstanding) ? Step.FINISHED : Step.POSTED;
     }

@@ -34,8 +34,10 @@ final class OutstandingRequests {
     private static final int BESIDE_FRAMES_FOR_BYTES = 2 << 20;
 
     private static final int MIN_SIGNAL_PERIOD = 4;
+    private static final int MAX_SIGNAL_PERIOD = 32;
     private static final int NO_BUFFER = Integer.MIN_VALUE;
 
+    /** One request, and the repeats of it that share its completion. */
     private static final class Request {
         @Nullable
         Transfer transfer;
@@ -44,6 +46,7 @@ final class OutstandingRequests {
         long position;
 
         long lastPosition;
+        int slots;
         boolean takesDepth;
         int buffer;
         int length;
@@ -52,6 +55,7 @@ final class OutstandingRequests {
     private final SendQueue sendQueue;
     private final WorkRequests requests;
     private final int depth;
+    private final int signalPeriod;
     private final int maxRequestBytes;
     private final UnsafeBuffer landed = CodecBuffer.forDecoder();
 
@@ -66,7 +70,9 @@ final class OutstandingRequests {
 
     private int oldest;
     private int count;
+    private int slotsInUse;
     private int depthInUse;
+    private long postedRequests;
     private long bytesInFlight;
     private long postedBytes;
     private long besideFramesUntil;
@@ -77,6 +83,7 @@ final class OutstandingRequests {
         this.sendQueue = sendQueue;
         this.requests = requests;
         this.depth = depth;
+        this.signalPeriod = Math.max(MIN_SIGNAL_PERIOD, Math.min(depth / 2, MAX_SIGNAL_PERIOD));
         this.maxRequestBytes = (int) Math.min(MAX_REQUEST_BYTES, deviceLimitBytes);
     }
 
@@ -113,15 +120,20 @@ final class OutstandingRequests {
         return postedBytes;
     }
 
+    long postedRequests() {
+        return postedRequests;
+    }
+
     boolean hasRoom(boolean takesDepth) {
         return !isFull(takesDepth) && sendQueue.takesTransfers() && (!takesDepth || sendQueue.takesRead());
     }
 
     boolean isFull(boolean takesDepth) {
-        return count == ring.length
-                || (takesDepth && depthInUse >= depth)
-                || bytesInFlight >= MAX_FLIGHT_BYTES
-                || (bytesInFlight >= BESIDE_FRAMES_FLIGHT_BYTES && postedBytes < besideFramesUntil);
+        return slotsInUse == ring.length || (takesDepth && depthInUse >= depth) || bytesInFlight >= maxFlightBytes();
+    }
+
+    private int maxFlightBytes() {
+        return postedBytes < besideFramesUntil ? BESIDE_FRAMES_FLIGHT_BYTES : MAX_FLIGHT_BYTES;
     }
 
     boolean allowsReads() {
@@ -146,6 +158,39 @@ final class OutstandingRequests {
         if (reading) {
             closeTarget();
         }
+    }
+
+    /**
+     * Posts whole segments from that one on, like the direct request that was just posted for the one before it. It stops
+     * at the next completion, at another region and before the last segment. Returns how many it posted.
+     */
+    int repeatFor(Segments segments, int first) {
+        if (unsignalled == 0 || targetWindow != null) {
+            return 0;
+        }
+        Request request = ring[wrap(oldest + count - 1)];
+        int room = Math.min(ring.length - slotsInUse, Math.min(signalPeriod - unsignalled, requests.room()));
+        room = request.takesDepth ? Math.min(room, depth - depthInUse) : room;
+        int end = first + Math.min(room, segments.count() - 1 - first);
+        long maxBytes = Math.min(MAX_UNSIGNALLED_BYTES - unsignalledBytes, maxFlightBytes() - bytesInFlight);
+        int reference = segments.referenceOf(first - 1);
+        int segment = first;
+        int bytes = 0;
+        try {
+            for (; segment < end && bytes < maxBytes && segments.referenceOf(segment) == reference; segment++) {
+                long length = segments.bytes(segment);
+                if (length > maxRequestBytes) {
+                    break;
+                }
+                int rkey = segments.rkey(segment);
+                requests.repeat(segments.localAddress(segment), (int) length, segments.remoteAddress(segment), rkey);
+                bytes += (int) length;
+            }
+        } finally {
+            request.lastPosition = sendQueue.countRepeats(segment - first);
+            count(request, segment - first, bytes);
+        }
+        return segment - first;
     }
 
     /** Returns the key that the next request names that memory by. {@link #closeTarget} must follow that request. */
@@ -209,15 +254,25 @@ final class OutstandingRequests {
         request.transfer = transfer;
         request.takesDepth = !writing;
         request.buffer = buffer;
-        request.length = length;
+        request.slots = 0;
+        request.length = 0;
         request.position = sendQueue.queueUnbuffered(opcode, flags);
         request.lastPosition = request.position;
         transfer.inFlight++;
-        depthInUse += writing ? 0 : 1;
-        bytesInFlight += length;
-        postedBytes += length;
-        unsignalledBytes += length;
-        if (++unsignalled >= Math.max(MIN_SIGNAL_PERIOD, depth / 2) || unsignalledBytes >= MAX_UNSIGNALLED_BYTES) {
+        count(request, 1, length);
+    }
+
+    private void count(Request request, int slots, int bytes) {
+        request.slots += slots;
+        request.length += bytes;
+        slotsInUse += slots;
+        depthInUse += request.takesDepth ? slots : 0;
+        bytesInFlight += bytes;
+        postedRequests += slots;
+        postedBytes += bytes;
+        unsignalled += slots;
+        unsignalledBytes += bytes;
+        if (unsignalled >= signalPeriod || unsignalledBytes >= MAX_UNSIGNALLED_BYTES) {
             endChain();
         }
     }
@@ -242,11 +297,11 @@ final class OutstandingRequests {
 
     /** A flush may leave the target's memory window bound, and that goes only with the queue pair. */
     boolean oldestIsFinished() {
-        return count > 0 && targetWindow == null && sendQueue.isFinished(ring[oldest].position);
+        return count > 0 && targetWindow == null && sendQueue.isFinished(ring[oldest].lastPosition);
     }
 
     boolean oldestWasRefused() {
-        return sendQueue.wasRefused(ring[oldest].position);
+        return sendQueue.wasRefused(ring[oldest].position, ring[oldest].slots);
     }
 
     /** Takes the oldest request off, once the device is done with it, and returns its transfer. */
@@ -268,7 +323,8 @@ final class OutstandingRequests {
         request.transfer = null;
         oldest = wrap(oldest + 1);
         count--;
-        depthInUse -= request.takesDepth ? 1 : 0;
+        slotsInUse -= request.slots;
+        depthInUse -= request.takesDepth ? request.slots : 0;
         transfer.inFlight--;
         return transfer;
     }

@@ -11,6 +11,8 @@ interface Segments {
 
     long remoteAddress(int segment);
 
+    int rkey(int segment);
+
     long localAddress(int segment);
 
     /** Which of the {@link #reference references} keeps its local range. */

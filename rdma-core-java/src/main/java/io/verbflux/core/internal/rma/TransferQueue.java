@@ -63,8 +63,8 @@ final class TransferQueue {
     }
 
     /** It has posted that much, which comes before {@link #remove} or {@link #goOn}. */
-    void charge(long bytes) {
-        long cost = Math.max(MIN_REQUEST_BYTES, bytes);
+    void charge(long requests, long bytes) {
+        long cost = Math.max(Math.max(1, requests) * MIN_REQUEST_BYTES, bytes);
         current.element().turnBytes += cost;
         leadBytes += current == newReads ? cost : -cost;
     }

@@ -255,11 +255,13 @@ public final class Transfers {
             return pullsWait ? stepPulls() : !queue.isEmpty() && step();
         }
         long postedBefore = outstanding.postedBytes();
+        long requestsBefore = outstanding.postedRequests();
         boolean isUsers = leadBytes <= 0 && step();
         if (!isUsers && !stepPulls()) {
             return false;
         }
-        long bytes = Math.max(MIN_TURN_BYTES, outstanding.postedBytes() - postedBefore);
+        long requests = Math.max(1, outstanding.postedRequests() - requestsBefore);
+        long bytes = Math.max(requests * MIN_TURN_BYTES, outstanding.postedBytes() - postedBefore);
         leadBytes = isUsers ? leadBytes + bytes : Math.max(-MIN_TURN_BYTES, leadBytes - bytes);
         return true;
     }
@@ -275,11 +277,12 @@ public final class Transfers {
             return false;
         }
         long postedBefore = outstanding.postedBytes();
+        long requestsBefore = outstanding.postedRequests();
         Transfer.Step step = tryPost(transfer);
         if (step == Transfer.Step.BLOCKED || step == Transfer.Step.WAITING) {
             return step == Transfer.Step.WAITING && (failIfItHoldsUpRevocation(transfer) || queue.setAside());
         }
-        queue.charge(outstanding.postedBytes() - postedBefore);
+        queue.charge(outstanding.postedRequests() - requestsBefore, outstanding.postedBytes() - postedBefore);
         if (step == Transfer.Step.POSTED) {
             queue.goOn();
             return true;

@@ -28,6 +28,10 @@ import org.agrona.CloseHelper;
 /** The code of {@code serve} and {@code bench}, unchanged, and a server of blocks. */
 final class VerbfluxAdapter implements Adapter {
     private static final int READ_DEPTH = 16;
+
+    /** The most that the embedded device and Soft-RoCE allow. JUCX has all its gets in flight. */
+    private static final int BATCH_DEPTH = 128;
+
     private static final int STALLED_PEERS = 40;
 
     private final Flood.Emitter emitter;
@@ -92,8 +96,8 @@ final class VerbfluxAdapter implements Adapter {
     private Workload readBlocks(ServiceClient client, Scatter scatter) {
         MemoryRegion local = client.runtime().allocate(scatter.regionBytes());
         return isContiguous
-                ? Transfers.contiguous(client, local, scatter, READ_DEPTH)
-                : Transfers.batches(client, local, scatter, READ_DEPTH);
+                ? Transfers.contiguous(client, local, scatter, BATCH_DEPTH)
+                : Transfers.batches(client, local, scatter, BATCH_DEPTH);
     }
 
     private static BoundServer serveBlocks(RdmaRuntime runtime, String host, int sizeBytes) {

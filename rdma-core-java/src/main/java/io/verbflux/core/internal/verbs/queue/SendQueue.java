@@ -211,6 +211,16 @@ public final class SendQueue implements Completions {
         return posted;
     }
 
+    /** Counts that many {@linkplain WorkRequests#repeat repeats} of the last request, and returns the last one's position. */
+    public long countRepeats(int count) {
+        boolean areWrites = lastSendOrWrite == posted;
+        for (int i = 0; i < count; i++) {
+            held[(int) posted++ & (held.length - 1)] = NO_BUFFER;
+        }
+        lastSendOrWrite = areWrites ? posted : lastSendOrWrite;
+        return posted;
+    }
+
     /** As {@link #queueUnbuffered}, for a bind of a memory window to a range of a registration. */
     public long queueBind(long memoryWindow, int key, long registration, long address, long bytes, int access) {
         long position = queueUnbuffered(OPCODE_BIND_WINDOW, 0);
@@ -229,9 +239,9 @@ public final class SendQueue implements Completions {
         return position;
     }
 
-    /** Whether the peer's device refused the request at that position. */
-    public boolean wasRefused(long position) {
-        return position == refused;
+    /** Whether the peer's device refused one of that many requests from that position on. */
+    public boolean wasRefused(long position, int count) {
+        return refused >= position && refused < position + count;
     }
 
     private void queue(int opcode, int flags, int queueIndex, int buffer) {
