@@ -91,7 +91,7 @@ class CompareTest {
         boolean hasJucx = System.getProperty("os.arch").equals("amd64");
         String peers = hasJucx
                 ? ""
-                : " --peers aeron,netty,rsocket-tcp,sockets,c,bare-c,cache-line,memcpy,verbflux,verbflux-calls,verbflux-contiguous,grpc";
+                : " --peers aeron,netty,rsocket-tcp,sockets,c,bare-c,bare-c-tcp,cache-line,memcpy,verbflux,verbflux-calls,verbflux-contiguous,grpc";
         // PerftestAdapterTest covers the row that needs an RDMA device.
         List<String> rows = Stream.of(Row.values())
                 .filter(row -> row.hasTarget() && row != Row.VERBS_256K && (hasJucx || row != Row.BATCH_512))

@@ -9,12 +9,18 @@ import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The C program {@code copies}: a message's copies through shared memory, and nothing else. */
+/** The C program {@code copies}: a message's copies through shared memory or a socket, and nothing else. */
 final class BareCopiesAdapter implements Adapter {
     private static final Pattern COUNT = Pattern.compile("^(\\d+) messages in (\\d+) ns");
 
     /** Up to this size a message travels in a frame, and takes three copies. A longer one is pulled, and takes two. */
     private static final int MAX_FRAMED_BYTES = 4096;
+
+    private final boolean isTcp;
+
+    BareCopiesAdapter(boolean isTcp) {
+        this.isTcp = isTcp;
+    }
 
     @Override
     public Responder respond(Trial trial) {
@@ -24,13 +30,13 @@ final class BareCopiesAdapter implements Adapter {
     @Override
     public Driver connect(Trial trial, String address) throws IOException {
         Path program = PeerFiles.find("copies").get(0);
-        return new Driver("memory", duration -> run(program, trial, duration), () -> {});
+        return new Driver(isTcp ? "tcp" : "memory", duration -> run(program, trial, duration), () -> {});
     }
 
-    private static Measurement run(Path program, Trial trial, Duration duration) throws InterruptedException {
+    private Measurement run(Path program, Trial trial, Duration duration) throws InterruptedException {
         List<String> command = new ArrayList<>(List.of(
                 program.toString(),
-                trial.sizeBytes() <= MAX_FRAMED_BYTES ? "framed" : "pulled",
+                isTcp ? "tcp" : trial.sizeBytes() <= MAX_FRAMED_BYTES ? "framed" : "pulled",
                 Integer.toString(trial.sizeBytes()),
                 Long.toString(Math.max(1, duration.toMillis()))));
         if (trial.scans()) {

@@ -33,6 +33,7 @@ public enum Implementation {
     SOCKETS("blocking sockets"),
     C("C ping-pong"),
     BARE_C("bare C"),
+    BARE_C_TCP("bare C, TCP"),
     PERFTEST("ib_read_bw"),
     CACHE_LINE("one cache line"),
     MEMCPY("memcpy");
@@ -60,7 +61,7 @@ public enum Implementation {
 
     /** Whether its speed depends on the JVM's compiler. */
     boolean needsWarmUp() {
-        return this != C && this != BARE_C && this != PERFTEST;
+        return this != C && this != BARE_C && this != BARE_C_TCP && this != PERFTEST;
     }
 
     /** Call only in this implementation's own process: no other has its classes. */
@@ -84,7 +85,7 @@ public enum Implementation {
             case RSOCKET_TCP -> new RSocketAdapter.OnTcp();
             case SOCKETS -> new SocketAdapter();
             case C -> new NativeAdapter();
-            case BARE_C -> new BareCopiesAdapter();
+            case BARE_C, BARE_C_TCP -> new BareCopiesAdapter(this == BARE_C_TCP);
             case PERFTEST -> new PerftestAdapter();
             case CACHE_LINE -> new CacheLineAdapter();
             case MEMCPY -> new CopyAdapter();

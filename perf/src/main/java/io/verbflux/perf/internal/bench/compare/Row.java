@@ -2,6 +2,7 @@ package io.verbflux.perf.internal.bench.compare;
 
 import static io.verbflux.perf.internal.bench.compare.Implementation.AERON;
 import static io.verbflux.perf.internal.bench.compare.Implementation.BARE_C;
+import static io.verbflux.perf.internal.bench.compare.Implementation.BARE_C_TCP;
 import static io.verbflux.perf.internal.bench.compare.Implementation.C;
 import static io.verbflux.perf.internal.bench.compare.Implementation.CACHE_LINE;
 import static io.verbflux.perf.internal.bench.compare.Implementation.JUCX;
@@ -96,6 +97,7 @@ public enum Row {
     /** A C program that shows what the machine allows. Where it misses a target too, this ratio to it meets the target. */
     record StandIn(Implementation program, Target target) {
         static final StandIn COPIES = new StandIn(BARE_C, atLeast(0.85));
+        static final StandIn TCP_COPIES = new StandIn(BARE_C_TCP, COPIES.target());
         static final StandIn PING_PONG = new StandIn(C, atMost(1.3));
     }
 
@@ -128,7 +130,7 @@ public enum Row {
     /** The peers without which some required target has no verdict. */
     Stream<Implementation> decidingPeers() {
         return checks().stream()
-                .filter(check -> check.isRequired() || check.peer() == BARE_C)
+                .filter(check -> check.isRequired() || check.peer() == BARE_C || check.peer() == BARE_C_TCP)
                 .map(Check::peer);
     }
 
@@ -190,7 +192,11 @@ public enum Row {
                         new Check(Implementation.JUCX_MAPPED, Metric.RATE));
             case TCP_LATENCY, ONE_CORE -> List.of(new Check(NETTY, P50, atMost(1)), new Check(NETTY, P99));
             case TCP_RATE -> List.of(new Check(NETTY, Metric.RATE, atLeast(1)));
-            case TCP_256K, TCP_16M, TCP_READ -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.2)));
+            case TCP_256K, TCP_16M ->
+                List.of(
+                        new Check(NETTY, BANDWIDTH, atLeast(1.2), StandIn.TCP_COPIES),
+                        new Check(BARE_C_TCP, BANDWIDTH));
+            case TCP_READ -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.2)));
             case TCP_BLOCKS, BLOCKS -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.5)));
             case REQUEST ->
                 List.of(new Check(VERBFLUX, P50, atMost(1.6)), new Check(Implementation.GRPC, P50, below(0.05)));
