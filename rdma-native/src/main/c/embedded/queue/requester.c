@@ -188,6 +188,7 @@ static bool send_chunk(struct qp *qp, struct request *request)
     }
     bool is_last = is_read || length == left;
     struct further_read further[MAX_READS_PER_RECORD - 1];
+    _Static_assert(sizeof further < MIN_BORROWED_BYTES, "the wire must copy the list");
     uint32_t requests = is_last;
     if (request->opcode == IBV_WR_RDMA_READ) {
         requests += list_further_reads(qp, further);

@@ -256,7 +256,7 @@ static bool send_short_replies(struct qp *qp)
 static bool send_reply_chunk(struct qp *qp)
 {
     struct responder *state = &qp->responder;
-    struct reply *reply = &state->replies[state->reply_head];
+    struct reply *reply = reply_at(state, 0);
     struct place source = {.bytes = (uint8_t *)&reply->atomic_result};
     if (!reply->is_atomic && reply->span.length)
         source = source_of(qp, reply);

@@ -11,7 +11,6 @@ enum {
     IN_BYTES = 5 * MAX_CHUNK_BYTES,
     /* Each call ends with a short segment, which costs the kernel nearly as much as a full one. */
     OUT_BYTES = (MAX_BORROWED_PAYLOADS + 1) * MAX_CHUNK_BYTES,
-    MIN_BORROWED_BYTES = 8192,
     MAX_RECORD_BYTES = LONG_HEADER_BYTES + MAX_CHUNK_BYTES,
 };
 

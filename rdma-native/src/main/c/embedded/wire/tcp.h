@@ -11,7 +11,7 @@
 
 #include <stdbool.h>
 
-enum { TCP_WIRE_ALIGNMENT = 8, MAX_BORROWED_PAYLOADS = 8 };
+enum { TCP_WIRE_ALIGNMENT = 8, MAX_BORROWED_PAYLOADS = 8, MIN_BORROWED_BYTES = 8192 };
 
 struct tcp_buffer {
     uint8_t *bytes;

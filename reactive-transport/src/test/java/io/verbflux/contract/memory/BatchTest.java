@@ -142,7 +142,7 @@ class BatchTest {
         BiFunction<RemoteRegion, MemoryRegion, Mono<Void>> read = (remote, local) -> pair.client()
                 .readInto(TransferBatch.create().add(readable, 0, target, 0, 32).add(remote, 0, local, 32, 32));
 
-        assertFails(read.apply(unreadable, target), IllegalArgumentException.class, "READ");
+        assertFails(read.apply(unreadable, target), IllegalArgumentException.class, "READ", unreadable.toString());
         assertFails(read.apply(readable, closed), IllegalStateException.class, "closed");
         assertFails(read.apply(readable, readOnly), IllegalArgumentException.class, "read-only");
         assertFails(read.apply(readable, onServer(bed, random(64))), IllegalArgumentException.class, "RdmaRuntime");

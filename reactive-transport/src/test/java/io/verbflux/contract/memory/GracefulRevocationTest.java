@@ -34,6 +34,7 @@ import io.verbflux.core.RemoteAccessException;
 import io.verbflux.core.RemoteRegion;
 import io.verbflux.core.Resource;
 import io.verbflux.core.TransferBatch;
+import io.verbflux.core.internal.rma.RemoteRange;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -77,6 +78,28 @@ class GracefulRevocationTest {
         assertSame(client.read(kept, bytes()).block(LIMIT), DATA);
         Await.completion(grant.revokeGracefully());
         assertFails(client.read(Regions.unchecked(gone), bytes()), Features.refusal());
+    }
+
+    @ContractTest(Coverage.DEVICES)
+    void aRevokedGrantWhoseKeyHasRecurredReachesNotItsSuccessor(Testbed bed) {
+        Pair pair = bed.pair();
+        MemoryRegion region = onServer(bed, DATA);
+        Grant old = grant(pair.server(), region, READ);
+        Await.completion(old.revokeGracefully());
+        RemoteRange successor =
+                RemoteRange.of(grant(pair.server(), region, READ).remote());
+        RemoteRange stale = new RemoteRange(
+                successor.address(),
+                successor.rkey(),
+                successor.size(),
+                successor.rights(),
+                RemoteRange.of(old.remote()).grantId());
+        MemoryRegion local = emptyOnClient(bed, 16);
+
+        assertRevoked(pair.client().read(stale, bytes()));
+        assertRevoked(pair.client()
+                .readInto(TransferBatch.create().add(successor, 0, local, 0, 8).add(stale, 8, local, 8, 8)));
+        assertSame(pair.client().read(successor, bytes()).block(LIMIT), DATA);
     }
 
     @ContractTest

@@ -208,7 +208,7 @@ class SnippetsTest {
 
     private static Flux<String> reconnecting(RdmaClient client, Function<RdmaConnection, Flux<String>> work) {
         // @start region=reconnect
-        Set<Reason> hopeless = Set.of(Reason.REFUSED, Reason.INCOMPATIBLE);
+        Set<Reason> hopeless = Set.of(Reason.REFUSED, Reason.INCOMPATIBLE, Reason.UNTRUSTED);
         Mono<RdmaConnection> connect = client.connect()
                 .retryWhen(Retry.backoff(Long.MAX_VALUE, Duration.ofMillis(100))
                         .maxBackoff(Duration.ofSeconds(5))

@@ -34,7 +34,7 @@ class ToolsTest {
         assertThat(last.get("provider").getAsString()).isEqualTo("embedded");
         assertThat(last.getAsJsonArray("addresses").toString()).contains("\"127.0.0.1\"");
         assertThat(last.getAsJsonArray("features").toString()).contains("\"xrc\"");
-        assertThat(Run.of("DEVICES").output()).startsWith("NAME").containsPattern("\nembedded +embedded +16 ");
+        assertThat(Run.of("DEVICES").output()).startsWith("NAME").containsPattern("\nembedded +embedded +128 ");
     }
 
     @Test

@@ -6,8 +6,7 @@ import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.eventloop.Timers;
 import java.io.IOException;
 import java.lang.System.Logger.Level;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,7 +25,7 @@ public final class Counters {
     private final AtomicInteger connections = new AtomicInteger();
 
     /** The last report of each watchdog that has a blocked loop. */
-    private final List<Blockage> blocked = new ArrayList<>();
+    private final Map<Object, Blockage> blocked = new HashMap<>();
 
     private volatile Blockage blockage = Blockage.NONE;
     private volatile @Nullable CountersWriter writer;
@@ -102,24 +101,29 @@ public final class Counters {
             @Override
             public void accept(Blockage now) {
                 if (!now.equals(last)) {
-                    replaceBlockage(last, now);
+                    addBlockage(this, now, now.totalNs() - last.totalNs());
                     last = now;
+                    wakeWriter();
                 }
             }
         };
     }
 
-    private void replaceBlockage(Blockage before, Blockage now) {
+    /** If this runs out of memory, it can be repeated. */
+    private void addBlockage(Object reporter, Blockage now, long moreNs) {
         synchronized (blocked) {
-            blocked.remove(before);
-            if (now.loops() != 0) {
-                blocked.add(now);
-            }
+            blocked.compute(reporter, (same, before) -> now.loops() == 0 ? null : now);
             blockage = new Blockage(
-                    blocked.stream().mapToLong(Blockage::loops).sum(),
-                    blocked.stream().mapToLong(Blockage::longestNs).max().orElse(0),
-                    blockage.totalNs() + now.totalNs() - before.totalNs());
+                    blocked.values().stream().mapToLong(Blockage::loops).sum(),
+                    blocked.values().stream()
+                            .mapToLong(Blockage::longestNs)
+                            .max()
+                            .orElse(0),
+                    blockage.totalNs() + moreNs);
         }
+    }
+
+    private void wakeWriter() {
         CountersWriter current = writer;
         if (current != null) {
             current.wake();

@@ -147,6 +147,7 @@ public final class WorkRequests {
         UnsafeApi.putLong(null, at + QUEUE_OFFSET, UnsafeApi.getLong(null, last + QUEUE_OFFSET));
         UnsafeApi.putInt(null, at + ID_OFFSET, UnsafeApi.getInt(null, last + ID_OFFSET) + 1);
         UnsafeApi.putInt(null, at + ID_OFFSET + 4, UnsafeApi.getInt(null, last + ID_OFFSET + 4));
+        // The opcode, the flags and the remote queue.
         UnsafeApi.putLong(
                 null, at + OPCODE_OFFSET, UnsafeApi.getLong(null, last + OPCODE_OFFSET) & ~(FLAG_INLINE << 8));
         setRange(at, address, length, UnsafeApi.getInt(null, last + LKEY_OFFSET));

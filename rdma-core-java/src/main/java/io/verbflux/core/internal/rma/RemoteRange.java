@@ -30,8 +30,8 @@ public record RemoteRange(long address, int rkey, long size, int rights, long gr
     /** Returns this, if it has the right. */
     public RemoteRange require(Access access) {
         if ((rights & Rights.of(access)) == 0) {
-            throw new IllegalArgumentException("this needs the right " + access + ", and the remote region has only "
-                    + Rights.toList(rights) + ". Have the peer grant Access." + access + ".");
+            throw new IllegalArgumentException("this needs the right " + access + ", which the grant of " + this
+                    + " lacks. Have the peer grant Access." + access + ".");
         }
         return this;
     }

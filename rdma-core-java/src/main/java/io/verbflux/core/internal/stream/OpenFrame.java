@@ -199,11 +199,13 @@ final class OpenFrame extends BufferClaim {
     private void restoreView() {
         if (isOn(array, direct)) {
             return;
-        } else if (array != null) {
+        }
+        if (array != null) {
             wrap(array);
         } else {
             wrap(Objects.requireNonNull(direct));
         }
+        capacity = 0; // or a view that was kept would reach other connections' send buffers
     }
 
     /** Takes nothing until the next {@link #moveTo}. */

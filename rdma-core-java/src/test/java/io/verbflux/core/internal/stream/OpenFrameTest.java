@@ -57,6 +57,8 @@ class OpenFrameTest {
             });
             if (afterReturning) {
                 wrap.accept(kept.get());
+            } else {
+                assertThat(kept.get().capacity()).isZero();
             }
             stream.write(new byte[] {2, 3}, Codecs.bytes());
             Rig.exchange(client, server);

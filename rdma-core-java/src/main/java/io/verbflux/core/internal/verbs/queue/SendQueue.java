@@ -294,6 +294,9 @@ public final class SendQueue implements Completions {
     }
 
     private void completeUpTo(int position) {
+        if (frames == 0) {
+            completed += Math.max(0, position - (int) completed);
+        }
         while (position - (int) completed > 0) {
             release(completed++);
         }
