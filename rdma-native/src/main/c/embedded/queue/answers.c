@@ -2,16 +2,12 @@
 
 enum { RETRY_FOR_EVER = 7 };
 
-/* Fetches the next answer while one lands: its payload from the peer's core, and its target, which
- * the processor cannot foresee. */
-static void prefetch_answer(const struct request *read, const uint8_t *payload, uint32_t length)
+/* Fetches the next answer from the peer's core while one lands. */
+static void prefetch_answer(const uint8_t *payload, uint32_t length)
 {
-    uintptr_t target = read->local.sge[0].addr;
     for (uint32_t at = 0; at < length; at += 2 * LINE_BYTES) {
         __builtin_prefetch(payload + at);
         __builtin_prefetch(payload + at + LINE_BYTES);
-        prefetch_for_write((const uint8_t *)(target + at));
-        prefetch_for_write((const uint8_t *)(target + at + LINE_BYTES));
     }
 }
 
@@ -21,22 +17,20 @@ static uint32_t take_further_answers(struct qp *qp, const uint8_t *payload, uint
 {
     struct requester *queue = &qp->requester;
     uint32_t taken = 0;
-    uint32_t index = queue->retired;
-    for (uint32_t end = queue->next; index != end; index++) {
-        struct request *read = request_at(qp, index);
+    while (queue->retired != queue->next) {
+        struct request *read = request_at(qp, queue->retired);
         uint32_t length = read->length;
         if (read->opcode != IBV_WR_RDMA_READ || read->is_done || !length || length > bytes - taken)
             break;
-        if (index + 1 != end && length <= (bytes - taken) / 2)
-            prefetch_answer(request_at(qp, index + 1), payload + taken + length, length);
+        prefetch_answer(payload + taken + length, MIN(length, bytes - taken - length));
         if (!write_fetched(qp, read, 0, payload + taken, length)) {
-            read->status = IBV_WC_LOC_PROT_ERR;
+            fail_oldest(qp, IBV_WC_LOC_PROT_ERR);
             break;
         }
-        read->is_done = true;
         taken += length;
+        queue->reads_in_flight--;
+        emb_requester_complete_oldest(qp, IBV_WC_SUCCESS);
     }
-    queue->reads_in_flight -= index - queue->retired;
     emb_requester_retire(qp);
     return taken;
 }

@@ -137,22 +137,31 @@ public final class WorkRequests {
         return MAX_COMMANDS - sends;
     }
 
-    /**
-     * Queues a READ or a WRITE like the last request, but with the next cookie, with other ranges, and not inline. There must
-     * be {@link #room}.
-     */
-    public void repeat(long address, int length, long remoteAddress, int rkey) {
-        long last = base + SENDS_OFFSET + (long) BYTES * (Objects.checkIndex(sends++, MAX_COMMANDS) - 1);
-        long at = last + BYTES;
-        UnsafeApi.putLong(null, at + QUEUE_OFFSET, UnsafeApi.getLong(null, last + QUEUE_OFFSET));
-        UnsafeApi.putInt(null, at + ID_OFFSET, UnsafeApi.getInt(null, last + ID_OFFSET) + 1);
-        UnsafeApi.putInt(null, at + ID_OFFSET + 4, UnsafeApi.getInt(null, last + ID_OFFSET + 4));
-        // The opcode, the flags and the remote queue.
-        UnsafeApi.putLong(
-                null, at + OPCODE_OFFSET, UnsafeApi.getLong(null, last + OPCODE_OFFSET) & ~(FLAG_INLINE << 8));
-        setRange(at, address, length, UnsafeApi.getInt(null, last + LKEY_OFFSET));
+    /** Gives the ranges to one of the requests of the next {@link #repeat}, by its index among those. */
+    public void prepareRepeat(int index, long address, int length, long remoteAddress, int rkey) {
+        long at = base + SENDS_OFFSET + (long) BYTES * Objects.checkIndex(sends + index, MAX_COMMANDS);
+        UnsafeApi.putLong(null, at + ADDRESS_OFFSET, address);
+        UnsafeApi.putInt(null, at + LENGTH_OFFSET, length);
         UnsafeApi.putLong(null, at + REMOTE_ADDRESS_OFFSET, remoteAddress);
         UnsafeApi.putInt(null, at + RKEY_OFFSET, rkey);
+    }
+
+    /** Queues that many prepared requests. They are like the last READ or WRITE, but with the next cookies, and not inline. */
+    public void repeat(int count) {
+        Objects.checkFromIndexSize(sends - 1, count + 1, MAX_COMMANDS);
+        long at = lastSend();
+        long queue = UnsafeApi.getLong(null, at + QUEUE_OFFSET);
+        long id = UnsafeApi.getLong(null, at + ID_OFFSET);
+        int opcodeAndFlags = UnsafeApi.getInt(null, at + OPCODE_OFFSET) & ~(FLAG_INLINE << 8);
+        int remoteQueue = UnsafeApi.getInt(null, at + REMOTE_QUEUE_OFFSET);
+        int lkey = UnsafeApi.getInt(null, at + LKEY_OFFSET);
+        for (int i = 1; i <= count; i++) {
+            at += BYTES;
+            describe(at, queue, (int) (id >>> 32), (int) id + i, opcodeAndFlags);
+            UnsafeApi.putInt(null, at + REMOTE_QUEUE_OFFSET, remoteQueue);
+            UnsafeApi.putInt(null, at + LKEY_OFFSET, lkey);
+        }
+        sends += count;
     }
 
     public void localRange(long address, int length, int lkey) {

@@ -12,6 +12,7 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import org.agrona.collections.Object2IntHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -57,7 +58,6 @@ public final class Batch {
     private RemoteRange[] remotes = {};
     private long[] words = {};
     private int count;
-    private long totalBytes;
     private int commonRights = Rights.ALL;
 
     /** The region of the last range, its address and its span, which the next range is likely to share. */
@@ -106,7 +106,6 @@ public final class Batch {
         Span span = lastSpan;
         span.start = Math.min(span.start, localAddress);
         span.end = Math.max(span.end, localAddress + bytes);
-        totalBytes += bytes;
         commonRights &= remote.rights();
 
         long spanAndKey = (long) span.index << Integer.SIZE | Integer.toUnsignedLong(remote.rkey());
@@ -174,7 +173,6 @@ public final class Batch {
         spanOfMemory.clear();
         lastRegion = null;
         count = 0;
-        totalBytes = 0;
         commonRights = Rights.ALL;
     }
 
@@ -214,6 +212,9 @@ public final class Batch {
 
     @Override
     public String toString() {
+        long totalBytes = IntStream.range(0, count)
+                .mapToLong(range -> word(range, LENGTH))
+                .sum();
         return "a batch of " + totalBytes + " bytes in " + count + (count == 1 ? " range" : " ranges");
     }
 

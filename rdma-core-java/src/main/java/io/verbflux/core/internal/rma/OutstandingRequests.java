@@ -171,26 +171,34 @@ final class OutstandingRequests {
         Request request = ring[wrap(oldest + count - 1)];
         int room = Math.min(ring.length - slotsInUse, Math.min(signalPeriod - unsignalled, requests.room()));
         room = request.takesDepth ? Math.min(room, depth - depthInUse) : room;
-        int end = first + Math.min(room, segments.count() - 1 - first);
+        room = Math.min(room, segments.count() - 1 - first);
         long maxBytes = Math.min(MAX_UNSIGNALLED_BYTES - unsignalledBytes, maxFlightBytes() - bytesInFlight);
         int reference = segments.referenceOf(first - 1);
-        int segment = first;
-        int bytes = 0;
-        try {
-            for (; segment < end && bytes < maxBytes && segments.referenceOf(segment) == reference; segment++) {
-                long length = segments.bytes(segment);
-                if (length > maxRequestBytes) {
-                    break;
-                }
-                int rkey = segments.rkey(segment);
-                requests.repeat(segments.localAddress(segment), (int) length, segments.remoteAddress(segment), rkey);
-                bytes += (int) length;
-            }
-        } finally {
-            request.lastPosition = sendQueue.countRepeats(segment - first);
-            count(request, segment - first, bytes);
+        int repeats = 0;
+        long bytes = 0;
+        while (repeats < room && bytes < maxBytes && isLike(segments, first + repeats, reference)) {
+            bytes += segments.bytes(first + repeats++);
         }
-        return segment - first;
+        prepareRepeats(segments, first, repeats);
+        request.lastPosition = sendQueue.repeat(repeats);
+        count(request, repeats, (int) bytes);
+        return repeats;
+    }
+
+    private boolean isLike(Segments segments, int segment, int reference) {
+        return segments.referenceOf(segment) == reference && segments.bytes(segment) <= maxRequestBytes;
+    }
+
+    private void prepareRepeats(Segments segments, int first, int repeats) {
+        for (int i = 0; i < repeats; i++) {
+            int at = first + i;
+            requests.prepareRepeat(
+                    i,
+                    segments.localAddress(at),
+                    (int) segments.bytes(at),
+                    segments.remoteAddress(at),
+                    segments.rkey(at));
+        }
     }
 
     /** Returns the key that the next request names that memory by. {@link #closeTarget} must follow that request. */

@@ -211,8 +211,9 @@ public final class SendQueue implements Completions {
         return posted;
     }
 
-    /** Counts that many {@linkplain WorkRequests#repeat repeats} of the last request, and returns the last one's position. */
-    public long countRepeats(int count) {
+    /** {@linkplain WorkRequests#repeat Repeats} the last request, and returns the position of the last repeat. */
+    public long repeat(int count) {
+        requests.repeat(count);
         boolean areWrites = lastSendOrWrite == posted;
         for (int i = 0; i < count; i++) {
             held[(int) posted++ & (held.length - 1)] = NO_BUFFER;
