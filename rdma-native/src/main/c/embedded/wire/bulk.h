@@ -1,5 +1,6 @@
 /*
- * How long payloads are written to a ring: through the cache, or past it.
+ * How long payloads are written to a ring, and long messages to an arena: through the cache, or
+ * past it.
  *
  * A cached store must first take its line from the reader. Where the two cores share no cache, or
  * so many rings take turns that all are cold, stores that go past the cache are twice as fast.

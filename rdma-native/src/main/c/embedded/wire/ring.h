@@ -149,6 +149,9 @@ static inline const uint8_t *emb_ring_take(struct ring *ring, struct record *rec
     uint32_t bytes = record_bytes(record, LINE_BYTES);
     if (record->length > MAX_CHUNK_BYTES || bytes > RING_BYTES - offset)
         return NULL;
+    /* The next header then arrives while a long payload is copied. */
+    if (record->length >= MIN_BULK_BYTES)
+        __builtin_prefetch(ring->in + (offset + bytes) % RING_BYTES);
     return ring->in + offset + header_bytes(record);
 }
 

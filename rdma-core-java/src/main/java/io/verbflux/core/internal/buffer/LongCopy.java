@@ -10,8 +10,9 @@ import org.agrona.UnsafeApi;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies a long range into an arena with the C library. Its string instruction overwrites whole cache lines, where the
- * JVM's loop first fetches each from whoever read it last. Between distant cores, that is twice as fast.
+ * Copies a long range into an arena in C. The JVM's loop first fetches each cache line from whoever read it last. The C
+ * library's string instruction does not on some processors, and elsewhere the copy goes past the cache while that measures
+ * faster. Between distant cores, either is twice as fast.
  */
 final class LongCopy {
     private static final int MIN_BYTES = 16 << 10;

@@ -90,6 +90,19 @@ class LongCopyTest {
         }
     }
 
+    /** At least one of 64 copies in a row goes past the cache. */
+    @Test
+    void aCopyPastTheCacheIsRightAtAnyAlignment() {
+        UnsafeBuffer direct = new UnsafeBuffer(filledBehind(0, ByteBuffer.allocateDirect(ROOM)));
+        for (DirectBuffer view : List.of(new UnsafeBuffer(source), direct)) {
+            for (int i = 0; i < 8 * 64; i++) {
+                int index = i / 64 * 9;
+                claim.putBytes(index, view, 3, LEAST + i / 64 * 11);
+                assertCopied(index, 3, LEAST + i / 64 * 11);
+            }
+        }
+    }
+
     @Test
     void aCopyWithinTheClaimMayOverlap() {
         int length = PIECE + 9;

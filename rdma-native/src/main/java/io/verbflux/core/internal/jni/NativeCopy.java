@@ -1,6 +1,6 @@
 package io.verbflux.core.internal.jni;
 
-/** The C library's copy. The caller has checked both ranges, and keeps their memory reachable. */
+/** A copy through the cache or past it, as embedded/wire/bulk.h chooses. The caller has checked both ranges, and keeps their memory reachable. */
 public final class NativeCopy {
     static {
         NativeLibrary.load();
