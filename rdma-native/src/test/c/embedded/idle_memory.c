@@ -58,25 +58,57 @@ TEST(a_shared_queue_takes_the_buffers_with_which_it_grew_last)
     CHECK(!emb_srq_take(srq_of(srq), &(struct receive){0}));
 }
 
-TEST(probes_stay_within_one_page_of_a_ring)
+static void open_ring(struct ring *writer, struct ring *reader)
 {
     void *mapping;
     int fd = emb_ring_create(&mapping);
     CHECK_GE(fd, 0);
     test_defer(emb_ring_unmap, mapping);
-    struct ring writer, reader;
-    emb_ring_init(&writer, mapping, true, 1);
-    emb_ring_init(&reader, mapping, false, 1);
+    emb_ring_init(writer, mapping, true, 1);
+    emb_ring_init(reader, mapping, false, 1);
     close(fd);
+}
 
-    for (int i = 0; i < 1000; i++) {
-        struct record record = {.kind = RECORD_WRITE, .flags = RECORD_LONG | RECORD_LAST};
-        CHECK(emb_ring_put(&writer, &record, NULL));
-        CHECK(emb_ring_has_record(&reader));
-        CHECK(emb_ring_take(&reader, &record));
-        emb_ring_consume(&reader, &record);
-        CHECK(emb_ring_release(&writer, reader.consumed));
-        /* Where the reader looks next. */
-        CHECK(reader.consumed % RING_BYTES < 4096);
+/* Writes that many records, and then reads them all. Returns where the reader looks next. */
+static uint32_t pass(struct ring *writer, struct ring *reader, uint16_t length, int count)
+{
+    static const uint8_t payload[MAX_CHUNK_BYTES];
+    struct record record = {
+        .length = length, .kind = RECORD_WRITE, .flags = RECORD_LONG | RECORD_LAST};
+    for (int i = 0; i < count; i++) {
+        CHECK(emb_ring_put(writer, &record, payload));
     }
+    emb_ring_flush(writer);
+    for (int i = 0; i < count; i++) {
+        CHECK(emb_ring_has_record(reader));
+        CHECK(emb_ring_take(reader, &record));
+        emb_ring_consume(reader, &record);
+    }
+    CHECK(emb_ring_release(writer, reader->consumed));
+    return reader->consumed % RING_BYTES;
+}
+
+TEST(only_long_records_that_follow_one_another_use_the_whole_ring)
+{
+    enum { BYTES = 16384, LAP = RING_BYTES / BYTES };
+    struct ring writer, reader;
+    open_ring(&writer, &reader);
+    for (int i = 0; i < LAP; i++)
+        CHECK_LT(pass(&writer, &reader, BYTES, 1), 2 * BYTES);
+
+    uint32_t furthest = pass(&writer, &reader, BYTES, 2);
+    for (int i = 0; i < 3 * LAP; i++) {
+        uint32_t offset = pass(&writer, &reader, BYTES, 1);
+        furthest = MAX(furthest, offset);
+    }
+    CHECK_GE(furthest, RING_BYTES - 2 * BYTES);
+    CHECK_LT(pass(&writer, &reader, 0, 1), 4096);
+}
+
+TEST(probes_stay_within_one_page_of_a_ring)
+{
+    struct ring writer, reader;
+    open_ring(&writer, &reader);
+    for (int i = 0; i < 1000; i++)
+        CHECK_LT(pass(&writer, &reader, 0, 1), 4096);
 }

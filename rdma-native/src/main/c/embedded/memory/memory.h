@@ -80,13 +80,26 @@ static inline struct place emb_reach(const struct ibv_pd *pd, uint64_t qp_serial
     return (struct place){grant->bytes + offset, grant->access & IBV_ACCESS_ON_DEMAND};
 }
 
+/* For more than 2 KiB the C library uses a string instruction. On some processors that at times
+ * leaves what it has read out of the shared cache, which halves the speed of the peer's next write.
+ */
+static inline void copy_in_pieces(uint8_t *to, const uint8_t *from, uint32_t length)
+{
+    uint32_t most = 2048;
+    /* Or gcc would know the length to be small, and pick a string instruction itself. */
+    __asm__("" : "+r"(most));
+    for (; length > most; to += most, from += most, length -= most)
+        memcpy(to, from, most);
+    memcpy(to, from, length);
+}
+
 /* Returns false if a page has gone. */
 static inline bool place_write(struct place place, uint32_t offset, const uint8_t *from,
                                uint32_t length)
 {
     if (__builtin_expect(place.is_on_demand, 0))
         return emb_on_demand_write(place.bytes + offset, from, length);
-    memcpy(place.bytes + offset, from, length);
+    copy_in_pieces(place.bytes + offset, from, length);
     return true;
 }
 

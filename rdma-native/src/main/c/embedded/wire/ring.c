@@ -21,6 +21,8 @@ enum {
     BUSY_REWIND_BYTES = 32768,
     /* But once that much was in flight, it goes on to the end: see RING_BYTES. */
     STREAMING_BYTES = 65536,
+    /* So it does while records of this length follow one another, even if the reader keeps up. */
+    STREAMING_RECORD_BYTES = 8192,
 };
 
 bool emb_file_cannot_fault(int fd, struct stat *file)
@@ -81,14 +83,15 @@ static bool make_room(struct ring *ring, uint32_t bytes)
     uint32_t offset = ring->produced % RING_BYTES;
     uint32_t to_end = RING_BYTES - offset;
     uint32_t used = ring->produced - ring->released;
-    if (used == 0) {
+    bool is_long = bytes >= STREAMING_RECORD_BYTES;
+    if (used == 0 && !(ring->is_streaming && is_long)) {
         if (offset >= RING_EMPTY_REWIND_BYTES)
             ring->released = ring->produced += to_end;
         ring->is_streaming = false;
         return true;
     }
-    /* Beyond the offset, it would count what was skipped. */
-    ring->is_streaming |= used >= STREAMING_BYTES && used <= offset;
+    /* Beyond the offset, `used` would count what was skipped. */
+    ring->is_streaming |= is_long || (used >= STREAMING_BYTES && used <= offset);
     bool start_is_roomy = offset >= used + MAX(BUSY_REWIND_BYTES, 2 * used + bytes);
     uint32_t skipped = (start_is_roomy && !ring->is_streaming) || bytes > to_end ? to_end : 0;
     if (used + skipped + bytes > RING_BYTES)

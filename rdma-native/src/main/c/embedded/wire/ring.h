@@ -60,7 +60,7 @@ struct ring {
     uint32_t released;
     /* The wake_reasons that have arisen since the last flush. */
     unsigned wake_reasons;
-    /* Whether much has been in flight since the ring was last empty. */
+    /* Whether much has been in flight since a short record last found the ring empty. */
     bool is_streaming;
     struct bulk bulk;
     /* The first streamed record of the batch, whose stamp is held back, and that stamp. */
