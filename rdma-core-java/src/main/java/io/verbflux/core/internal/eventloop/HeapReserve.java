@@ -5,9 +5,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Heap that the process sets aside, so that a runtime can still end its connections once the rest is full. */
 final class HeapReserve {
-    /** At least half of a G1 region, as that collector can only allocate again when a whole one is free. */
+    /**
+     * At least half of a G1 region, as that collector can only allocate again when a whole one is free. And more than a survivor space
+     * of the serial collector, a thirtieth of the heap: it first gives freed memory to what is there, and Java 25 allocates nothing there.
+     */
     private static final int RESERVE_BYTES =
-            (int) Math.max(1 << 20, Math.min(Runtime.getRuntime().maxMemory() / 2048, 16 << 20));
+            (int) Math.min(Runtime.getRuntime().maxMemory() / 24 + (1 << 20), 16 << 20);
 
     private static final int ROOM_BYTES = 128 << 10;
     private static final long RETRY_NS = TimeUnit.MILLISECONDS.toNanos(100);

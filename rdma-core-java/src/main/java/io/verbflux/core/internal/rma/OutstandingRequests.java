@@ -4,11 +4,13 @@ import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_INLINE;
 import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_READ;
 import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_WRITE;
 
+import io.verbflux.core.Feature;
 import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.eventloop.WorkRequests;
 import io.verbflux.core.internal.jni.NativeVerbs;
 import io.verbflux.core.internal.verbs.Registration;
 import io.verbflux.core.internal.verbs.Slab;
+import io.verbflux.core.internal.verbs.VerbsDevice;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
 import java.util.Arrays;
 import java.util.Objects;
@@ -31,6 +33,7 @@ final class OutstandingRequests {
     /** While either end sends full frames, only about as much is in flight as their receive credits cover. */
     private static final int BESIDE_FRAMES_FLIGHT_BYTES = 256 << 10;
 
+    private static final int BESIDE_PRIVATE_QUEUE_FLIGHT_BYTES = 64 << 10;
     private static final int BESIDE_FRAMES_FOR_BYTES = 2 << 20;
 
     private static final int MIN_SIGNAL_PERIOD = 4;
@@ -57,6 +60,7 @@ final class OutstandingRequests {
     private final int depth;
     private final int signalPeriod;
     private final int maxRequestBytes;
+    private final int besideFramesFlightBytes;
     private final UnsafeBuffer landed = CodecBuffer.forDecoder();
 
     private Request[] ring = {};
@@ -79,12 +83,14 @@ final class OutstandingRequests {
     private int unsignalled;
     private int unsignalledBytes;
 
-    OutstandingRequests(SendQueue sendQueue, WorkRequests requests, int depth, long deviceLimitBytes) {
+    OutstandingRequests(SendQueue sendQueue, WorkRequests requests, int depth, VerbsDevice device) {
         this.sendQueue = sendQueue;
         this.requests = requests;
         this.depth = depth;
         this.signalPeriod = Math.max(MIN_SIGNAL_PERIOD, Math.min(depth / 2, MAX_SIGNAL_PERIOD));
-        this.maxRequestBytes = (int) Math.min(MAX_REQUEST_BYTES, deviceLimitBytes);
+        this.maxRequestBytes = (int) Math.min(MAX_REQUEST_BYTES, device.limits().maxTransferBytes());
+        boolean hasPrivateQueue = device.isIwarp() || !device.supports(Feature.SHARED_RECEIVE_QUEUE);
+        this.besideFramesFlightBytes = hasPrivateQueue ? BESIDE_PRIVATE_QUEUE_FLIGHT_BYTES : BESIDE_FRAMES_FLIGHT_BYTES;
     }
 
     boolean hasSlots() {
@@ -108,7 +114,7 @@ final class OutstandingRequests {
     }
 
     int maxRequestBytes() {
-        return maxRequestBytes;
+        return Math.min(maxRequestBytes, maxFlightBytes());
     }
 
     /** A full frame was sent or has arrived. */
@@ -133,7 +139,7 @@ final class OutstandingRequests {
     }
 
     private int maxFlightBytes() {
-        return postedBytes < besideFramesUntil ? BESIDE_FRAMES_FLIGHT_BYTES : MAX_FLIGHT_BYTES;
+        return postedBytes < besideFramesUntil ? besideFramesFlightBytes : MAX_FLIGHT_BYTES;
     }
 
     boolean allowsReads() {
@@ -186,7 +192,7 @@ final class OutstandingRequests {
     }
 
     private boolean isLike(Segments segments, int segment, int reference) {
-        return segments.referenceOf(segment) == reference && segments.bytes(segment) <= maxRequestBytes;
+        return segments.referenceOf(segment) == reference && segments.bytes(segment) <= maxRequestBytes();
     }
 
     private void prepareRepeats(Segments segments, int first, int repeats) {

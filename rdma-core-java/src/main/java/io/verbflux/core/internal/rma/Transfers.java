@@ -59,8 +59,7 @@ public final class Transfers {
         this.loop = connectionResources.loopResources().loop();
         this.peerName = peerName;
         this.sendQueue = sendQueue;
-        outstanding = new OutstandingRequests(
-                sendQueue, loop.requests(), depth, pd().device().limits().maxTransferBytes());
+        outstanding = new OutstandingRequests(sendQueue, loop.requests(), depth, pd().device());
         transferResources = new TransferResources(connectionResources, outstanding, this::wake);
     }
 
