@@ -25,6 +25,7 @@ import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.internal.eventloop.BlockingWork;
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.core.internal.verbs.cm.RuntimeContext;
+import java.lang.reflect.Field;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -128,6 +129,18 @@ class RuntimeFailureTest {
     @ContractTest(Coverage.ONCE)
     void aServerWhoseHeapStaysFullEndsAndTellsItsClients(Testbed bed) {
         ChildJvm child = startWith(bed, SMALL_HEAP, Hoarder.class);
+
+        assertClientsLoseTheirConnections(bed, child);
+
+        assertThat(child.awaitSuccess()).contains("OutOfMemoryError", "a new shared runtime works");
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void clientsAreToldEvenIfFreeingTheReserveMakesNoRoom(Testbed bed) {
+        assertClientsLoseTheirConnections(bed, startWith(bed, SMALL_HEAP, HoarderOfTheReserve.class));
+    }
+
+    private static void assertClientsLoseTheirConnections(Testbed bed, ChildJvm child) {
         int port = Integer.parseInt(child.awaitLine("port "));
         RdmaConnection idle = bed.connect(bed.client(port));
         Mono<Boolean> outlivesFill =
@@ -142,7 +155,6 @@ class RuntimeFailureTest {
         } while (++fills < 3 && outlivesFill.block());
 
         assertFails(idle.receive(int64()), ConnectionLostException.class);
-        assertThat(child.awaitSuccess()).contains("OutOfMemoryError", "a new shared runtime works");
     }
 
     @ContractTest(Coverage.ONCE)
@@ -216,6 +228,18 @@ class RuntimeFailureTest {
             Heap.free();
             described.bindNow();
             System.out.println("a new shared runtime works");
+        }
+    }
+
+    /** As when another thread takes the reserve once it is free, or the collector leaves it where nothing is allocated. */
+    static final class HoarderOfTheReserve {
+        public static void main(String[] arguments) throws Exception {
+            RdmaRuntime.shared();
+            Field reserve = Class.forName("io.verbflux.core.internal.eventloop.HeapReserve")
+                    .getDeclaredField("reserve");
+            reserve.setAccessible(true);
+            reserve.set(null, new byte[0]);
+            Hoarder.main(arguments);
         }
     }
 

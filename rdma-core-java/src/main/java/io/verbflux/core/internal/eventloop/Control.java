@@ -42,6 +42,8 @@ public final class Control implements Executor {
     private final RuntimeFailure failure;
     private final Timers.Timer abandonTimer = timers.newTimer(this::abandonAll);
     private Runnable afterLastActivity = () -> {};
+    private Runnable disconnectAll = () -> {};
+    private volatile boolean heapIsFull;
     private final Set<Activity> activities = new LinkedHashSet<>();
     private final List<Runnable> readers = new ArrayList<>();
     private int[] descriptors = {};
@@ -65,6 +67,27 @@ public final class Control implements Executor {
             abandonTimer.start(ABANDON_NS);
             abortAll();
         }));
+        failure.whileHeapIsFull(this::onFullHeap);
+    }
+
+    /**
+     * Sets how this thread tells the peers if the runtime fails, and the heap has no room for ending its connections. That
+     * must not allocate. Call it before {@link #start}.
+     */
+    public void disconnectWithoutHeapBy(Runnable task) {
+        disconnectAll = task;
+    }
+
+    private synchronized void onFullHeap() {
+        if (stopped) {
+            return;
+        }
+        if (inControlThread()) {
+            disconnectAll.run();
+        } else {
+            heapIsFull = true;
+            NativeOs.writeEventFd(wakeFd);
+        }
     }
 
     /** The thread runs {@code last} just before it stops. */
@@ -204,6 +227,10 @@ public final class Control implements Executor {
         }
         Arrays.fill(ready, false);
         NativeOs.poll(descriptors, ready, timers.sleepMs());
+        if (heapIsFull) {
+            heapIsFull = false;
+            disconnectAll.run();
+        }
         for (int i = 0; i < ready.length; i++) {
             if (ready[i]) {
                 Tasks.run(readers.get(i));

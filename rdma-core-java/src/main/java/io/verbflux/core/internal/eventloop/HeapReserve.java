@@ -30,10 +30,11 @@ final class HeapReserve {
         }
     }
 
-    /** Frees the reserve, and waits until there is some room on the heap. */
-    static void release() {
+    /** Frees the reserve, and waits until there is some room on the heap. Until then, it keeps running that task. */
+    static void release(Runnable withoutRoom) {
         reserve = null;
         while (!hasRoom()) {
+            withoutRoom.run();
             Backoff.sleep(RETRY_NS);
         }
     }

@@ -14,6 +14,8 @@ public final class RuntimeFailure {
     private final AtomicReference<@Nullable String> why = new AtomicReference<>();
     private final Set<Runnable> listeners = ConcurrentHashMap.newKeySet();
 
+    private volatile Runnable withoutRoom = () -> {};
+
     public RuntimeFailure() {
         HeapReserve.fill();
         // Loading a class takes memory, so those that handle its lack are loaded now.
@@ -34,6 +36,11 @@ public final class RuntimeFailure {
         }
     }
 
+    /** Sets what a failing thread runs, again and again, while the heap has no room even to fail in. It must not allocate. */
+    void whileHeapIsFull(Runnable task) {
+        withoutRoom = task;
+    }
+
     public void removeListener(Runnable listener) {
         listeners.remove(listener);
     }
@@ -43,7 +50,7 @@ public final class RuntimeFailure {
         for (boolean heapIsFull = HeapReserve.isLackOfMemory(cause); ; heapIsFull = true) {
             try {
                 if (heapIsFull) {
-                    HeapReserve.release();
+                    HeapReserve.release(withoutRoom);
                 }
                 fail(Thread.currentThread().getName() + " failed with " + cause, Level.ERROR, cause);
                 return;

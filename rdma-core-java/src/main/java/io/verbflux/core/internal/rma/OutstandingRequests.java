@@ -4,7 +4,6 @@ import static io.verbflux.core.internal.jni.CommandDescriptor.FLAG_INLINE;
 import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_READ;
 import static io.verbflux.core.internal.jni.CommandDescriptor.OPCODE_WRITE;
 
-import io.verbflux.core.Feature;
 import io.verbflux.core.internal.buffer.CodecBuffer;
 import io.verbflux.core.internal.eventloop.WorkRequests;
 import io.verbflux.core.internal.jni.NativeVerbs;
@@ -89,8 +88,8 @@ final class OutstandingRequests {
         this.depth = depth;
         this.signalPeriod = Math.max(MIN_SIGNAL_PERIOD, Math.min(depth / 2, MAX_SIGNAL_PERIOD));
         this.maxRequestBytes = (int) Math.min(MAX_REQUEST_BYTES, device.limits().maxTransferBytes());
-        boolean hasPrivateQueue = device.isIwarp() || !device.supports(Feature.SHARED_RECEIVE_QUEUE);
-        this.besideFramesFlightBytes = hasPrivateQueue ? BESIDE_PRIVATE_QUEUE_FLIGHT_BYTES : BESIDE_FRAMES_FLIGHT_BYTES;
+        this.besideFramesFlightBytes =
+                device.sharesReceiveQueues() ? BESIDE_FRAMES_FLIGHT_BYTES : BESIDE_PRIVATE_QUEUE_FLIGHT_BYTES;
     }
 
     boolean hasSlots() {

@@ -12,9 +12,6 @@ import org.jspecify.annotations.Nullable;
 final class TransferQueue {
     private static final int TURN_BYTES = 1 << 20;
 
-    /** What a shorter request counts as, since it takes as much of the depth. */
-    private static final int MIN_REQUEST_BYTES = 16 << 10;
-
     /** Each pump asks them all again. */
     private static final int MAX_WAITING = 16;
 
@@ -63,8 +60,7 @@ final class TransferQueue {
     }
 
     /** It has posted that much, which comes before {@link #remove} or {@link #goOn}. */
-    void charge(long requests, long bytes) {
-        long cost = Math.max(Math.max(1, requests) * MIN_REQUEST_BYTES, bytes);
+    void charge(long cost) {
         current.element().turnBytes += cost;
         leadBytes += current == newReads ? cost : -cost;
     }

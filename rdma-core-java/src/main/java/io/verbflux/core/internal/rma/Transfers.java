@@ -23,8 +23,10 @@ public final class Transfers {
     /** Transfers that end without a request could otherwise follow one another for ever. */
     private static final int MAX_STEPS_PER_TURN = 512;
 
-    /** What a shorter request counts as when transfers and pulls take turns, since it takes as much of the depth. */
+    /** The least that a request costs when transfers and pulls take turns, and when transfers do among themselves. */
     private static final int MIN_TURN_BYTES = 64 << 10;
+
+    private static final int MIN_REQUEST_BYTES = 16 << 10;
 
     private final ConnectionResources connectionResources;
     private final Loop loop;
@@ -259,10 +261,15 @@ public final class Transfers {
         if (!isUsers && !stepPulls()) {
             return false;
         }
-        long requests = Math.max(1, outstanding.postedRequests() - requestsBefore);
-        long bytes = Math.max(requests * MIN_TURN_BYTES, outstanding.postedBytes() - postedBefore);
+        long bytes = costSince(requestsBefore, postedBefore, MIN_TURN_BYTES);
         leadBytes = isUsers ? leadBytes + bytes : Math.max(-MIN_TURN_BYTES, leadBytes - bytes);
         return true;
+    }
+
+    /** What a step has posted, in bytes. A short request counts as more, since it takes as much of the depth. */
+    private long costSince(long requestsBefore, long bytesBefore, int minRequestBytes) {
+        long requests = Math.max(1, outstanding.postedRequests() - requestsBefore);
+        return Math.max(requests * minRequestBytes, outstanding.postedBytes() - bytesBefore);
     }
 
     private boolean stepPulls() {
@@ -281,7 +288,7 @@ public final class Transfers {
         if (step == Transfer.Step.BLOCKED || step == Transfer.Step.WAITING) {
             return step == Transfer.Step.WAITING && (failIfItHoldsUpRevocation(transfer) || queue.setAside());
         }
-        queue.charge(outstanding.postedRequests() - requestsBefore, outstanding.postedBytes() - postedBefore);
+        queue.charge(costSince(requestsBefore, postedBefore, MIN_REQUEST_BYTES));
         if (step == Transfer.Step.POSTED) {
             queue.goOn();
             return true;

@@ -77,6 +77,11 @@ public final class VerbsDevice implements Device {
         return provider == Provider.EMBEDDED || isIwarp();
     }
 
+    /** Whether RC connections share a receive queue. Without retries, one peer that overdrew it would end the others' connections. */
+    public boolean sharesReceiveQueues() {
+        return supports(Feature.SHARED_RECEIVE_QUEUE) && !isIwarp();
+    }
+
     public boolean has(Quirk quirk) {
         return quirks.contains(quirk);
     }
@@ -120,7 +125,7 @@ public final class VerbsDevice implements Device {
         return switch (feature) {
             case SHARED_RECEIVE_QUEUE ->
                 fields[DeviceDescriptor.MAX_SRQ_ENTRIES] > 0 && !has(Quirk.LOSES_SHARED_BUFFERS);
-            case XRC -> fields[DeviceDescriptor.XRC] != 0 && supports(Feature.SHARED_RECEIVE_QUEUE) && !isIwarp();
+            case XRC -> fields[DeviceDescriptor.XRC] != 0 && sharesReceiveQueues();
             case ATOMICS -> fields[DeviceDescriptor.ATOMICS] != 0;
             case MEMORY_WINDOWS -> memoryWindowsWork();
             case DATAGRAMS -> DatagramSupport.works(this, false);

@@ -16,6 +16,7 @@ import java.net.InetSocketAddress;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** A runtime's event channels, one for each provider, and the ids on them. Only the control thread calls. */
@@ -33,6 +34,9 @@ public final class ConnectionManager {
         this.control = control;
         this.devices = devices;
         this.resources = resources;
+        BiConsumer<Long, CmId> disconnect = (handle, id) -> id.disconnect();
+        control.disconnectWithoutHeapBy(() -> ids.forEach(disconnect));
+        NativeCm.disconnect(0); // a native method's first call allocates
     }
 
     public CmId newId(Provider provider, CmId.Owner owner) {

@@ -128,9 +128,7 @@ public final class ConnectionResources {
     /** Takes over the id, if it succeeds. */
     public QueuePair addRc(CmId id) {
         assert control.inControlThread();
-        VerbsDevice device = loopResources.pd().device();
-        // Without retries, one peer that overdraws a shared queue would end the others' connections.
-        if (device.supports(Feature.SHARED_RECEIVE_QUEUE) && !device.isIwarp()) {
+        if (loopResources.pd().device().sharesReceiveQueues()) {
             return add(id, TYPE_RC, receiveQueues.share(Transport.RC, false).handle());
         }
         QueuePair queuePair = add(id, TYPE_RC, 0);
