@@ -105,6 +105,15 @@ public final class BufferPool {
         (buffer.isLong ? longs : frames).addFirst(buffer);
     }
 
+    /** Counts memory that only adds speed, if the budget has plenty. {@link #unreserve} must follow. */
+    public boolean tryReserve(long bytes) {
+        return pooled.tryTake(bytes, pooled.capacityBytes() / 4 * 3);
+    }
+
+    public void unreserve(long bytes) {
+        pooled.giveBack(bytes);
+    }
+
     /** Lets go of the buffers that were not used since the last call. */
     public synchronized void trim() {
         trim(frames);

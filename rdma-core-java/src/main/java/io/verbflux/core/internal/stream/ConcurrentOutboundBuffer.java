@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.stream;
 
+import org.agrona.concurrent.UnsafeBuffer;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import io.verbflux.core.Encoder;
@@ -12,9 +13,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Where an outbound buffer takes the messages of threads other than the loop, and all long ones. No encoder runs under its
  * lock, so a slow one holds up nobody: a message is encoded first, and appended afterwards. The first thread to fill a frame
- * that way gets a {@link ThreadFrame}, whose messages come behind all others. Any thread may call.
+ * that way gets a {@link ThreadRing}, whose messages come behind all others. Any thread may call.
  */
-final class ConcurrentOutboundBuffer extends SpinLock {
+final class ConcurrentOutboundBuffer {
     private final SendHost host;
     private final OpenFrame loopsFrame;
     private final OutboundMemory memory;
@@ -22,7 +23,6 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     private final int payloadBytes;
     private final int maxMessageBytes;
     private final BufferList buffers = new BufferList();
-    private volatile @Nullable ThreadFrame threadFrame;
 
     /** How many other messages were begun, and under the lock how many of them have been added or given up. */
     private final AtomicInteger begun = new AtomicInteger();
@@ -57,51 +57,25 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         return hasBuffers;
     }
 
-    /** Takes no more messages, but for those that are being encoded, unless in a frame that was trimmed meanwhile. */
-    void seal() {
-        lock();
+    /** Takes no more messages, but for those that are being encoded, unless in a ring that was trimmed meanwhile. */
+    synchronized void seal() {
         sealed = true;
         loopsFrame.setWriter(null);
-        ThreadFrame frame = threadFrame;
-        if (frame != null) {
-            frame.revoke();
+        ThreadRing ring = memory.ring();
+        if (ring != null) {
+            ring.revoke();
         }
-        unlock();
     }
 
-    @Nullable
-    ThreadFrame threadFrame() {
-        return threadFrame;
-    }
-
-    /** As {@link #append}, for a message that fits this thread's frame. */
-    <T> int appendTo(ThreadFrame frame, T value, Encoder<? super T> encoder, int maxLength) {
-        int length;
-        try {
-            length = frame.append(value, encoder, maxLength);
-        } catch (Throwable t) {
-            wakeIfSealed();
-            throw t;
-        }
-        // The commit was a fence: whoever has changed one of these since then sees the message.
-        if (length < 0) {
-            return append(value, encoder, maxLength);
-        }
-        return (hasBuffers && !sealed && threadFrame == frame) || report(frame) ? length : OutboundBuffer.SEALED;
-    }
-
-    /** Tells the loop of a committed message, and returns false if that has come too late. */
-    private boolean report(ThreadFrame frame) {
+    /** Tells the loop of a message that was committed in that ring, and returns false if it has come too late. */
+    boolean report(ThreadRing ring) {
         boolean taken;
-        lock();
-        try {
-            taken = !refuses || frame.waitingBytes() == 0;
-            if (!refuses && threadFrame != frame) {
-                takeCommitted(frame);
+        synchronized (this) {
+            taken = !refuses || ring.waitingMessages() == 0;
+            if (!refuses && ring != memory.ring()) {
+                takeCommitted(ring);
             }
             noteBuffers();
-        } finally {
-            unlock();
         }
         host.wake();
         return taken;
@@ -109,14 +83,6 @@ final class ConcurrentOutboundBuffer extends SpinLock {
 
     /** Returns the message's length, or {@link OutboundBuffer#SEALED}. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        ThreadFrame frame = threadFrame;
-        if (frame != null
-                && frame.isWriter()
-                && maxLength < payloadBytes / 16
-                && maxLength <= maxMessageBytes
-                && (frame.prepare(maxLength) || refill(frame))) {
-            return appendTo(frame, value, encoder, maxLength);
-        }
         begun.getAndIncrement();
         int length = OutboundBuffer.SEALED;
         try {
@@ -124,15 +90,15 @@ final class ConcurrentOutboundBuffer extends SpinLock {
             return length;
         } finally {
             if (length == OutboundBuffer.SEALED) {
-                lock();
-                finished++;
-                unlock();
+                synchronized (this) {
+                    finished++;
+                }
                 wakeIfSealed();
             }
         }
     }
 
-    private void wakeIfSealed() {
+    void wakeIfSealed() {
         if (sealed) {
             host.wake();
         }
@@ -173,29 +139,24 @@ final class ConcurrentOutboundBuffer extends SpinLock {
     /** Adds the long message, or else a copy of the short one. */
     private int add(byte[] shortMessage, int length, @Nullable Buffer longMessage) {
         boolean isNews;
-        lock();
-        try {
+        synchronized (this) {
             if (refuses) {
                 return OutboundBuffer.SEALED;
             }
-            takeCommitted(threadFrame);
+            takeCommitted(memory.ring());
             Buffer last = buffers.last();
             if (longMessage != null) {
                 buffers.add(longMessage);
-            } else if (last != null && !last.isLong && OpenFrame.packs(length, last.end, payloadBytes)) {
-                last.appendMessage(shortMessage, length);
+            } else if (packs(length, last)) {
+                Objects.requireNonNull(last).appendMessage(shortMessage, length);
             } else {
-                Buffer next = memory.takeFrame();
-                next.appendMessage(shortMessage, length);
-                buffers.add(next);
-                if (last != null && !last.isLong && length < payloadBytes / 16) {
-                    offerFrame();
+                if (last != null && !last.isLong && length <= ThreadRing.maxLength(payloadBytes)) {
+                    offerRing();
                 }
+                addFrame().appendMessage(shortMessage, length);
             }
             finished++;
             isNews = noteBuffers();
-        } finally {
-            unlock();
         }
         if (isNews) {
             host.wake();
@@ -203,63 +164,52 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         return length;
     }
 
-    private void offerFrame() {
-        if (threadFrame == null && !sealed && !host.inLoop()) {
-            threadFrame = new ThreadFrame(memory.takeUncountedFrame(), payloadBytes, maxMessageBytes);
+    private boolean packs(int messageBytes, @Nullable Buffer last) {
+        return last != null && !last.isLong && OpenFrame.packs(messageBytes, last.end, payloadBytes);
+    }
+
+    private Buffer addFrame() {
+        Buffer frame = memory.takeFrame();
+        buffers.add(frame);
+        return frame;
+    }
+
+    private void offerRing() {
+        if (memory.ring() == null && !sealed && !host.inLoop()) {
+            memory.tryAddRing(() -> new ThreadRing(this, host, payloadBytes, maxMessageBytes));
         }
     }
 
-    /** Hands this thread's full frame on, and gives it an empty one. Returns false if it has been revoked. */
-    private boolean refill(ThreadFrame frame) {
-        Buffer empty = memory.takeUncountedFrame();
-        // This fetches all its lines from the loop's core at once. Each fence would else wait for one.
-        empty.wipe();
-        boolean isNews = false;
-        boolean isCurrent;
-        lock();
-        try {
-            isCurrent = threadFrame == frame && !refuses;
-            if (isCurrent) {
-                if (frame.isPartlyTaken()) {
-                    takeCommitted(frame);
-                }
-                Buffer full = memory.count(frame.buffer());
-                if (full.end == 0) {
-                    memory.give(full);
-                } else {
-                    buffers.add(full);
-                }
-                frame.refill(empty);
-                isNews = noteBuffers();
-            }
-        } finally {
-            unlock();
-        }
-        if (isNews) {
-            host.wake();
-        }
-        return isCurrent;
-    }
-
-    private void takeCommitted(@Nullable ThreadFrame frame) {
-        if (frame == null || frame.waitingBytes() == 0) {
+    /** Moves the messages that the ring has now to the buffers. */
+    private void takeCommitted(@Nullable ThreadRing ring) {
+        if (ring == null) {
             return;
         }
-        Buffer last = buffers.last();
-        if (last == null || last.isLong || !frame.tryCopyTo(last)) {
-            Buffer copy = memory.takeFrame();
-            frame.tryCopyTo(copy);
-            buffers.add(copy);
+        for (int left = ring.waitingMessages(); left > 0; ) {
+            long mark = ring.nextMark();
+            int messages = ring.messagesUpTo(mark);
+            int bytes = ring.bytesUpTo(mark);
+            Buffer last = buffers.last();
+            Buffer target = packs(bytes - LENGTH_PREFIX_BYTES, last) ? Objects.requireNonNull(last) : addFrame();
+            ring.takeUpTo(mark, target.memory, target.end);
+            target.end += bytes;
+            target.messages += messages;
+            left -= messages;
         }
+        ring.hasClosedFrame();
     }
 
     /** Returns whether the loop has yet to be woken for what there is. */
     private boolean noteBuffers() {
         boolean isFirst = !hasBuffers && !(refuses && buffers.isEmpty());
         if (isFirst) {
-            // In this order: a thread frame's sender returns without the lock as soon as it sees the flag.
             loopsFrame.setWriter(null);
             hasBuffers = true;
+        }
+        // Only now: a ring's thread returns without the lock as soon as it sees this.
+        ThreadRing ring = memory.ring();
+        if (ring != null && !sealed) {
+            ring.setWatched(true);
         }
         boolean isFirstFull = !hasFull && isFull(buffers.first());
         if (isFirstFull) {
@@ -272,88 +222,100 @@ final class ConcurrentOutboundBuffer extends SpinLock {
         return buffer != null && (buffer.isLong || buffer != buffers.last() || buffer.end > payloadBytes / 8 * 7);
     }
 
-    /** Moves all that was appended to the end of {@code to}, and lets this thread fill its own frame. The loop calls. */
-    void drainTo(BufferList to) {
-        lock();
-        try {
-            hasBuffers = false;
-            hasFull = false;
-            loopsFrame.setWriter(sealed ? null : Thread.currentThread());
-            if (!refuses) {
-                takeCommitted(threadFrame);
+    // Only the loop calls the methods from here on.
+
+    /** Moves all that was appended to the end of {@code to}, and lets this thread fill its own frame. */
+    synchronized void drainTo(BufferList to) {
+        ThreadRing ring = memory.ring();
+        if (ring != null) {
+            ring.setWatched(false);
+        }
+        takeCommitted(ring);
+        hasBuffers = false;
+        hasFull = false;
+        loopsFrame.setWriter(sealed ? null : Thread.currentThread());
+        to.takeAll(buffers);
+    }
+
+    /** Moves all but the ring's messages, and returns how many those are. */
+    synchronized int drainAheadOfRingTo(BufferList to) {
+        hasFull = false;
+        to.takeAll(buffers);
+        ThreadRing ring = memory.ring();
+        return ring == null ? 0 : ring.waitingMessages();
+    }
+
+    /** Moves the buffers that take no more, and leaves the rest to fill. Returns whether a full frame of the ring is next. */
+    boolean drainFullTo(BufferList to) {
+        ThreadRing ring = memory.ring();
+        if (!hasFull && (ring == null || ring.closedFrames() == 0)) {
+            return false;
+        }
+        synchronized (this) {
+            boolean ringIsNext = ring != null && ring.hasClosedFrame();
+            while (!buffers.isEmpty() && (ringIsNext || isFull(buffers.first()))) {
+                to.add(Objects.requireNonNull(buffers.poll()));
             }
-            to.takeAll(buffers);
-        } finally {
-            unlock();
+            if (hasFull) {
+                hasFull = false;
+            }
+            return ringIsNext;
         }
     }
 
-    /** Moves the buffers that take no more, and leaves the rest to fill. */
-    void drainFullTo(BufferList to) {
-        if (!hasFull) {
-            return;
+    /** Copies the ring's next frame into the loop's empty one. Returns false if another thread has come between. */
+    synchronized boolean tryCopyFromRing(UnsafeBuffer target, int offset) {
+        ThreadRing ring = memory.ring();
+        if (ring == null || !buffers.isEmpty()) {
+            return false;
         }
-        lock();
-        while (isFull(buffers.first())) {
-            to.add(Objects.requireNonNull(buffers.poll()));
-        }
-        hasFull = false;
-        unlock();
+        long mark = ring.nextMark();
+        int messages = ring.messagesUpTo(mark);
+        int bytes = ring.bytesUpTo(mark);
+        ring.takeUpTo(mark, target, offset);
+        loopsFrame.moveTo(target, offset, bytes, messages);
+        return true;
     }
 
     /**
      * Whether a message that was begun before the seal is still to come. If so, the host will be woken. If not, none is
-     * taken any more: a thread frame marks a message's beginning without a fence, so one may not have been seen.
+     * taken any more: a ring marks a message's beginning without a fence, so one may not have been seen.
      */
     boolean isAwaited() {
         if (!sealed) {
             return false;
         }
-        lock();
-        try {
-            ThreadFrame frame = threadFrame;
-            if (!refuses && finished == begun.get() && (frame == null || !frame.isEncoding())) {
-                dropThreadFrame();
+        synchronized (this) {
+            ThreadRing ring = memory.ring();
+            if (!refuses && finished == begun.get() && (ring == null || !ring.isEncoding())) {
+                dropRing();
                 refuses = true;
             }
             return !refuses;
-        } finally {
-            unlock();
         }
     }
 
     /** Refuses even the messages that are being encoded. */
-    void refuseAll() {
-        lock();
+    synchronized void refuseAll() {
         refuses = true;
-        threadFrame = null;
-        unlock();
+        memory.removeRing();
     }
 
-    /** Lets go of a thread's frame that has not been filled since the last call. The loop calls. */
-    void trim() {
-        ThreadFrame frame = threadFrame;
-        if (frame == null) {
-            return;
-        }
-        lock();
-        try {
-            if (!frame.isRecent && !sealed) {
-                dropThreadFrame();
-            }
-            frame.isRecent = false;
-        } finally {
-            unlock();
+    /** Lets go of a ring that has filled no frame since the last call. */
+    synchronized void trim() {
+        ThreadRing ring = memory.ring();
+        if (ring != null && !sealed && ring.isUnused()) {
+            dropRing();
         }
     }
 
-    /** Its thread may still be writing in it, so its buffer is left to the garbage collector. */
-    private void dropThreadFrame() {
-        ThreadFrame frame = threadFrame;
-        if (frame != null) {
-            threadFrame = null;
-            frame.revoke();
-            takeCommitted(frame);
+    /** Its thread may still be writing in it, so it is left to the garbage collector. */
+    private void dropRing() {
+        ThreadRing ring = memory.ring();
+        if (ring != null) {
+            ring.revoke();
+            takeCommitted(ring);
+            memory.removeRing();
             if (!buffers.isEmpty() && noteBuffers()) {
                 host.wake();
             }

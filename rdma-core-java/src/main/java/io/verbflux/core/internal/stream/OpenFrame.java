@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * object, the encoder's view included: following a pointer costs as much as the rest of the work. Between messages, {@link
  * #state} is the longest that {@link #takes} allows. Only the loop calls, unless a method says otherwise.
  */
-final class OpenFrame extends BufferClaim {
+sealed class OpenFrame extends BufferClaim permits ThreadRing.Frame {
     /** A message of this length may take a frame into a second packet, as the first would else be left too empty. */
     private static final int SPILL_FROM_BYTES = 256;
 
@@ -93,7 +93,17 @@ final class OpenFrame extends BufferClaim {
         return fits;
     }
 
-    /** Returns the message's length. {@code room} is the smaller of its maxLength and the limit. */
+    /** Whether this thread may {@link #append} a message after all, which this frame has not {@linkplain #takes taken}. Any thread may call. */
+    boolean tryMakeRoom(int messageBytes) {
+        return false;
+    }
+
+    /** Whether its stream has room for a message. A ring's thread asks only once for each frame. Any thread may call. */
+    boolean hasRoomFor(Writability writability) {
+        return writability.tryAcquire();
+    }
+
+    /** Returns the message's length, or in a ring perhaps {@link OutboundBuffer#SEALED}. {@code room} is the smaller of its maxLength and the limit. */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
         long at = cursor + LENGTH_PREFIX_BYTES;
         addressOffset = at;

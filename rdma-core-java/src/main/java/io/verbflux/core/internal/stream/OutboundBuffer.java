@@ -67,19 +67,16 @@ final class OutboundBuffer {
         isOwnTurn = ownTurn;
     }
 
-    /** Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call. */
-    <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        ThreadFrame own = concurrent.threadFrame();
-        return own != null && own.takes(maxLength)
-                ? concurrent.appendTo(own, value, encoder, maxLength)
-                : appendAnywhere(value, encoder, maxLength);
-    }
-
     /**
-     * This is one method so that it is too long for the compiler to inline. A caller that has tried the open frame
-     * first then stays short enough to be inlined into its publisher's loop.
+     * Encodes and keeps a message, and returns its length or {@link #SEALED}. Any thread may call. This is one method so
+     * that it is too long for the compiler to inline. A caller that has tried its last frame first then
+     * stays short enough to be inlined into its publisher's loop.
      */
-    private <T> int appendAnywhere(T value, Encoder<? super T> encoder, int maxLength) {
+    <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
+        OpenFrame own = frameOfThisThread();
+        if (own != open && (own.takes(maxLength) || own.tryMakeRoom(maxLength))) {
+            return own.append(value, encoder, maxLength, maxLength);
+        }
         int room = Math.min(maxLength, maxMessageBytes);
         if (room > payloadBytes - LENGTH_PREFIX_BYTES || !host.inLoop()) {
             return concurrent.append(value, encoder, maxLength);
@@ -118,6 +115,12 @@ final class OutboundBuffer {
         return length;
     }
 
+    /** That of its ring, if it has one, and else the loop's. Any thread may call. */
+    OpenFrame frameOfThisThread() {
+        ThreadRing ring = memory.ring();
+        return ring != null && ring.frame().isWriter() ? ring.frame() : open;
+    }
+
     private void openOn(Buffer frame) {
         openBuffer = frame;
         open.moveTo(frame.memory, 0, frame.end, frame.messages);
@@ -145,26 +148,44 @@ final class OutboundBuffer {
         }
     }
 
-    /** Takes over what other threads appended. */
-    void absorb() {
-        if (concurrent.hasBuffers()) {
-            takeOver();
+    /** The position after the last message that any thread has appended. */
+    long endPosition() {
+        if (!concurrent.hasBuffers()) {
+            return appendedMessages();
         }
+        int inRing = concurrent.drainAheadOfRingTo(incoming);
+        addIncoming();
+        return appendedMessages() + inRing;
     }
 
     /**
-     * The same, but while a frame is in flight it leaves a half-filled one with those threads, as taking each message
-     * as it comes would slow them down. That frame's completion calls for a pump.
+     * Takes over what other threads appended. While a frame is in flight it leaves a half-filled one with them, as taking
+     * each message as it comes would slow them down. That frame's completion calls for a pump.
      */
     void absorbToSend() {
         if (!concurrent.hasBuffers()) {
             return;
         }
-        if (framing.lastPosted() <= host.completed()) {
+        boolean ringIsNext = concurrent.drainFullTo(incoming);
+        addIncoming();
+        if (ringIsNext) {
+            absorbFromRing();
+        } else if (framing.lastPosted() <= host.completed()) {
             takeOver();
-        } else {
-            concurrent.drainFullTo(incoming);
-            addIncoming();
+        }
+    }
+
+    /** A ring's frame stays there until it can be posted, and then goes straight into a send buffer. */
+    private void absorbFromRing() {
+        if (appendedMessages() != framedMessages || !framing.hasCredit()) {
+            return;
+        }
+        closeFrame(true);
+        UnsafeBuffer sendBuffer = framing.tryClaim(this, true);
+        isInPlace = sendBuffer != null;
+        if (sendBuffer == null || !concurrent.tryCopyFromRing(sendBuffer, HEADER_BYTES)) {
+            closeFrame(true);
+            takeOver();
         }
     }
 

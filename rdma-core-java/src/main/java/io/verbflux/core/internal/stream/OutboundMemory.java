@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.stream;
 
+import java.util.function.Supplier;
 import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferPool;
@@ -23,6 +24,7 @@ final class OutboundMemory {
     private final AtomicInteger frames = new AtomicInteger();
     private final AtomicInteger longMessages = new AtomicInteger();
     private final AtomicLong longBytes = new AtomicLong();
+    private volatile @Nullable ThreadRing ring;
 
     /** {@code arenas} is null if the peer does not pull. */
     OutboundMemory(BufferPool pool, @Nullable ArenaPool arenas, SendBudget.Account account, int payloadBytes) {
@@ -40,13 +42,23 @@ final class OutboundMemory {
         return count(pool.takeFrame(account.id()), 1);
     }
 
-    /** For a frame that a thread keeps open. It counts once it is handed on. */
-    Buffer takeUncountedFrame() {
-        return pool.takeFrame(account.id());
+    @Nullable
+    ThreadRing ring() {
+        return ring;
     }
 
-    Buffer count(Buffer frame) {
-        return count(frame, 1);
+    /** Gives the stream a ring, if the runtime can spare the memory. The {@link ConcurrentOutboundBuffer}'s lock guards this and the next. */
+    void tryAddRing(Supplier<ThreadRing> newRing) {
+        if (pool.tryReserve(ThreadRing.BYTES)) {
+            ring = newRing.get();
+        }
+    }
+
+    void removeRing() {
+        if (ring != null) {
+            ring = null;
+            pool.unreserve(ThreadRing.BYTES);
+        }
     }
 
     /** In an arena, if one has room. */
@@ -90,8 +102,13 @@ final class OutboundMemory {
         return buffer;
     }
 
+    private int heldFrames() {
+        ThreadRing current = ring;
+        return frames.get() + (current == null ? 0 : current.closedFrames());
+    }
+
     long heldBytes() {
-        return (long) frames.get() * payloadBytes + longBytes.get();
+        return (long) heldFrames() * payloadBytes + longBytes.get();
     }
 
     /**
@@ -99,7 +116,7 @@ final class OutboundMemory {
      * always allowed, so that no other stream can stop this one.
      */
     boolean hasRoom(long frameLimitBytes, long longLimitBytes) {
-        int heldFrames = frames.get();
+        int heldFrames = heldFrames();
         long heldLongBytes = longBytes.get();
         if (heldFrames <= 1 && heldLongBytes == 0) {
             return true;

@@ -44,13 +44,15 @@ public final class SendDemand implements ValueSink {
 
     private final SendStream stream;
     private final OutboundBuffer outbound;
-    private final OpenFrame open;
     private final OutboundMemory memory;
     private final ValueSource source;
     private final int maxBatch;
 
     /** Half a frame, so that a turn can end with one. */
     private final int batchBytes;
+
+    /** Where the next value will probably go. A wrong guess only takes longer. */
+    private OpenFrame lastFrame;
 
     private volatile boolean publisherDone;
     private boolean ended;
@@ -83,7 +85,7 @@ public final class SendDemand implements ValueSink {
             ValueSource source) {
         this.stream = stream;
         this.outbound = outbound;
-        this.open = outbound.open;
+        this.lastFrame = outbound.open;
         this.memory = memory;
         this.source = source;
         this.batchBytes = payloadBytes / 2;
@@ -123,11 +125,14 @@ public final class SendDemand implements ValueSink {
     @Override
     public <T> boolean offer(T value, Encoder<? super T> encoder) {
         int maxLength = BufferClaim.maxLength(value, encoder);
-        OpenFrame frame = open;
+        OpenFrame frame = lastFrame;
         int length;
-        if (frame.takes(maxLength)) {
+        if (frame.takes(maxLength) || frame.tryMakeRoom(maxLength)) {
             length = frame.append(value, encoder, maxLength, maxLength);
-        } else if ((length = outbound.append(value, encoder, maxLength)) == OutboundBuffer.SEALED) {
+        } else {
+            length = appendElsewhere(value, encoder, maxLength);
+        }
+        if (length == OutboundBuffer.SEALED) {
             return false;
         }
         if (--demand == 0) {
@@ -139,6 +144,20 @@ public final class SendDemand implements ValueSink {
             }
         }
         return true;
+    }
+
+    private <T> int appendElsewhere(T value, Encoder<? super T> encoder, int maxLength) {
+        int length = outbound.append(value, encoder, maxLength);
+        OpenFrame frame = outbound.frameOfThisThread();
+        if (lastFrame != frame) {
+            lastFrame = frame;
+        }
+        return length;
+    }
+
+    /** Keeps no ring reachable. Any thread may call. */
+    void forgetFrame() {
+        lastFrame = outbound.open;
     }
 
     private void onLastValue() {

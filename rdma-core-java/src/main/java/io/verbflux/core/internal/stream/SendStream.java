@@ -37,6 +37,9 @@ public final class SendStream {
     private final int maxMessageBytes;
     private final int maxBatch;
 
+    /** Where the next message that is written will probably go. Threads race for it, and a wrong guess only takes longer. */
+    private OpenFrame lastFrame;
+
     /** Guarded by this, as are the sends whose pause or completion the loop has yet to see. */
     private final Set<SendDemand> sends = new LinkedHashSet<>();
 
@@ -74,6 +77,7 @@ public final class SendStream {
         this.maxBatch = SendDemand.maxBatch(memory, maxMessageBytes);
         this.outbound = new OutboundBuffer(host, framing, memory, payloadBytes, maxMessageBytes);
         this.open = outbound.open;
+        this.lastFrame = open;
         this.writability = new Writability(host, memory);
     }
 
@@ -112,7 +116,7 @@ public final class SendStream {
     /** Takes the message if there is room. */
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
         goOn();
-        return isWritable() && write(value, encoder);
+        return refusal == null && lastFrame.hasRoomFor(writability) && write(value, encoder);
     }
 
     /**
@@ -141,11 +145,22 @@ public final class SendStream {
     /** As {@link #write}, for {@link Work} that is running, and so may go on while the stream is closing. */
     public <T> boolean append(T value, Encoder<? super T> encoder) {
         int maxLength = BufferClaim.maxLength(value, encoder);
-        OpenFrame frame = outbound.open;
-        int length = frame.takes(maxLength)
-                ? frame.append(value, encoder, maxLength, maxLength)
-                : outbound.append(value, encoder, maxLength);
+        OpenFrame frame = lastFrame;
+        int length;
+        if (frame.takes(maxLength) || frame.tryMakeRoom(maxLength)) {
+            length = frame.append(value, encoder, maxLength, maxLength);
+        } else {
+            length = outbound.append(value, encoder, maxLength);
+            noteFrame();
+        }
         return length != OutboundBuffer.SEALED;
+    }
+
+    private void noteFrame() {
+        OpenFrame frame = outbound.frameOfThisThread();
+        if (lastFrame != frame) {
+            lastFrame = frame;
+        }
     }
 
     /**
@@ -322,12 +337,11 @@ public final class SendStream {
 
     private synchronized void takeNotices() {
         hasNoticed = false;
-        outbound.absorb();
         for (SendDemand send; (send = noticedPauses.poll()) != null; ) {
             paused.add(send);
         }
         for (SendDemand send; (send = noticedCompletions.poll()) != null; ) {
-            send.completedAt = outbound.appendedMessages();
+            send.completedAt = outbound.endPosition();
             leaving.add(send);
         }
     }
@@ -337,8 +351,7 @@ public final class SendStream {
         for (int left = paused.size(); left > 0; left--) {
             SendDemand send = paused.element();
             if (send.isLive() && !send.isWritable()) {
-                outbound.absorb();
-                turnAt = turnAt < 0 ? outbound.appendedMessages() : turnAt;
+                turnAt = turnAt < 0 ? outbound.endPosition() : turnAt;
                 if (turnAt > leftMessages()) {
                     return false;
                 }
@@ -386,8 +399,7 @@ public final class SendStream {
             arriving.remove().end(null);
         }
         if (writability.isAwaited()) {
-            outbound.absorb();
-            writability.update(outbound.appendedMessages(), refusal == null ? leftMessages() : Long.MAX_VALUE);
+            writability.update(outbound, refusal == null ? leftMessages() : Long.MAX_VALUE);
         }
     }
 
@@ -442,6 +454,7 @@ public final class SendStream {
         leaving.clear();
         paused.clear();
         outbound.clear();
+        forgetFrames();
         framing.abandon();
         if (postedToo) {
             arriving.clear();
@@ -470,5 +483,11 @@ public final class SendStream {
     /** Keeps no buffer reachable that it has given back. */
     public void trim() {
         outbound.trim();
+        forgetFrames();
+    }
+
+    private synchronized void forgetFrames() {
+        lastFrame = open;
+        sends.forEach(SendDemand::forgetFrame);
     }
 }

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class StreamFraming implements Framing {
     /** How far a publisher on another thread may get ahead of the loop, where the peer's window allows it. */
-    private static final int COVERED_FRAMES = 64;
+    static final int COVERED_FRAMES = 64;
 
     private final FrameWriter writer;
     private final Host host;

@@ -73,9 +73,9 @@ final class Writability {
         return wasRefused;
     }
 
-    /** The loop calls while it is awaited, with the positions of all messages and of those that have left. */
-    void update(long appendedMessages, long leftMessages) {
-        turnAt = turnAt == NO_TURN ? appendedMessages : turnAt;
+    /** The loop calls while it is awaited, with the position up to which messages have left. */
+    void update(OutboundBuffer outbound, long leftMessages) {
+        turnAt = turnAt == NO_TURN ? outbound.endPosition() : turnAt;
         boolean isLow = memory.holdsLessThan(highWaterBytes / 2);
         if ((isLow || leftMessages >= turnAt) && (!isLarge || memory.account().mayTakeLarge())) {
             turnAt = NO_TURN;

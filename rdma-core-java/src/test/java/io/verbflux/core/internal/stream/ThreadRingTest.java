@@ -25,9 +25,9 @@ import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A thread that has a frame of its own. The test's thread is the loop, and pumps only when it is called for. */
+/** A thread that has a ring of its own. The test's thread is the loop, and pumps only when it is called for. */
 @Timeout(60)
-class ThreadFrameTest {
+class ThreadRingTest {
     private static final int SHORT = 40;
     private static final int PAYLOAD_BYTES = FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES;
 
