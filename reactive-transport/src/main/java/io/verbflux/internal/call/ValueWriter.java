@@ -33,6 +33,9 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
 
     private static final int NO_VALUE_YET = -1;
 
+    /** What is outstanding once a {@code Mono} was asked. So a stream's value needs only one test. */
+    private static final int SINGLE = -1;
+
     @SuppressWarnings("rawtypes")
     private static final AtomicReferenceFieldUpdater<ValueWriter, Subscription> UPSTREAM =
             AtomicReferenceFieldUpdater.newUpdater(ValueWriter.class, Subscription.class, "upstream");
@@ -161,22 +164,28 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
 
     private void request(int batch) {
         int count = stream.takeCredit(batch);
-        outstanding = count;
+        outstanding = isSingle ? SINGLE : count;
         Objects.requireNonNull(upstream).request(count);
     }
 
     @Override
     public final void onNext(T value) {
-        if (outstanding <= 0 || isDone) {
-            refuse(value, isDone ? null : Exceptions.failWithOverflow());
-        } else if (isSingle) {
-            upstream = Operators.cancelledSubscription();
-            writeLast(value);
+        if (outstanding <= 0) {
+            onSingleOrUnwanted(value);
         } else {
             int length = tryWrite(value, false);
             if (length >= 0 && --outstanding == 0) {
                 onLastRequested(length);
             }
+        }
+    }
+
+    private void onSingleOrUnwanted(T value) {
+        if (outstanding == SINGLE && !isDone) {
+            upstream = Operators.cancelledSubscription();
+            writeLast(value);
+        } else {
+            refuse(value, isDone ? null : Exceptions.failWithOverflow());
         }
     }
 
@@ -205,6 +214,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
 
     private void refuse(T value, @Nullable Throwable failure) {
         isDone = true;
+        outstanding = 0;
         cancelPublisher();
         Operators.onDiscard(value, currentContext());
         if (failure != null) {
@@ -212,8 +222,19 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         }
     }
 
+    /** The usual case is apart from the rest, as the compiler inlines {@link #onNext} into a publisher's loop only while its code is short. */
     @SuppressWarnings("ReferenceEquality")
     private void onLastRequested(int length) {
+        if (lastLength != NO_VALUE_YET && requester == Thread.currentThread()) {
+            lastLength = length;
+            isMet = true;
+        } else {
+            onFirstOrLateValue(length);
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    private void onFirstOrLateValue(int length) {
         if (lastLength == NO_VALUE_YET) {
             onFirstWritten(length);
         }
@@ -248,6 +269,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         upstream = Operators.cancelledSubscription();
         boolean first = !isDone;
         isDone = true;
+        outstanding = 0;
         return first;
     }
 

@@ -81,7 +81,7 @@ public final class Buffer {
         byte[] array = memory.byteArray();
         long at = memory.addressOffset() + end;
         UnsafeApi.putInt(array, at, length);
-        if (ShortCopy.suits(length) && length <= from.length) {
+        if (ShortCopy.fits(from.length, 0, memory.capacity(), end + LENGTH_PREFIX_BYTES, length)) {
             ShortCopy.copy(from, BufferUtil.ARRAY_BASE_OFFSET, array, at + LENGTH_PREFIX_BYTES, length);
         } else {
             memory.putBytes(end + LENGTH_PREFIX_BYTES, from, 0, length);

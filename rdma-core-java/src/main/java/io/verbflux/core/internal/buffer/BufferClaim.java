@@ -278,8 +278,7 @@ public class BufferClaim extends UnsafeBuffer {
     public final void putBytes(int index, DirectBuffer source, int sourceIndex, int length) {
         long fromOffset = source.addressOffset() + sourceIndex;
         byte[] from = source.byteArray();
-        if (isShortCopy(index, length)) {
-            source.boundsCheck(sourceIndex, length);
+        if (ShortCopy.fits(source.capacity(), sourceIndex, capacity, index, length)) {
             ShortCopy.copy(from, fromOffset, byteArray, addressOffset + index, length);
         } else if (isLongCopy(from, source.byteBuffer(), fromOffset, index, length)) {
             source.boundsCheck(sourceIndex, length);
@@ -297,8 +296,7 @@ public class BufferClaim extends UnsafeBuffer {
     @Override
     public final void putBytes(int index, byte[] source, int sourceIndex, int length) {
         long fromOffset = BufferUtil.ARRAY_BASE_OFFSET + sourceIndex;
-        if (isShortCopy(index, length)) {
-            Objects.checkFromIndexSize(sourceIndex, length, source.length);
+        if (ShortCopy.fits(source.length, sourceIndex, capacity, index, length)) {
             ShortCopy.copy(source, fromOffset, byteArray, addressOffset + index, length);
         } else if (isLongCopy(source, null, fromOffset, index, length)) {
             Objects.checkFromIndexSize(sourceIndex, length, source.length);
@@ -315,11 +313,6 @@ public class BufferClaim extends UnsafeBuffer {
                 && index >= 0
                 && index <= capacity - length
                 && (array != null || Math.abs(fromOffset - addressOffset - index) >= length);
-    }
-
-    /** Ranges that do not fit are left to Agrona. */
-    private boolean isShortCopy(int index, int length) {
-        return ShortCopy.suits(length) && index >= 0 && index <= capacity - length;
     }
 
     private static ResourceLimitException oversize(int length, int limit) {

@@ -9,11 +9,20 @@ public final class ShortCopy {
 
     private ShortCopy() {}
 
-    public static boolean suits(int length) {
-        return length >= HALF_BYTES && length <= 2 * HALF_BYTES;
+    /**
+     * Whether the length suits, and both ranges exist. This is one test, as each adds code, and the compiler inlines an
+     * encoder into its publisher's loop only while that code is short.
+     */
+    public static boolean fits(int fromCapacity, int fromIndex, int toCapacity, int toIndex, int length) {
+        int lastFrom = fromCapacity - length;
+        int lastTo = toCapacity - length;
+        int ofLength = (length - HALF_BYTES) | (2 * HALF_BYTES - length);
+        int ofSource = lastFrom | fromIndex | (lastFrom - fromIndex);
+        int ofTarget = lastTo | toIndex | (lastTo - toIndex);
+        return (ofLength | ofSource | ofTarget) >= 0;
     }
 
-    /** The caller has checked that the length {@linkplain #suits suits}, and that the ranges exist. They may overlap. */
+    /** The caller has checked that it {@link #fits}. The ranges may overlap. */
     public static void copy(@Nullable Object from, long fromOffset, @Nullable Object to, long toOffset, int length) {
         // With a base that is known to be null, each access is one instruction and not two.
         if (from == null && to == null) {

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class MultiplexedStream {
     private static final long UNBOUNDED = Long.MAX_VALUE;
-    private static final long NO_RUNS = 0;
+    private static final long NO_RUNS = SendStream.NO_RUN_HEADER;
 
     /** Shorter messages cannot hold much, as the number of streams and each one's requests are limited. */
     private static final int UNCHECKED_BYTES = 1024;
@@ -160,8 +160,7 @@ public final class MultiplexedStream {
     public <T> int write(T value, Encoder<? super T> encoder, boolean last) {
         int maxLength = BufferClaim.maxLength(value, encoder);
         // Most messages need no more than this, which is short enough to be inlined into a publisher's loop.
-        long header = runHeader;
-        if (header != NO_RUNS && !last && smallOutput.tryAppendToRun(header, value, encoder, maxLength)) {
+        if (!last && smallOutput.tryAppendToRun(runHeader, value, encoder, maxLength)) {
             return maxLength;
         }
         return writeAny(value, encoder, maxLength, last);

@@ -119,7 +119,7 @@ sealed class OpenFrame extends BufferClaim permits ThreadRing.Frame {
             state = IDLE;
             throw t;
         }
-        if (!isUndisturbed() || Integer.compareUnsigned(length, room) > 0) {
+        if (!isUndisturbed() || (length | (room - length)) < 0) {
             end(length, encoder, maxLength, maxMessageBytes, room);
             restoreView();
         }
@@ -132,11 +132,8 @@ sealed class OpenFrame extends BufferClaim permits ThreadRing.Frame {
 
     /** See {@link SendStream#tryAppendToRun}. Any thread may call. */
     <T> boolean tryAppendToRun(long header, T value, Encoder<? super T> encoder, int maxLength) {
-        if (!takes(maxLength)) {
+        if (!takes(maxLength) || (((cursor ^ runEnd) | (header ^ runHeader)) != 0 && !tryBeginRun(header, maxLength))) {
             return false;
-        }
-        if (cursor != runEnd || header != runHeader) {
-            return tryBeginRun(header, value, encoder, maxLength);
         }
         append(value, encoder, maxLength, maxLength);
         messages--;
@@ -144,21 +141,16 @@ sealed class OpenFrame extends BufferClaim permits ThreadRing.Frame {
         return true;
     }
 
-    private <T> boolean tryBeginRun(long header, T value, Encoder<? super T> encoder, int maxLength) {
-        if (maxLength > state - RUN_HEADER_BYTES) {
+    /** If the encoder then throws, the run stays empty. */
+    private boolean tryBeginRun(long header, int maxLength) {
+        if (header == SendStream.NO_RUN_HEADER || maxLength > state - RUN_HEADER_BYTES) {
             return false;
         }
-        long at = cursor;
-        cursor = at + RUN_HEADER_BYTES;
-        try {
-            append(value, encoder, maxLength, maxLength);
-        } catch (Throwable t) {
-            cursor = at;
-            throw t;
-        }
-        UnsafeApi.putLong(array, at + LENGTH_PREFIX_BYTES, header);
+        UnsafeApi.putLong(array, cursor + LENGTH_PREFIX_BYTES, header);
         runHeader = header;
-        runAt = at;
+        runAt = cursor;
+        cursor += RUN_HEADER_BYTES;
+        messages++;
         endRun();
         return true;
     }

@@ -130,7 +130,7 @@ public final class SendDemand implements ValueSink {
         if (frame.takes(maxLength) || frame.tryMakeRoom(maxLength)) {
             length = frame.append(value, encoder, maxLength, maxLength);
         } else {
-            length = appendElsewhere(value, encoder, maxLength);
+            length = outbound.append(value, encoder, maxLength);
         }
         if (length == OutboundBuffer.SEALED) {
             return false;
@@ -146,13 +146,11 @@ public final class SendDemand implements ValueSink {
         return true;
     }
 
-    private <T> int appendElsewhere(T value, Encoder<? super T> encoder, int maxLength) {
-        int length = outbound.append(value, encoder, maxLength);
+    private void noteFrame() {
         OpenFrame frame = outbound.frameOfThisThread();
         if (lastFrame != frame) {
             lastFrame = frame;
         }
-        return length;
     }
 
     /** Keeps no ring reachable. Any thread may call. */
@@ -161,6 +159,7 @@ public final class SendDemand implements ValueSink {
     }
 
     private void onLastValue() {
+        noteFrame();
         Thread current = Thread.currentThread();
         isLazy = current == firstRequester;
         if (isLazy) {
@@ -251,6 +250,7 @@ public final class SendDemand implements ValueSink {
         if (requester != Thread.currentThread()) {
             requester = Thread.currentThread();
         }
+        noteFrame();
         isRequesting = true;
         try {
             for (long left = bytes; ; ) {

@@ -27,6 +27,9 @@ public final class SendStream {
         void cut(Throwable cause);
     }
 
+    /** No run begins with this header. */
+    public static final long NO_RUN_HEADER = 0;
+
     private final SendHost host;
     private final Framing framing;
     private final OutboundMemory memory;
