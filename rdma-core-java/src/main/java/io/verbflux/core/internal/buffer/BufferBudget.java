@@ -14,7 +14,7 @@ import io.verbflux.core.internal.protocol.FrameDescriptor;
  *   8/32  arriving   long messages for a subscriber that has demand
  *   1/32  reserve    the same, for small ones, when that share is in other hands
  *   4/32  sending    encoded messages that the peer does not have yet
- *   8/32  pooled     arenas, and buffers that are kept for reuse
+ *   8/32  pooled     arenas, rings, and buffers that are kept for reuse
  * </pre>
  *
  * <p>Floors that their share cannot hold take what is free of the pooled one, which only adds speed.

@@ -1,6 +1,5 @@
 package io.verbflux.core.internal.stream;
 
-import org.agrona.concurrent.UnsafeBuffer;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import io.verbflux.core.Encoder;
@@ -8,6 +7,7 @@ import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferList;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.agrona.concurrent.UnsafeBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 sealed class OpenFrame extends BufferClaim permits ThreadRing.Frame {
     /** A message of this length may take a frame into a second packet, as the first would else be left too empty. */
-    private static final int SPILL_FROM_BYTES = 256;
+    static final int SPILL_FROM_BYTES = 256;
 
     private static final int RUN_HEADER_BYTES = LENGTH_PREFIX_BYTES + Long.BYTES;
     private static final long NO_RUN = -1;
@@ -130,20 +130,24 @@ sealed class OpenFrame extends BufferClaim permits ThreadRing.Frame {
         return length;
     }
 
-    /** See {@link SendStream#tryAppendToRun}. Any thread may call. */
-    <T> boolean tryAppendToRun(long header, T value, Encoder<? super T> encoder, int maxLength) {
-        if (!takes(maxLength) || (((cursor ^ runEnd) | (header ^ runHeader)) != 0 && !tryBeginRun(header, maxLength))) {
-            return false;
-        }
+    /** Whether this thread may {@link #appendToRun} now. Any thread may call. */
+    boolean takesInRun(long header, int maxLength) {
+        return takes(maxLength) && endsWithRun(header);
+    }
+
+    boolean endsWithRun(long header) {
+        return ((cursor ^ runEnd) | (header ^ runHeader)) == 0;
+    }
+
+    <T> void appendToRun(T value, Encoder<? super T> encoder, int maxLength) {
         append(value, encoder, maxLength, maxLength);
         messages--;
         endRun();
-        return true;
     }
 
-    /** If the encoder then throws, the run stays empty. */
-    private boolean tryBeginRun(long header, int maxLength) {
-        if (header == SendStream.NO_RUN_HEADER || maxLength > state - RUN_HEADER_BYTES) {
+    /** Begins an empty run, if there is room for such a value in it. */
+    boolean tryBeginRun(long header, int maxLength) {
+        if (!takes(maxLength) || maxLength > state - RUN_HEADER_BYTES) {
             return false;
         }
         UnsafeApi.putLong(array, cursor + LENGTH_PREFIX_BYTES, header);
@@ -195,6 +199,11 @@ sealed class OpenFrame extends BufferClaim permits ThreadRing.Frame {
         messages = usedMessages;
         runEnd = NO_RUN;
         restoreView();
+    }
+
+    /** Lets {@link #takes} allow a message in a frame that was just opened. */
+    void allowFirst() {
+        state = (int) (limit - cursor);
     }
 
     /** An encoder may have wrapped it elsewhere, even after it has returned. */

@@ -98,11 +98,7 @@ final class OutboundBuffer {
             if (isOwnTurn && closed.first() == closed.last() && !closed.isEmpty()) {
                 framing.tryPost(this, true);
             }
-            UnsafeBuffer sendBuffer = closed.isEmpty() ? framing.tryClaim(this, isOwnTurn) : null;
-            if (sendBuffer != null) {
-                isInPlace = true;
-                open.moveTo(sendBuffer, HEADER_BYTES, 0, 0);
-            } else {
+            if (!closed.isEmpty() || !tryOpenInPlace(isOwnTurn)) {
                 openOn(memory.takeFrame());
             }
         }
@@ -119,6 +115,28 @@ final class OutboundBuffer {
     OpenFrame frameOfThisThread() {
         ThreadRing ring = memory.ring();
         return ring != null && ring.frame().isWriter() ? ring.frame() : open;
+    }
+
+    /** Begins a run. One that has filled a send buffer goes on in the next. Any thread may call. */
+    boolean tryBeginRun(long header, int maxLength) {
+        boolean goesOn = open.isWriter() && isInPlace && !open.isBusy() && open.endsWithRun(header);
+        if (goesOn && maxLength < OpenFrame.SPILL_FROM_BYTES && !open.fits(maxLength)) {
+            closeFrame(true);
+            if (tryOpenInPlace(false)) {
+                open.allowFirst();
+                host.wake();
+            }
+        }
+        return open.tryBeginRun(header, maxLength);
+    }
+
+    private boolean tryOpenInPlace(boolean hasTurn) {
+        UnsafeBuffer sendBuffer = framing.tryClaim(this, hasTurn);
+        isInPlace = sendBuffer != null;
+        if (sendBuffer != null) {
+            open.moveTo(sendBuffer, HEADER_BYTES, 0, 0);
+        }
+        return isInPlace;
     }
 
     private void openOn(Buffer frame) {

@@ -1,12 +1,12 @@
 package io.verbflux.core.internal.stream;
 
-import java.util.function.Supplier;
 import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.buffer.SendBudget;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -105,6 +105,10 @@ final class OutboundMemory {
     private int heldFrames() {
         ThreadRing current = ring;
         return frames.get() + (current == null ? 0 : current.closedFrames());
+    }
+
+    long heldShareBytes() {
+        return (long) frames.get() * payloadBytes + longBytes.get();
     }
 
     long heldBytes() {

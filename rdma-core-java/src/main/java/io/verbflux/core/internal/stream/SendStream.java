@@ -171,7 +171,12 @@ public final class SendStream {
      * message: that header, and then values that each follow their length. Throws what the encoder throws.
      */
     public <T> boolean tryAppendToRun(long header, T value, Encoder<? super T> encoder, int maxLength) {
-        return open.tryAppendToRun(header, value, encoder, maxLength);
+        boolean takes = open.takesInRun(header, maxLength)
+                || (header != NO_RUN_HEADER && outbound.tryBeginRun(header, maxLength));
+        if (takes) {
+            open.appendToRun(value, encoder, maxLength);
+        }
+        return takes;
     }
 
     /** Whether the loop is inside an encoder that writes to the open frame. The loop calls. */
@@ -227,6 +232,11 @@ public final class SendStream {
     /** The memory of the messages that the peer does not have yet. */
     public long heldBytes() {
         return memory.heldBytes();
+    }
+
+    /** How much of that counts against the runtime's share for sending. The rest is in a ring, which counts as a whole elsewhere. */
+    public long heldShareBytes() {
+        return memory.heldShareBytes();
     }
 
     long coveredBytes() {

@@ -405,7 +405,7 @@ public final class Session implements Protocol {
         }
         SendStream fullest = ownStream;
         for (SendStream stream : sendStreams) {
-            fullest = stream.heldBytes() > fullest.heldBytes() ? stream : fullest;
+            fullest = stream.heldShareBytes() > fullest.heldShareBytes() ? stream : fullest;
         }
         long progress = account.wakeUps() + fullest.progress();
         return heldOutput.check(account.holdsUpOthers(), progress);

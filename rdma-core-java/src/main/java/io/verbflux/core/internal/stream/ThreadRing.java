@@ -1,11 +1,11 @@
 package io.verbflux.core.internal.stream;
 
-import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.BUFFER_BYTES;
 
 import io.verbflux.core.Encoder;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLongArray;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import org.agrona.MutableDirectBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
 
@@ -37,7 +37,8 @@ final class ThreadRing {
 
     private static final long ENCODING = 1;
 
-    private static final AtomicLongFieldUpdater<Frame> COMMITTED = AtomicLongFieldUpdater.newUpdater(Frame.class, "committed");
+    private static final AtomicLongFieldUpdater<Frame> COMMITTED =
+            AtomicLongFieldUpdater.newUpdater(Frame.class, "committed");
 
     /** The open frame, with all else that a message needs. After a fence, each pointer that is followed takes its full time. */
     final class Frame extends OpenFrame {

@@ -68,6 +68,12 @@ class BufferClaimTest {
             assertThatThrownBy(() -> slot.putBytes(bad[0], view, bad[1], 64))
                     .isInstanceOf(IndexOutOfBoundsException.class);
         }
+        slot.wrap(actual, START, 8);
+        assertThatThrownBy(() -> slot.putBytes(Integer.MAX_VALUE, source, 0, 64))
+                .isInstanceOf(IndexOutOfBoundsException.class);
+        slot.wrap(actual, START, ROOM);
+        assertThatThrownBy(() -> slot.putBytes(0, new byte[8], Integer.MAX_VALUE, 64))
+                .isInstanceOf(IndexOutOfBoundsException.class);
         assertThat(actual).containsOnly(0);
     }
 

@@ -261,12 +261,20 @@ final class End implements Host {
         }
     }
 
-    /** Returns what the stream holds, which has a bound in bytes. */
+    /** Returns what the stream holds of the share for sending. All that it holds has a bound in bytes. */
     long checkSendingBytes(int stream) {
         long bytes = session.sendStream(stream).heldBytes();
         check(bytes <= node.budget.sending().shareBytes() * 5 / 8 + overshootBytes(stream), "a stream holds too much");
         check(!isUndisturbed() || bytes >= out.ledgers[stream].unreleasedBytes, "a long message is not counted");
-        return bytes;
+        long shareBytes = session.sendStream(stream).heldShareBytes();
+        simulation.reachIf(bytes > shareBytes, Path.FULL_FRAME_IN_A_RING);
+        check(
+                bytes - shareBytes
+                        <= node.budget.reservedBytes()
+                                - node.budget.sending().heldBytes()
+                                - node.budget.receivingBytes(),
+                "a ring is not counted");
+        return shareBytes;
     }
 
     /** A frame, a batch for each send, and for trySend one message and its turn. Buffers have a quarter to spare. */

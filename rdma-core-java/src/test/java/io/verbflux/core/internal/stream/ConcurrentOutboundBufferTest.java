@@ -26,6 +26,7 @@ class ConcurrentOutboundBufferTest {
     private static final int LONG = 3 * Rig.PAYLOAD_BYTES;
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
+    private final ExecutorService oneThread = Executors.newSingleThreadExecutor();
     private final Rig client = new Rig(true);
     private final Rig server = new Rig(false);
     private final SendStream stream = client.session.sendStream(0);
@@ -41,6 +42,7 @@ class ConcurrentOutboundBufferTest {
     void stopThreads() {
         resume.complete(null);
         threads.shutdown();
+        oneThread.shutdown();
     }
 
     private static byte[] message(int fill, int length) {
@@ -199,5 +201,29 @@ class ConcurrentOutboundBufferTest {
         sendFromAThread(message(3, SHORT));
         Rig.exchange(client, server);
         assertThat(collector.messages).containsExactly(message(3, SHORT));
+    }
+
+    @Test
+    void aRingsFullFramesWaitThereForCreditAndNeedNoOtherBuffer() {
+        int first = 100;
+        int count = 1000;
+        CompletableFuture.runAsync(() -> sendNumbers(0, first), oneThread).join();
+        Rig.exchange(client, server);
+
+        CompletableFuture.runAsync(() -> sendNumbers(first, count), oneThread).join();
+        client.settle();
+
+        assertThat(stream.heldBytes()).isGreaterThan(8L * Rig.PAYLOAD_BYTES);
+        assertThat(stream.heldShareBytes()).isZero();
+        Rig.exchange(client, server);
+        assertThat(collector.messages)
+                .containsExactlyElementsOf(
+                        IntStream.range(0, count).mapToObj(i -> message(i, 8)).toList());
+    }
+
+    private void sendNumbers(int from, int to) {
+        IntStream.range(from, to)
+                .forEach(i -> assertThat(stream.trySend(message(i, 8), Codecs.bytes()))
+                        .isTrue());
     }
 }

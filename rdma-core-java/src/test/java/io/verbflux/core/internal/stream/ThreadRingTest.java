@@ -132,7 +132,7 @@ class ThreadRingTest {
             resume.join();
         });
         CompletableFuture<Boolean> taken = CompletableFuture.supplyAsync(() -> stream.write(number, slow), owner);
-        assertThat(held.join().getClass()).isEqualTo(OpenFrame.class);
+        assertThat(held.join()).isInstanceOf(ThreadRing.Frame.class);
         return taken;
     }
 
@@ -317,5 +317,59 @@ class ThreadRingTest {
 
         assertThat(taken * (SHORT + Integer.BYTES)).isBetween(56 << 10, 72 << 10);
         assertThat(wire.numbers).hasSize(taken);
+    }
+
+    @Test
+    void whatTheRingCannotHoldWaitsBehindItInOrder() {
+        int count = 3 * ThreadRing.BYTES / SHORT;
+        on(owner, () -> IntStream.range(0, count).allMatch(this::write));
+        assertThat(stream.heldBytes()).isGreaterThan((long) count * SHORT);
+
+        settle();
+
+        assertThat(wire.numbers).isEqualTo(IntStream.range(0, count).boxed().toList());
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {SHORT, 1000, PAYLOAD_BYTES + 1})
+    void trySendStopsAtItsHighWaterWhateverFollowsAShortMessage(int length) {
+        long taken = on(
+                owner,
+                () -> IntStream.range(0, 4096)
+                        .takeWhile(i -> stream.trySend(i, encoder(i == 0 ? SHORT : length, out -> {})))
+                        .count());
+
+        assertThat(taken * length).isBetween(44L << 10, 72L << 10);
+        settle();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void theRingCountsAgainstTheBudgetUntilItIsUnusedOrTheStreamEnds(boolean ends) {
+        assertThat(budget.reservedBytes()).isGreaterThan(ThreadRing.BYTES);
+
+        if (ends) {
+            seal();
+            stream.abandon(IllegalStateException::new, true);
+        } else {
+            stream.trim();
+            stream.trim();
+        }
+
+        assertThat(budget.reservedBytes()).isBetween(0L, 4L * PAYLOAD_BYTES);
+    }
+
+    @Test
+    void aSmallBudgetHasNoRingAndLosesNothing() {
+        BufferBudget small = new BufferBudget(4 << 20);
+        SendStream plain = SendStream.unframed(wire, new BufferPool(PAYLOAD_BYTES, small), small, PAYLOAD_BYTES);
+
+        on(owner, () -> IntStream.range(0, 1000).allMatch(i -> plain.write(i, encoder(SHORT, out -> {}))));
+
+        assertThat(small.reservedBytes()).isEqualTo(plain.heldBytes());
+        while (plain.step(true)) {
+            wire.complete();
+        }
+        assertThat(wire.numbers).isEqualTo(IntStream.range(0, 1000).boxed().toList());
     }
 }
