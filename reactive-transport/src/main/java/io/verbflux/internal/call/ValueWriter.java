@@ -164,7 +164,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
 
     private void request(int batch) {
         int count = stream.takeCredit(batch);
-        outstanding = isSingle ? SINGLE : count;
+        outstanding = isDone ? 0 : isSingle ? SINGLE : count;
         Objects.requireNonNull(upstream).request(count);
     }
 

@@ -73,6 +73,7 @@ final class ConcurrentOutboundBuffer {
         synchronized (this) {
             taken = !refuses || ring.waitingMessages() == 0;
             if (!refuses && ring != memory.ring()) {
+                takeCommitted(memory.ring()); // first, as positions in it may have been given out
                 takeCommitted(ring);
             }
             noteBuffers();
@@ -196,7 +197,7 @@ final class ConcurrentOutboundBuffer {
             target.messages += messages;
             left -= messages;
         }
-        ring.hasClosedFrame();
+        ring.freeTakenFrames();
     }
 
     /** Returns whether the loop has yet to be woken for what there is. */

@@ -173,6 +173,9 @@ final class OutboundBuffer {
         }
         int inRing = concurrent.drainAheadOfRingTo(incoming);
         addIncoming();
+        if (inRing == 0) {
+            takeOver(); // or it would still seem to hold messages
+        }
         return appendedMessages() + inRing;
     }
 

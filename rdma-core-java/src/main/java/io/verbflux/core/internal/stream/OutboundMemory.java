@@ -50,7 +50,11 @@ final class OutboundMemory {
     /** Gives the stream a ring, if the runtime can spare the memory. The {@link ConcurrentOutboundBuffer}'s lock guards this and the next. */
     void tryAddRing(Supplier<ThreadRing> newRing) {
         if (pool.tryReserve(ThreadRing.BYTES)) {
-            ring = newRing.get();
+            try {
+                ring = newRing.get();
+            } catch (OutOfMemoryError e) {
+                pool.unreserve(ThreadRing.BYTES); // the stream works without
+            }
         }
     }
 

@@ -187,20 +187,20 @@ final class ThreadRing {
         return messagesUpTo(frame.committed);
     }
 
-    /** Whether messages wait in a closed frame. It frees those in which none do. */
+    /** Whether messages wait in a closed frame. */
     boolean hasClosedFrame() {
-        for (long oldest = counters.getPlain(TAKEN_FRAMES); oldest != counters.get(CLOSED_FRAMES); oldest++) {
-            if (messagesUpTo(memory.getLong(offsetOf(oldest))) != 0) {
-                return true;
-            }
-            free(oldest);
-        }
-        return false;
+        return freeTakenFrames() != 0;
     }
 
-    private void free(long oldest) {
-        counters.setPlain(TAKEN, counters.getPlain(TAKEN) & -1L << Integer.SIZE);
-        counters.setRelease(TAKEN_FRAMES, oldest + 1);
+    /** Gives its thread back the closed frames in which nothing waits, and returns how many others there were. */
+    int freeTakenFrames() {
+        long closed = counters.get(CLOSED_FRAMES);
+        long oldest = counters.getPlain(TAKEN_FRAMES);
+        while (oldest != closed && messagesUpTo(memory.getLong(offsetOf(oldest))) == 0) {
+            counters.setPlain(TAKEN, counters.getPlain(TAKEN) & -1L << Integer.SIZE);
+            counters.setRelease(TAKEN_FRAMES, ++oldest);
+        }
+        return (int) (closed - oldest);
     }
 
     /** The mark behind what waits in the oldest frame. */

@@ -241,6 +241,20 @@ class ThreadRingTest {
         assertThat(wire.numbers).containsExactly(1, 2, 3);
     }
 
+    @Test
+    void aMessageFromATrimmedRingGoesBehindThoseOfTheNextRing() {
+        CompletableFuture<Boolean> taken = hold(500);
+        stream.trim();
+        stream.trim();
+        on(other, () -> IntStream.range(0, 500).allMatch(this::write));
+
+        resume.complete(null);
+        assertThat(taken.join()).isTrue();
+        settle();
+
+        assertThat(wire.numbers).isEqualTo(IntStream.rangeClosed(0, 500).boxed().toList());
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aSealWaitsForTheMessageThatWasBegun(boolean fails) {
