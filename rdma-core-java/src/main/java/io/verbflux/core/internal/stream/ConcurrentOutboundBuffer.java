@@ -264,7 +264,7 @@ final class ConcurrentOutboundBuffer {
         }
     }
 
-    /** Copies the ring's next frame into the loop's empty one. Returns false if another thread has come between. */
+    /** Copies the ring's next frame to a send buffer, as the loop's open frame. Returns false if another thread has come between. */
     synchronized boolean tryCopyFromRing(UnsafeBuffer target, int offset) {
         ThreadRing ring = memory.ring();
         if (ring == null || !buffers.isEmpty()) {
