@@ -73,9 +73,9 @@ final class OutboundBuffer {
      * stays short enough to be inlined into its publisher's loop.
      */
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
-        OpenFrame own = frameOfThisThread();
-        if (own != open && (own.takes(maxLength) || own.tryMakeRoom(maxLength))) {
-            return own.append(value, encoder, maxLength, maxLength);
+        ThreadRing ring = memory.ring();
+        if (ring != null && (ring.frame().takes(maxLength) || ring.frame().tryMakeRoom(maxLength))) {
+            return ring.frame().append(value, encoder, maxLength, maxLength);
         }
         int room = Math.min(maxLength, maxMessageBytes);
         if (room > payloadBytes - LENGTH_PREFIX_BYTES || !host.inLoop()) {

@@ -146,6 +146,7 @@ public final class SendDemand implements ValueSink {
         return true;
     }
 
+    @SuppressWarnings("ReferenceEquality")
     private void noteFrame() {
         OpenFrame frame = outbound.frameOfThisThread();
         if (lastFrame != frame) {

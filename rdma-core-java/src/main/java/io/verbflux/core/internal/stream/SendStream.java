@@ -159,6 +159,7 @@ public final class SendStream {
         return length != OutboundBuffer.SEALED;
     }
 
+    @SuppressWarnings("ReferenceEquality")
     private void noteFrame() {
         OpenFrame frame = outbound.frameOfThisThread();
         if (lastFrame != frame) {
