@@ -386,4 +386,39 @@ class ThreadRingTest {
         }
         assertThat(wire.numbers).isEqualTo(IntStream.range(0, 1000).boxed().toList());
     }
+
+    @Test
+    void aSendThatCompletesBehindAFrameInFlightLeavesNoBacklog() {
+        on(other, () -> write(1));
+        pump();
+        SendDemand send = stream.newSend(new io.verbflux.core.internal.stream.ValueSource() {
+            @Override
+            public void request(long count) {}
+
+            @Override
+            public void onEnd(Throwable failure) {}
+        });
+        on(other, () -> send.open() && send.offer(2, encoder(SHORT, out -> {})));
+        send.complete();
+
+        pump();
+
+        assertThat(wire.numbers).containsExactly(1, 2);
+        assertThat(stream.hasBacklog()).isFalse();
+    }
+
+    @Test
+    void aRingThatTheHeapCannotHoldIsNotCounted() {
+        BufferBudget own = new BufferBudget(64 << 20);
+        OutboundMemory memory = new OutboundMemory(
+                new BufferPool(PAYLOAD_BYTES, own), null, own.sending().newAccount(false, () -> {}), PAYLOAD_BYTES);
+
+        memory.tryAddRing(() -> {
+            assertThat(own.reservedBytes()).isEqualTo(ThreadRing.BYTES);
+            throw new OutOfMemoryError("for the test");
+        });
+
+        assertThat(memory.ring()).isNull();
+        assertThat(own.reservedBytes()).isZero();
+    }
 }
