@@ -51,9 +51,11 @@ static inline void relax(void)
 #endif
 }
 
+/* Each write to the loop's own eventfd is an event, so that it need not be read. */
 static int watch_fd(struct loop *loop, int fd)
 {
-    struct epoll_event event = {.events = EPOLLIN, .data.fd = fd};
+    struct epoll_event event = {.events = EPOLLIN | (fd == loop->wake_fd ? EPOLLET : 0),
+                                .data.fd = fd};
     return epoll_ctl(loop->epoll_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
 }
 
@@ -178,10 +180,7 @@ static int poll_queues(struct loop *loop)
 
 static void consume_event(struct loop *loop, int fd)
 {
-    eventfd_t ignored;
     struct ibv_cq *cq;
-    if (fd == loop->wake_fd)
-        eventfd_read(fd, &ignored);
     for (struct watched *queue = loop->queues; queue < loop->queues + loop->queue_count; queue++) {
         if (fd == queue->traffic_fd)
             queue->has_traffic = true;

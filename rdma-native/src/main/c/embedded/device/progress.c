@@ -67,19 +67,29 @@ void emb_source_close(struct source *source)
         close(emb_source_withdraw(source));
 }
 
-static void dispatch(const struct epoll_event *events, int count)
+static void call_ready(struct source *source)
+{
+    source->ready(source);
+}
+
+static void visit_all(const struct epoll_event *events, int count, void (*visit)(struct source *))
 {
     for (int i = 0; i < count; i++) {
         struct source *source = emb_number_find(&sources, events[i].data.u32);
         if (source)
-            source->ready(source);
+            visit(source);
     }
+}
+
+void emb_group_visit(struct source *group, void (*visit)(struct source *source))
+{
+    struct epoll_event events[EVENT_BATCH];
+    visit_all(events, epoll_wait(group->fd, events, EVENT_BATCH, 0), visit);
 }
 
 void emb_group_dispatch(struct source *group)
 {
-    struct epoll_event events[EVENT_BATCH];
-    dispatch(events, epoll_wait(group->fd, events, EVENT_BATCH, 0));
+    emb_group_visit(group, call_ready);
 }
 
 /* Opens a source that is reported whenever it is readable. `fd` may be a call's failure. */
@@ -179,7 +189,7 @@ static void *run(void *unused)
         struct epoll_event events[EVENT_BATCH];
         int count = epoll_wait(epoll_fd, events, EVENT_BATCH, timeout_ms);
         emb_lock(&emb_device_lock);
-        dispatch(events, count);
+        visit_all(events, count, call_ready);
         uint64_t now_ns = emb_now_ns();
         if (is_due(&scan_ns, now_ns, TIMER_SCAN_MS))
             expire_timers(now_ns);

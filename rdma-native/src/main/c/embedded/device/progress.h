@@ -59,6 +59,8 @@ int emb_group_open(struct source *group);
 int emb_source_move(struct source *source, const struct source *group);
 /* Calls `ready` for a batch of the group's sources. */
 void emb_group_dispatch(struct source *group);
+/* The same with another function. A source that it leaves readable is reported again. */
+void emb_group_visit(struct source *group, void (*visit)(struct source *source));
 
 void emb_timer_start(struct timer *timer, long delay_ms, void (*expired)(struct timer *timer));
 void emb_timer_stop(struct timer *timer);

@@ -5,6 +5,32 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The poll that finds what woke the poller, and the one that follows its answer. */
+enum { POLLS_TO_FINISH_WAKING = 2 };
+
+static void read_doorbells(struct cq *cq)
+{
+    if (atomic_exchange(&cq->has_unread_doorbells, false)) {
+        emb_lock(&emb_device_lock);
+        emb_group_dispatch(&cq->engine.traffic);
+        emb_unlock(&emb_device_lock);
+    }
+}
+
+/* These system calls take a tenth of a round trip, so they wait until the poller has answered. */
+__attribute__((noinline)) static void finish_waking_if_due(struct cq *cq, unsigned polls)
+{
+    struct engine *engine = &cq->engine;
+    if (polls > 1) {
+        atomic_compare_exchange_strong(&engine->polls_to_return_traffic, &polls, polls - 1);
+        return;
+    }
+    read_doorbells(cq);
+    emb_lock(&engine->lock);
+    emb_engine_return_traffic(engine);
+    emb_unlock(&engine->lock);
+}
+
 static inline int poll_engine(struct cq *cq, int max, struct ibv_wc *wc)
 {
     struct engine *engine = &cq->engine;
@@ -40,6 +66,9 @@ int emb_poll_cq(struct ibv_cq *verbs, int max, struct ibv_wc *wc)
     struct cq *cq = cq_of(verbs);
     if (max < 0)
         return -EINVAL;
+    unsigned polls = PEEK(cq->engine.polls_to_return_traffic);
+    if (polls)
+        finish_waking_if_due(cq, polls);
     return cq->leaves_fields_unwritten ? poll_partly(cq, max, wc) : poll_engine(cq, max, wc);
 }
 
@@ -62,26 +91,40 @@ int emb_traffic_fd(struct ibv_cq *cq)
     return status ? status : engine->traffic.fd;
 }
 
-void emb_begin_sleep(struct ibv_cq *cq)
+void emb_begin_sleep(struct ibv_cq *verbs)
 {
-    emb_source_expect(&cq_of(cq)->engine.traffic, 0);
+    struct cq *cq = cq_of(verbs);
+    read_doorbells(cq);
+    emb_lock(&cq->engine.lock);
+    POKE(cq->engine.polls_to_return_traffic, 0);
+    emb_unlock(&cq->engine.lock);
+    emb_source_expect(&cq->engine.traffic, 0);
 }
 
 void emb_end_sleep(struct ibv_cq *verbs, bool has_traffic)
 {
     struct cq *cq = cq_of(verbs);
-    emb_lock(&cq->engine.lock);
+    struct engine *engine = &cq->engine;
+    emb_lock(&engine->lock);
     emb_lock(&cq->lock);
-    POKE(cq->engine.is_armed, false);
+    POKE(engine->is_armed, false);
     emb_unlock(&cq->lock);
-    emb_engine_note_poll(&cq->engine);
-    emb_unlock(&cq->engine.lock);
+    emb_engine_note_poll(engine);
+    emb_unlock(&engine->lock);
+
     if (has_traffic) {
         emb_lock(&emb_device_lock);
-        emb_group_dispatch(&cq->engine.traffic);
+        emb_engine_heat_ready(engine);
         emb_unlock(&emb_device_lock);
+        POKE(cq->has_unread_doorbells, true);
     }
-    emb_source_expect(&cq->engine.traffic, EPOLLIN);
+
+    /* Should the poller stall, the progress thread takes the sockets back, if it is ticking. */
+    emb_lock(&engine->lock);
+    POKE(engine->polls_to_return_traffic, POLLS_TO_FINISH_WAKING);
+    if (!PEEK(engine->is_watched))
+        emb_engine_return_traffic(engine);
+    emb_unlock(&engine->lock);
 }
 
 int emb_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq)

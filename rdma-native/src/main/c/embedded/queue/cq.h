@@ -37,6 +37,8 @@ struct cq {
     atomic_uint count;
     atomic_bool has_overrun;
     bool leaves_fields_unwritten;
+    /* The sleeping poller's: the doorbells that woke it are not read yet. */
+    atomic_bool has_unread_doorbells;
 
     unsigned users;
     struct event notification;

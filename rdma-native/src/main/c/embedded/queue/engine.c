@@ -310,6 +310,22 @@ void emb_engine_on_doorbell(struct qp *qp)
     }
 }
 
+static void heat_source(struct source *source)
+{
+    emb_engine_on_doorbell(OWNER(source, struct qp, source));
+}
+
+void emb_engine_heat_ready(struct engine *engine)
+{
+    emb_group_visit(&engine->traffic, heat_source);
+}
+
+void emb_engine_return_traffic(struct engine *engine)
+{
+    if (atomic_exchange(&engine->polls_to_return_traffic, 0))
+        emb_source_expect(&engine->traffic, EPOLLIN);
+}
+
 /* Does the work of an engine that nobody polls. */
 static enum need serve(struct engine *engine, uint64_t now_ns)
 {
@@ -339,6 +355,7 @@ static enum need progress(struct engine *engine, uint64_t now_ns, bool is_tick)
     if (is_polled(engine) && PEEK(engine->hot_count) > 0)
         return NEEDS_SLOW_TICKS;
     emb_lock(&engine->lock);
+    emb_engine_return_traffic(engine);
     enum need need = serve(engine, now_ns);
     if (PEEK(engine->hot_count) == 0) {
         engine->is_watched = false;

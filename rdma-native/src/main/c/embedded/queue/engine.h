@@ -31,6 +31,8 @@ struct engine {
     /* Each poll resets this, and each tick lowers it. At 0 the progress thread takes over. */
     atomic_int ticks_to_takeover;
     atomic_uint hot_count;
+    /* A poller that has woken keeps `traffic` from the progress thread for this many polls. */
+    atomic_uint polls_to_return_traffic;
     struct node hot;
     /* The hot ones that last posted long payloads, oldest first, until those have completed. */
     struct node awaited;
@@ -60,6 +62,8 @@ struct engine {
 void emb_engine_note_poll(struct engine *engine);
 void emb_engine_poll(struct engine *engine);
 void emb_engine_arm(struct engine *engine);
+/* Has the progress thread wait for the sockets again, if a poller that woke still keeps them. */
+void emb_engine_return_traffic(struct engine *engine);
 /* Makes sure that a poll or the progress thread advances a queue pair with new work. */
 void emb_engine_schedule(struct qp *qp);
 /* With more hot queue pairs than one poll visits, makes each poll visit this one first. */
@@ -74,6 +78,8 @@ void emb_engine_close(struct engine *engine);
 int emb_engine_join(struct engine *engine, struct qp *qp);
 void emb_engine_leave(struct qp *qp);
 void emb_engine_on_doorbell(struct qp *qp);
+/* Makes hot the queue pairs whose sockets are readable, and reads none of those. */
+void emb_engine_heat_ready(struct engine *engine);
 enum need emb_engines_progress(uint64_t now_ns, bool is_tick);
 /* Returns when all work that was under way at the call has ended. */
 void emb_engines_quiesce(void);
