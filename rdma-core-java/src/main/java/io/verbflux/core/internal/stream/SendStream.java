@@ -81,7 +81,7 @@ public final class SendStream {
         this.outbound = new OutboundBuffer(host, framing, memory, payloadBytes, maxMessageBytes);
         this.open = outbound.open;
         this.lastFrame = open;
-        this.writability = new Writability(host, memory);
+        this.writability = new Writability(host, framing, memory);
     }
 
     /** A stream that gives each message a SEND of its own, whenever the host has room. */

@@ -88,7 +88,7 @@ final class ThreadRing {
                 return writability.tryAcquire();
             }
             if (!hasFoundRoom) {
-                hasFoundRoom = writability.tryAcquire();
+                hasFoundRoom = writability.isCovered() || writability.tryAcquire();
             }
             return hasFoundRoom;
         }

@@ -12,6 +12,7 @@ final class Writability {
     private static final long NO_TURN = -1;
 
     private final SendHost host;
+    private final Framing framing;
     private final OutboundMemory memory;
 
     private volatile int highWaterBytes = 64 << 10;
@@ -23,7 +24,8 @@ final class Writability {
     /** The loop's: the position that the peer must reach. */
     private long turnAt = NO_TURN;
 
-    Writability(SendHost host, OutboundMemory memory) {
+    Writability(SendHost host, Framing framing, OutboundMemory memory) {
+        this.framing = framing;
         this.host = host;
         this.memory = memory;
     }
@@ -49,6 +51,11 @@ final class Writability {
 
     private boolean isOverdrawn() {
         return isLarge && memory.account().isOverdrawn();
+    }
+
+    /** Whether the peer's window has room for more than the stream holds. Any thread may call. */
+    boolean isCovered() {
+        return memory.heldBytes() < framing.coveredBytes() && memory.holdsLessThan(Long.MAX_VALUE);
     }
 
     /** Whether one message may be written. If not, the listener will run. Any thread may call. */
