@@ -80,23 +80,29 @@ static inline struct place emb_reach(const struct ibv_pd *pd, uint64_t qp_serial
     return (struct place){grant->bytes + offset, grant->access & IBV_ACCESS_ON_DEMAND};
 }
 
-/*
- * What a peer wrote is often in memory or in a distant cache. The processor fetches only so far
- * ahead of one sequence of addresses, so four at once are half as fast again. This also avoids the
- * C library's string instruction, which on some processors at times leaves what it has read out of
- * the shared cache, and so halves the speed of the peer's next write.
+/* For more than 2 KiB the C library uses a string instruction. On some processors that at times
+ * leaves what it has read out of the shared cache, which halves the speed of the peer's next write.
  */
-static inline void copy_interleaved(uint8_t *to, const uint8_t *from, uint32_t length)
+static inline void copy_in_pieces(uint8_t *to, const uint8_t *from, uint32_t length)
 {
-    enum { PARTS = 4, STEP_BYTES = 64, MIN_INTERLEAVED_BYTES = 2048 };
-    size_t part = length < MIN_INTERLEAVED_BYTES ? 0 : length / (PARTS * STEP_BYTES) * STEP_BYTES;
+    uint32_t most = 2048;
+    /* Or gcc would know the length to be small, and pick a string instruction itself. */
+    __asm__("" : "+r"(most));
+    for (; length > most; to += most, from += most, length -= most)
+        memcpy(to, from, most);
+    memcpy(to, from, length);
+}
+
+/* What a peer wrote is often in memory or in a distant cache, and the processor fetches only so far
+ * ahead within a page. So a long range is read in several places at once, which are pages apart. */
+static inline void copy_from_peer(uint8_t *to, const uint8_t *from, uint32_t length)
+{
+    enum { PARTS = 4, STEP_BYTES = 64, MIN_PART_BYTES = 8192 };
+    uint32_t part = length < PARTS * MIN_PART_BYTES ? 0 : length / PARTS / STEP_BYTES * STEP_BYTES;
     for (size_t at = 0; at < part; at += STEP_BYTES)
         for (size_t i = 0; i < PARTS; i++)
             memcpy(to + i * part + at, from + i * part + at, STEP_BYTES);
-    size_t rest = length - PARTS * part;
-    /* Or gcc would know the length to be small, and pick a string instruction itself. */
-    __asm__("" : "+r"(rest));
-    memcpy(to + PARTS * part, from + PARTS * part, rest);
+    copy_in_pieces(to + PARTS * part, from + PARTS * part, length - PARTS * part);
 }
 
 /* Returns false if a page has gone. */
@@ -105,7 +111,7 @@ static inline bool place_write(struct place place, uint32_t offset, const uint8_
 {
     if (__builtin_expect(place.is_on_demand, 0))
         return emb_on_demand_write(place.bytes + offset, from, length);
-    copy_interleaved(place.bytes + offset, from, length);
+    copy_from_peer(place.bytes + offset, from, length);
     return true;
 }
 

@@ -18,6 +18,8 @@ enum {
     MIN_IDLE_VISITS = 2048,
     /* For a lone queue pair, which holds up no other. It falls with the square of their count. */
     MAX_IDLE_VISITS = 1 << 24,
+    /* Longer than a round of a thousand busy peers takes. */
+    MAX_IDLE_TICKS_AMONG_MANY = 4,
 };
 
 static struct node engines = {&engines, &engines};
@@ -99,6 +101,17 @@ static inline bool visit(struct engine *engine, struct qp *qp)
     return true;
 }
 
+/* Where a poll cannot visit all, each idle one delays the others' messages. */
+static inline bool has_idled_long(const struct engine *engine, const struct qp *qp,
+                                  uint64_t hot_count)
+{
+    if (hot_count > MAX_VISITS_PER_POLL &&
+        PEEK(engine->ticks) - qp->idle_since_tick >= MAX_IDLE_TICKS_AMONG_MANY)
+        return true;
+    return qp->idle_visits >= MIN_IDLE_VISITS &&
+           qp->idle_visits * hot_count * hot_count >= MAX_IDLE_VISITS;
+}
+
 /* Visits the queue pair whose turn it is. */
 static inline bool visit_next(struct engine *engine, uint64_t hot_count)
 {
@@ -111,9 +124,10 @@ static inline bool visit_next(struct engine *engine, uint64_t hot_count)
         fetch_ahead(engine);
     if (visit(engine, qp))
         return true;
+    if (!qp->idle_visits)
+        qp->idle_since_tick = PEEK(engine->ticks);
     qp->idle_visits += qp->visit_cost;
-    if (qp->idle_visits >= MIN_IDLE_VISITS &&
-        qp->idle_visits * hot_count * hot_count >= MAX_IDLE_VISITS)
+    if (has_idled_long(engine, qp, hot_count))
         cool(engine, qp);
     return false;
 }
@@ -349,6 +363,8 @@ static enum need progress(struct engine *engine, uint64_t now_ns, bool is_tick)
 {
     if (!engine->is_watched)
         return NEEDS_NOTHING;
+    if (is_tick)
+        engine->ticks++;
     if (is_tick && PEEK(engine->ticks_to_takeover) > 0)
         engine->ticks_to_takeover--;
     /* The lock stays untouched while a poller is at work. */

@@ -122,6 +122,7 @@ struct qp {
     struct engine *engine;
     struct node hot;
     uint32_t idle_visits;
+    uint32_t idle_since_tick;
     uint32_t visit_cost;
     enum qp_wire wire;
     /* The state as the engine knows it. verbs.state changes only in the caller's own calls. */

@@ -88,6 +88,7 @@ final class Liveness {
     private void checkSilence() {
         if (silence.check(true, sendQueue.completed() + driver.frames()) == 0) {
             unansweredChecks = 0;
+            probedAt = checks - 1; // that is as good as the answer to a probe
         }
         long checksPerProbe = Math.min(timeout.checks() / 2, peers.count() * PROBE_SPACING_NS / timeout.checkNs());
         if (checks - probedAt >= checksPerProbe) {

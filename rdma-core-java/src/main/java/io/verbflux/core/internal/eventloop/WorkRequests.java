@@ -68,6 +68,7 @@ public final class WorkRequests {
     private int sends;
     private int chainSlot = NO_CHAIN;
     private int batch;
+    private long completions;
     private int completionAt;
     private boolean discarding;
     private boolean hasSent;
@@ -263,9 +264,15 @@ public final class WorkRequests {
     void dispatchCompletions() {
         batch = (int) (UnsafeApi.getLong(null, base + TAIL_OFFSET) - UnsafeApi.getLong(null, base + HEAD_OFFSET))
                 / CompletionDescriptor.RECORD_BYTES;
+        completions += batch;
         for (int left = batch; left > 0; ) {
             left -= ring.read(dispatcher);
         }
+    }
+
+    /** How many there have been. */
+    long completions() {
+        return completions;
     }
 
     /** Whether this turn brought so little that a quick answer is worth more than a long chain. */

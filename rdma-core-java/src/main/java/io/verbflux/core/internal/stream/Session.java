@@ -375,7 +375,7 @@ public final class Session implements Protocol {
     public boolean isBorrowing() {
         for (int stream = 0; stream < sendStreams.length; stream++) {
             if (credits.streamCredits(stream).isBorrowing(sendStreams[stream].hasBacklog())) {
-                return !lifecycle.hasReached(ConnectionState.DRAINED);
+                return !lifecycle.hasReached(ConnectionState.DRAINED) && !host.holdsBacklog();
             }
         }
         return false;
@@ -408,7 +408,7 @@ public final class Session implements Protocol {
             fullest = stream.heldShareBytes() > fullest.heldShareBytes() ? stream : fullest;
         }
         long progress = account.wakeUps() + fullest.progress();
-        return heldOutput.check(account.holdsUpOthers(), progress);
+        return heldOutput.check(account.holdsUpOthers() && !host.holdsBacklog(), progress);
     }
 
     @Override

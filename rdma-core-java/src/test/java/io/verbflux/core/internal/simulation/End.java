@@ -76,6 +76,8 @@ final class End implements Host {
     private boolean onLoop;
     private boolean woken;
     private boolean awaitsCompletion;
+    private boolean holdsBacklog;
+    private int burstFrames;
     private long completed;
     private UnsafeBuffer claimed;
 
@@ -114,6 +116,7 @@ final class End implements Host {
         onLoop(() -> woken, this::pump);
         onLoop(() -> !tasks.isEmpty(), () -> tasks.remove().run());
         onLoop(in::canPoll, this::poll);
+        onLoop(() -> holdsBacklog, this::beginBurst);
         onLoop(() -> stage == Stage.OPEN && completed < out.landed, this::complete);
         onLoop(() -> in.isCut() && stage.compareTo(Stage.DISPOSED) < 0 && !in.canPoll(), this::windDown);
         if (params.client()) {
@@ -189,6 +192,12 @@ final class End implements Host {
             awaitsCompletion = false;
             wake();
         }
+    }
+
+    private void beginBurst() {
+        holdsBacklog = false;
+        burstFrames = Scenario.oneOf(random, 1, 3, 64);
+        wake();
     }
 
     private void disconnect() {
@@ -417,6 +426,24 @@ final class End implements Host {
     public UnsafeBuffer claimWiped() {
         simulation.reach(Path.ENCODED_IN_PLACE);
         return claim();
+    }
+
+    @Override
+    public boolean mayPostBacklog() {
+        check(onLoop, "a burst is asked for off the loop");
+        holdsBacklog = burstFrames == 0;
+        simulation.reachIf(holdsBacklog, Path.WAITED_FOR_A_BURST);
+        return !holdsBacklog;
+    }
+
+    @Override
+    public void onBacklogPosted(boolean isLast) {
+        burstFrames = isLast ? 0 : Math.max(0, burstFrames - 1);
+    }
+
+    @Override
+    public boolean holdsBacklog() {
+        return holdsBacklog;
     }
 
     @Override

@@ -20,6 +20,9 @@ record Conditions(int perSecond, int busyProcesses, Cores cores, boolean sleeps,
 
     static final Conditions USUAL = new Conditions(0, 0, Cores.ANY, false, 1);
     static final Conditions LONG_RUNS = new Conditions(0, 0, Cores.ANY, false, 5);
+    /** Each peer must have several bursts in a run. */
+    static final Conditions MANY_PEERS = new Conditions(0, 0, Cores.ANY, false, 50);
+
     static final Conditions ONE_CORE = new Conditions(0, 0, Cores.ONE, true, 1);
     static final Conditions PINNED = new Conditions(0, 0, Cores.ONE_EACH, false, 1);
 

@@ -15,6 +15,7 @@ public enum Implementation {
     VERBFLUX_TCP("verbflux, TCP wire"),
     VERBFLUX_VERBS("verbflux, RDMA device"),
     VERBFLUX_BESIDE_STALLED("verbflux, beside stalled peers"),
+    VERBFLUX_MANY_PEERS("verbflux, many peers"),
     VERBFLUX_CONTIGUOUS("verbflux, one readInto"),
     VERBFLUX_CALLS("verbflux, calls"),
     VERBFLUX_REQUESTS("verbflux, 256 requests"),
@@ -74,6 +75,7 @@ public enum Implementation {
                     VERBFLUX_VERBS,
                     VERBFLUX_TLS,
                     VERBFLUX_CONTIGUOUS,
+                    VERBFLUX_MANY_PEERS,
                     VERBFLUX_BESIDE_STALLED -> new VerbfluxAdapter(this);
             case VERBFLUX_CALLS, VERBFLUX_REQUESTS, VERBFLUX_BESIDE_STREAMS -> new CallsAdapter(this);
             case GRPC, VERBFLUX_GRPC -> new GrpcAdapter(this == VERBFLUX_GRPC);
@@ -108,6 +110,7 @@ public enum Implementation {
         return switch (this) {
             case AERON -> List.of("-Dagrona.disable.bounds.checks=true");
             case NETTY, RSOCKET_TCP, VERBFLUX_TLS, VERBFLUX_NETTY, GRPC, VERBFLUX_GRPC -> NETTY_FLAGS;
+            case VERBFLUX_MANY_PEERS -> List.of("-Xmx4400m"); // for the largest default budget
             case VERBFLUX_TCP -> List.of("-Dverbflux.embedded.wire=tcp");
             default -> List.of();
         };

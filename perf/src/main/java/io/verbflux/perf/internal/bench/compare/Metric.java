@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.text.Text;
+import java.util.Locale;
 
 /** A figure of a run. */
 enum Metric {
@@ -13,7 +14,9 @@ enum Metric {
     /** The CPU time of the responder's process, for each message. */
     SERVER_CPU("server_cpu_ns"),
     RATE("msgs_per_s"),
-    BANDWIDTH("bytes_per_s");
+    BANDWIDTH("bytes_per_s"),
+    /** Jain's index. A single sender has 1, so the ratio to that is the index itself. */
+    FAIRNESS("fairness");
 
     private final String key;
 
@@ -35,6 +38,7 @@ enum Metric {
             case SERVER_CPU -> (double) run.serverCpuNs() / Math.max(1, measurement.messages());
             case RATE -> measurement.messagesPerSecond();
             case BANDWIDTH -> measurement.messagesPerSecond() * sizeBytes;
+            case FAIRNESS -> measurement.fairness();
         };
     }
 
@@ -48,6 +52,7 @@ enum Metric {
             case P50, P99, P999, SERVER_CPU -> Text.time(figure);
             case RATE -> figure < 1e6 ? Text.count(figure) + "/s" : Text.decimal(figure / 1e6) + " M/s";
             case BANDWIDTH -> Text.bandwidth(figure);
+            case FAIRNESS -> String.format(Locale.ROOT, "%.3f", figure);
         };
     }
 }

@@ -41,6 +41,7 @@ public enum Row {
     RATE_1M(Work.RATE, 1 << 20, VERBFLUX),
     SCAN_1M(Work.SCAN, 1 << 20, VERBFLUX),
     STALLED(Work.RATE, 64, Implementation.VERBFLUX_BESIDE_STALLED),
+    MANY_PEERS(Work.FAN_IN, 64, Implementation.VERBFLUX_MANY_PEERS, Conditions.MANY_PEERS),
     VERBS_256K(Work.RATE, 256 << 10, Implementation.VERBFLUX_VERBS),
     READ(Work.READ, 1 << 20, VERBFLUX),
     BATCH_16K(Work.SCATTER, 16 << 10, VERBFLUX),
@@ -179,6 +180,10 @@ public enum Row {
                         new Check(AERON, BANDWIDTH, atLeast(1), StandIn.COPIES),
                         new Check(BARE_C, BANDWIDTH));
             case STALLED -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.9)));
+            case MANY_PEERS ->
+                List.of(
+                        new Check(VERBFLUX, Metric.RATE, atLeast(0.5)),
+                        new Check(VERBFLUX, Metric.FAIRNESS, atLeast(0.99)));
             case VERBS_256K -> List.of(new Check(Implementation.PERFTEST, BANDWIDTH, atLeast(0.8)));
             case READ -> List.of(new Check(JUCX, BANDWIDTH, atLeast(1.2)), new Check(MEMCPY, BANDWIDTH, atLeast(0.25)));
             case BATCH_16K ->
@@ -197,7 +202,11 @@ public enum Row {
                         new Check(NETTY, BANDWIDTH, atLeast(1.2), StandIn.TCP_COPIES),
                         new Check(BARE_C_TCP, BANDWIDTH));
             case TCP_READ -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.2)));
-            case TCP_BLOCKS, BLOCKS -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.5)));
+            case TCP_BLOCKS ->
+                List.of(
+                        new Check(NETTY, BANDWIDTH, atLeast(1.5), StandIn.TCP_COPIES),
+                        new Check(BARE_C_TCP, BANDWIDTH));
+            case BLOCKS -> List.of(new Check(NETTY, BANDWIDTH, atLeast(1.5)));
             case REQUEST ->
                 List.of(new Check(VERBFLUX, P50, atMost(1.6)), new Check(Implementation.GRPC, P50, below(0.05)));
             case REQUESTS -> List.of(new Check(VERBFLUX, Metric.RATE, atLeast(0.1)));

@@ -60,13 +60,13 @@ final class Samples {
 
     /**
      * An RDMA device's speed does not follow the cache line's, and a Soft-RoCE guest has only one core. Nor does the time
-     * to wake a thread, and the runs that measure it are too long to stay in one state.
+     * to wake a thread. The runs that measure that, and those of many peers, are too long to stay in one state.
      */
     private boolean isSteady(Sample sample, double stateNs) {
         if (row.subject == Implementation.VERBFLUX_VERBS) {
             return sample.run().isQuiet();
         }
-        return row.conditions.sleeps() ? sample.isUndisturbed() : sample.isSteadyAt(stateNs);
+        return row.conditions.sleeps() || row == Row.MANY_PEERS ? sample.isUndisturbed() : sample.isSteadyAt(stateNs);
     }
 
     private List<Sample> of(Implementation implementation) {

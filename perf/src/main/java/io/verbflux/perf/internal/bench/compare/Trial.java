@@ -16,7 +16,9 @@ record Trial(Work work, int sizeBytes, Conditions conditions, RuntimeSettings se
         /** Reads of the blocks of a {@code Scatter}. */
         SCATTER,
         /** Several clients each ask for a block, get it as one message, and ask for the next. */
-        BLOCKS;
+        BLOCKS,
+        /** As {@link #RATE}, to an inbox. */
+        FAN_IN;
 
         boolean isRoundTrip() {
             return this == LATENCY || this == PACED;

@@ -1,11 +1,13 @@
 package io.verbflux.perf.internal.bench.compare;
 
+import com.sun.management.UnixOperatingSystemMXBean;
 import io.verbflux.BoundServer;
 import io.verbflux.RdmaServer;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.Transport;
 import io.verbflux.perf.internal.bench.workload.BlockFetches;
+import io.verbflux.perf.internal.bench.workload.FanIn;
 import io.verbflux.perf.internal.bench.workload.Flood;
 import io.verbflux.perf.internal.bench.workload.Measurement;
 import io.verbflux.perf.internal.bench.workload.PacedRoundTrips;
@@ -22,6 +24,7 @@ import io.verbflux.perf.internal.protocol.NumberedMessage;
 import io.verbflux.perf.internal.protocol.Service;
 import io.verbflux.perf.internal.text.Address;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.security.GeneralSecurityException;
 import org.agrona.CloseHelper;
 
@@ -33,13 +36,18 @@ final class VerbfluxAdapter implements Adapter {
     private static final int BATCH_DEPTH = 128;
 
     private static final int STALLED_PEERS = 40;
+    private static final int MANY_PEERS = 10_000;
+    private static final int FILES_PER_PEER = 2;
+    private static final int OTHER_FILES = 500;
 
     private final Flood.Emitter emitter;
     private final int stalledPeers;
+    private final boolean hasManyPeers;
     private final boolean isContiguous;
 
     VerbfluxAdapter(Implementation implementation) {
         stalledPeers = implementation == Implementation.VERBFLUX_BESIDE_STALLED ? STALLED_PEERS : 0;
+        hasManyPeers = implementation == Implementation.VERBFLUX_MANY_PEERS;
         isContiguous = implementation == Implementation.VERBFLUX_CONTIGUOUS;
         emitter = switch (implementation) {
             case VERBFLUX_THREAD -> Flood.Emitter.SCHEDULER;
@@ -71,6 +79,7 @@ final class VerbfluxAdapter implements Adapter {
         ServiceClient client = new ServiceClient(
                 runtime, Address.parse(address), trial.conditions().tls().forVerbflux(true));
         StalledPeers stalled = new StalledPeers(client, stalledPeers, trial.sizeBytes());
+        int fanInPeers = hasManyPeers ? manyPeers() : 1;
         Workload workload = switch (trial.work()) {
             case LATENCY -> PingPong.on(client.open(Service.ECHO), trial.sizeBytes());
             case PACED ->
@@ -83,6 +92,7 @@ final class VerbfluxAdapter implements Adapter {
             case READ -> Transfers.reads(client, runtime.allocate(trial.sizeBytes()), 1, READ_DEPTH);
             case SCATTER -> readBlocks(client, new Scatter(trial.sizeBytes()));
             case BLOCKS -> fetchBlocks(client, trial.sizeBytes());
+            case FAN_IN -> new FanIn(client, fanInPeers, Transport.RC, trial.sizeBytes());
         };
         Workload checked = duration -> {
             Measurement measurement = workload.run(duration);
@@ -90,7 +100,16 @@ final class VerbfluxAdapter implements Adapter {
             return measurement;
         };
         return new Driver(
-                client.provider() + "/" + client.wire(), checked, () -> CloseHelper.closeAll(stalled, client, runtime));
+                client.provider() + "/" + client.wire() + (hasManyPeers ? ", " + fanInPeers + " peers" : ""),
+                checked,
+                () -> CloseHelper.closeAll(workload instanceof FanIn floods ? floods : null, stalled, client, runtime));
+    }
+
+    /** As many as the limit of open files allows. */
+    private static int manyPeers() {
+        long maxFiles =
+                ((UnixOperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getMaxFileDescriptorCount();
+        return (int) Math.min(MANY_PEERS, (maxFiles - OTHER_FILES) / FILES_PER_PEER);
     }
 
     private Workload readBlocks(ServiceClient client, Scatter scatter) {

@@ -7,9 +7,17 @@ import java.util.List;
 import org.HdrHistogram.Histogram;
 import org.jspecify.annotations.Nullable;
 
-/** The result of one timed run. */
+/**
+ * The result of one timed run.
+ *
+ * @param fairness Jain's index of the senders' shares, which is 1 for a single sender
+ */
 public record Measurement(
-        long messages, long elapsedNs, @Nullable Percentiles roundTrip) {
+        long messages, long elapsedNs, @Nullable Percentiles roundTrip, double fairness) {
+    public Measurement(long messages, long elapsedNs, @Nullable Percentiles roundTrip) {
+        this(messages, elapsedNs, roundTrip, 1);
+    }
+
     /** Round-trip times, one for each of the {@link #RANKS}. */
     public record Percentiles(List<Long> timesNs) {
         /** The C program {@code pingpong} prints the same ones. */
@@ -37,13 +45,17 @@ public record Measurement(
         }
     }
 
-    /** Fails if the receiver saw a message out of order: such a run has no rate. */
     public static Measurement of(Counts counts) {
+        return of(counts, 1);
+    }
+
+    /** Fails if the receiver saw a message out of order: such a run has no rate. */
+    public static Measurement of(Counts counts, int senders) {
         if (counts.outOfOrder() != 0) {
             throw new IllegalStateException(
                     counts.outOfOrder() + " messages were lost, repeated, damaged or out of order");
         }
-        return new Measurement(counts.messages(), counts.elapsedNs(), null);
+        return new Measurement(counts.messages(), counts.elapsedNs(), null, counts.fairness(senders));
     }
 
     public double messagesPerSecond() {

@@ -6,6 +6,7 @@ import io.verbflux.core.internal.buffer.Arena;
 import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.counters.Resources;
+import io.verbflux.core.internal.eventloop.BurstScheduler;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.eventloop.Timers;
@@ -42,6 +43,7 @@ public final class LoopResources {
     private final CompletionQueue cq;
     private final SendBuffers sendBuffers;
     private final Peers peers = new Peers();
+    private final BurstScheduler bursts;
     private final BufferPool buffers;
     private final ArenaPool pullArenas;
     private final Timers.Timer trimTimer;
@@ -63,6 +65,7 @@ public final class LoopResources {
         cq = new CompletionQueue(context, pd, sizing, loopIndex);
         this.pd = pd.retain();
         sendBuffers = new SendBuffers(this, sizing);
+        bursts = BurstScheduler.on(loop, peers::count);
         buffers = new BufferPool(FrameDescriptor.BUFFER_BYTES - FrameDescriptor.HEADER_BYTES, context.buffered());
         pullArenas = ArenaPool.forPulling(this::openPullArena, context.buffered());
         trimTimer = loop.timers().newTimer(this::trim);
@@ -122,6 +125,11 @@ public final class LoopResources {
     /** For the loop. */
     public Peers peers() {
         return peers;
+    }
+
+    /** Any thread may call. */
+    public BurstScheduler bursts() {
+        return bursts;
     }
 
     /** Unpinned memory for messages that wait. Any thread may call. */

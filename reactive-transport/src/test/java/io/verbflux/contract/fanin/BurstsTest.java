@@ -1,0 +1,100 @@
+package io.verbflux.contract.fanin;
+
+import static io.verbflux.contract.Messages.numbers;
+import static io.verbflux.contract.Messages.padded;
+import static io.verbflux.core.internal.eventloop.BurstScheduler.BURST_FRAMES;
+import static io.verbflux.core.internal.eventloop.BurstScheduler.MAX_CACHED_CONNECTIONS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.verbflux.BoundServer;
+import io.verbflux.RdmaClient;
+import io.verbflux.RdmaConnection;
+import io.verbflux.contract.Await;
+import io.verbflux.contract.Coverage;
+import io.verbflux.contract.Flood;
+import io.verbflux.contract.Tally;
+import io.verbflux.contract.Testbed;
+import io.verbflux.contract.TestbedTest;
+import io.verbflux.core.Codec;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/** More connections on one loop than send at once. */
+@Tag("slow")
+class BurstsTest {
+    private static final int PEERS = MAX_CACHED_CONNECTIONS + 76;
+    /** Each fills a frame. */
+    private static final Codec<Long> CODEC = padded(4000);
+
+    private static final long MESSAGES = 3L * BURST_FRAMES;
+
+    @TestbedTest
+    void everyBacklogArrivesInOrderThoughEachPeerHasOneThatIsStalled(Testbed bed) {
+        BoundServer server = bed.bind(bed.server().inbox("stalled").inbox("flowing"));
+        List<RdmaConnection> peers = connect(bed, server);
+        Flood.awaitStall(
+                peers.stream().map(peer -> Flood.of(peer, "stalled", CODEC)).toList());
+        Tally tally = new Tally();
+
+        Await.completion(
+                Mono.when(server.receive("flowing", CODEC).doOnNext(tally).take(PEERS * MESSAGES), sendFromAll(peers)));
+
+        assertThat(tally.counts()).hasSize(PEERS).containsOnly(MESSAGES);
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void aGracefulEndDeliversTheBacklogsThatWait(Testbed bed) {
+        BoundServer server = bed.bind(bed.server().inbox("flowing"));
+        List<RdmaConnection> peers = connect(bed, server);
+        Tally tally = new Tally();
+        CompletableFuture<Void> received = server.receive("flowing", CODEC)
+                .doOnNext(tally)
+                .take(PEERS * MESSAGES)
+                .then()
+                .toFuture();
+        CompletableFuture<Void> sent = sendFromAll(peers).toFuture();
+        Await.until("a peer is in a burst", () -> tally.counts().stream().anyMatch(count -> count > BURST_FRAMES / 2));
+
+        Await.completion(Flux.fromIterable(peers)
+                .flatMap(peer -> peer.disposeGracefully(Duration.ofMinutes(1)), PEERS)
+                .then(Mono.when(Mono.fromFuture(sent), Mono.fromFuture(received))));
+
+        assertThat(tally.counts()).hasSize(PEERS).containsOnly(MESSAGES);
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void peersThatLeaveWhileTheyWaitHoldUpNoOther(Testbed bed) {
+        BoundServer server = bed.bind(bed.server().inbox("flowing"));
+        List<RdmaConnection> peers = connect(bed, server);
+        Tally tally = new Tally();
+        bed.own(server.receive("flowing", CODEC).subscribe(tally));
+        List<Flood> floods =
+                peers.stream().map(peer -> Flood.of(peer, "flowing", CODEC)).toList();
+        Await.until(
+                "every peer has had a burst", () -> floods.stream().allMatch(flood -> flood.emitted() > BURST_FRAMES));
+
+        List<Flood> staying = floods.subList(50, PEERS);
+        peers.subList(0, 50).forEach(RdmaConnection::dispose);
+
+        floods.subList(0, 50).forEach(Flood::assertCutShort);
+        long most = staying.stream().mapToLong(Flood::emitted).max().orElseThrow();
+        Await.until(
+                "the others go on", () -> staying.stream().allMatch(flood -> flood.emitted() > most + BURST_FRAMES));
+    }
+
+    private static List<RdmaConnection> connect(Testbed bed, BoundServer server) {
+        RdmaClient client = bed.client(server.port()).runOn(bed.runtime(options -> options.loops(1)));
+        return Stream.generate(() -> bed.connect(client)).limit(PEERS).toList();
+    }
+
+    private static Mono<Void> sendFromAll(List<RdmaConnection> peers) {
+        return Flux.fromIterable(peers)
+                .flatMap(peer -> peer.sendTo("flowing", numbers(MESSAGES), CODEC), PEERS)
+                .then();
+    }
+}
