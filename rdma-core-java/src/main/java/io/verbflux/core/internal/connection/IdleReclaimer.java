@@ -45,8 +45,10 @@ final class IdleReclaimer {
     }
 
     private void checkIdle() {
-        session.checkIdle();
-        wake.run();
+        if (session.isBorrowing()) {
+            session.checkIdle();
+            wake.run();
+        }
     }
 
     /** Call it with each periodic check of the connection, so that trimming needs no timer of its own. */

@@ -17,7 +17,7 @@ public final class BurstScheduler {
 
     public static final int BURST_FRAMES = 64;
     /** How many may be in a burst at once. */
-    static final int SLOTS = 32;
+    static final int SLOTS = 16;
     /** When no burst has begun for this long, the oldest loses its slot, as its peer is slow. It may still finish. */
     static final long MAX_GAP_NS = 1_000_000;
     /** The same, in time in which the loop had nothing to do. */

@@ -373,9 +373,12 @@ public final class Session implements Protocol {
 
     @Override
     public boolean isBorrowing() {
+        if (host.holdsBacklog()) {
+            return false; // it is not idle, and will spend what it has
+        }
         for (int stream = 0; stream < sendStreams.length; stream++) {
             if (credits.streamCredits(stream).isBorrowing(sendStreams[stream].hasBacklog())) {
-                return !lifecycle.hasReached(ConnectionState.DRAINED) && !host.holdsBacklog();
+                return !lifecycle.hasReached(ConnectionState.DRAINED);
             }
         }
         return false;
