@@ -228,6 +228,27 @@ TEST(arming_again_and_again_does_not_keep_many_idle_connections_hot)
     CHECK_EQ(PEEK(engine->hot_count), 0);
 }
 
+TEST(among_many_hot_connections_the_idle_ones_cool_within_a_few_ticks)
+{
+    struct connections connections = new_connections(false);
+    struct ibv_cq *cq = connections.receiver.cq;
+    const struct engine *engine = &cq_of(cq)->engine;
+    struct ibv_wc none;
+    send_one_each(&connections, 0);
+    /* The test stands in for the device's thread. These are too few polls to cool any by count. */
+    emb_lock(&emb_device_lock);
+    for (int tick = 0; tick < 8; tick++) {
+        for (int poll = 0; poll < 20; poll++)
+            verbs->poll_cq(cq, 1, &none);
+        emb_engines_progress(emb_now_ns(), true);
+    }
+    unsigned hot_count = PEEK(engine->hot_count);
+    emb_unlock(&emb_device_lock);
+
+    CHECK_GE(64, hot_count);
+    send_one_each(&connections, 0);
+}
+
 static void expect_completions_beside_a_destroyed_peer(bool is_xrc)
 {
     struct connections connections = new_connections(is_xrc);

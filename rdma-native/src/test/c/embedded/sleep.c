@@ -1,4 +1,5 @@
 /* A poller that sleeps receives by itself, and the device's thread does at all other times. */
+#include "embedded/queue/cq.h"
 #include "loops.h"
 
 enum { ROUNDS = 20, MESSAGE_BYTES = 64 };
@@ -64,6 +65,42 @@ TEST_ON_BOTH_WIRES(a_poller_that_stalls_after_waking_still_serves_reads)
     expect_delivery(&pair.client, &pair.server);
     expect_read_served(&pair, true, traffic_fd);
     expect_read_served(&pair, false, traffic_fd);
+    expect_device_idle();
+}
+
+/* The device's thread is held meanwhile, or it might take the sockets back itself. */
+TEST_ON_BOTH_WIRES(a_poller_gives_the_sockets_back_with_its_second_poll_after_waking)
+{
+    int traffic_fd;
+    struct pair pair = new_sleeping_pair(&traffic_fd);
+    struct ibv_cq *cq = pair.server.recv_cq;
+    struct engine *engine = &cq_of(cq)->engine;
+    struct ibv_wc wc;
+    expect_delivery(&pair.client, &pair.server);
+    fall_asleep(cq);
+    emb_lock(&emb_device_lock);
+    engine->is_watched = true;
+    emb_progress_wake();
+    verbs->end_sleep(cq, false);
+    int first = verbs->poll_cq(cq, 1, &wc);
+    uint32_t events_after_first = engine->traffic.events;
+    int second = verbs->poll_cq(cq, 1, &wc);
+    uint32_t events_after_second = engine->traffic.events;
+    emb_unlock(&emb_device_lock);
+
+    CHECK_EQ(first + second, 0);
+    CHECK_EQ(events_after_first, 0);
+    CHECK_EQ(events_after_second, EPOLLIN);
+}
+
+TEST_ON_BOTH_WIRES(a_poller_that_stalls_between_those_polls_still_serves_reads_on_a_cold_queue_pair)
+{
+    int traffic_fd;
+    struct pair pair = new_sleeping_pair(&traffic_fd);
+    for (int round = 0; round < 3; round++) {
+        expect_delivery(&pair.client, &pair.server);
+        expect_read_served(&pair, false, traffic_fd);
+    }
     expect_device_idle();
 }
 

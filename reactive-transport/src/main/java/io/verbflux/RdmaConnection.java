@@ -50,7 +50,8 @@ public interface RdmaConnection extends RdmaCaller, Disposable {
 
     /**
      * Encodes and takes one message, or returns false at once: while 64 KiB wait for the peer, and for good once the
-     * connection is closing or {@linkplain #isDisposed() has ended}. It allocates nothing in the steady state.
+     * connection is closing or {@linkplain #isDisposed() has ended}. A thread that streams short messages may get 256 KiB
+     * ahead while the peer has room for them. It allocates nothing in the steady state.
      *
      * @throws ResourceLimitException if the message is over the limit
      * @throws IllegalStateException after {@link #completeSending()}

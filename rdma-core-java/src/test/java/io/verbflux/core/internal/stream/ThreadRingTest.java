@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferPool;
+import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import java.util.ArrayList;
 import java.util.List;
@@ -355,6 +356,59 @@ class ThreadRingTest {
 
         assertThat(taken * length).isBetween(44L << 10, 72L << 10);
         settle();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {100 << 10, 256 << 10})
+    void trySendGoesOnForAsLongAsThePeersWindowCoversWhatWaits(int coveredBytes) {
+        BufferBudget own = new BufferBudget(64 << 20);
+        OutboundMemory memory = new OutboundMemory(
+                new BufferPool(PAYLOAD_BYTES, own), null, own.sending().newAccount(false, () -> {}), PAYLOAD_BYTES);
+        SendStream covered = new SendStream(wire, new Stopped(coveredBytes), memory, PAYLOAD_BYTES, PAYLOAD_BYTES);
+        Encoder<Integer> plain = encoder(SHORT, out -> {});
+
+        long taken = on(
+                owner,
+                () -> IntStream.range(0, 100_000)
+                        .takeWhile(i -> covered.trySend(i, plain))
+                        .count());
+
+        assertThat(taken * (SHORT + Integer.BYTES)).isBetween(coveredBytes * 9L / 10, coveredBytes * 11L / 10);
+        covered.seal(IllegalStateException::new);
+        covered.abandon(IllegalStateException::new, true);
+    }
+
+    /** Posts nothing, though its peer's window is open. */
+    private record Stopped(long coveredBytes) implements Framing {
+        @Override
+        public boolean tryPost(OutboundBuffer outbound, boolean moreComes) {
+            return false;
+        }
+
+        @Override
+        public boolean hasCredit() {
+            return false;
+        }
+
+        @Override
+        public long lastPosted() {
+            return 0;
+        }
+
+        @Override
+        public long sentMessages() {
+            return 0;
+        }
+
+        @Override
+        public long sentBytes() {
+            return 0;
+        }
+
+        @Override
+        public Stall stall(OutboundBuffer outbound) {
+            return Stall.DEVICE;
+        }
     }
 
     @ParameterizedTest
