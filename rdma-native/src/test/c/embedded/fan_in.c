@@ -2,6 +2,7 @@
 #include "embedded/device/device.h"
 #include "embedded/device/progress.h"
 #include "embedded/queue/cq.h"
+#include "embedded/queue/qp.h"
 #include "loops.h"
 
 #include <fcntl.h>
@@ -228,25 +229,43 @@ TEST(arming_again_and_again_does_not_keep_many_idle_connections_hot)
     CHECK_EQ(PEEK(engine->hot_count), 0);
 }
 
-TEST(among_many_hot_connections_the_idle_ones_cool_within_a_few_ticks)
+/* Returns how many stay hot through a pause, after each has had that many messages one by one. */
+static unsigned hot_after_pause(int messages)
 {
     struct connections connections = new_connections(false);
     struct ibv_cq *cq = connections.receiver.cq;
-    const struct engine *engine = &cq_of(cq)->engine;
+    struct engine *engine = &cq_of(cq)->engine;
     struct ibv_wc none;
     send_one_each(&connections, 0);
-    /* The test stands in for the device's thread. These are too few polls to cool any by count. */
+    /* The test stands in for the device's thread, so that no tick comes but its own. */
     emb_lock(&emb_device_lock);
+    LIST_EACH(item, &engine->members)
+    {
+        struct qp *qp = OWNER(item, struct qp, member);
+        emb_engine_on_doorbell(qp);
+        qp->busy_visits = 0;
+    }
+    for (int i = 0; i < messages; i++)
+        send_one_each(&connections, 0);
+    /* These are too few polls to cool any by their count. */
     for (int tick = 0; tick < 8; tick++) {
         for (int poll = 0; poll < 20; poll++)
             verbs->poll_cq(cq, 1, &none);
-        emb_engines_progress(emb_now_ns(), true);
+        engine->ticks++;
     }
     unsigned hot_count = PEEK(engine->hot_count);
     emb_unlock(&emb_device_lock);
+    return hot_count;
+}
 
-    CHECK_GE(64, hot_count);
-    send_one_each(&connections, 0);
+TEST(among_many_hot_connections_one_cools_soon_after_a_burst)
+{
+    CHECK_GE(64, hot_after_pause(10));
+}
+
+TEST(among_many_hot_connections_one_stays_hot_after_a_few_messages)
+{
+    CHECK_EQ(hot_after_pause(2), PEERS);
 }
 
 static void expect_completions_beside_a_destroyed_peer(bool is_xrc)

@@ -19,7 +19,8 @@ enum {
     /* For a lone queue pair, which holds up no other. It falls with the square of their count. */
     MAX_IDLE_VISITS = 1 << 24,
     /* Longer than a round of a thousand busy peers takes. */
-    MAX_IDLE_TICKS_AMONG_MANY = 4,
+    PAUSE_TICKS = 4,
+    MIN_BURST_VISITS = 8,
 };
 
 static struct node engines = {&engines, &engines};
@@ -95,21 +96,22 @@ static inline bool visit(struct engine *engine, struct qp *qp)
     if (!emb_qp_advance(qp))
         return false;
     qp->idle_visits = 0;
+    qp->busy_visits++;
     engine->spin_budget_ns += DOORBELL_NS;
     if (PEEK(engine->hot_count) > MAX_VISITS_PER_POLL && expects_nothing(qp))
         unlist(engine, qp);
     return true;
 }
 
-/* Where a poll cannot visit all, each idle one delays the others' messages. */
-static inline bool has_idled_long(const struct engine *engine, const struct qp *qp,
-                                  uint64_t hot_count)
+/* Where a poll cannot visit all, each idle one delays the others' messages. So one cools as soon as
+ * it pauses, if it has done enough since its last pause to be worth a doorbell. */
+static inline bool has_ended_burst(const struct engine *engine, struct qp *qp)
 {
-    if (hot_count > MAX_VISITS_PER_POLL &&
-        PEEK(engine->ticks) - qp->idle_since_tick >= MAX_IDLE_TICKS_AMONG_MANY)
-        return true;
-    return qp->idle_visits >= MIN_IDLE_VISITS &&
-           qp->idle_visits * hot_count * hot_count >= MAX_IDLE_VISITS;
+    if (PEEK(engine->ticks) - qp->idle_since_tick < PAUSE_TICKS)
+        return false;
+    bool was_burst = qp->busy_visits >= MIN_BURST_VISITS;
+    qp->busy_visits = 0;
+    return was_burst;
 }
 
 /* Visits the queue pair whose turn it is. */
@@ -127,7 +129,9 @@ static inline bool visit_next(struct engine *engine, uint64_t hot_count)
     if (!qp->idle_visits)
         qp->idle_since_tick = PEEK(engine->ticks);
     qp->idle_visits += qp->visit_cost;
-    if (has_idled_long(engine, qp, hot_count))
+    if ((hot_count > MAX_VISITS_PER_POLL && has_ended_burst(engine, qp)) ||
+        (qp->idle_visits >= MIN_IDLE_VISITS &&
+         qp->idle_visits * hot_count * hot_count >= MAX_IDLE_VISITS))
         cool(engine, qp);
     return false;
 }

@@ -123,6 +123,8 @@ struct qp {
     struct node hot;
     uint32_t idle_visits;
     uint32_t idle_since_tick;
+    /* Those that found work, since it last paused. */
+    uint32_t busy_visits;
     uint32_t visit_cost;
     enum qp_wire wire;
     /* The state as the engine knows it. verbs.state changes only in the caller's own calls. */

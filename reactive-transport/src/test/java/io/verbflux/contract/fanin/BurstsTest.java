@@ -2,7 +2,7 @@ package io.verbflux.contract.fanin;
 
 import static io.verbflux.contract.Messages.numbers;
 import static io.verbflux.contract.Messages.padded;
-import static io.verbflux.core.internal.eventloop.BurstScheduler.BURST_FRAMES;
+import static io.verbflux.core.internal.eventloop.BurstScheduler.BURST_BYTES;
 import static io.verbflux.core.internal.eventloop.BurstScheduler.MAX_CACHED_CONNECTIONS;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -31,6 +31,7 @@ class BurstsTest {
     /** Each fills a frame. */
     private static final Codec<Long> CODEC = padded(4000);
 
+    private static final int BURST_FRAMES = BURST_BYTES / 4000;
     private static final long MESSAGES = 3L * BURST_FRAMES;
 
     @TestbedTest
@@ -58,7 +59,7 @@ class BurstsTest {
                 .then()
                 .toFuture();
         CompletableFuture<Void> sent = sendFromAll(peers).toFuture();
-        Await.until("a peer is in a burst", () -> tally.counts().stream().anyMatch(count -> count > BURST_FRAMES / 2));
+        Await.until("a peer has had a slot", () -> tally.counts().stream().anyMatch(count -> count > BURST_FRAMES));
 
         Await.completion(Flux.fromIterable(peers)
                 .flatMap(peer -> peer.disposeGracefully(Duration.ofMinutes(1)), PEERS)
@@ -75,8 +76,7 @@ class BurstsTest {
         bed.own(server.receive("flowing", CODEC).subscribe(tally));
         List<Flood> floods =
                 peers.stream().map(peer -> Flood.of(peer, "flowing", CODEC)).toList();
-        Await.until(
-                "every peer has had a burst", () -> floods.stream().allMatch(flood -> flood.emitted() > BURST_FRAMES));
+        Await.until("every peer needs a slot", () -> floods.stream().allMatch(flood -> flood.emitted() > BURST_FRAMES));
 
         List<Flood> staying = floods.subList(50, PEERS);
         peers.subList(0, 50).forEach(RdmaConnection::dispose);

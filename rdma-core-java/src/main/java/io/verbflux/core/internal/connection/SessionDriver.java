@@ -286,7 +286,6 @@ final class SessionDriver implements Peer {
     void stop() {
         assert loop.inLoop();
         sendQueue.close();
-        host.bursts.leave();
         liveness.stop();
         reclaimer.stop();
         grants.stopWaitingForPeer();
@@ -313,7 +312,6 @@ final class SessionDriver implements Peer {
     /** Ends the session and the transfers without waiting for the device, as the runtime has failed. */
     void abandon(Supplier<RuntimeException> reason) {
         sendQueue.close();
-        host.bursts.leave();
         session.ending().finish(reason);
         transfers.dispose(reason);
         wake();

@@ -2,8 +2,8 @@ package io.verbflux.core.internal.connection;
 
 import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.eventloop.Actor;
-import io.verbflux.core.internal.eventloop.BurstScheduler;
 import io.verbflux.core.internal.eventloop.Loop;
+import io.verbflux.core.internal.eventloop.SendAllowance;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.PeerText;
 import io.verbflux.core.internal.rma.Grants;
@@ -36,7 +36,6 @@ sealed class SessionHost implements Host permits SecureHost {
     final ConnectionSetup setup;
     final Loop loop;
     final SendQueue sendQueue;
-    final BurstScheduler.Member bursts;
     private final Actor pump;
     private final Transfers transfers;
     private final Grants grants;
@@ -56,7 +55,6 @@ sealed class SessionHost implements Host permits SecureHost {
         setup = parts.setup();
         loop = connection.endpoint().loopResources().loop();
         pump = parts.pump();
-        bursts = connection.endpoint().loopResources().bursts().newMember(this::wake);
         sendQueue = parts.sendQueue();
         transfers = parts.transfers();
         grants = parts.grants();
@@ -171,18 +169,9 @@ sealed class SessionHost implements Host permits SecureHost {
 
     /** A graceful end has deadlines at both ends, so it waits for no burst. */
     @Override
-    public boolean mayPostBacklog() {
-        return bursts.mayPost() || connection.endpoint().lifecycle().isClosingOrDrained();
-    }
-
-    @Override
-    public void onBacklogPosted(boolean isLast) {
-        bursts.onPosted(isLast);
-    }
-
-    @Override
-    public boolean holdsBacklog() {
-        return bursts.isWaiting();
+    public SendAllowance newAllowance() {
+        Endpoint endpoint = connection.endpoint();
+        return endpoint.loopResources().bursts().newAllowance(this::wake, endpoint.lifecycle()::isClosingOrDrained);
     }
 
     @Override

@@ -5,116 +5,143 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Lets a loop's connections that have a long backlog send in bursts, a few connections at a time. When thousands each send
- * a few frames in turn, the state of each has left the cache at both ends before its next. And all other work waits for
- * the whole round. Only the loop calls.
+ * Lets a loop's streams whose publishers always have more send in bursts, a few streams at a time. When thousands each send
+ * a few frames in turn, the state of each has left the cache at both ends before its next. And all other work waits for the
+ * whole round. A stream's first burst needs no slot. Only the loop calls, unless a method says otherwise.
  */
 public final class BurstScheduler {
     /** With no more connections than this, nobody waits. */
     public static final int MAX_CACHED_CONNECTIONS = 1024;
 
-    public static final int BURST_FRAMES = 64;
+    public static final int BURST_BYTES = 256 << 10;
     /** How many may be in a burst at once. */
     static final int SLOTS = 16;
-    /** When no burst has begun for this long, the oldest loses its slot, as its peer is slow. It may still finish. */
-    static final long MAX_GAP_NS = 1_000_000;
-    /** The same, in time in which the loop had nothing to do. */
-    static final long MAX_IDLE_GAP_NS = 100_000;
+    /** A burst ends when the loop has worked this long since it began, so that a slow loop does not lengthen the wait. */
+    static final long MAX_BUSY_NS = SLOTS * 200_000L;
+    /** When the loop has had nothing to do for this long, the peer is slow. The burst goes on, but gives up its slot. */
+    static final long MAX_IDLE_NS = MAX_BUSY_NS / 2;
 
-    /** One connection. */
-    public final class Member {
+    private final class Member implements SendAllowance {
         private final Runnable wake;
-        private int framesLeft;
+        private final BooleanSupplier isUrgent;
+        private long bytesLeft = BURST_BYTES;
         private boolean isWaiting;
         private boolean hasSlot;
-        private boolean hasLeft;
+        private long busyAtStartNs;
+        private long idleAtStartNs;
+        /** The queue is linked through its members, so that a full heap cannot make it lose one. */
+        private @Nullable Member next;
 
-        private Member(Runnable wake) {
+        private boolean isQueued;
+
+        Member(Runnable wake, BooleanSupplier isUrgent) {
             this.wake = wake;
+            this.isUrgent = isUrgent;
         }
 
-        /** Whether it may post another frame of its backlog. If not, it will be woken. */
-        public boolean mayPost() {
-            if (framesLeft == 0 && !isWaiting) {
+        @Override
+        public boolean mayRequest() {
+            if (bytesLeft <= 0) {
                 askForBurst(this);
             }
-            return framesLeft != 0;
+            return bytesLeft > 0;
         }
 
-        /** It has posted such a frame. */
-        public void onPosted(boolean isLast) {
-            if (framesLeft != 0 && (--framesLeft == 0 || isLast)) {
-                framesLeft = 0;
+        @Override
+        public void spend(long bytes) {
+            bytesLeft -= bytes;
+            if (bytesLeft <= 0) {
                 freeSlot(this);
             }
         }
 
+        @Override
+        public void reset() {
+            freeSlot(this);
+            allowBurst();
+        }
+
+        @Override
         public boolean isWaiting() {
             return isWaiting;
         }
 
-        /** It sends nothing more. */
-        public void leave() {
-            hasLeft = true;
+        void allowBurst() {
+            bytesLeft = BURST_BYTES;
             isWaiting = false;
-            freeSlot(this);
         }
     }
 
     private final Actor actor = new Actor(this::run);
     private final Consumer<Actor> loop;
     private final LongSupplier clockNs;
-    private final BooleanSupplier isCrowded;
     private final LongSupplier completions;
-    private final ArrayDeque<Member> waiting = new ArrayDeque<>();
-    private final ArrayDeque<Member> inSlots = new ArrayDeque<>();
+    private final IntSupplier connections;
+    /** It never grows. */
+    private final ArrayDeque<Member> inSlots = new ArrayDeque<>(SLOTS);
 
-    private long lastRunNs;
-    private long completionsAtRun;
-    private long gapNs;
+    private @Nullable Member first;
+    private @Nullable Member last;
+    /** The loop's time, by whether it had completions between two readings of the clock. */
+    private long busyNs;
 
-    BurstScheduler(Consumer<Actor> loop, LongSupplier clockNs, LongSupplier completions, BooleanSupplier isCrowded) {
+    private long idleNs;
+    private long lastReadNs;
+    private long lastCompletions;
+
+    BurstScheduler(Consumer<Actor> loop, LongSupplier clockNs, LongSupplier completions, IntSupplier connections) {
         this.loop = loop;
         this.clockNs = clockNs;
         this.completions = completions;
-        this.isCrowded = isCrowded;
-        lastRunNs = clockNs.getAsLong();
+        this.connections = connections;
+        lastReadNs = clockNs.getAsLong();
     }
 
     /** Any thread may call. */
     public static BurstScheduler on(Loop loop, IntSupplier connections) {
-        return new BurstScheduler(
-                loop::schedule,
-                System::nanoTime,
-                loop.requests()::completions,
-                () -> connections.getAsInt() > MAX_CACHED_CONNECTIONS);
+        return new BurstScheduler(loop::schedule, System::nanoTime, loop.requests()::completions, connections);
     }
 
-    /** Any thread may call. */
-    public Member newMember(Runnable wake) {
-        return new Member(wake);
+    /** For a stream, which does not wait while it is urgent. Any thread may call. */
+    public SendAllowance newAllowance(Runnable wake, BooleanSupplier isUrgent) {
+        return new Member(wake, isUrgent);
     }
 
     private void askForBurst(Member member) {
-        if (member.hasLeft || !isCrowded.getAsBoolean()) {
-            member.framesLeft = BURST_FRAMES;
-        } else if (waiting.isEmpty() && inSlots.size() < SLOTS) {
-            beginBurst(member);
+        if (connections.getAsInt() <= MAX_CACHED_CONNECTIONS || member.isUrgent.getAsBoolean()) {
+            member.allowBurst();
+        } else if (first == null && inSlots.size() < SLOTS) {
+            advanceClock();
+            giveSlot(member);
         } else {
-            waiting.add(member);
             member.isWaiting = true;
-            loop.accept(actor);
+            enqueue(member);
         }
     }
 
-    private void beginBurst(Member member) {
+    private void enqueue(Member member) {
+        if (member.isQueued) {
+            return;
+        }
+        member.isQueued = true;
+        if (last == null) {
+            first = member;
+        } else {
+            last.next = member;
+        }
+        last = member;
+        loop.accept(actor);
+    }
+
+    private void giveSlot(Member member) {
         inSlots.add(member);
         member.hasSlot = true;
-        member.isWaiting = false;
-        member.framesLeft = BURST_FRAMES;
-        gapNs = 0;
+        member.busyAtStartNs = busyNs;
+        member.idleAtStartNs = idleNs;
+        member.allowBurst();
     }
 
     private void freeSlot(Member member) {
@@ -124,23 +151,43 @@ public final class BurstScheduler {
         }
     }
 
-    /** It runs in each turn of the loop while any member waits. */
-    private void run() {
+    private void advanceClock() {
         long nowNs = clockNs.getAsLong();
-        boolean wasIdle = completions.getAsLong() == completionsAtRun;
-        gapNs += (nowNs - lastRunNs) * (wasIdle ? MAX_GAP_NS / MAX_IDLE_GAP_NS : 1);
-        lastRunNs = nowNs;
-        completionsAtRun = completions.getAsLong();
-        if (gapNs >= MAX_GAP_NS && inSlots.size() == SLOTS) {
-            freeSlot(inSlots.element());
+        long completionsNow = completions.getAsLong();
+        if (completionsNow == lastCompletions) {
+            idleNs += nowNs - lastReadNs;
+        } else {
+            busyNs += nowNs - lastReadNs;
         }
-        for (Member next; inSlots.size() < SLOTS && (next = waiting.poll()) != null; ) {
-            if (!next.hasLeft) {
-                beginBurst(next);
-                next.wake.run();
+        lastReadNs = nowNs;
+        lastCompletions = completionsNow;
+    }
+
+    private void takeOverdueSlots() {
+        for (Member oldest; (oldest = inSlots.peek()) != null; freeSlot(oldest)) {
+            if (busyNs - oldest.busyAtStartNs >= MAX_BUSY_NS) {
+                oldest.bytesLeft = 0;
+            } else if (idleNs - oldest.idleAtStartNs < MAX_IDLE_NS) {
+                return;
             }
         }
-        if (!waiting.isEmpty()) {
+    }
+
+    /** It runs again and again while any member is queued. */
+    private void run() {
+        advanceClock();
+        takeOverdueSlots();
+        for (Member member; inSlots.size() < SLOTS && (member = first) != null; ) {
+            first = member.next;
+            last = first == null ? null : last;
+            member.next = null;
+            member.isQueued = false;
+            if (member.isWaiting) {
+                giveSlot(member);
+                member.wake.run();
+            }
+        }
+        if (first != null) {
             loop.accept(actor);
         }
     }

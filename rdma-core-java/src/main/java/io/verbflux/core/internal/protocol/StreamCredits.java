@@ -30,12 +30,9 @@ public final class StreamCredits {
         return queue.owesEcho;
     }
 
-    /**
-     * Whether a later {@link Credits#checkIdle} may find something to give back. A stream with a backlog keeps its
-     * window.
-     */
-    public boolean isBorrowing(boolean backlog) {
-        return queue.isBorrowing() || (!backlog && window.isBorrowing());
+    /** Whether a later {@link Credits#checkIdle} may find something to give back, of what is not needed. */
+    public boolean isBorrowing(boolean needsReceiveCredits, boolean needsWindow) {
+        return (!needsReceiveCredits && queue.isBorrowing()) || (!needsWindow && window.isBorrowing());
     }
 
     void spendReceiveCredit() {

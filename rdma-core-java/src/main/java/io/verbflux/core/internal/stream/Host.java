@@ -16,19 +16,6 @@ public interface Host extends SendHost {
         return claim();
     }
 
-    /** Whether a stream that has had a backlog for long may post another frame of it. If not, a pump will follow. */
-    default boolean mayPostBacklog() {
-        return true;
-    }
-
-    /** Such a stream has posted a frame, which may have been the last of its backlog. */
-    default void onBacklogPosted(boolean isLast) {}
-
-    /** Whether it holds back a backlog, so that the peer is not to blame for the wait. */
-    default boolean holdsBacklog() {
-        return false;
-    }
-
     /** Hands what was posted to the device now, and not after the pump. */
     default void flush() {}
 

@@ -5,6 +5,7 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_B
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferClaim;
+import io.verbflux.core.internal.eventloop.SendAllowance;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -235,6 +236,11 @@ public final class SendDemand implements ValueSink {
         return !ended && !publisherDone;
     }
 
+    /** Whether its publisher emitted its last values inside the request. */
+    boolean isLazy() {
+        return isLazy;
+    }
+
     /** Whether the stream has drained far enough to resume it, so that pauses are few. */
     boolean isWritable() {
         return hasRoom(2);
@@ -247,7 +253,7 @@ public final class SendDemand implements ValueSink {
     }
 
     /** Requests more, and lets a lazy publisher emit about that many bytes. Returns whether it has paused again. */
-    boolean resume(long bytes) {
+    boolean resume(long bytes, SendAllowance allowance) {
         if (requester != Thread.currentThread()) {
             requester = Thread.currentThread();
         }
@@ -264,6 +270,7 @@ public final class SendDemand implements ValueSink {
                 long askedBytes = batch() * ((long) lastLength + LENGTH_PREFIX_BYTES);
                 left -= askedBytes;
                 if (left < askedBytes || !isLive() || !hasRoom(1) || isOverdrawn()) {
+                    allowance.spend(bytes - left);
                     return true;
                 }
             }

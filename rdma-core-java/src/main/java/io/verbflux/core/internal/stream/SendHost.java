@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.stream;
 
+import io.verbflux.core.internal.eventloop.SendAllowance;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /** What a {@link SendStream} needs from whatever drives it: a connection, or one send of datagrams. */
@@ -27,4 +28,9 @@ public interface SendHost {
 
     /** How many of them the peer's device holds. The next completion will call for a pump. */
     long completed();
+
+    /** For one more of its streams. */
+    default SendAllowance newAllowance() {
+        return SendAllowance.UNLIMITED;
+    }
 }

@@ -10,6 +10,7 @@ import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.counters.Stall;
+import io.verbflux.core.internal.eventloop.SendAllowance;
 import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.Objects;
@@ -36,6 +37,7 @@ public final class SendStream {
     private final OutboundBuffer outbound;
     private final OpenFrame open;
     private final Writability writability;
+    private final SendAllowance allowance;
     private final int payloadBytes;
     private final int maxMessageBytes;
     private final int maxBatch;
@@ -82,6 +84,7 @@ public final class SendStream {
         this.open = outbound.open;
         this.lastFrame = open;
         this.writability = new Writability(host, framing, memory);
+        this.allowance = host.newAllowance();
     }
 
     /** A stream that gives each message a SEND of its own, whenever the host has room. */
@@ -346,7 +349,14 @@ public final class SendStream {
         if (outbound.first() != null && framing.tryPost(outbound, !paused.isEmpty())) {
             return true;
         }
-        return (!paused.isEmpty() && tryResume(alone)) || framing.tryPost(outbound, false);
+        if (paused.isEmpty()) {
+            return framing.tryPost(outbound, false);
+        }
+        boolean hasResumed = tryResume(alone);
+        if (paused.isEmpty()) {
+            allowance.reset();
+        }
+        return hasResumed || framing.tryPost(outbound, false);
     }
 
     private synchronized void takeNotices() {
@@ -372,7 +382,7 @@ public final class SendStream {
             }
             turnAt = -1;
             paused.remove();
-            if (send.isLive() && send.waitsForBudget()) {
+            if (send.isLive() && (send.waitsForBudget() || (send.isLazy() && !allowance.mayRequest()))) {
                 paused.add(send);
             } else if (send.isLive()) {
                 resume(send, alone && paused.isEmpty());
@@ -385,7 +395,7 @@ public final class SendStream {
     private void resume(SendDemand send, boolean alone) {
         outbound.setOwnTurn(true);
         try {
-            if (send.resume((long) (alone ? Protocol.FRAMES_PER_PUMP + 1 : 1) * payloadBytes)) {
+            if (send.resume((long) (alone ? Protocol.FRAMES_PER_PUMP + 1 : 1) * payloadBytes, allowance)) {
                 paused.add(send);
             }
         } finally {
@@ -424,6 +434,11 @@ public final class SendStream {
         if (stall != null) {
             sample.stalledBy(stall);
         }
+    }
+
+    /** Whether a publisher has more, and waits only for the loop. */
+    boolean waitsForBurst() {
+        return allowance.isWaiting();
     }
 
     boolean hasBacklog() {
@@ -467,6 +482,7 @@ public final class SendStream {
         completeSends();
         leaving.clear();
         paused.clear();
+        allowance.reset();
         outbound.clear();
         forgetFrames();
         framing.abandon();

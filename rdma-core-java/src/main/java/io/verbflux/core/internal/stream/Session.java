@@ -373,22 +373,27 @@ public final class Session implements Protocol {
 
     @Override
     public boolean isBorrowing() {
-        if (host.holdsBacklog()) {
-            return false; // it is not idle, and will spend what it has
+        boolean needsReceiveCredits = false;
+        for (SendStream stream : sendStreams) {
+            needsReceiveCredits |= stream.waitsForBurst();
         }
         for (int stream = 0; stream < sendStreams.length; stream++) {
-            if (credits.streamCredits(stream).isBorrowing(sendStreams[stream].hasBacklog())) {
+            if (credits.streamCredits(stream).isBorrowing(needsReceiveCredits, needsWindow(stream))) {
                 return !lifecycle.hasReached(ConnectionState.DRAINED);
             }
         }
         return false;
     }
 
+    private boolean needsWindow(int stream) {
+        return sendStreams[stream].waitsForBurst() || sendStreams[stream].hasBacklog();
+    }
+
     @Override
     public void checkIdle() {
         writer.flush();
         for (int stream = 0; stream < sendStreams.length; stream++) {
-            credits.checkIdle(stream, sendStreams[stream].hasBacklog());
+            credits.checkIdle(stream, needsWindow(stream));
         }
     }
 
@@ -411,7 +416,7 @@ public final class Session implements Protocol {
             fullest = stream.heldShareBytes() > fullest.heldShareBytes() ? stream : fullest;
         }
         long progress = account.wakeUps() + fullest.progress();
-        return heldOutput.check(account.holdsUpOthers() && !host.holdsBacklog(), progress);
+        return heldOutput.check(account.holdsUpOthers(), progress);
     }
 
     @Override

@@ -23,8 +23,6 @@ import org.jspecify.annotations.Nullable;
 final class StreamFraming implements Framing {
     /** How far a publisher on another thread may get ahead of the loop, where the peer's window allows it. */
     static final int COVERED_FRAMES = 64;
-    /** After this many frames in a row that each had more behind it, the host says when a stream may go on. */
-    static final int LONG_BACKLOG_FRAMES = 8;
 
     private final FrameWriter writer;
     private final Host host;
@@ -36,7 +34,6 @@ final class StreamFraming implements Framing {
     /** Made for the first long message. */
     private @Nullable Announcements announcements;
 
-    private int backlogFrames;
     private long lastPosted;
     private long packedMessages;
     private long packedBytes;
@@ -65,7 +62,7 @@ final class StreamFraming implements Framing {
     }
 
     private boolean tryPostMessages(OutboundBuffer outbound, boolean moreComes) {
-        if (!mayPostMessages() || !writer.canPost(streamCredits)) {
+        if (streamCredits.window() == 0 || !writer.canPost(streamCredits)) {
             return false;
         }
         Buffer buffer = outbound.next();
@@ -79,18 +76,14 @@ final class StreamFraming implements Framing {
         return true;
     }
 
-    private boolean mayPostMessages() {
-        return streamCredits.window() != 0 && (backlogFrames < LONG_BACKLOG_FRAMES || host.mayPostBacklog());
-    }
-
     @Override
     public boolean hasCredit() {
-        return mayPostMessages() && streamCredits.receiveCredits() != 0 && host.hasRoom();
+        return streamCredits.window() != 0 && streamCredits.receiveCredits() != 0 && host.hasRoom();
     }
 
     @Override
     public @Nullable UnsafeBuffer tryClaim(OutboundBuffer outbound, boolean isOwnTurn) {
-        return mayPostMessages() ? writer.tryClaim(outbound, streamCredits, isOwnTurn) : null;
+        return streamCredits.window() == 0 ? null : writer.tryClaim(outbound, streamCredits, isOwnTurn);
     }
 
     @Override
@@ -106,10 +99,6 @@ final class StreamFraming implements Framing {
     private void postMessages(UnsafeBuffer frame, int length, int messages, boolean backlog) {
         writer.credits.stampMessages(frame, streamCredits, backlog);
         post(length);
-        if (backlogFrames == LONG_BACKLOG_FRAMES) {
-            host.onBacklogPosted(!backlog);
-        }
-        backlogFrames = backlog ? Math.min(backlogFrames + 1, LONG_BACKLOG_FRAMES) : 0;
         packedMessages += messages;
         packedBytes += length - (long) LENGTH_PREFIX_BYTES * messages;
         noteWindow();

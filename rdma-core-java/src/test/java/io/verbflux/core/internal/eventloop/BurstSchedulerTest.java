@@ -1,41 +1,56 @@
 package io.verbflux.core.internal.eventloop;
 
-import static io.verbflux.core.internal.eventloop.BurstScheduler.BURST_FRAMES;
-import static io.verbflux.core.internal.eventloop.BurstScheduler.MAX_GAP_NS;
-import static io.verbflux.core.internal.eventloop.BurstScheduler.MAX_IDLE_GAP_NS;
+import static io.verbflux.core.internal.eventloop.BurstScheduler.BURST_BYTES;
+import static io.verbflux.core.internal.eventloop.BurstScheduler.MAX_BUSY_NS;
+import static io.verbflux.core.internal.eventloop.BurstScheduler.MAX_CACHED_CONNECTIONS;
+import static io.verbflux.core.internal.eventloop.BurstScheduler.MAX_IDLE_NS;
 import static io.verbflux.core.internal.eventloop.BurstScheduler.SLOTS;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.verbflux.core.internal.eventloop.BurstScheduler.Member;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class BurstSchedulerTest {
+    private static final int FRAME_BYTES = 4096;
+    private static final int BURST_FRAMES = BURST_BYTES / FRAME_BYTES;
+
     private Actor scheduled;
     private long nowNs;
     private long completions;
-    private boolean isCrowded = true;
+    private int connections = MAX_CACHED_CONNECTIONS + 1;
+    private boolean isUrgent;
     private final BurstScheduler scheduler =
-            new BurstScheduler(actor -> scheduled = actor, () -> nowNs, () -> completions, () -> isCrowded);
+            new BurstScheduler(actor -> scheduled = actor, () -> nowNs, () -> completions, () -> connections);
     private final List<Integer> woken = new ArrayList<>();
-    private final List<Member> members = IntStream.range(0, SLOTS + 3)
-            .mapToObj(number -> scheduler.newMember(() -> woken.add(number)))
+    private final List<SendAllowance> streams = IntStream.range(0, SLOTS + 3)
+            .mapToObj(number -> scheduler.newAllowance(() -> woken.add(number), () -> isUrgent))
             .toList();
 
     @Test
     void onALoopWithFewConnectionsNobodyWaits() {
-        isCrowded = false;
+        connections = MAX_CACHED_CONNECTIONS;
 
-        assertThat(members).allMatch(member -> post(member, 3 * BURST_FRAMES) == 3 * BURST_FRAMES);
+        assertThat(streams).allMatch(stream -> send(stream, 3 * BURST_FRAMES - 1) == 3 * BURST_FRAMES - 1);
         assertThat(scheduled).isNull();
     }
 
     @Test
     void aLoneBacklogAmongManyConnectionsGoesOnWithoutAPause() {
-        assertThat(post(members.get(0), 100 * BURST_FRAMES)).isEqualTo(100 * BURST_FRAMES);
+        assertThat(send(streams.get(0), 100 * BURST_FRAMES)).isEqualTo(100 * BURST_FRAMES);
         assertThat(scheduled).isNull();
+    }
+
+    @Test
+    void backlogsOfUpToOneBurstNeverWait() {
+        fillSlots();
+        SendAllowance light = scheduler.newAllowance(() -> {}, () -> false);
+
+        for (int backlog = 0; backlog < 3; backlog++) {
+            assertThat(send(light, BURST_FRAMES)).isEqualTo(BURST_FRAMES);
+            light.reset();
+        }
     }
 
     @Test
@@ -43,87 +58,88 @@ class BurstSchedulerTest {
         fillSlots();
 
         for (int round = 0; round < 3; round++) {
-            for (Member member : members) {
-                assertThat(post(member, Integer.MAX_VALUE)).isEqualTo(BURST_FRAMES);
+            for (SendAllowance stream : streams) {
+                assertThat(send(stream, Integer.MAX_VALUE)).isEqualTo(BURST_FRAMES);
                 turn(0);
             }
         }
 
-        assertThat(woken).hasSize(3 * members.size()).startsWith(SLOTS, SLOTS + 1, SLOTS + 2, 0, 1);
+        assertThat(woken).hasSize(3 * streams.size()).startsWith(SLOTS, SLOTS + 1, SLOTS + 2, 0, 1);
     }
 
     @Test
-    void theEndOfABacklogFreesItsSlot() {
+    void aStreamWithNoMoreToAskForKeepsNeitherItsSlotNorItsPlace() {
         fillSlots();
 
-        members.get(5).onPosted(true);
-        turn(0);
-
-        assertThat(woken).containsExactly(SLOTS);
-        assertThat(members.get(5).mayPost()).isFalse();
-    }
-
-    @Test
-    void slowPeersLoseTheirSlotsSoonWhileTheLoopIsIdleAndMayStillFinish() {
-        fillSlots();
-
-        turn(MAX_IDLE_GAP_NS - 1);
-        assertThat(woken).isEmpty();
-        turn(1);
-        assertThat(woken).containsExactly(SLOTS);
-
-        assertThat(post(members.get(0), Integer.MAX_VALUE)).isEqualTo(BURST_FRAMES);
-        turn(0);
-        assertThat(woken).containsExactly(SLOTS);
-    }
-
-    @Test
-    void theyLoseThemLaterWhileTheLoopHasOtherWork() {
-        fillSlots();
-
-        completions++;
-        turn(MAX_GAP_NS - 1);
-        assertThat(woken).isEmpty();
-        completions++;
-        turn(1);
-
-        assertThat(woken).containsExactly(SLOTS);
-    }
-
-    @Test
-    void aConnectionThatEndsTakesNoSlot() {
-        fillSlots();
-
-        members.get(0).leave();
-        members.get(SLOTS).leave();
+        streams.get(5).reset();
+        streams.get(SLOTS).reset();
         turn(0);
 
         assertThat(woken).containsExactly(SLOTS + 1);
     }
 
     @Test
+    void anUrgentStreamStopsWaiting() {
+        fillSlots();
+
+        isUrgent = true;
+
+        assertThat(send(streams.get(SLOTS), 2 * BURST_FRAMES)).isEqualTo(2 * BURST_FRAMES);
+        assertThat(streams.get(SLOTS).isWaiting()).isFalse();
+    }
+
+    @Test
+    void slowPeersLoseTheirSlotsSoonWhileTheLoopIsIdleAndMayStillFinish() {
+        fillSlots();
+
+        turn(MAX_IDLE_NS - 1);
+        assertThat(woken).isEmpty();
+        turn(1);
+
+        assertThat(woken).containsExactly(SLOTS, SLOTS + 1, SLOTS + 2);
+        assertThat(send(streams.get(0), BURST_FRAMES - 1)).isEqualTo(BURST_FRAMES - 1);
+    }
+
+    @Test
+    void onABusyLoopSlowBurstsAreCutShortThoughAnotherSlotChangesHands() {
+        fillSlots();
+
+        send(streams.get(3), BURST_FRAMES);
+        completions++;
+        turn(MAX_BUSY_NS - 1);
+        assertThat(woken).containsExactly(SLOTS);
+        assertThat(streams.get(3).mayRequest()).isFalse();
+        completions++;
+        turn(1);
+
+        assertThat(woken).containsExactly(SLOTS, SLOTS + 1, SLOTS + 2, 3);
+        assertThat(streams.subList(0, SLOTS))
+                .filteredOn(SendAllowance::mayRequest)
+                .hasSize(SLOTS - 3);
+    }
+
+    @Test
     void theLoopMaySleepOnceNobodyWaits() {
         fillSlots();
 
-        for (int i = 0; i < 3; i++) {
-            turn(MAX_GAP_NS);
-        }
+        turn(MAX_BUSY_NS);
 
-        assertThat(members).noneMatch(Member::isWaiting);
+        assertThat(streams).noneMatch(SendAllowance::isWaiting);
         assertThat(scheduled).isNull();
     }
 
     private void fillSlots() {
-        assertThat(members.subList(0, SLOTS)).allMatch(Member::mayPost);
-        assertThat(members.subList(SLOTS, members.size()))
-                .noneMatch(Member::mayPost)
-                .allMatch(Member::isWaiting);
+        streams.forEach(stream -> send(stream, BURST_FRAMES));
+        assertThat(streams.subList(0, SLOTS)).allMatch(SendAllowance::mayRequest);
+        assertThat(streams.subList(SLOTS, streams.size()))
+                .noneMatch(SendAllowance::mayRequest)
+                .allMatch(SendAllowance::isWaiting);
     }
 
-    private static int post(Member member, int most) {
+    private static int send(SendAllowance stream, int most) {
         int frames = 0;
-        for (; frames < most && member.mayPost(); frames++) {
-            member.onPosted(false);
+        for (; frames < most && stream.mayRequest(); frames++) {
+            stream.spend(FRAME_BYTES);
         }
         return frames;
     }

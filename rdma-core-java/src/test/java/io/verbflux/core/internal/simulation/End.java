@@ -5,6 +5,7 @@ import static io.verbflux.core.internal.simulation.Simulation.check;
 import io.verbflux.core.ConnectionLostException;
 import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.buffer.Buffer;
+import io.verbflux.core.internal.eventloop.SendAllowance;
 import io.verbflux.core.internal.protocol.ConnectionState;
 import io.verbflux.core.internal.protocol.CreditPool;
 import io.verbflux.core.internal.protocol.InboxTable;
@@ -76,8 +77,6 @@ final class End implements Host {
     private boolean onLoop;
     private boolean woken;
     private boolean awaitsCompletion;
-    private boolean holdsBacklog;
-    private int burstFrames;
     private long completed;
     private UnsafeBuffer claimed;
 
@@ -116,7 +115,6 @@ final class End implements Host {
         onLoop(() -> woken, this::pump);
         onLoop(() -> !tasks.isEmpty(), () -> tasks.remove().run());
         onLoop(in::canPoll, this::poll);
-        onLoop(() -> holdsBacklog, this::beginBurst);
         onLoop(() -> stage == Stage.OPEN && completed < out.landed, this::complete);
         onLoop(() -> in.isCut() && stage.compareTo(Stage.DISPOSED) < 0 && !in.canPoll(), this::windDown);
         if (params.client()) {
@@ -194,10 +192,39 @@ final class End implements Host {
         }
     }
 
-    private void beginBurst() {
-        holdsBacklog = false;
-        burstFrames = Scenario.oneOf(random, 1, 3, 64);
-        wake();
+    /** Lets a lazy publisher emit in bursts of any length, with any pause between them. */
+    private final class Bursts implements SendAllowance {
+        private long bytesLeft = 1;
+        private boolean isWaiting;
+
+        @Override
+        public boolean mayRequest() {
+            check(onLoop, "a burst is asked for off the loop");
+            isWaiting = bytesLeft <= 0;
+            simulation.reachIf(isWaiting, Path.WAITED_FOR_A_BURST);
+            return !isWaiting;
+        }
+
+        @Override
+        public void spend(long bytes) {
+            bytesLeft -= bytes;
+        }
+
+        @Override
+        public void reset() {
+            isWaiting = false;
+            bytesLeft = Scenario.oneOf(random, 1, 1000, 100_000, 100_000);
+        }
+
+        @Override
+        public boolean isWaiting() {
+            return isWaiting;
+        }
+
+        void begin() {
+            reset();
+            wake();
+        }
     }
 
     private void disconnect() {
@@ -429,21 +456,10 @@ final class End implements Host {
     }
 
     @Override
-    public boolean mayPostBacklog() {
-        check(onLoop, "a burst is asked for off the loop");
-        holdsBacklog = burstFrames == 0;
-        simulation.reachIf(holdsBacklog, Path.WAITED_FOR_A_BURST);
-        return !holdsBacklog;
-    }
-
-    @Override
-    public void onBacklogPosted(boolean isLast) {
-        burstFrames = isLast ? 0 : Math.max(0, burstFrames - 1);
-    }
-
-    @Override
-    public boolean holdsBacklog() {
-        return holdsBacklog;
+    public SendAllowance newAllowance() {
+        Bursts bursts = new Bursts();
+        onLoop(bursts::isWaiting, bursts::begin);
+        return bursts;
     }
 
     @Override
