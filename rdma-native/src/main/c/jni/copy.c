@@ -19,9 +19,9 @@ static void stream(uint8_t *to, const uint8_t *from, uint32_t bytes)
     memcpy(to + tail, from + tail, bytes - tail);
 }
 
-VF_NATIVE(void, NativeCopy, fromMemory, jlong from, jlong to, jint bytes)
+VF_NATIVE(void, NativeCopy, fromMemory, jlong from, jlong to, jint bytes, jboolean outgrows_cache)
 {
-    struct bulk bulk = {.bytes = (uint32_t)bytes};
+    struct bulk bulk = {.bytes = (uint32_t)bytes, .outgrows_cache = outgrows_cache};
     emb_bulk_begin(&bulk);
     if (bulk.is_streamed)
         stream((uint8_t *)(uintptr_t)to, (const uint8_t *)(uintptr_t)from, bulk.bytes);
@@ -30,9 +30,10 @@ VF_NATIVE(void, NativeCopy, fromMemory, jlong from, jlong to, jint bytes)
     emb_bulk_end(&bulk);
 }
 
-VF_NATIVE(void, NativeCopy, fromArray, jbyteArray from, jint index, jlong to, jint bytes)
+VF_NATIVE(void, NativeCopy, fromArray, jbyteArray from, jint index, jlong to, jint bytes,
+          jboolean outgrows_cache)
 {
-    struct bulk bulk = {.bytes = (uint32_t)bytes};
+    struct bulk bulk = {.bytes = (uint32_t)bytes, .outgrows_cache = outgrows_cache};
     emb_bulk_begin(&bulk);
     if (!bulk.is_streamed)
         (*env)->GetByteArrayRegion(env, from, index, bytes, (jbyte *)(uintptr_t)to);

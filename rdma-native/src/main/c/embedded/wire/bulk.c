@@ -22,7 +22,8 @@ void emb_bulk_begin(struct bulk *bulk)
     unsigned phase = gauge.batches++ % BATCHES_PER_TRIAL;
     bool is_trial = phase < 2;
     /* The margin stands for the reader, who would find the lines in memory and not in a cache. */
-    bulk->is_streamed = is_trial ? phase : 2 * gauge.ns_per_kib[0] > 3 * gauge.ns_per_kib[1];
+    uint64_t margin = bulk->outgrows_cache ? 0 : gauge.ns_per_kib[1] / 2;
+    bulk->is_streamed = is_trial ? phase : gauge.ns_per_kib[0] > gauge.ns_per_kib[1] + margin;
     bulk->start_ns = is_trial ? emb_now_ns() : 0;
 }
 

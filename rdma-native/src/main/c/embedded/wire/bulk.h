@@ -18,6 +18,8 @@ enum { MIN_BULK_BYTES = 1024 };
 /* Long payloads that become visible together. A zeroed one is not begun. */
 struct bulk {
     uint32_t bytes;
+    /* It is part of so much that the reader will find none of it in a cache either way. */
+    bool outgrows_cache;
     bool is_streamed;
     /* 0 unless the batch is timed. */
     uint64_t start_ns;

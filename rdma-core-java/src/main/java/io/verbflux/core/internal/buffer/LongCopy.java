@@ -20,6 +20,8 @@ final class LongCopy {
     /** The C library changes to a loop for much longer ranges. */
     private static final int PIECE_BYTES = 64 << 10;
 
+    /** The start of a longer range has left the shared cache by the time that it is read. */
+    private static final int MAX_CACHED_BYTES = 8 << 20;
     /** The field that tells a mapped file from other direct buffers. */
     private static final long FILE_OFFSET = UnsafeApi.objectFieldOffset(MappedByteBuffer.class, "fd");
 
@@ -49,14 +51,19 @@ final class LongCopy {
 
     /** The caller has checked that it {@link #suits}, and that the ranges exist and do not overlap. */
     static void copy(byte @Nullable [] array, @Nullable ByteBuffer buffer, long fromOffset, long to, int length) {
+        boolean outgrowsCache = length > MAX_CACHED_BYTES;
         try {
             for (int done = 0, piece; done < length; done += piece) {
                 piece = Math.min(PIECE_BYTES, length - done);
                 if (array != null) {
                     NativeCopy.fromArray(
-                            array, (int) (fromOffset - BufferUtil.ARRAY_BASE_OFFSET) + done, to + done, piece);
+                            array,
+                            (int) (fromOffset - BufferUtil.ARRAY_BASE_OFFSET) + done,
+                            to + done,
+                            piece,
+                            outgrowsCache);
                 } else {
-                    NativeCopy.fromMemory(fromOffset + done, to + done, piece);
+                    NativeCopy.fromMemory(fromOffset + done, to + done, piece, outgrowsCache);
                 }
             }
         } finally {

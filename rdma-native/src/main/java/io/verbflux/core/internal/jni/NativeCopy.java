@@ -9,7 +9,7 @@ public final class NativeCopy {
     private NativeCopy() {}
 
     /** The source must not be a mapped file: a page that is gone would end the process. */
-    public static native void fromMemory(long from, long to, int bytes);
+    public static native void fromMemory(long from, long to, int bytes, boolean outgrowsCache);
 
-    public static native void fromArray(byte[] from, int index, long to, int bytes);
+    public static native void fromArray(byte[] from, int index, long to, int bytes, boolean outgrowsCache);
 }

@@ -26,6 +26,7 @@ import io.verbflux.perf.internal.text.Address;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.security.GeneralSecurityException;
+import java.time.Duration;
 import org.agrona.CloseHelper;
 
 /** The code of {@code serve} and {@code bench}, unchanged, and a server of blocks. */
@@ -37,6 +38,7 @@ final class VerbfluxAdapter implements Adapter {
 
     private static final int STALLED_PEERS = 40;
     private static final int MANY_PEERS = 10_000;
+    private static final Duration FIRST_BURST = Duration.ofNanos(500_000);
     private static final int FILES_PER_PEER = 2;
     private static final int OTHER_FILES = 500;
 
@@ -92,7 +94,7 @@ final class VerbfluxAdapter implements Adapter {
             case READ -> Transfers.reads(client, runtime.allocate(trial.sizeBytes()), 1, READ_DEPTH);
             case SCATTER -> readBlocks(client, new Scatter(trial.sizeBytes()));
             case BLOCKS -> fetchBlocks(client, trial.sizeBytes());
-            case FAN_IN -> new FanIn(client, fanInPeers, Transport.RC, trial.sizeBytes());
+            case FAN_IN -> fanIn(client, fanInPeers, trial.sizeBytes());
         };
         Workload checked = duration -> {
             Measurement measurement = workload.run(duration);
@@ -103,6 +105,13 @@ final class VerbfluxAdapter implements Adapter {
                 client.provider() + "/" + client.wire() + (hasManyPeers ? ", " + fanInPeers + " peers" : ""),
                 checked,
                 () -> CloseHelper.closeAll(workload instanceof FanIn floods ? floods : null, stalled, client, runtime));
+    }
+
+    /** Every peer's first burst goes at once, and is slow. So those are over before any run. */
+    private static FanIn fanIn(ServiceClient client, int peers, int sizeBytes) {
+        FanIn floods = new FanIn(client, peers, Transport.RC, sizeBytes);
+        floods.run(FIRST_BURST.multipliedBy(peers));
+        return floods;
     }
 
     /** As many as the limit of open files allows. */
