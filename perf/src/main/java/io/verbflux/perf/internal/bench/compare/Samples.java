@@ -66,7 +66,7 @@ final class Samples {
         if (row.subject == Implementation.VERBFLUX_VERBS) {
             return sample.run().isQuiet();
         }
-        return row.conditions.sleeps() || row == Row.MANY_PEERS ? sample.isUndisturbed() : sample.isSteadyAt(stateNs);
+        return (row.conditions.sleeps() || row == Row.MANY_PEERS) ? sample.isUndisturbed() : sample.isSteadyAt(stateNs);
     }
 
     private List<Sample> of(Implementation implementation) {
