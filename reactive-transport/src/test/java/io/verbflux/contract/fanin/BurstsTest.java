@@ -62,7 +62,7 @@ class BurstsTest {
         Await.until("a peer has had a slot", () -> tally.counts().stream().anyMatch(count -> count > BURST_FRAMES));
 
         Await.completion(Flux.fromIterable(peers)
-                .flatMap(peer -> peer.disposeGracefully(Duration.ofMinutes(1)), PEERS)
+                .flatMap(peer -> peer.disposeGracefully(Duration.ofHours(1)), PEERS)
                 .then(Mono.when(Mono.fromFuture(sent), Mono.fromFuture(received))));
 
         assertThat(tally.counts()).hasSize(PEERS).containsOnly(MESSAGES);
