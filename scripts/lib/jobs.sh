@@ -49,6 +49,15 @@ await_jobs() {
     [ ${#failed_jobs[@]} = 0 ]
 }
 
+# Repeats which tests of the failed jobs failed, and how. A CI service may keep only the end of the output.
+recap_failures() {
+    local name
+    for name in "${failed_jobs[@]}"; do
+        printf '\n%s:\n' "$name"
+        grep -a -m 3 -B 1 -A 12 -E ':: FAILED|^FAIL' "$logs/$name.log" || tail -n 20 "$logs/$name.log"
+    done | cut -c 1-300
+}
+
 stop_jobs() {
     local pid
     for pid in "${!name_of[@]}"; do kill -- "-$pid" 2>/dev/null || true; done
