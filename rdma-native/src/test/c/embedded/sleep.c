@@ -93,13 +93,23 @@ TEST_ON_BOTH_WIRES(a_poller_gives_the_sockets_back_with_its_second_poll_after_wa
     CHECK_EQ(events_after_second, EPOLLIN);
 }
 
-TEST_ON_BOTH_WIRES(a_poller_that_stalls_between_those_polls_still_serves_reads_on_a_cold_queue_pair)
+TEST_ON_BOTH_WIRES(a_poller_that_stalls_between_those_polls_still_serves_reads)
 {
     int traffic_fd;
     struct pair pair = new_sleeping_pair(&traffic_fd);
+    struct ibv_cq *cq = pair.server.recv_cq;
+    struct ibv_mr *remote = new_mr(pair.server.pd, MESSAGE_BYTES, ALL_ACCESS);
+    struct ibv_sge sink = part_of(pair.client.mr, 0, MESSAGE_BYTES);
+    struct ibv_wc wc;
     for (int round = 0; round < 3; round++) {
         expect_delivery(&pair.client, &pair.server);
-        expect_read_served(&pair, false, traffic_fd);
+        fill_pattern(remote->addr, MESSAGE_BYTES, round);
+        fall_asleep(cq);
+        verbs->end_sleep(cq, false);
+        CHECK_EQ(verbs->poll_cq(cq, 1, &wc), 0);
+        submit(&pair.client, new_transfer(IBV_WR_RDMA_READ, sink, remote, 0));
+        CHECK_OK(next_completion(pair.client.send_cq).status);
+        CHECK(has_pattern(pair.client.mr->addr, MESSAGE_BYTES, round));
     }
     expect_device_idle();
 }

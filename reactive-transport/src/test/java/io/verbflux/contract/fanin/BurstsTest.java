@@ -5,6 +5,7 @@ import static io.verbflux.contract.Messages.padded;
 import static io.verbflux.core.internal.eventloop.BurstScheduler.BURST_BYTES;
 import static io.verbflux.core.internal.eventloop.BurstScheduler.MAX_CACHED_CONNECTIONS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import io.verbflux.BoundServer;
 import io.verbflux.RdmaClient;
@@ -19,6 +20,8 @@ import io.verbflux.core.Codec;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import reactor.core.publisher.Flux;
@@ -85,6 +88,31 @@ class BurstsTest {
         long most = staying.stream().mapToLong(Flood::emitted).max().orElseThrow();
         Await.until(
                 "the others go on", () -> staying.stream().allMatch(flood -> flood.emitted() > most + BURST_FRAMES));
+    }
+
+    /** Without bursts, each peer would send a few frames in every round. A busy host cuts some bursts short. */
+    @TestbedTest(Coverage.ONCE)
+    void mostPeersWaitWhileOthersSendTheirBursts(Testbed bed) {
+        assumeFalse(Testbed.onKernel(), "in a guest, every burst is cut short");
+        BoundServer server = bed.bind(bed.server().inbox("flowing"));
+        List<RdmaConnection> peers = connect(bed, server);
+        bed.own(server.receive("flowing", CODEC).subscribe());
+        List<Flood> floods =
+                peers.stream().map(peer -> Flood.of(peer, "flowing", CODEC)).toList();
+        Await.until("every peer needs a slot", () -> floods.stream().allMatch(flood -> flood.emitted() > BURST_FRAMES));
+
+        Await.untilAsserted(() -> assertThat(countSenders(floods, 10 * PEERS)).isLessThan(PEERS / 2));
+    }
+
+    /** How many of them have a part in the next frames. */
+    private static long countSenders(List<Flood> floods, long frames) {
+        long[] before = floods.stream().mapToLong(Flood::emitted).toArray();
+        long end = LongStream.of(before).sum() + frames;
+        Await.until(
+                "they go on", () -> floods.stream().mapToLong(Flood::emitted).sum() >= end);
+        return IntStream.range(0, floods.size())
+                .filter(peer -> floods.get(peer).emitted() > before[peer])
+                .count();
     }
 
     private static List<RdmaConnection> connect(Testbed bed, BoundServer server) {

@@ -6,16 +6,12 @@ import io.verbflux.core.internal.stream.Watchdog;
 import io.verbflux.core.internal.verbs.queue.LoopResources;
 import io.verbflux.core.internal.verbs.queue.Peers;
 import io.verbflux.core.internal.verbs.queue.SendQueue;
-import java.util.concurrent.TimeUnit;
 
 /**
  * Checks a connection periodically: it probes the peer, and ends the connection if the peer stays silent. The same
  * timer runs the {@link PeerDeadlines} and the trimming of memory. Only the loop calls.
  */
 final class Liveness {
-    /** The more connections a loop has, the less often each is probed, so that idling stays cheap. */
-    private static final long PROBE_SPACING_NS = TimeUnit.MILLISECONDS.toNanos(5);
-
     private final Connection connection;
     private final SessionDriver driver;
     private final SendQueue sendQueue;
@@ -26,6 +22,7 @@ final class Liveness {
     private final PeerTimeout timeout;
     private final Timers timers;
     private final Timers.Timer checkTimer;
+    private final ProbeSchedule probes;
     private final Watchdog silence = new Watchdog();
 
     /**
@@ -37,7 +34,6 @@ final class Liveness {
     private int unansweredChecks;
 
     private long deadlineNs;
-    private long probedAt;
     private long checks;
 
     Liveness(
@@ -56,6 +52,7 @@ final class Liveness {
         LoopResources loopResources = connection.endpoint().loopResources();
         peers = loopResources.peers();
         deadlines = new PeerDeadlines(connection, driver, timeout);
+        probes = new ProbeSchedule(timeout);
         judgesSilence = !connection.isRaw();
         timers = loopResources.loop().timers();
         checkTimer = timers.newTimer(this::check);
@@ -86,13 +83,11 @@ final class Liveness {
 
     /** The timeout runs from when the peer was asked something. Its silence before that may only have been idleness. */
     private void checkSilence() {
-        if (silence.check(true, sendQueue.completed() + driver.frames()) == 0) {
+        boolean hadTraffic = silence.check(true, sendQueue.completed() + driver.frames()) == 0;
+        if (hadTraffic) {
             unansweredChecks = 0;
-            probedAt = checks - 1; // that is as good as the answer to a probe
         }
-        long checksPerProbe = Math.min(timeout.checks() / 2, peers.count() * PROBE_SPACING_NS / timeout.checkNs());
-        if (checks - probedAt >= checksPerProbe) {
-            probedAt = checks;
+        if (probes.isDue(hadTraffic, peers.count())) {
             sendQueue.probe();
         }
         if (sendQueue.isOpen() && sendQueue.completed() == sendQueue.posted()) {

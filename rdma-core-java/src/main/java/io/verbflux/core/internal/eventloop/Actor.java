@@ -1,17 +1,13 @@
 package io.verbflux.core.internal.eventloop;
 
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.jspecify.annotations.Nullable;
 
 /** Work that a loop runs at most once a turn, however often it was asked for. Asking allocates nothing. */
-public final class Actor {
+public final class Actor extends IntrusiveQueue.Node<Actor> {
     final Runnable work;
 
     /** Whether another thread has queued it, and the loop has yet to see that. */
     final AtomicBoolean woken = new AtomicBoolean();
-
-    @Nullable
-    Actor next;
 
     boolean scheduled;
     long lastTurn = -1;

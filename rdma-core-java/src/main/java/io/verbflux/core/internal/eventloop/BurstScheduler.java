@@ -5,7 +5,6 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.IntSupplier;
 import java.util.function.LongSupplier;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Lets a loop's streams whose publishers always have more send in bursts, a few streams at a time. When thousands each send
@@ -24,7 +23,7 @@ public final class BurstScheduler {
     /** When the loop has had nothing to do for this long, the peer is slow. The burst goes on, but gives up its slot. */
     static final long MAX_IDLE_NS = MAX_BUSY_NS / 2;
 
-    private final class Member implements SendAllowance {
+    private final class Member extends IntrusiveQueue.Node<Member> implements SendAllowance {
         private final Runnable wake;
         private final BooleanSupplier isUrgent;
         private long bytesLeft = BURST_BYTES;
@@ -32,9 +31,6 @@ public final class BurstScheduler {
         private boolean hasSlot;
         private long busyAtStartNs;
         private long idleAtStartNs;
-        /** The queue is linked through its members, so that a full heap cannot make it lose one. */
-        private @Nullable Member next;
-
         private boolean isQueued;
 
         Member(Runnable wake, BooleanSupplier isUrgent) {
@@ -83,8 +79,7 @@ public final class BurstScheduler {
     /** It never grows. */
     private final ArrayDeque<Member> inSlots = new ArrayDeque<>(SLOTS);
 
-    private @Nullable Member first;
-    private @Nullable Member last;
+    private final IntrusiveQueue<Member> queued = new IntrusiveQueue<>();
     /** The loop's time, by whether it had completions between two readings of the clock. */
     private long busyNs;
 
@@ -113,7 +108,7 @@ public final class BurstScheduler {
     private void askForBurst(Member member) {
         if (connections.getAsInt() <= MAX_CACHED_CONNECTIONS || member.isUrgent.getAsBoolean()) {
             member.allowBurst();
-        } else if (first == null && inSlots.size() < SLOTS) {
+        } else if (queued.isEmpty() && inSlots.size() < SLOTS) {
             advanceClock();
             giveSlot(member);
         } else {
@@ -123,17 +118,11 @@ public final class BurstScheduler {
     }
 
     private void enqueue(Member member) {
-        if (member.isQueued) {
-            return;
+        if (!member.isQueued) {
+            member.isQueued = true;
+            queued.add(member);
+            loop.accept(actor);
         }
-        member.isQueued = true;
-        if (last == null) {
-            first = member;
-        } else {
-            last.next = member;
-        }
-        last = member;
-        loop.accept(actor);
     }
 
     private void giveSlot(Member member) {
@@ -177,17 +166,14 @@ public final class BurstScheduler {
     private void run() {
         advanceClock();
         takeOverdueSlots();
-        for (Member member; inSlots.size() < SLOTS && (member = first) != null; ) {
-            first = member.next;
-            last = first == null ? null : last;
-            member.next = null;
+        for (Member member; inSlots.size() < SLOTS && (member = queued.poll()) != null; ) {
             member.isQueued = false;
             if (member.isWaiting) {
                 giveSlot(member);
                 member.wake.run();
             }
         }
-        if (first != null) {
+        if (!queued.isEmpty()) {
             loop.accept(actor);
         }
     }

@@ -74,8 +74,8 @@ public final class Loop implements Executor {
     /** Read without synchronization: a thread can only find itself here if it wrote that itself. */
     private @Nullable Thread owner;
 
-    private final ActorQueue ready = new ActorQueue();
-    private final ActorQueue deferred = new ActorQueue();
+    private final IntrusiveQueue<Actor> ready = new IntrusiveQueue<>();
+    private final IntrusiveQueue<Actor> deferred = new IntrusiveQueue<>();
     private final ArrayDeque<DrainWaiter> drainWaiters = new ArrayDeque<>();
     private @Nullable Runnable driver;
     private boolean hasWorked;

@@ -30,9 +30,14 @@ public final class StreamCredits {
         return queue.owesEcho;
     }
 
-    /** Whether a later {@link Credits#checkIdle} may find something to give back, of what is not needed. */
-    public boolean isBorrowing(boolean needsReceiveCredits, boolean needsWindow) {
-        return (!needsReceiveCredits && queue.isBorrowing()) || (!needsWindow && window.isBorrowing());
+    /** Whether a later {@link Credits#checkIdle} may find receive credits to give back. */
+    public boolean isBorrowingReceiveCredits() {
+        return queue.isBorrowing();
+    }
+
+    /** The same for its window. */
+    public boolean isBorrowingWindow() {
+        return window.isBorrowing();
     }
 
     void spendReceiveCredit() {

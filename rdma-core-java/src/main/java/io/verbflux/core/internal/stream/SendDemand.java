@@ -44,6 +44,7 @@ public final class SendDemand implements ValueSink {
     long lastPosted;
 
     private final SendStream stream;
+    private final WaitingSends waiting;
     private final OutboundBuffer outbound;
     private final OutboundMemory memory;
     private final ValueSource source;
@@ -79,12 +80,14 @@ public final class SendDemand implements ValueSink {
 
     SendDemand(
             SendStream stream,
+            WaitingSends waiting,
             OutboundBuffer outbound,
             OutboundMemory memory,
             int payloadBytes,
             int maxBatch,
             ValueSource source) {
         this.stream = stream;
+        this.waiting = waiting;
         this.outbound = outbound;
         this.lastFrame = outbound.open;
         this.memory = memory;
@@ -114,7 +117,7 @@ public final class SendDemand implements ValueSink {
         source.request(FIRST_BATCH);
         firstRequester = null;
         if (pausesAfterFirst && !publisherDone) {
-            stream.noticePause(this);
+            waiting.noticePause(this);
         }
     }
 
@@ -167,11 +170,11 @@ public final class SendDemand implements ValueSink {
         if (isLazy) {
             pausesAfterFirst = true;
         } else if (current == subscriber && (valuesInSubscribe += batch()) > HOT_VALUES) {
-            stream.noticePause(this); // or an endless publisher would never let subscribe return
+            waiting.noticePause(this); // or an endless publisher would never let subscribe return
         } else if (hasRoom(1) && !isOverdrawn()) {
             requestBatch();
         } else {
-            stream.noticePause(this);
+            waiting.noticePause(this);
         }
     }
 
@@ -209,7 +212,7 @@ public final class SendDemand implements ValueSink {
     @Override
     public void complete() {
         publisherDone = true;
-        stream.noticeCompletion(this);
+        waiting.noticeCompletion(this);
     }
 
     @Override

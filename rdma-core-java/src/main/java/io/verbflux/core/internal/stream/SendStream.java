@@ -10,15 +10,13 @@ import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.counters.Stall;
-import io.verbflux.core.internal.eventloop.SendAllowance;
-import java.util.ArrayDeque;
 import java.util.LinkedHashSet;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The sending side of a stream: it takes messages, resumes the sends that feed it, and completes them. */
+/** The sending side of a stream: it takes sends and messages until it is sealed, and passes them to its framing. */
 public final class SendStream {
     /** What writes to a stream without being a send, and yet counts as one when the connection ends. The loop calls. */
     public interface Work {
@@ -37,7 +35,7 @@ public final class SendStream {
     private final OutboundBuffer outbound;
     private final OpenFrame open;
     private final Writability writability;
-    private final SendAllowance allowance;
+    private final WaitingSends waiting;
     private final int payloadBytes;
     private final int maxMessageBytes;
     private final int maxBatch;
@@ -45,12 +43,8 @@ public final class SendStream {
     /** Where the next message that is written will probably go. Threads race for it, and a wrong guess only takes longer. */
     private OpenFrame lastFrame;
 
-    /** Guarded by this, as are the sends whose pause or completion the loop has yet to see. */
+    /** Guarded by this. */
     private final Set<SendDemand> sends = new LinkedHashSet<>();
-
-    private final ArrayDeque<SendDemand> noticedPauses = new ArrayDeque<>(1);
-    private final ArrayDeque<SendDemand> noticedCompletions = new ArrayDeque<>(1);
-    private volatile boolean hasNoticed;
 
     /** Why the stream takes no more messages, once that is so. */
     private volatile @Nullable Supplier<RuntimeException> refusal;
@@ -61,17 +55,7 @@ public final class SendStream {
     /** Whether a send has failed, or was cancelled halfway, and the sender has not gone on since. */
     private volatile boolean unfinished;
 
-    private final ArrayDeque<SendDemand> paused = new ArrayDeque<>(1);
-
-    /** The position after what waited when the first of them came to be first, or -1. */
-    private long turnAt = -1;
-
     private @Nullable Work work;
-
-    /** Sends whose publishers have completed: first until their messages have left, and then until they have arrived. */
-    private final ArrayDeque<SendDemand> leaving = new ArrayDeque<>(1);
-
-    private final ArrayDeque<SendDemand> arriving = new ArrayDeque<>(1);
 
     SendStream(SendHost host, Framing framing, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
         this.host = host;
@@ -84,7 +68,7 @@ public final class SendStream {
         this.open = outbound.open;
         this.lastFrame = open;
         this.writability = new Writability(host, framing, memory);
-        this.allowance = host.newAllowance();
+        this.waiting = new WaitingSends(host, framing, outbound, payloadBytes);
     }
 
     /** A stream that gives each message a SEND of its own, whenever the host has room. */
@@ -97,7 +81,7 @@ public final class SendStream {
 
     /** Any thread may call, as for all methods up to {@link #step}. */
     public SendDemand newSend(ValueSource source) {
-        return new SendDemand(this, outbound, memory, payloadBytes, maxBatch, source);
+        return new SendDemand(this, waiting, outbound, memory, payloadBytes, maxBatch, source);
     }
 
     /** Returns why the stream does not take the send, or null if it does. */
@@ -287,22 +271,6 @@ public final class SendStream {
         }
     }
 
-    void noticePause(SendDemand send) {
-        notice(noticedPauses, send);
-    }
-
-    void noticeCompletion(SendDemand send) {
-        notice(noticedCompletions, send);
-    }
-
-    private void notice(ArrayDeque<SendDemand> noticed, SendDemand send) {
-        synchronized (this) {
-            noticed.add(send);
-            hasNoticed = true;
-        }
-        host.wake();
-    }
-
     /** Returns false if the send was not there. */
     boolean remove(SendDemand send, boolean halfway) {
         boolean removed;
@@ -339,73 +307,14 @@ public final class SendStream {
      * @param alone whether no other stream of the connection waits for its turn, so that a step may post several frames
      */
     public boolean step(boolean alone) {
-        if (hasNoticed) {
-            takeNotices();
-        }
+        waiting.takeNotices();
         if (outbound.first() == null) {
             outbound.absorbToSend();
         }
         // A publisher may fill the open frame further, but what is closed goes first.
-        if (outbound.first() != null && framing.tryPost(outbound, !paused.isEmpty())) {
-            return true;
-        }
-        if (paused.isEmpty()) {
-            return framing.tryPost(outbound, false);
-        }
-        boolean hasResumed = tryResume(alone);
-        if (paused.isEmpty()) {
-            allowance.reset();
-        }
-        return hasResumed || framing.tryPost(outbound, false);
-    }
-
-    private synchronized void takeNotices() {
-        hasNoticed = false;
-        for (SendDemand send; (send = noticedPauses.poll()) != null; ) {
-            paused.add(send);
-        }
-        for (SendDemand send; (send = noticedCompletions.poll()) != null; ) {
-            send.completedAt = outbound.endPosition();
-            leaving.add(send);
-        }
-    }
-
-    /** Sends are resumed in turn: when there is room, and at the latest when all that waited has left. */
-    private boolean tryResume(boolean alone) {
-        for (int left = paused.size(); left > 0; left--) {
-            SendDemand send = paused.element();
-            if (send.isLive() && !send.isWritable()) {
-                turnAt = turnAt < 0 ? outbound.endPosition() : turnAt;
-                if (turnAt > leftMessages()) {
-                    return false;
-                }
-            }
-            turnAt = -1;
-            paused.remove();
-            if (send.isLive() && (send.waitsForBudget() || (send.isLazy() && !allowance.mayRequest()))) {
-                paused.add(send);
-            } else if (send.isLive()) {
-                resume(send, alone && paused.isEmpty());
-                return true;
-            }
-        }
-        return false;
-    }
-
-    private void resume(SendDemand send, boolean alone) {
-        outbound.setOwnTurn(true);
-        try {
-            if (send.resume((long) (alone ? Protocol.FRAMES_PER_PUMP + 1 : 1) * payloadBytes, allowance)) {
-                paused.add(send);
-            }
-        } finally {
-            outbound.setOwnTurn(false);
-        }
-    }
-
-    /** The position up to which messages are posted, or if they are long released. */
-    private long leftMessages() {
-        return Math.min(outbound.framedMessages(), framing.firstUnreleased());
+        return (outbound.first() != null && framing.tryPost(outbound, waiting.hasPaused()))
+                || (waiting.hasPaused() && waiting.tryResume(alone))
+                || framing.tryPost(outbound, false);
     }
 
     /** Whether a little waits, as a reply does, and not the start of a bulk transfer. */
@@ -415,15 +324,9 @@ public final class SendStream {
 
     /** Completes the sends whose last message the peer's device holds, and tells a writer of room. */
     public void completeSends() {
-        for (SendDemand send; (send = leaving.peek()) != null && send.completedAt <= leftMessages(); ) {
-            send.lastPosted = framing.lastPosted();
-            arriving.add(leaving.remove());
-        }
-        for (SendDemand send; (send = arriving.peek()) != null && send.lastPosted <= host.completed(); ) {
-            arriving.remove().end(null);
-        }
+        waiting.complete();
         if (writability.isAwaited()) {
-            writability.update(outbound, refusal == null ? leftMessages() : Long.MAX_VALUE);
+            writability.update(outbound, refusal == null ? waiting.leftMessages() : Long.MAX_VALUE);
         }
     }
 
@@ -436,9 +339,8 @@ public final class SendStream {
         }
     }
 
-    /** Whether a publisher has more, and waits only for the loop. */
     boolean waitsForBurst() {
-        return allowance.isWaiting();
+        return waiting.waitsForBurst();
     }
 
     boolean hasBacklog() {
@@ -478,19 +380,14 @@ public final class SendStream {
      * @return whether any send was told
      */
     public boolean abandon(Supplier<RuntimeException> reason, boolean postedToo) {
-        takeNotices();
+        waiting.takeNotices();
         completeSends();
-        leaving.clear();
-        paused.clear();
-        allowance.reset();
+        Set<SendDemand> arriving = waiting.abandon(postedToo);
         outbound.clear();
         forgetFrames();
         framing.abandon();
-        if (postedToo) {
-            arriving.clear();
-        }
         Set<SendDemand> failing = snapshot();
-        arriving.forEach(failing::remove);
+        failing.removeAll(arriving);
         boolean told = cutWork(reason);
         for (SendDemand send : failing) {
             told |= send.end(reason.get());

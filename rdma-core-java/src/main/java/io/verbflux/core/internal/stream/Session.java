@@ -373,16 +373,17 @@ public final class Session implements Protocol {
 
     @Override
     public boolean isBorrowing() {
-        boolean needsReceiveCredits = false;
-        for (SendStream stream : sendStreams) {
-            needsReceiveCredits |= stream.waitsForBurst();
-        }
+        boolean hasSpareWindow = false;
+        boolean hasReceiveCredits = false;
+        boolean waitsForBurst = false;
         for (int stream = 0; stream < sendStreams.length; stream++) {
-            if (credits.streamCredits(stream).isBorrowing(needsReceiveCredits, needsWindow(stream))) {
-                return !lifecycle.hasReached(ConnectionState.DRAINED);
-            }
+            StreamCredits own = credits.streamCredits(stream);
+            hasSpareWindow |= own.isBorrowingWindow() && !needsWindow(stream);
+            hasReceiveCredits |= own.isBorrowingReceiveCredits();
+            waitsForBurst |= sendStreams[stream].waitsForBurst();
         }
-        return false;
+        return (hasSpareWindow || (hasReceiveCredits && !waitsForBurst))
+                && !lifecycle.hasReached(ConnectionState.DRAINED);
     }
 
     private boolean needsWindow(int stream) {

@@ -55,7 +55,7 @@ final class Writability {
 
     /** Whether the peer's window has room for more than the stream holds. Any thread may call. */
     boolean isCovered() {
-        return memory.heldBytes() < framing.coveredBytes() && memory.holdsLessThan(Long.MAX_VALUE);
+        return memory.holdsLessThan(framing.coveredBytes());
     }
 
     /** Whether one message may be written. If not, the listener will run. Any thread may call. */

@@ -192,41 +192,6 @@ final class End implements Host {
         }
     }
 
-    /** Lets a lazy publisher emit in bursts of any length, with any pause between them. */
-    private final class Bursts implements SendAllowance {
-        private long bytesLeft = 1;
-        private boolean isWaiting;
-
-        @Override
-        public boolean mayRequest() {
-            check(onLoop, "a burst is asked for off the loop");
-            isWaiting = bytesLeft <= 0;
-            simulation.reachIf(isWaiting, Path.WAITED_FOR_A_BURST);
-            return !isWaiting;
-        }
-
-        @Override
-        public void spend(long bytes) {
-            bytesLeft -= bytes;
-        }
-
-        @Override
-        public void reset() {
-            isWaiting = false;
-            bytesLeft = Scenario.oneOf(random, 1, 1000, 100_000, 100_000);
-        }
-
-        @Override
-        public boolean isWaiting() {
-            return isWaiting;
-        }
-
-        void begin() {
-            reset();
-            wake();
-        }
-    }
-
     private void disconnect() {
         out.cut();
         in.cut();
@@ -457,7 +422,7 @@ final class End implements Host {
 
     @Override
     public SendAllowance newAllowance() {
-        Bursts bursts = new Bursts();
+        Bursts bursts = new Bursts(this, simulation, random);
         onLoop(bursts::isWaiting, bursts::begin);
         return bursts;
     }
