@@ -99,8 +99,10 @@ class CountersTest {
 
         awaitStall(client, pair.client(), Stall.PEER_SUBSCRIBER);
         awaitStall(server, pair.server(), Stall.LOCAL_SUBSCRIBER);
-        assertThat(only(client, pair.client()).get(Counter.WINDOW)).isZero();
-        assertThat(read(server).bufferedBytes()).isPositive();
+        Await.untilAsserted(() -> {
+            assertThat(only(client, pair.client()).get(Counter.WINDOW)).isZero();
+            assertThat(read(server).bufferedBytes()).isPositive();
+        });
     }
 
     @ContractTest(Coverage.ONCE)

@@ -27,6 +27,8 @@ import io.verbflux.core.Idle;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.RemoteRegion;
+import io.verbflux.core.internal.eventloop.Control;
+import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.core.internal.verbs.EmbeddedSettings;
 import java.io.IOException;
 import java.util.List;
@@ -78,6 +80,15 @@ class ShutdownTest {
             Await.result(arriving);
             Await.completion(connection.onDispose());
             before.awaitNoGrowth();
+            List.of(bed.serverRuntime(), bed.clientRuntime()).forEach(ShutdownTest::awaitDeviceEvents);
+        }
+    }
+
+    /** Any runtime may read a device's event, and a late one would end the next round. A turn reads before its tasks. */
+    private static void awaitDeviceEvents(RdmaRuntime runtime) {
+        Control control = Engine.of(runtime).loopAllocator().context().control();
+        for (int turn = 0; turn < 2; turn++) {
+            control.executeAndWait(() -> {});
         }
     }
 

@@ -97,7 +97,10 @@ final class CountersWriter {
     private boolean tryWrite() throws IOException {
         try {
             return write();
-        } catch (OutOfMemoryError e) {
+        } catch (Error e) {
+            if (!Tasks.isLackOfMemory(e)) {
+                throw e;
+            }
             return true;
         }
     }

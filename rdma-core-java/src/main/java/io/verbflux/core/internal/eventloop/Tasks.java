@@ -50,6 +50,11 @@ public final class Tasks {
         }
     }
 
+    /** Whether that is an {@link OutOfMemoryError}, or the JVM has wrapped one in it. */
+    public static boolean isLackOfMemory(Throwable failure) {
+        return HeapReserve.isLackOfMemory(failure);
+    }
+
     static void afterTask() {
         if (Thread.currentThread() instanceof LoopThread loop) {
             loop.afterTask();
