@@ -9,7 +9,7 @@ import java.util.function.LongSupplier;
 /**
  * Lets a loop's streams whose publishers always have more send in bursts, a few streams at a time. When thousands each send
  * a few frames in turn, the state of each has left the cache at both ends before its next. And all other work waits for the
- * whole round. A stream's first burst needs no slot. Only the loop calls, unless a method says otherwise.
+ * whole round. A publisher's first burst needs no slot. Only the loop calls, unless a method says otherwise.
  */
 public final class BurstScheduler {
     /** With no more connections than this, nobody waits. */
@@ -26,7 +26,7 @@ public final class BurstScheduler {
     private final class Member extends IntrusiveQueue.Node<Member> implements SendAllowance {
         private final Runnable wake;
         private final BooleanSupplier isUrgent;
-        private long bytesLeft = BURST_BYTES;
+        private long bytesLeft;
         private boolean isWaiting;
         private boolean hasSlot;
         private long busyAtStartNs;
@@ -39,7 +39,10 @@ public final class BurstScheduler {
         }
 
         @Override
-        public boolean mayRequest() {
+        public boolean mayRequest(long bytesInARow) {
+            if (bytesInARow < BURST_BYTES) {
+                return true;
+            }
             if (bytesLeft <= 0) {
                 askForBurst(this);
             }
@@ -57,7 +60,8 @@ public final class BurstScheduler {
         @Override
         public void reset() {
             freeSlot(this);
-            allowBurst();
+            bytesLeft = 0;
+            isWaiting = false;
         }
 
         @Override
@@ -152,10 +156,11 @@ public final class BurstScheduler {
         lastCompletions = completionsNow;
     }
 
+    /** A burst that could not begin is kept, or a stream that also waits for memory might never send. */
     private void takeOverdueSlots() {
         for (Member oldest; (oldest = inSlots.peek()) != null; freeSlot(oldest)) {
             if (busyNs - oldest.busyAtStartNs >= MAX_BUSY_NS) {
-                oldest.bytesLeft = 0;
+                oldest.bytesLeft = oldest.bytesLeft == BURST_BYTES ? BURST_BYTES : 0;
             } else if (idleNs - oldest.idleAtStartNs < MAX_IDLE_NS) {
                 return;
             }

@@ -78,6 +78,9 @@ public final class SendDemand implements ValueSink {
     /** Whether the loop's last request was met inside it. */
     private boolean isMet;
 
+    /** The loop's: about how much the publisher has emitted inside its requests, since it last left one unmet. */
+    private long bytesInARow;
+
     SendDemand(
             SendStream stream,
             WaitingSends waiting,
@@ -239,9 +242,8 @@ public final class SendDemand implements ValueSink {
         return !ended && !publisherDone;
     }
 
-    /** Whether its publisher emitted its last values inside the request. */
-    boolean isLazy() {
-        return isLazy;
+    long bytesInARow() {
+        return bytesInARow;
     }
 
     /** Whether the stream has drained far enough to resume it, so that pauses are few. */
@@ -267,12 +269,14 @@ public final class SendDemand implements ValueSink {
                 isMet = false;
                 requestBatch();
                 if (!isMet) {
+                    bytesInARow = 0;
                     return false;
                 }
                 isLazy = true;
                 long askedBytes = batch() * ((long) lastLength + LENGTH_PREFIX_BYTES);
                 left -= askedBytes;
                 if (left < askedBytes || !isLive() || !hasRoom(1) || isOverdrawn()) {
+                    bytesInARow += bytes - left;
                     allowance.spend(bytes - left);
                     return true;
                 }

@@ -104,7 +104,7 @@ final class WaitingSends {
             }
             turnAt = -1;
             paused.remove();
-            if (send.isLive() && (send.waitsForBudget() || (send.isLazy() && !allowance.mayRequest()))) {
+            if (send.isLive() && (send.waitsForBudget() || !allowance.mayRequest(send.bytesInARow()))) {
                 paused.add(send);
             } else if (send.isLive()) {
                 resume(send, alone && paused.isEmpty());

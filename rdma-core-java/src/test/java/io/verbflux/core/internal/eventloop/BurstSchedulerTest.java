@@ -43,14 +43,27 @@ class BurstSchedulerTest {
     }
 
     @Test
-    void backlogsOfUpToOneBurstNeverWait() {
+    void aPublishersFirstBurstDoesNotWaitThoughAnotherOfItsStreamDoes() {
         fillSlots();
-        SendAllowance light = scheduler.newAllowance(() -> {}, () -> false);
+        SendAllowance waiting = streams.get(SLOTS);
 
-        for (int backlog = 0; backlog < 3; backlog++) {
-            assertThat(send(light, BURST_FRAMES)).isEqualTo(BURST_FRAMES);
-            light.reset();
+        assertThat(waiting.mayRequest(BURST_BYTES - 1)).isTrue();
+        waiting.spend(FRAME_BYTES);
+
+        assertThat(mayGoOn(waiting)).isFalse();
+    }
+
+    @Test
+    void aBurstThatCouldNotBeginInItsSlotIsKept() {
+        fillSlots();
+        completions++;
+        turn(MAX_BUSY_NS);
+
+        assertThat(woken).containsExactly(SLOTS, SLOTS + 1, SLOTS + 2);
+        for (int frame = 0; frame < BURST_FRAMES; frame++) {
+            assertThat(send(streams.get(0), 1)).isOne();
         }
+        assertThat(scheduled).isNull();
     }
 
     @Test
@@ -103,18 +116,19 @@ class BurstSchedulerTest {
     @Test
     void onABusyLoopSlowBurstsAreCutShortThoughAnotherSlotChangesHands() {
         fillSlots();
+        streams.subList(0, SLOTS).forEach(stream -> send(stream, 1));
 
-        send(streams.get(3), BURST_FRAMES);
+        send(streams.get(3), BURST_FRAMES - 1);
         completions++;
         turn(MAX_BUSY_NS - 1);
         assertThat(woken).containsExactly(SLOTS);
-        assertThat(streams.get(3).mayRequest()).isFalse();
+        assertThat(mayGoOn(streams.get(3))).isFalse();
         completions++;
         turn(1);
 
         assertThat(woken).containsExactly(SLOTS, SLOTS + 1, SLOTS + 2, 3);
         assertThat(streams.subList(0, SLOTS))
-                .filteredOn(SendAllowance::mayRequest)
+                .filteredOn(BurstSchedulerTest::mayGoOn)
                 .hasSize(SLOTS - 3);
     }
 
@@ -129,19 +143,22 @@ class BurstSchedulerTest {
     }
 
     private void fillSlots() {
-        streams.forEach(stream -> send(stream, BURST_FRAMES));
-        assertThat(streams.subList(0, SLOTS)).allMatch(SendAllowance::mayRequest);
+        assertThat(streams.subList(0, SLOTS)).allMatch(BurstSchedulerTest::mayGoOn);
         assertThat(streams.subList(SLOTS, streams.size()))
-                .noneMatch(SendAllowance::mayRequest)
+                .noneMatch(BurstSchedulerTest::mayGoOn)
                 .allMatch(SendAllowance::isWaiting);
     }
 
     private static int send(SendAllowance stream, int most) {
         int frames = 0;
-        for (; frames < most && stream.mayRequest(); frames++) {
+        for (; frames < most && mayGoOn(stream); frames++) {
             stream.spend(FRAME_BYTES);
         }
         return frames;
+    }
+
+    private static boolean mayGoOn(SendAllowance stream) {
+        return stream.mayRequest(BURST_BYTES);
     }
 
     private void turn(long elapsedNs) {

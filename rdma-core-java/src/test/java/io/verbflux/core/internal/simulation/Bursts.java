@@ -21,8 +21,11 @@ final class Bursts implements SendAllowance {
     }
 
     @Override
-    public boolean mayRequest() {
+    public boolean mayRequest(long bytesInARow) {
         check(host.inLoop(), "a burst is asked for off the loop");
+        if (bytesInARow == 0) {
+            return true;
+        }
         isWaiting = bytesLeft <= 0;
         simulation.reachIf(isWaiting, Path.WAITED_FOR_A_BURST);
         return !isWaiting;
