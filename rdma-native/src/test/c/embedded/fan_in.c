@@ -229,30 +229,31 @@ TEST(arming_again_and_again_does_not_keep_many_idle_connections_hot)
     CHECK_EQ(PEEK(engine->hot_count), 0);
 }
 
-/* Returns how many stay hot through a pause, after each has had that many messages one by one. */
-static unsigned hot_after_pause(int messages)
+/* Returns how many stay hot, after each has had one message beyond that many bytes, long ago. */
+static unsigned hot_after_pause(uint64_t earlier_bytes)
 {
     struct connections connections = new_connections(false);
     struct ibv_cq *cq = connections.receiver.cq;
     struct engine *engine = &cq_of(cq)->engine;
     struct ibv_wc none;
     send_one_each(&connections, 0);
-    /* The test stands in for the device's thread, so that no tick comes but its own. */
+    /* The device's thread is held, or it might cool them itself. */
     emb_lock(&emb_device_lock);
     LIST_EACH(item, &engine->members)
     {
         struct qp *qp = OWNER(item, struct qp, member);
         emb_engine_on_doorbell(qp);
-        qp->busy_visits = 0;
+        /* It began when the machine did, so no pause of a slow test ends it. */
+        qp->burst = (struct burst){earlier_bytes, 1, emb_now_ns()};
     }
-    for (int i = 0; i < messages; i++)
-        send_one_each(&connections, 0);
+    send_one_each(&connections, 0);
+    LIST_EACH(item, &engine->members)
+    {
+        OWNER(item, struct qp, member)->burst.last_ns = 1;
+    }
     /* These are too few polls to cool any by their count. */
-    for (int tick = 0; tick < 8; tick++) {
-        for (int poll = 0; poll < 20; poll++)
-            verbs->poll_cq(cq, 1, &none);
-        engine->ticks++;
-    }
+    for (int poll = 0; poll < 20; poll++)
+        verbs->poll_cq(cq, 1, &none);
     unsigned hot_count = PEEK(engine->hot_count);
     emb_unlock(&emb_device_lock);
     return hot_count;
@@ -260,12 +261,12 @@ static unsigned hot_after_pause(int messages)
 
 TEST(among_many_hot_connections_one_cools_soon_after_a_burst)
 {
-    CHECK_GE(64, hot_after_pause(10));
+    CHECK_GE(32, hot_after_pause(MIN_BURST_BYTES - 1));
 }
 
 TEST(among_many_hot_connections_one_stays_hot_after_a_few_messages)
 {
-    CHECK_EQ(hot_after_pause(2), PEERS);
+    CHECK_EQ(hot_after_pause(0), PEERS);
 }
 
 static void expect_completions_beside_a_destroyed_peer(bool is_xrc)

@@ -18,9 +18,8 @@ enum {
     MIN_IDLE_VISITS = 2048,
     /* For a lone queue pair, which holds up no other. It falls with the square of their count. */
     MAX_IDLE_VISITS = 1 << 24,
-    /* Longer than a round of a thousand busy peers takes. */
-    PAUSE_TICKS = 4,
-    MIN_BURST_VISITS = 8,
+    /* Beyond this, idle ones delay the others so much that each cools as soon as its burst ends. */
+    CROWDED_CONNECTIONS = 2 * MANY_CONNECTIONS,
 };
 
 static struct node engines = {&engines, &engines};
@@ -35,6 +34,7 @@ static void heat(struct engine *engine, struct qp *qp)
     list_append(&engine->hot, &qp->hot);
     POKE(engine->hot_count, PEEK(engine->hot_count) + 1);
     qp->idle_visits = 0;
+    qp->burst = (struct burst){0};
     emb_qp_wake(qp);
 }
 
@@ -96,22 +96,11 @@ static inline bool visit(struct engine *engine, struct qp *qp)
     if (!emb_qp_advance(qp))
         return false;
     qp->idle_visits = 0;
-    qp->busy_visits++;
+    emb_burst_note_work(&qp->burst, engine->poll_ns);
     engine->spin_budget_ns += DOORBELL_NS;
     if (PEEK(engine->hot_count) > MAX_VISITS_PER_POLL && expects_nothing(qp))
         unlist(engine, qp);
     return true;
-}
-
-/* Where a poll cannot visit all, each idle one delays the others' messages. So one cools as soon as
- * it pauses, if it has done enough since its last pause to be worth a doorbell. */
-static inline bool has_ended_burst(const struct engine *engine, struct qp *qp)
-{
-    if (PEEK(engine->ticks) - qp->idle_since_tick < PAUSE_TICKS)
-        return false;
-    bool was_burst = qp->busy_visits >= MIN_BURST_VISITS;
-    qp->busy_visits = 0;
-    return was_burst;
 }
 
 /* Visits the queue pair whose turn it is. */
@@ -126,10 +115,8 @@ static inline bool visit_next(struct engine *engine, uint64_t hot_count)
         fetch_ahead(engine);
     if (visit(engine, qp))
         return true;
-    if (!qp->idle_visits)
-        qp->idle_since_tick = PEEK(engine->ticks);
     qp->idle_visits += qp->visit_cost;
-    if ((hot_count > MAX_VISITS_PER_POLL && has_ended_burst(engine, qp)) ||
+    if ((hot_count > CROWDED_CONNECTIONS && emb_burst_take_end(&qp->burst, engine->poll_ns)) ||
         (qp->idle_visits >= MIN_IDLE_VISITS &&
          qp->idle_visits * hot_count * hot_count >= MAX_IDLE_VISITS))
         cool(engine, qp);
@@ -174,6 +161,8 @@ static bool visit_awaited(struct engine *engine)
 
 void emb_engine_poll(struct engine *engine)
 {
+    if (PEEK(engine->hot_count) >= MANY_CONNECTIONS)
+        engine->poll_ns = emb_now_ns();
     bool has_moved = engine->awaited_count && visit_awaited(engine);
     unsigned visits = has_moved ? MIN_VISITS_PER_POLL : MAX_VISITS_PER_POLL;
     unsigned hot_count = PEEK(engine->hot_count);
@@ -367,8 +356,6 @@ static enum need progress(struct engine *engine, uint64_t now_ns, bool is_tick)
 {
     if (!engine->is_watched)
         return NEEDS_NOTHING;
-    if (is_tick)
-        engine->ticks++;
     if (is_tick && PEEK(engine->ticks_to_takeover) > 0)
         engine->ticks_to_takeover--;
     /* The lock stays untouched while a poller is at work. */

@@ -30,11 +30,11 @@ struct engine {
     atomic_bool is_watched;
     /* Each poll resets this, and each tick lowers it. At 0 the progress thread takes over. */
     atomic_int ticks_to_takeover;
-    /* Counts the progress thread's ticks while it watches. */
-    atomic_uint ticks;
     atomic_uint hot_count;
     /* A poller that has woken keeps `traffic` from the progress thread for this many polls. */
     atomic_uint polls_to_return_traffic;
+    /* When the last poll began that had many hot queue pairs. */
+    uint64_t poll_ns;
     struct node hot;
     /* The hot ones that last posted long payloads, oldest first, until those have completed. */
     struct node awaited;

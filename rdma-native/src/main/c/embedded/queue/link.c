@@ -137,6 +137,7 @@ static bool receive(struct qp *qp)
         if (emb_responder_has_output(qp))
             transmit(qp);
         bytes += record.length;
+        qp->burst.bytes += record.length;
     }
     return count > 0;
 }

@@ -13,6 +13,7 @@ bool emb_qp_put(struct qp *qp, struct record *record, const uint8_t *payload)
     if (!(qp->wire == BY_RING ? emb_ring_put(&qp->ring, record, payload)
                               : emb_tcp_put(&qp->tcp, record, payload)))
         return false;
+    qp->burst.bytes += record->length;
     qp->owes_report = false;
     return true;
 }

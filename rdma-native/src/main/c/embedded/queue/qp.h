@@ -18,6 +18,7 @@
 #define EMB_QP_H
 
 #include "embedded/device/progress.h"
+#include "embedded/queue/burst.h"
 #include "embedded/queue/receive_queue.h"
 #include "embedded/wire/memory_windows.h"
 #include "embedded/wire/ring.h"
@@ -122,10 +123,8 @@ struct qp {
     struct engine *engine;
     struct node hot;
     uint32_t idle_visits;
-    uint32_t idle_since_tick;
-    /* Those that found work, since it last paused. */
-    uint32_t busy_visits;
     uint32_t visit_cost;
+    struct burst burst;
     enum qp_wire wire;
     /* The state as the engine knows it. verbs.state changes only in the caller's own calls. */
     enum ibv_qp_state state;
