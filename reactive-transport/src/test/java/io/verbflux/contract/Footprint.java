@@ -57,6 +57,14 @@ public record Footprint(
         return descriptor.getFileName() + " " + Files.readSymbolicLink(descriptor);
     }
 
+    /** The kernel's ids for the threads with that name, of which it keeps 15 characters. */
+    public static List<String> threadIds(String name) {
+        return each(SELF.resolve("task"), task -> Files.readString(task.resolve("stat"))).stream()
+                .filter(stat -> stat.contains("(" + name + ")"))
+                .map(stat -> stat.substring(0, stat.indexOf(' ')))
+                .toList();
+    }
+
     /** A field of {@code /proc/self/status}. */
     public static long statusKib(String field) {
         return lines(SELF.resolve("status"))

@@ -35,6 +35,7 @@ import java.util.function.Function;
 import java.util.logging.LogRecord;
 import java.util.logging.Logger;
 import java.util.logging.StreamHandler;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Isolated;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -162,6 +163,19 @@ class RuntimeFailureTest {
         assertThat(startWith(bed, SMALL_HEAP, Spike.class).awaitSuccess()).contains("all threads are alive");
     }
 
+    /** One that failed to initialize on a full heap would be lost to the whole process. */
+    @ContractTest(Coverage.ONCE)
+    void theWatchdogsChecksInitializeNoClass(Testbed bed, @TempDir Path folder) {
+        Path log = folder.resolve("classes");
+        ChildJvm child = startWith(bed, "-Xlog:class+init:file=" + log + ":tid", Watched.class);
+        String byWatchdog = "\\[" + child.awaitLine("watchdog ") + " *].*";
+        child.awaitSuccess();
+
+        assertThat(Footprint.lines(log).filter(line -> line.contains("Initializing") && !line.contains("(no method)")))
+                .isNotEmpty()
+                .noneMatch(line -> line.matches(byWatchdog));
+    }
+
     @ContractTest(Coverage.ONCE)
     void connectionsComeAndGoWhileNoThreadCanBeStarted(Testbed bed) {
         ChildJvm child = startWith(bed, "-Xss512m", OutOfThreads.class);
@@ -259,6 +273,15 @@ class RuntimeFailureTest {
             bed.connect(server).disposeGracefully().block(LIMIT);
             assertThat(threads).hasSize(4).allMatch(Thread::isAlive);
             System.out.println("all threads are alive");
+        }
+    }
+
+    /** Idles for a few checks, and prints the id that the kernel has for its watchdog. */
+    static final class Watched {
+        public static void main(String[] arguments) throws Exception {
+            RdmaRuntime.shared();
+            Thread.sleep(800);
+            Footprint.threadIds("verbflux-1-watc").forEach(id -> System.out.println("watchdog " + id));
         }
     }
 

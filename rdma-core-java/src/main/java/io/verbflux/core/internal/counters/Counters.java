@@ -100,7 +100,7 @@ public final class Counters {
 
             @Override
             public void accept(Blockage now) {
-                if (!now.equals(last)) {
+                if (now.loops() != last.loops() || now.totalNs() != last.totalNs()) {
                     addBlockage(this, now, now.totalNs() - last.totalNs());
                     last = now;
                     wakeWriter();
@@ -109,17 +109,21 @@ public final class Counters {
         };
     }
 
-    /** If this runs out of memory, it can be repeated. */
+    /** If this runs out of memory, it can be repeated. It is part of a watchdog's check, and so links nothing. */
     private void addBlockage(Object reporter, Blockage now, long moreNs) {
         synchronized (blocked) {
-            blocked.compute(reporter, (same, before) -> now.loops() == 0 ? null : now);
-            blockage = new Blockage(
-                    blocked.values().stream().mapToLong(Blockage::loops).sum(),
-                    blocked.values().stream()
-                            .mapToLong(Blockage::longestNs)
-                            .max()
-                            .orElse(0),
-                    blockage.totalNs() + moreNs);
+            if (now.loops() == 0) {
+                blocked.remove(reporter);
+            } else {
+                blocked.put(reporter, now);
+            }
+            long loops = 0;
+            long longestNs = 0;
+            for (Blockage each : blocked.values()) {
+                loops += each.loops();
+                longestNs = Math.max(longestNs, each.longestNs());
+            }
+            blockage = new Blockage(loops, longestNs, blockage.totalNs() + moreNs);
         }
     }
 

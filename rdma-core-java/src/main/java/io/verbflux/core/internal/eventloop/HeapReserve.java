@@ -51,7 +51,7 @@ final class HeapReserve {
         return true;
     }
 
-    private static boolean hasRoom() {
+    static boolean hasRoom() {
         try {
             sample = new byte[ROOM_BYTES];
             sample = null;

@@ -1,6 +1,5 @@
 package io.verbflux.core.internal.eventloop;
 
-import java.util.Arrays;
 import java.util.ServiceLoader;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -38,9 +37,13 @@ public class LoopThread extends RuntimeThread {
 
     /** Whether the thread is inside {@code System.exit}, which it will never leave. Any thread may call. */
     static boolean isExiting(Thread thread) {
-        return Arrays.stream(thread.getStackTrace())
-                .anyMatch(frame -> frame.getClassName().equals("java.lang.Shutdown")
-                        && frame.getMethodName().equals("exit"));
+        for (StackTraceElement frame : thread.getStackTrace()) {
+            if (frame.getClassName().equals("java.lang.Shutdown")
+                    && frame.getMethodName().equals("exit")) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** Any thread may call. */

@@ -9,6 +9,9 @@ import java.util.function.Consumer;
 /**
  * A thread that reports the loops that stay in one task, and replaces a loop's thread that has called {@code
  * System.exit}. It measures time in its own checks, so a pause of the whole process counts as one check.
+ *
+ * <p>A check may come while the heap is full, and a class that fails to initialize then is lost to the whole process. So
+ * checks use no lambda, stream or method of a record that the JVM would first have to link.
  */
 public final class LoopWatchdog {
     private static final long PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(250);
@@ -27,6 +30,9 @@ public final class LoopWatchdog {
         this.failure = failure;
         this.listener = listener;
         this.thread = new RuntimeThread(this::run, name, failure);
+        // The classes that its checks need are initialized now.
+        LockSupport.parkNanos(0);
+        LoopThread.isExiting(Thread.currentThread());
     }
 
     public Thread thread() {
@@ -55,11 +61,20 @@ public final class LoopWatchdog {
         for (long leftNs = PERIOD_NS; leftNs > 0; leftNs = deadlineNs - System.nanoTime()) {
             Thread.interrupted();
             LockSupport.parkNanos(leftNs);
-            if (watches.stream().noneMatch(watch -> watch.loop.thread().isAlive())) {
+            if (!isAnyLoopAlive()) {
                 return false;
             }
         }
         return true;
+    }
+
+    private boolean isAnyLoopAlive() {
+        for (Watch watch : watches) {
+            if (watch.loop.thread().isAlive()) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private void check() {
@@ -75,7 +90,9 @@ public final class LoopWatchdog {
         }
         // First, as a loop that is blocked inside the logger blocks this thread too.
         listener.accept(new Blockage(blocked, longestNs, totalNs));
-        watches.forEach(Watch::logIfBlocked);
+        for (Watch watch : watches) {
+            watch.logIfBlocked();
+        }
     }
 
     private final class Watch {
@@ -103,7 +120,7 @@ public final class LoopWatchdog {
         }
 
         void logIfBlocked() {
-            if (stuckNs < BLOCKED_NS || System.nanoTime() - loggedNs < LOG_PERIOD_NS) {
+            if (stuckNs < BLOCKED_NS || System.nanoTime() - loggedNs < LOG_PERIOD_NS || !HeapReserve.hasRoom()) {
                 return;
             }
             LoopThread watched = loop.thread();
