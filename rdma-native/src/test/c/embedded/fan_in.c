@@ -256,6 +256,8 @@ static unsigned hot_after_pause(uint64_t earlier_bytes)
         verbs->poll_cq(cq, 1, &none);
     unsigned hot_count = PEEK(engine->hot_count);
     emb_unlock(&emb_device_lock);
+    /* Those that have cooled still get their messages. */
+    send_one_each(&connections, 0);
     return hot_count;
 }
 

@@ -40,12 +40,23 @@ TEST_ON_BOTH_WIRES(a_message_wakes_the_sleeper_itself)
     }
 }
 
-static void expect_read_served(const struct pair *pair, bool arrives_in_sleep, int traffic_fd)
+/* The client's READ of new memory of the server's, which has that pattern. */
+static struct ibv_send_wr *new_read(const struct pair *pair, int pattern)
 {
     struct ibv_mr *remote = new_mr(pair->server.pd, MESSAGE_BYTES, ALL_ACCESS);
-    struct ibv_sge sink = part_of(pair->client.mr, 0, MESSAGE_BYTES);
-    struct ibv_send_wr *read = new_transfer(IBV_WR_RDMA_READ, sink, remote, 0);
-    fill_pattern(remote->addr, MESSAGE_BYTES, 8 + arrives_in_sleep);
+    fill_pattern(remote->addr, MESSAGE_BYTES, pattern);
+    return new_transfer(IBV_WR_RDMA_READ, part_of(pair->client.mr, 0, MESSAGE_BYTES), remote, 0);
+}
+
+static void expect_read_of(const struct pair *pair, int pattern)
+{
+    CHECK_OK(next_completion(pair->client.send_cq).status);
+    CHECK(has_pattern(pair->client.mr->addr, MESSAGE_BYTES, pattern));
+}
+
+static void expect_read_served(const struct pair *pair, bool arrives_in_sleep, int traffic_fd)
+{
+    struct ibv_send_wr *read = new_read(pair, 8 + arrives_in_sleep);
     fall_asleep(pair->server.recv_cq);
     if (arrives_in_sleep) {
         submit(&pair->client, read);
@@ -54,8 +65,7 @@ static void expect_read_served(const struct pair *pair, bool arrives_in_sleep, i
     verbs->end_sleep(pair->server.recv_cq, arrives_in_sleep);
     if (!arrives_in_sleep)
         submit(&pair->client, read);
-    CHECK_OK(next_completion(pair->client.send_cq).status);
-    CHECK(has_pattern(pair->client.mr->addr, MESSAGE_BYTES, 8 + arrives_in_sleep));
+    expect_read_of(pair, 8 + arrives_in_sleep);
 }
 
 TEST_ON_BOTH_WIRES(a_poller_that_stalls_after_waking_still_serves_reads)
@@ -98,18 +108,15 @@ TEST_ON_BOTH_WIRES(a_poller_that_stalls_between_those_polls_still_serves_reads)
     int traffic_fd;
     struct pair pair = new_sleeping_pair(&traffic_fd);
     struct ibv_cq *cq = pair.server.recv_cq;
-    struct ibv_mr *remote = new_mr(pair.server.pd, MESSAGE_BYTES, ALL_ACCESS);
-    struct ibv_sge sink = part_of(pair.client.mr, 0, MESSAGE_BYTES);
     struct ibv_wc wc;
     for (int round = 0; round < 3; round++) {
         expect_delivery(&pair.client, &pair.server);
-        fill_pattern(remote->addr, MESSAGE_BYTES, round);
+        struct ibv_send_wr *read = new_read(&pair, round);
         fall_asleep(cq);
         verbs->end_sleep(cq, false);
         CHECK_EQ(verbs->poll_cq(cq, 1, &wc), 0);
-        submit(&pair.client, new_transfer(IBV_WR_RDMA_READ, sink, remote, 0));
-        CHECK_OK(next_completion(pair.client.send_cq).status);
-        CHECK(has_pattern(pair.client.mr->addr, MESSAGE_BYTES, round));
+        submit(&pair.client, read);
+        expect_read_of(&pair, round);
     }
     expect_device_idle();
 }

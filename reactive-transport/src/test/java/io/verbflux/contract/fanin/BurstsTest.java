@@ -77,9 +77,7 @@ class BurstsTest {
         List<RdmaConnection> peers = connect(bed, server);
         Tally tally = new Tally();
         bed.own(server.receive("flowing", CODEC).subscribe(tally));
-        List<Flood> floods =
-                peers.stream().map(peer -> Flood.of(peer, "flowing", CODEC)).toList();
-        Await.until("every peer needs a slot", () -> floods.stream().allMatch(flood -> flood.emitted() > BURST_FRAMES));
+        List<Flood> floods = floodBeyondTheFirstBurst(peers);
 
         List<Flood> staying = floods.subList(50, PEERS);
         peers.subList(0, 50).forEach(RdmaConnection::dispose);
@@ -97,11 +95,16 @@ class BurstsTest {
         BoundServer server = bed.bind(bed.server().inbox("flowing"));
         List<RdmaConnection> peers = connect(bed, server);
         bed.own(server.receive("flowing", CODEC).subscribe());
+        List<Flood> floods = floodBeyondTheFirstBurst(peers);
+
+        Await.untilAsserted(() -> assertThat(countSenders(floods, 10 * PEERS)).isLessThan(PEERS / 2));
+    }
+
+    private static List<Flood> floodBeyondTheFirstBurst(List<RdmaConnection> peers) {
         List<Flood> floods =
                 peers.stream().map(peer -> Flood.of(peer, "flowing", CODEC)).toList();
         Await.until("every peer needs a slot", () -> floods.stream().allMatch(flood -> flood.emitted() > BURST_FRAMES));
-
-        Await.untilAsserted(() -> assertThat(countSenders(floods, 10 * PEERS)).isLessThan(PEERS / 2));
+        return floods;
     }
 
     /** How many of them have a part in the next frames. */

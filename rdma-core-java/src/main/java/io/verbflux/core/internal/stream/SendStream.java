@@ -382,12 +382,12 @@ public final class SendStream {
     public boolean abandon(Supplier<RuntimeException> reason, boolean postedToo) {
         waiting.takeNotices();
         completeSends();
-        Set<SendDemand> arriving = waiting.abandon(postedToo);
+        waiting.abandon(postedToo);
         outbound.clear();
         forgetFrames();
         framing.abandon();
         Set<SendDemand> failing = snapshot();
-        failing.removeAll(arriving);
+        waiting.arriving().forEach(failing::remove);
         boolean told = cutWork(reason);
         for (SendDemand send : failing) {
             told |= send.end(reason.get());

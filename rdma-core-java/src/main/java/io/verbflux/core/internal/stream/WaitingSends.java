@@ -2,7 +2,6 @@ package io.verbflux.core.internal.stream;
 
 import io.verbflux.core.internal.eventloop.SendAllowance;
 import java.util.ArrayDeque;
-import java.util.Set;
 
 /**
  * A stream's sends that wait for the loop: paused ones to be resumed, and finished ones to be completed. Only the loop
@@ -141,14 +140,18 @@ final class WaitingSends {
         }
     }
 
-    /** Forgets those whose messages have not left, and with {@code postedToo} all. Returns those that remain. */
-    Set<SendDemand> abandon(boolean postedToo) {
+    /** Forgets those whose messages have not left, and with {@code postedToo} all. */
+    void abandon(boolean postedToo) {
         leaving.clear();
         paused.clear();
         allowance.reset();
         if (postedToo) {
             arriving.clear();
         }
-        return Set.copyOf(arriving);
+    }
+
+    /** The sends whose messages are all posted, and have yet to arrive. */
+    Iterable<SendDemand> arriving() {
+        return arriving;
     }
 }
