@@ -131,7 +131,7 @@ public class BufferClaim extends UnsafeBuffer {
         state = ENCODING;
     }
 
-    /** Whether the encoder has only written, so that {@link #end} has just its length to check. */
+    /** Whether the encoder has only written. Then it has no other view of these bytes, and {@link #end} has just its length to check. */
     protected final boolean isUndisturbed() {
         return state == ENCODING;
     }
@@ -238,10 +238,11 @@ public class BufferClaim extends UnsafeBuffer {
     }
 
     private void moveToHeap() {
-        if (state != ENCODING || byteArray != null) {
+        boolean mayMove = isUndisturbed() && byteArray == null;
+        locate();
+        if (!mayMove) {
             return;
         }
-        state = LOCATED;
         int room = capacity;
         byte[] array = heapCopy == null ? null : heapCopy.get();
         if (array == null || array.length < room) {
@@ -278,7 +279,7 @@ public class BufferClaim extends UnsafeBuffer {
     public final void putBytes(int index, DirectBuffer source, int sourceIndex, int length) {
         long fromOffset = source.addressOffset() + sourceIndex;
         byte[] from = source.byteArray();
-        if (ShortCopy.fits(source.capacity(), sourceIndex, capacity, index, length)) {
+        if (isUndisturbed() && ShortCopy.fits(source.capacity(), sourceIndex, capacity, index, length)) {
             ShortCopy.copy(from, fromOffset, byteArray, addressOffset + index, length);
         } else if (isLongCopy(from, source.byteBuffer(), fromOffset, index, length)) {
             source.boundsCheck(sourceIndex, length);
@@ -296,7 +297,7 @@ public class BufferClaim extends UnsafeBuffer {
     @Override
     public final void putBytes(int index, byte[] source, int sourceIndex, int length) {
         long fromOffset = BufferUtil.ARRAY_BASE_OFFSET + sourceIndex;
-        if (ShortCopy.fits(source.length, sourceIndex, capacity, index, length)) {
+        if (isUndisturbed() && ShortCopy.fits(source.length, sourceIndex, capacity, index, length)) {
             ShortCopy.copy(source, fromOffset, byteArray, addressOffset + index, length);
         } else if (isLongCopy(source, null, fromOffset, index, length)) {
             Objects.checkFromIndexSize(sourceIndex, length, source.length);

@@ -22,7 +22,7 @@ public final class ShortCopy {
         return (ofLength | ofSource | ofTarget) >= 0;
     }
 
-    /** The caller has checked that it {@link #fits}. The ranges may overlap. */
+    /** The caller has checked that it {@link #fits}, and that the ranges are apart. Loading all words first would take too many registers. */
     public static void copy(@Nullable Object from, long fromOffset, @Nullable Object to, long toOffset, int length) {
         // With a base that is known to be null, each access is one instruction and not two.
         if (from == null && to == null) {
@@ -36,21 +36,13 @@ public final class ShortCopy {
             @Nullable Object from, long fromOffset, @Nullable Object to, long toOffset, int length) {
         long fromEnd = fromOffset + length;
         long toEnd = toOffset + length;
-        long a = UnsafeApi.getLong(from, fromOffset);
-        long b = UnsafeApi.getLong(from, fromOffset + 8);
-        long c = UnsafeApi.getLong(from, fromOffset + 16);
-        long d = UnsafeApi.getLong(from, fromOffset + 24);
-        long e = UnsafeApi.getLong(from, fromEnd - 32);
-        long f = UnsafeApi.getLong(from, fromEnd - 24);
-        long g = UnsafeApi.getLong(from, fromEnd - 16);
-        long h = UnsafeApi.getLong(from, fromEnd - 8);
-        UnsafeApi.putLong(to, toOffset, a);
-        UnsafeApi.putLong(to, toOffset + 8, b);
-        UnsafeApi.putLong(to, toOffset + 16, c);
-        UnsafeApi.putLong(to, toOffset + 24, d);
-        UnsafeApi.putLong(to, toEnd - 32, e);
-        UnsafeApi.putLong(to, toEnd - 24, f);
-        UnsafeApi.putLong(to, toEnd - 16, g);
-        UnsafeApi.putLong(to, toEnd - 8, h);
+        UnsafeApi.putLong(to, toOffset, UnsafeApi.getLong(from, fromOffset));
+        UnsafeApi.putLong(to, toOffset + 8, UnsafeApi.getLong(from, fromOffset + 8));
+        UnsafeApi.putLong(to, toOffset + 16, UnsafeApi.getLong(from, fromOffset + 16));
+        UnsafeApi.putLong(to, toOffset + 24, UnsafeApi.getLong(from, fromOffset + 24));
+        UnsafeApi.putLong(to, toEnd - 32, UnsafeApi.getLong(from, fromEnd - 32));
+        UnsafeApi.putLong(to, toEnd - 24, UnsafeApi.getLong(from, fromEnd - 24));
+        UnsafeApi.putLong(to, toEnd - 16, UnsafeApi.getLong(from, fromEnd - 16));
+        UnsafeApi.putLong(to, toEnd - 8, UnsafeApi.getLong(from, fromEnd - 8));
     }
 }

@@ -10,6 +10,8 @@ import java.util.List;
 import java.util.Random;
 import org.agrona.concurrent.UnsafeBuffer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The slot's own short copies must do just what Agrona's do. */
 class BufferClaimTest {
@@ -23,6 +25,7 @@ class BufferClaimTest {
     BufferClaimTest() {
         new Random(1).nextBytes(source);
         slot.wrap(actual, START, ROOM);
+        slot.begin();
     }
 
     @Test
@@ -44,10 +47,19 @@ class BufferClaimTest {
         }
     }
 
-    @Test
-    void aCopyWithinTheSlotMayOverlap() {
+    @ParameterizedTest
+    @CsvSource({"itself,false", "itself,true", "view,false", "view,true", "array,false", "array,true"})
+    void aCopyWithinTheSlotMayOverlap(String through, boolean isDirect) {
+        slot.wrap(isDirect ? ByteBuffer.allocateDirect(ROOM) : ByteBuffer.allocate(ROOM));
+        slot.begin();
         slot.putBytes(0, source, 0, 64);
-        slot.putBytes(8, slot, 0, 64);
+
+        switch (through) {
+            case "itself" -> slot.putBytes(8, slot, 0, 64);
+            case "view" -> slot.putBytes(8, new UnsafeBuffer(slot), 0, 64);
+            default -> slot.putBytes(8, slot.byteArray(), 0, 64);
+        }
+
         byte[] moved = new byte[64];
         slot.getBytes(8, moved);
         assertThat(source).startsWith(moved);
@@ -69,9 +81,11 @@ class BufferClaimTest {
                     .isInstanceOf(IndexOutOfBoundsException.class);
         }
         slot.wrap(actual, START, 8);
+        slot.begin();
         assertThatThrownBy(() -> slot.putBytes(Integer.MAX_VALUE, source, 0, 64))
                 .isInstanceOf(IndexOutOfBoundsException.class);
         slot.wrap(actual, START, ROOM);
+        slot.begin();
         assertThatThrownBy(() -> slot.putBytes(0, new byte[8], Integer.MAX_VALUE, 64))
                 .isInstanceOf(IndexOutOfBoundsException.class);
         assertThat(actual).containsOnly(0);
