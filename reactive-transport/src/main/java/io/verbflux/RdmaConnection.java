@@ -36,9 +36,10 @@ public interface RdmaConnection extends RdmaCaller, Disposable {
      * blocking one away with {@code subscribeOn}. Several sends may run at once.
      *
      * <p>It completes when the peer holds the last message. It fails alone, leaving the connection usable, with
-     * the publisher's or the encoder's error, or with {@link ResourceLimitException} for a message over the limit. It
-     * fails with {@link ConnectionLostException} if the connection ends first, and with {@link IllegalStateException}
-     * after {@link #completeSending()}. Values that are never encoded go to the discard hook.
+     * the publisher's or the encoder's error, or with {@link ResourceLimitException} for a message over the limit, or
+     * if far too much is unsent, as after many cancelled sends to a stalled peer. It fails with {@link
+     * ConnectionLostException} if the connection ends first, and with {@link IllegalStateException} after {@link
+     * #completeSending()}. Values that are never encoded go to the discard hook.
      */
     <T> Mono<Void> send(Publisher<? extends T> values, Encoder<? super T> encoder);
 
@@ -51,7 +52,8 @@ public interface RdmaConnection extends RdmaCaller, Disposable {
     /**
      * Encodes and takes one message, or returns false at once: while 64 KiB wait for the peer, and for good once the
      * connection is closing or {@linkplain #isDisposed() has ended}. A thread that streams short messages may get 256 KiB
-     * ahead while the peer has room for them. It allocates nothing in the steady state.
+     * ahead while the peer has room for them. A long message is also refused while the runtime's unsent ones endanger
+     * the heap. It allocates nothing in the steady state.
      *
      * @throws ResourceLimitException if the message is over the limit
      * @throws IllegalStateException after {@link #completeSending()}

@@ -20,6 +20,7 @@ import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.contract.Variant;
 import io.verbflux.core.Codec;
+import io.verbflux.core.ResourceLimitException;
 import java.io.IOException;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
@@ -38,6 +39,9 @@ class SmallHeapTest {
     private static final int SHORT_MESSAGES = 1800;
     private static final int LONG_MESSAGES = 600;
     private static final Codec<Long> GROWING = new MixedSizes(number -> number < SHORT_MESSAGES ? 64 : 2 * MIB);
+    private static final int CHUNKS = 8;
+    private static final Codec<Long> CHUNKED = new MixedSizes(number -> number == 0 ? 64 : 2 * MIB);
+    private static final int BLOB_BYTES = 3 * MIB;
 
     @TestbedTest(Coverage.ONCE)
     void idlePeersThatEachFetchedALongReplyHoldNoMoreThanTheBudget(Testbed bed) {
@@ -78,6 +82,43 @@ class SmallHeapTest {
         RdmaConnection client = connect(bed, start(bed, "-Xmx256m"), "growing");
 
         assertNumbers(client.receive(GROWING), SHORT_MESSAGES + LONG_MESSAGES);
+    }
+
+    /** Each publisher has shown only a short value when it is asked for more. */
+    @TestbedTest(Coverage.ONCE)
+    void peersThatReadNothingOfAHeaderAndItsLongChunksAreAllServedLater(Testbed bed) {
+        ChildJvm server = start(bed, "-Xmx256m");
+        List<RdmaConnection> peers =
+                Stream.generate(() -> connect(bed, server, "chunks")).limit(20).toList();
+        liveBytes(bed, server);
+
+        Flux<Long> received = Flux.fromIterable(peers).flatMap(peer -> inOrder(peer.receive(CHUNKED)));
+
+        assertThat(received.count().block(LIMIT)).isEqualTo((1L + CHUNKS) * peers.size());
+    }
+
+    /** Nothing is known of a first value before it comes, so these cannot be made to wait. */
+    @TestbedTest(Coverage.ONCE)
+    void longRepliesThatWouldFillTheHeapFailTheirSendsAndTheServerGoesOn(Testbed bed) {
+        ChildJvm server = start(bed, "-Xmx64m");
+        List<RdmaConnection> peers =
+                Stream.generate(() -> connect(bed, server, "blob")).limit(30).toList();
+
+        assertThat(server.awaitLine("refused: ")).contains("bytes of messages, and the limit is", "-Xmx");
+        assertThat(liveBytes(bed, server)).isLessThan(48L * MIB);
+        assertNumbers(peers.get(0).receive(padded(BLOB_BYTES)), 1);
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void trySendRefusesLongRepliesThatWouldFillTheHeap(Testbed bed) {
+        ChildJvm server = start(bed, "-Xmx64m");
+        List<RdmaConnection> peers = Stream.generate(() -> connect(bed, server, "try-blob"))
+                .limit(30)
+                .toList();
+
+        server.awaitLine("trySend has refused");
+        assertThat(liveBytes(bed, server)).isLessThan(48L * MIB);
+        assertNumbers(peers.get(0).receive(padded(BLOB_BYTES)).take(1), 1);
     }
 
     /** The budget shows in the longest message, which is half of it. */
@@ -160,12 +201,35 @@ class SmallHeapTest {
                     bed,
                     "growing",
                     bed.server().handle(peer -> peer.send(numbers(SHORT_MESSAGES + LONG_MESSAGES), GROWING)));
+            serve(
+                    bed,
+                    "chunks",
+                    bed.server()
+                            .maxMessageBytes(2 * MIB)
+                            .initiatorDepth(1)
+                            .handle(peer -> peer.send(numbers(1 + CHUNKS), CHUNKED)));
+            serve(bed, "blob", bed.server().handle(Server::sendBlob));
+            serve(bed, "try-blob", bed.server().handle(Server::trySendBlob));
             serve(bed, "memory", bed.server().handle(peer -> peer.send(measureLiveBytes(), int64())));
             ChildJvm.awaitEndOfParent();
         }
 
         private static void serve(Testbed bed, String service, RdmaServer server) {
             System.out.println(service + " " + bed.bind(server).port());
+        }
+
+        private static Mono<Void> sendBlob(RdmaConnection peer) {
+            return peer.send(numbers(1), padded(BLOB_BYTES))
+                    .doOnError(
+                            ResourceLimitException.class, error -> System.out.println("refused: " + error.getMessage()))
+                    .onErrorComplete();
+        }
+
+        private static Mono<Void> trySendBlob(RdmaConnection peer) {
+            if (!peer.trySend(0L, padded(BLOB_BYTES))) {
+                System.out.println("trySend has refused");
+            }
+            return Mono.never();
         }
 
         private static Flux<Void> replyWithTheLengthsAskedFor(RdmaConnection peer) {

@@ -56,6 +56,16 @@ class UnreadRepliesTest {
     }
 
     @ContractTest
+    void theyHoldUpNoClientWhoseLongMessagesAreFarShorterThanTheirs(Testbed bed) {
+        long budgetBytes = 16L * LONG_BYTES;
+        BoundServer server = echoServer(bed, NEVER, budgetBytes);
+        floodWithoutReading(bed, server, 5);
+        Await.until("the server holds a quarter of its budget", () -> repliedBytes.get() > budgetBytes / 4);
+
+        assertEchoes(bed.connect(server), padded(70_000), scaled(50, 5));
+    }
+
+    @ContractTest
     void oneIsEndedWithAnErrorSoThatAnotherClientsLongMessagesGetThrough(Testbed bed) {
         BoundServer server = echoServer(bed, SOON);
         List<RdmaConnection> unread = floodWithoutReading(bed, server, 3);
@@ -90,9 +100,13 @@ class UnreadRepliesTest {
     }
 
     private BoundServer echoServer(Testbed bed, Duration peerTimeout) {
+        return echoServer(bed, peerTimeout, BUDGET_BYTES);
+    }
+
+    private BoundServer echoServer(Testbed bed, Duration peerTimeout, long budgetBytes) {
         Encoder<byte[]> counting = Encoders.observed(bytes(), reply -> repliedBytes.addAndGet(reply.length));
         return bed.bind(bed.server()
-                .runOn(bed.runtime(options -> options.maxBufferedBytes(BUDGET_BYTES)))
+                .runOn(bed.runtime(options -> options.maxBufferedBytes(budgetBytes)))
                 .initiatorDepth(1)
                 .peerTimeout(peerTimeout)
                 .handle(peer -> peer.send(peer.receive(bytes()), counting)));

@@ -43,8 +43,13 @@ public final class BufferBudget {
         arriving = new Quota(8 * part);
         reserve = new Quota(part);
         // A server that has reached this limit takes no long messages, so the share for those is then unused.
-        sending = new SendBudget(4 * part, 8 * part);
+        sending = new SendBudget(4 * part, 8 * part, hardLimitBytes(maxBytes));
         pooled = new Quota(8 * part);
+    }
+
+    /** Under half of the heap, as a collector may take twice a long array's length for it. */
+    private static long hardLimitBytes(long maxBytes) {
+        return (long) (1.5 * Math.max(maxBytes, Runtime.getRuntime().maxMemory() / 4));
     }
 
     public CreditPool windows() {

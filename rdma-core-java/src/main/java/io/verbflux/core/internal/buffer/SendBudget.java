@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.buffer;
 
+import io.verbflux.core.ResourceLimitException;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -7,7 +8,7 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Counts the encoded messages that a runtime's connections hold. A value that was requested must be taken, so this
- * refuses nothing. It decides how much is requested.
+ * decides how much is requested, and refuses one only to save the heap.
  *
  * <p>Each connection may always hold one value, and many connections can so overdraw the share. A server then stops
  * taking and requesting large messages, since it answers them. A client never does, or two ends could wait for each
@@ -17,10 +18,14 @@ public final class SendBudget {
     /** A stream may hold this fraction of what is free. So any number of stalled streams leave some. */
     private static final int STREAM_FRACTION = 8;
 
+    /** Beyond the servers' limit, their connections divide this fraction of it. So slow ones stop no modest one. */
+    private static final int SPARE_FRACTION = 4;
+
     private static final AtomicLong IDS = new AtomicLong();
 
     private final long shareBytes;
     private final long serverLimitBytes;
+    private final long hardLimitBytes;
     private final AtomicLong heldBytes = new AtomicLong();
     private final AtomicLong heldByServers = new AtomicLong();
 
@@ -33,18 +38,35 @@ public final class SendBudget {
     private volatile boolean anyWaits;
     private final AtomicLong wakeUps = new AtomicLong();
 
-    SendBudget(long shareBytes, long serverLimitBytes) {
+    SendBudget(long shareBytes, long serverLimitBytes, long hardLimitBytes) {
         this.shareBytes = shareBytes;
         this.serverLimitBytes = serverLimitBytes;
+        this.hardLimitBytes = hardLimitBytes;
     }
 
     public long shareBytes() {
         return shareBytes;
     }
 
-    /** The most that one request to a publisher should be able to bring. */
-    public long overshootBytes() {
+    /** The most that one request to a publisher should ever be able to bring. */
+    public long maxOvershootBytes() {
         return serverLimitBytes;
+    }
+
+    /** The same for now. It falls to nothing as the runtime comes to hold twice that. */
+    public long overshootBytes() {
+        return Math.max(0, serverLimitBytes - Math.max(0, heldBytes.get() - serverLimitBytes));
+    }
+
+    /** Whether the runtime holds so much that the heap is in danger. */
+    public boolean isOverHardLimit() {
+        return heldBytes.get() > hardLimitBytes;
+    }
+
+    public ResourceLimitException overHardLimit() {
+        return new ResourceLimitException(
+                "peers have yet to take " + heldBytes.get() + " bytes of messages, and the limit is " + hardLimitBytes
+                        + ". Start fewer sends at once, send shorter messages, or raise -Xmx or maxBufferedBytes.");
     }
 
     public long heldBytes() {
@@ -120,19 +142,24 @@ public final class SendBudget {
             }
         }
 
-        /** Whether other connections hold so much that this one should leave large messages. Any thread may call. */
-        public boolean isOverdrawn() {
-            return isServer && heldByServers.get() - ownBytes.get() > serverLimitBytes;
+        /** Whether other connections hold so much that this one should leave a message of that length. Any thread may call. */
+        public boolean isOverdrawn(int lengthBytes) {
+            if (!isServer || lengthBytes <= BufferBudget.SMALL_MESSAGE_BYTES) {
+                return false;
+            }
+            long own = ownBytes.get();
+            return heldByServers.get() - own > serverLimitBytes
+                    && own + lengthBytes > serverLimitBytes / SPARE_FRACTION / Math.max(1, largeHolders.get() + 1);
         }
 
         /** The opposite of {@link #isOverdrawn}. After a refusal, the connection is woken when it should ask again. */
-        public boolean mayTakeLarge() {
-            if (!isOverdrawn()) {
+        public boolean mayTake(int lengthBytes) {
+            if (!isOverdrawn(lengthBytes)) {
                 return true;
             }
             isWaiting = true;
             setWaiting(this, true);
-            boolean refused = isOverdrawn();
+            boolean refused = isOverdrawn(lengthBytes);
             wasRefused |= refused;
             return !refused;
         }

@@ -36,7 +36,6 @@ final class Announcements {
     private int released;
     private int registered;
     private long releasedMessages;
-    private long releasedBytes;
     private boolean abandoned;
 
     Announcements(OutboundMemory memory) {
@@ -74,16 +73,17 @@ final class Announcements {
         return isEmpty() ? Long.MAX_VALUE : positions[released & MASK];
     }
 
-    /** Takes a disposition, whose payload is at that offset. */
-    void onDisposition(int releasedCount, UnsafeBuffer frame, int offset, int length) {
+    /** Takes a disposition, whose payload is at that offset. Returns the bytes that it releases. */
+    long onDisposition(int releasedCount, UnsafeBuffer frame, int offset, int length) {
         if (abandoned) {
-            return;
+            return 0;
         }
         if (Integer.compareUnsigned(releasedCount - released, announced - released) > 0
                 || length % Integer.BYTES != 0) {
             throw new ProtocolViolation("a disposition of " + length + " bytes that releases "
                     + (releasedCount - released) + " of " + (announced - released) + " long messages");
         }
+        long releasedBytes = 0;
         while (released != releasedCount) {
             if (isFetched(released)) {
                 throw new ProtocolViolation("a release of a message that it is still fetching");
@@ -96,6 +96,7 @@ final class Announcements {
         for (int at = offset; at < offset + length; at += Integer.BYTES) {
             fetch(frame.getInt(at));
         }
+        return releasedBytes;
     }
 
     private void fetch(int number) {
@@ -147,10 +148,6 @@ final class Announcements {
 
     long releasedMessages() {
         return releasedMessages;
-    }
-
-    long releasedBytes() {
-        return releasedBytes;
     }
 
     /** Forgets them all, and ignores what the peer has yet to say about them. */

@@ -4,15 +4,16 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_B
 
 import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.counters.Stall;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** One message in each SEND, and nothing else, for a raw peer. Only the loop calls. */
 final class BareFraming implements Framing {
     private final SendHost host;
     private final OutboundMemory memory;
+    private final AtomicLong sentBytes = new AtomicLong();
     private long lastPosted;
     private long sentMessages;
-    private long sentBytes;
 
     BareFraming(SendHost host, OutboundMemory memory) {
         this.host = host;
@@ -31,7 +32,7 @@ final class BareFraming implements Framing {
         host.post(0, length);
         lastPosted = host.posted();
         sentMessages++;
-        sentBytes += length;
+        sentBytes.setRelease(sentBytes.getPlain() + length);
         buffer.start = at + length;
         outbound.consume(1);
         if (buffer.messages == 0) {
@@ -57,7 +58,7 @@ final class BareFraming implements Framing {
 
     @Override
     public long sentBytes() {
-        return sentBytes;
+        return sentBytes.getAcquire();
     }
 
     @Override

@@ -127,6 +127,7 @@ final class ConcurrentOutboundBuffer {
                 return add(bytes, length, null);
             }
             buffer.end = length;
+            buffer = memory.keepLong(buffer);
             buffer.messages = 1;
             taken = add(ControlFrames.NO_BODY, length, buffer) != OutboundBuffer.SEALED;
             return taken ? length : OutboundBuffer.SEALED;

@@ -44,6 +44,7 @@ interface Framing {
 
     long sentMessages();
 
+    /** The bytes of the messages that are posted, or if they are long released. Any thread may call. */
     long sentBytes();
 
     /** Grows while messages, or parts of them, reach the peer. */

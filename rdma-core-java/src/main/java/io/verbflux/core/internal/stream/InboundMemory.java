@@ -37,17 +37,17 @@ final class InboundMemory {
 
     /** For the message that a subscriber is waiting for. If it returns false, the host will be woken. */
     boolean reserve(LongMessage message) {
-        boolean small = message.length <= BufferBudget.SMALL_MESSAGE_BYTES;
-        if (claimant != message || (!small && !account.mayTakeLarge())) {
+        boolean mayTake = account.mayTake(message.length);
+        if (claimant != message || !mayTake) {
             stopWaiting();
         }
-        if (!small && !account.mayTakeLarge()) {
+        if (!mayTake) {
             return false;
         }
         claimant = message;
         if (claim.acquire(message.length)) {
             message.quota = budget.arriving();
-        } else if (small && reserveClaim.acquire(message.length)) {
+        } else if (message.length <= BufferBudget.SMALL_MESSAGE_BYTES && reserveClaim.acquire(message.length)) {
             message.quota = budget.reserve();
         } else {
             return false;
@@ -58,7 +58,7 @@ final class InboundMemory {
 
     /** For a message behind that one. It takes only what nobody is waiting for. */
     boolean tryReserve(LongMessage message) {
-        if (account.isOverdrawn() || !budget.arriving().tryTake(message.length)) {
+        if (account.isOverdrawn(message.length) || !budget.arriving().tryTake(message.length)) {
             return false;
         }
         message.quota = budget.arriving();

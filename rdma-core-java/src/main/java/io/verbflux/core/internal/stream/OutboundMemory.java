@@ -1,5 +1,7 @@
 package io.verbflux.core.internal.stream;
 
+import static io.verbflux.core.internal.buffer.BufferBudget.SMALL_MESSAGE_BYTES;
+
 import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.buffer.Buffer;
 import io.verbflux.core.internal.buffer.BufferPool;
@@ -17,6 +19,9 @@ final class OutboundMemory {
     /** Two long messages keep the peer busy, so the second may take half of what is free, and not just an eighth. */
     private static final int SECOND_MESSAGE_FACTOR = 4;
 
+    /** A message keeps the buffer that it was encoded in, unless that is this many times too long. */
+    private static final int MAX_SLACK_FACTOR = 8;
+
     private final BufferPool pool;
     private final @Nullable ArenaPool arenas;
     private final SendBudget.Account account;
@@ -25,6 +30,7 @@ final class OutboundMemory {
     private final AtomicInteger longMessages = new AtomicInteger();
     private final AtomicLong longBytes = new AtomicLong();
     private volatile @Nullable ThreadRing ring;
+    private volatile int lastLongBytes = Integer.MAX_VALUE;
 
     /** {@code arenas} is null if the peer does not pull. */
     OutboundMemory(BufferPool pool, @Nullable ArenaPool arenas, SendBudget.Account account, int payloadBytes) {
@@ -69,6 +75,31 @@ final class OutboundMemory {
     Buffer takeLong(int bytes) {
         Buffer registered = arenas == null ? null : arenas.tryTake(bytes);
         return count(registered != null ? registered : pool.takeLong(bytes, account.id()), 1);
+    }
+
+    /** Whether a message of that length would endanger the heap. A small one with little ahead of it never does. */
+    boolean isOverHardLimit(int lengthBytes) {
+        return lengthBytes > payloadBytes
+                && (lengthBytes > SMALL_MESSAGE_BYTES || longBytes.get() > SMALL_MESSAGE_BYTES)
+                && account.budget().isOverHardLimit();
+    }
+
+    /** Returns the buffer in which an encoded message is to wait: that one, or a shorter copy that replaces it. */
+    Buffer keepLong(Buffer message) {
+        int length = message.end;
+        lastLongBytes = length;
+        if (length >= message.capacityBytes() / MAX_SLACK_FACTOR) {
+            return message;
+        }
+        Buffer copy = takeLong(length);
+        copy.append(message.memory, 0, length);
+        give(message);
+        return copy;
+    }
+
+    /** The length of its latest long message, or before the first the most that is possible. */
+    int lastLongBytes() {
+        return lastLongBytes;
     }
 
     /** A copy of a long message in an arena, or null if none has room. If more arenas would help, they will come. */
@@ -135,7 +166,12 @@ final class OutboundMemory {
                         || (longMessages.get() <= 1 && heldLongBytes <= SECOND_MESSAGE_FACTOR * fairBytes));
     }
 
-    /** The same, with one limit for all that it holds. */
+    /** The most that one send should add to it when it is full. Long messages always leave a frame for short ones. */
+    long excessLimitBytes() {
+        return Math.max(account.budget().streamLimitBytes(), longBytes.get() == 0 ? 0 : payloadBytes);
+    }
+
+    /** As {@link #hasRoom}, with one limit for all that it holds. */
     boolean holdsLessThan(long limitBytes) {
         long heldBytes = heldBytes();
         return heldBytes <= payloadBytes

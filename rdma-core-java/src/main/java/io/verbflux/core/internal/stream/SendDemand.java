@@ -3,7 +3,6 @@ package io.verbflux.core.internal.stream;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_BYTES;
 
 import io.verbflux.core.Encoder;
-import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferClaim;
 import io.verbflux.core.internal.eventloop.SendAllowance;
 import java.util.function.Supplier;
@@ -12,11 +11,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * One send. It keeps a few values requested, and requests the next few inside the {@code onNext} of the last, while its
  * stream has room. Otherwise it pauses, and the loop resumes it. So a hot publisher finds demand whenever there is room,
- * and no more than those few values can overshoot. The methods that are public are the publisher's, and serial.
+ * and no more than those few values can overshoot. Where others may be what fills the stream, it has a little room of
+ * its own too. The methods that are public are the publisher's, and serial.
  *
- * <p>A lazy publisher, which emits inside the request, loses nothing by waiting. The loop asks it again after each request, and
- * pauses it as soon as its values cannot
- * go straight into send buffers, and after each turn.
+ * <p>A lazy publisher, which emits inside the request, loses nothing by waiting. The loop asks it again after each
+ * request, and pauses it as soon as its values cannot go straight into send buffers, and after each turn.
  */
 public final class SendDemand implements ValueSink {
     /** What the publisher is to be asked for first. */
@@ -48,7 +47,6 @@ public final class SendDemand implements ValueSink {
     private final OutboundBuffer outbound;
     private final OutboundMemory memory;
     private final ValueSource source;
-    private final int maxBatch;
 
     /** Half a frame, so that a turn can end with one. */
     private final int batchBytes;
@@ -57,12 +55,19 @@ public final class SendDemand implements ValueSink {
     private OpenFrame lastFrame;
 
     private volatile boolean publisherDone;
+    private volatile boolean cancelled;
     private boolean ended;
 
     /** From here to {@link #isLazy}: the publisher's, and the loop's while it is paused. */
     private int demand = FIRST_BATCH;
 
     private int lastLength;
+    private long emittedBytes;
+    private long emittedAtRequest;
+
+    /** What it has emitted into a full stream. */
+    private @Nullable ExcessCount excess;
+
     private int valuesInSubscribe;
     private boolean isLazy;
 
@@ -87,7 +92,6 @@ public final class SendDemand implements ValueSink {
             OutboundBuffer outbound,
             OutboundMemory memory,
             int payloadBytes,
-            int maxBatch,
             ValueSource source) {
         this.stream = stream;
         this.waiting = waiting;
@@ -96,12 +100,11 @@ public final class SendDemand implements ValueSink {
         this.memory = memory;
         this.source = source;
         this.batchBytes = payloadBytes / 2;
-        this.maxBatch = maxBatch;
     }
 
     /** Every value of a batch may be of the longest length. */
-    static int maxBatch(OutboundMemory memory, int maxMessageBytes) {
-        return (int) Math.max(1, Math.min(MAX_BATCH, memory.account().budget().overshootBytes() / maxMessageBytes));
+    static int maxBatch(long overshootBytes, int maxMessageBytes) {
+        return (int) Math.max(1, Math.min(MAX_BATCH, overshootBytes / maxMessageBytes));
     }
 
     @Override
@@ -137,11 +140,12 @@ public final class SendDemand implements ValueSink {
         if (frame.takes(maxLength) || frame.tryMakeRoom(maxLength)) {
             length = frame.append(value, encoder, maxLength, maxLength);
         } else {
-            length = outbound.append(value, encoder, maxLength);
+            length = appendSlowly(value, encoder, maxLength);
         }
         if (length == OutboundBuffer.SEALED) {
             return false;
         }
+        emittedBytes += length + LENGTH_PREFIX_BYTES;
         if (--demand == 0) {
             lastLength = length;
             if (isRequesting && Thread.currentThread() == requester) {
@@ -151,6 +155,13 @@ public final class SendDemand implements ValueSink {
             }
         }
         return true;
+    }
+
+    private <T> int appendSlowly(T value, Encoder<? super T> encoder, int maxLength) {
+        if (memory.isOverHardLimit(maxLength)) {
+            throw memory.account().budget().overHardLimit();
+        }
+        return outbound.append(value, encoder, maxLength);
     }
 
     @SuppressWarnings("ReferenceEquality")
@@ -172,17 +183,13 @@ public final class SendDemand implements ValueSink {
         isLazy = current == firstRequester;
         if (isLazy) {
             pausesAfterFirst = true;
-        } else if (current == subscriber && (valuesInSubscribe += batch()) > HOT_VALUES) {
+        } else if (current == subscriber && (valuesInSubscribe += stream.batchOf(lastLength)) > HOT_VALUES) {
             waiting.noticePause(this); // or an endless publisher would never let subscribe return
-        } else if (hasRoom(1) && !isOverdrawn()) {
-            requestBatch();
+        } else if ((hasRoom(1) || (stream.isShared() && hasOwnRoom())) && !isOverdrawn()) {
+            request(stream.batchOf(lastLength));
         } else {
             waiting.noticePause(this);
         }
-    }
-
-    private int batch() {
-        return batch(lastLength, maxBatch, batchBytes);
     }
 
     static int batch(int lastLength, int maxBatch, int batchBytes) {
@@ -190,9 +197,9 @@ public final class SendDemand implements ValueSink {
         return valueBytes * maxBatch <= batchBytes ? maxBatch : Math.max(1, batchBytes / valueBytes);
     }
 
-    private void requestBatch() {
-        int batch = batch();
+    private void request(int batch) {
         demand = batch;
+        emittedAtRequest = emittedBytes;
         source.request(batch);
     }
 
@@ -202,14 +209,27 @@ public final class SendDemand implements ValueSink {
             return memory.hasRoom(0, LAZY_LONG_BYTES) && !outbound.isBlocked();
         }
         long hotBytes = (long) HOT_VALUES * lastLength;
-        long frameBytes =
-                Math.max(Math.max(MIN_HOT_BYTES, stream.coveredBytes()), Math.min(hotBytes, MAX_HOT_FRAME_BYTES));
+        long frameBytes = Math.max(stream.coveredBytes(), hotFrameBytes());
         long longBytes = Math.max(LAZY_LONG_BYTES, Math.min(hotBytes, MAX_HOT_LONG_BYTES));
         return memory.hasRoom(frameBytes / fraction, longBytes / fraction);
     }
 
+    private long hotFrameBytes() {
+        return Math.max(MIN_HOT_BYTES, Math.min((long) HOT_VALUES * lastLength, MAX_HOT_FRAME_BYTES));
+    }
+
+    /** Counts what the last request has brought into a full stream, and says whether another such value may follow. */
+    private boolean hasOwnRoom() {
+        if (excess == null) {
+            excess = stream.newExcessCount();
+        }
+        excess.restartIfLeft();
+        excess.add(emittedBytes - emittedAtRequest);
+        return excess.bytes() + lastLength <= Math.min(hotFrameBytes(), memory.excessLimitBytes());
+    }
+
     private boolean isOverdrawn() {
-        return lastLength > BufferBudget.SMALL_MESSAGE_BYTES && memory.account().isOverdrawn();
+        return memory.account().isOverdrawn(lastLength);
     }
 
     @Override
@@ -228,7 +248,12 @@ public final class SendDemand implements ValueSink {
     public void cancel() {
         boolean halfway = !publisherDone;
         publisherDone = true;
-        stream.remove(this, halfway);
+        cancelled = true;
+        stream.remove(this, halfway, emittedBytes);
+    }
+
+    boolean isCancelled() {
+        return cancelled;
     }
 
     boolean isPublisherDone() {
@@ -253,8 +278,7 @@ public final class SendDemand implements ValueSink {
 
     /** Whether its next value may be large, and the runtime has no memory for that. If so, a pump will follow. */
     boolean waitsForBudget() {
-        return lastLength > BufferBudget.SMALL_MESSAGE_BYTES
-                && !memory.account().mayTakeLarge();
+        return !memory.account().mayTake(lastLength);
     }
 
     /** Requests more, and lets a lazy publisher emit about that many bytes. Returns whether it has paused again. */
@@ -263,17 +287,18 @@ public final class SendDemand implements ValueSink {
             requester = Thread.currentThread();
         }
         noteFrame();
+        int maxBatch = stream.maxBatch();
         isRequesting = true;
         try {
             for (long left = bytes; ; ) {
                 isMet = false;
-                requestBatch();
+                request(batch(lastLength, maxBatch, batchBytes));
                 if (!isMet) {
                     bytesInARow = 0;
                     return false;
                 }
                 isLazy = true;
-                long askedBytes = batch() * ((long) lastLength + LENGTH_PREFIX_BYTES);
+                long askedBytes = batch(lastLength, maxBatch, batchBytes) * ((long) lastLength + LENGTH_PREFIX_BYTES);
                 left -= askedBytes;
                 if (left < askedBytes || !isLive() || !hasRoom(1) || isOverdrawn()) {
                     bytesInARow += bytes - left;
@@ -288,7 +313,7 @@ public final class SendDemand implements ValueSink {
 
     /** Returns whether the source was told now. */
     boolean end(@Nullable Throwable failure) {
-        if (ended || !stream.remove(this, failure != null)) {
+        if (ended || !stream.remove(this, failure != null, failure == null ? 0 : emittedBytes)) {
             return false;
         }
         ended = true;

@@ -4,9 +4,11 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.BUFFER_BYTES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
 
 import io.verbflux.core.Encoder;
+import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferClaim;
 import io.verbflux.core.internal.buffer.BufferPool;
+import io.verbflux.core.internal.buffer.SendBudget;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.counters.Stall;
@@ -32,6 +34,7 @@ public final class SendStream {
     private final SendHost host;
     private final Framing framing;
     private final OutboundMemory memory;
+    private final SendBudget budget;
     private final OutboundBuffer outbound;
     private final OpenFrame open;
     private final Writability writability;
@@ -46,6 +49,9 @@ public final class SendStream {
     /** Guarded by this. */
     private final Set<SendDemand> sends = new LinkedHashSet<>();
 
+    /** Guarded by this: what waits of sends that were cancelled or have failed, but for the first of them. */
+    private @Nullable ExcessCount leftovers;
+
     /** Why the stream takes no more messages, once that is so. */
     private volatile @Nullable Supplier<RuntimeException> refusal;
 
@@ -55,6 +61,12 @@ public final class SendStream {
     /** Whether a send has failed, or was cancelled halfway, and the sender has not gone on since. */
     private volatile boolean unfinished;
 
+    /** Guarded by this. */
+    private boolean hadSend;
+
+    /** Whether more than one send has used it, or anything else. */
+    private volatile boolean isShared;
+
     private @Nullable Work work;
 
     SendStream(SendHost host, Framing framing, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
@@ -63,7 +75,8 @@ public final class SendStream {
         this.memory = memory;
         this.payloadBytes = payloadBytes;
         this.maxMessageBytes = maxMessageBytes;
-        this.maxBatch = SendDemand.maxBatch(memory, maxMessageBytes);
+        this.budget = memory.account().budget();
+        this.maxBatch = SendDemand.maxBatch(budget.maxOvershootBytes(), maxMessageBytes);
         this.outbound = new OutboundBuffer(host, framing, memory, payloadBytes, maxMessageBytes);
         this.open = outbound.open;
         this.lastFrame = open;
@@ -81,19 +94,34 @@ public final class SendStream {
 
     /** Any thread may call, as for all methods up to {@link #step}. */
     public SendDemand newSend(ValueSource source) {
-        return new SendDemand(this, waiting, outbound, memory, payloadBytes, maxBatch, source);
+        return new SendDemand(this, waiting, outbound, memory, payloadBytes, source);
     }
 
     /** Returns why the stream does not take the send, or null if it does. */
     synchronized @Nullable Supplier<RuntimeException> add(SendDemand send) {
         sends.add(send);
+        if (hadSend) {
+            markShared();
+        }
+        hadSend = true;
         if (refusal != null && host.inLoop()) {
             unfinished = true; // it may have followed one that was running
         }
         Supplier<RuntimeException> reason = refusal != null || host.inLoop() ? refusal : closing;
         send.refused = reason != null;
         goOn();
-        return reason;
+        return reason != null ? reason : refusalForLeftovers();
+    }
+
+    /** Each send may add a value to a full stream, so a caller that times out and tries again would fill the heap. */
+    private @Nullable Supplier<RuntimeException> refusalForLeftovers() {
+        long bytes = leftovers == null ? 0 : leftovers.bytes();
+        long limitBytes = Math.max(BufferBudget.SMALL_MESSAGE_BYTES, budget.overshootBytes());
+        return bytes <= limitBytes
+                ? null
+                : () -> new ResourceLimitException("the peer has yet to take " + bytes
+                        + " bytes of sends that were cancelled or have failed, and the limit is " + limitBytes
+                        + ". Send again later, dispose the connection, or raise maxBufferedBytes.");
     }
 
     /** A sender that sends again has dealt with what became of its earlier sends. */
@@ -106,7 +134,7 @@ public final class SendStream {
     /** Takes the message if there is room. */
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
         goOn();
-        return refusal == null && lastFrame.hasRoomFor(writability) && write(value, encoder);
+        return refusal == null && lastFrame.hasRoomFor(writability) && takesWrites() && append(value, encoder, true);
     }
 
     /**
@@ -129,25 +157,46 @@ public final class SendStream {
 
     /** Takes the message, room or not. Returns false if the stream is ending. Throws what the encoder throws. */
     public <T> boolean write(T value, Encoder<? super T> encoder) {
-        return (closing == null || host.inLoop()) && append(value, encoder);
+        return takesWrites() && append(value, encoder);
+    }
+
+    private boolean takesWrites() {
+        return closing == null || host.inLoop();
     }
 
     /** As {@link #write}, for {@link Work} that is running, and so may go on while the stream is closing. */
     public <T> boolean append(T value, Encoder<? super T> encoder) {
+        return append(value, encoder, false);
+    }
+
+    private <T> boolean append(T value, Encoder<? super T> encoder, boolean mayRefuse) {
         int maxLength = BufferClaim.maxLength(value, encoder);
         OpenFrame frame = lastFrame;
         int length;
         if (frame.takes(maxLength) || frame.tryMakeRoom(maxLength)) {
             length = frame.append(value, encoder, maxLength, maxLength);
+        } else if (mayRefuse && memory.isOverHardLimit(maxLength)) {
+            return false;
         } else {
             length = outbound.append(value, encoder, maxLength);
-            noteFrame();
+            onSlowAppend();
         }
         return length != OutboundBuffer.SEALED;
     }
 
+    private void markShared() {
+        if (!isShared) {
+            isShared = true;
+        }
+    }
+
+    boolean isShared() {
+        return isShared;
+    }
+
     @SuppressWarnings("ReferenceEquality")
-    private void noteFrame() {
+    private void onSlowAppend() {
+        markShared();
         OpenFrame frame = outbound.frameOfThisThread();
         if (lastFrame != frame) {
             lastFrame = frame;
@@ -206,7 +255,18 @@ public final class SendStream {
 
     /** How many values of that length to ask a publisher for at once. */
     public int batchOf(int lastLength) {
-        return SendDemand.batch(lastLength, maxBatch, payloadBytes / 2);
+        return SendDemand.batch(lastLength, maxBatch(), payloadBytes / 2);
+    }
+
+    int maxBatch() {
+        long overshootBytes = budget.overshootBytes();
+        return overshootBytes >= (long) maxBatch * maxMessageBytes
+                ? maxBatch
+                : SendDemand.maxBatch(overshootBytes, maxMessageBytes);
+    }
+
+    ExcessCount newExcessCount() {
+        return new ExcessCount(framing, memory);
     }
 
     public int maxMessageBytes() {
@@ -271,13 +331,17 @@ public final class SendStream {
         }
     }
 
-    /** Returns false if the send was not there. */
-    boolean remove(SendDemand send, boolean halfway) {
+    /** Returns false if the send was not there. Up to {@code leftBytes} of it may still wait. */
+    boolean remove(SendDemand send, boolean halfway, long leftBytes) {
         boolean removed;
         synchronized (this) {
             removed = sends.remove(send);
             if (removed && halfway && !send.refused) {
                 unfinished = true;
+            }
+            if (removed && leftBytes != 0) {
+                leftovers = leftovers == null ? newExcessCount() : leftovers;
+                leftovers.add(leftovers.restartIfLeft() ? 0 : leftBytes);
             }
         }
         if (closing != null) {

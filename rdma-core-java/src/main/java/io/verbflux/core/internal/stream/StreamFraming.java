@@ -30,13 +30,13 @@ final class StreamFraming implements Framing {
     private final OutboundMemory memory;
     private final int payloadBytes;
     private final AtomicLong coveredBytes = new AtomicLong();
+    private final AtomicLong sentBytes = new AtomicLong();
 
     /** Made for the first long message. */
     private @Nullable Announcements announcements;
 
     private long lastPosted;
     private long packedMessages;
-    private long packedBytes;
     private long fragments;
 
     StreamFraming(FrameWriter writer, StreamCredits streamCredits, OutboundMemory memory, int payloadBytes) {
@@ -100,8 +100,12 @@ final class StreamFraming implements Framing {
         writer.credits.stampMessages(frame, streamCredits, backlog);
         post(length);
         packedMessages += messages;
-        packedBytes += length - (long) LENGTH_PREFIX_BYTES * messages;
+        countSent(length - (long) LENGTH_PREFIX_BYTES * messages);
         noteWindow();
+    }
+
+    private void countSent(long bytes) {
+        sentBytes.setRelease(sentBytes.getPlain() + bytes);
     }
 
     private void post(int length) {
@@ -180,7 +184,7 @@ final class StreamFraming implements Framing {
         if (announcements == null) {
             throw new ProtocolViolation("a disposition for a stream that has announced nothing");
         }
-        announcements.onDisposition(released, frame, offset, length);
+        countSent(announcements.onDisposition(released, frame, offset, length));
     }
 
     @Override
@@ -212,7 +216,7 @@ final class StreamFraming implements Framing {
 
     @Override
     public long sentBytes() {
-        return packedBytes + (announcements == null ? 0 : announcements.releasedBytes());
+        return sentBytes.getAcquire();
     }
 
     @Override

@@ -8,6 +8,8 @@ import java.util.ArrayDeque;
  * calls, unless a method says otherwise.
  */
 final class WaitingSends {
+    private static final int MIN_SWEPT = 16;
+
     private final SendHost host;
     private final Framing framing;
     private final OutboundBuffer outbound;
@@ -29,6 +31,8 @@ final class WaitingSends {
     private final ArrayDeque<SendDemand> leaving = new ArrayDeque<>(1);
 
     private final ArrayDeque<SendDemand> arriving = new ArrayDeque<>(1);
+
+    private int sweepAt = MIN_SWEPT;
 
     WaitingSends(SendHost host, Framing framing, OutboundBuffer outbound, int payloadBytes) {
         this.host = host;
@@ -71,6 +75,21 @@ final class WaitingSends {
             send.completedAt = outbound.endPosition();
             leaving.add(send);
         }
+        if (size() > sweepAt) {
+            sweep();
+        }
+    }
+
+    private int size() {
+        return paused.size() + leaving.size() + arriving.size();
+    }
+
+    /** Behind a stalled peer, sends that have ended would never get to the front. */
+    private void sweep() {
+        paused.removeIf(send -> !send.isLive());
+        leaving.removeIf(SendDemand::isCancelled);
+        arriving.removeIf(SendDemand::isCancelled);
+        sweepAt = 2 * size() + MIN_SWEPT;
     }
 
     boolean hasPaused() {

@@ -50,7 +50,7 @@ final class Writability {
     }
 
     private boolean isOverdrawn() {
-        return isLarge && memory.account().isOverdrawn();
+        return isLarge && memory.account().isOverdrawn(memory.lastLongBytes());
     }
 
     /** Whether the peer's window has room for more than the stream holds. Any thread may call. */
@@ -84,7 +84,7 @@ final class Writability {
     void update(OutboundBuffer outbound, long leftMessages) {
         turnAt = turnAt == NO_TURN ? outbound.endPosition() : turnAt;
         boolean isLow = memory.holdsLessThan(highWaterBytes / 2);
-        if ((isLow || leftMessages >= turnAt) && (!isLarge || memory.account().mayTakeLarge())) {
+        if ((isLow || leftMessages >= turnAt) && (!isLarge || memory.account().mayTake(memory.lastLongBytes()))) {
             turnAt = NO_TURN;
             hasTurn.set(!isLow);
             wasRefused = false;

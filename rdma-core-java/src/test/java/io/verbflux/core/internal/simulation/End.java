@@ -281,7 +281,7 @@ final class End implements Host {
     /** A frame, a batch for each send, and for trySend one message and its turn. Buffers have a quarter to spare. */
     long overshootBytes(int stream) {
         long batch = Math.max(
-                1, Math.min(Sender.MAX_BATCH, node.budget.sending().overshootBytes() / params.maxMessageBytes()));
+                1, Math.min(Sender.MAX_BATCH, node.budget.sending().maxOvershootBytes() / params.maxMessageBytes()));
         long valueBytes = Math.max(params.payloadBytes(), params.maxMessageBytes() * 5L / 4);
         Ledger ledger = out.ledgers[stream];
         return params.payloadBytes() + Math.min(ledger.taken(), ledger.sends * batch + 2) * valueBytes;

@@ -87,6 +87,8 @@ final class Ledger {
     /** The sends that were opened, and whether a refused writer waits for the event. */
     int sends;
 
+    int abortedSends;
+
     boolean awaitsWritable;
 
     Ledger(Simulation simulation, NegotiatedParams receiver) {

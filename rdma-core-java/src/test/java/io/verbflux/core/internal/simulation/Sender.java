@@ -5,6 +5,7 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.LENGTH_PREFIX_B
 import static io.verbflux.core.internal.simulation.Simulation.check;
 
 import io.verbflux.core.Codecs;
+import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.stream.SendDemand;
 import io.verbflux.core.internal.stream.ValueSource;
 import java.util.ArrayList;
@@ -26,6 +27,7 @@ final class Sender implements ValueSource {
     private final boolean synchronous;
     private final int total;
     private final boolean opened;
+    private final boolean isBehindLeftovers;
 
     /** Each value's place among the stream's messages. */
     private final List<Integer> places = new ArrayList<>();
@@ -48,6 +50,8 @@ final class Sender implements ValueSource {
         synchronous = random.nextBoolean();
         total = tiny ? Scenario.oneOf(random, 1, 100, 1500) : Scenario.oneOf(random, 0, 1, 5, 40);
         send = end.session.sendStream(stream).newSend(this);
+        isBehindLeftovers =
+                ledger.abortedSends > 1 && end.session.sendStream(stream).heldBytes() > SMALL_MESSAGE_BYTES;
         publishing = send.open();
         opened = publishing;
         ledger.sends++;
@@ -133,10 +137,12 @@ final class Sender implements ValueSource {
     void abort() {
         if (publishing && random.nextBoolean()) {
             aborted = true;
+            ledger.abortedSends++;
             end.sendWasAborted = true;
             send.fail(new IllegalStateException("the publisher failed"));
         } else if (!ended) {
             cancelled = true;
+            ledger.abortedSends++;
             end.sendWasAborted = true;
             send.cancel();
         }
@@ -161,6 +167,10 @@ final class Sender implements ValueSource {
         publishing = false;
         if (failure == null) {
             check(places.size() == total && countUpTo(ledger.arrived()) == total, "a send succeeds too early");
+        } else if (failure instanceof ResourceLimitException) {
+            check(!opened && isBehindLeftovers, "a send is refused although little waits of aborted ones");
+            simulation.reach(Path.SEND_REFUSED_BEHIND_LEFTOVERS);
+            end.sendWasAborted = true;
         } else {
             boolean refused = !opened && (end.isHalfClosed() || !end.isUndisturbed());
             check(aborted || refused || (!end.isUndisturbed() && !end.isPatient()), "a send fails for no reason");

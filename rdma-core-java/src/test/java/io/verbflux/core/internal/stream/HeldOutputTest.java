@@ -17,7 +17,7 @@ class HeldOutputTest {
         Collector keepAlives = client.subscribe(new Collector(Long.MAX_VALUE));
         assertThat(server.session.sendStream(1).trySend(new byte[1 << 20], Codecs.bytes()))
                 .isTrue();
-        assertThat(budget.sending().newAccount(true, () -> {}).mayTakeLarge()).isFalse();
+        assertThat(budget.sending().newAccount(true, () -> {}).mayTake(1 << 20)).isFalse();
 
         int silentChecks = 0;
         for (int i = 0; i < 5; i++) {

@@ -6,6 +6,7 @@ import io.verbflux.core.Codecs;
 import io.verbflux.core.internal.protocol.ControlFrame;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
 import io.verbflux.core.internal.protocol.InboxTable;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -161,6 +162,43 @@ class PacingTest {
         client.settle();
         assertThat(ends).hasSize(100).containsOnlyNulls();
         assertThat(requests).isEmpty();
+    }
+
+    @Test
+    void sendsThatAreCancelledBehindAStalledPeerAreForgotten() {
+        SendStream stream = client.session.sendStream(0);
+        askedFor(200, 0);
+        List<WeakReference<SendDemand>> cancelled = new ArrayList<>();
+        for (int i = 0; i < 1000; i++) {
+            cancelled.add(new WeakReference<>(cancelAfterOneValue(stream, i % 2 == 0)));
+        }
+
+        System.gc();
+
+        assertThat(cancelled.stream().filter(one -> !one.refersTo(null))).hasSizeLessThan(50);
+    }
+
+    private SendDemand cancelAfterOneValue(SendStream stream, boolean completes) {
+        SendDemand[] one = new SendDemand[1];
+        one[0] = stream.newSend(new ValueSource() {
+            @Override
+            public void request(long count) {
+                one[0].offer(1L, Codecs.int64());
+            }
+
+            @Override
+            public void onEnd(Throwable failure) {
+                throw new AssertionError("a cancelled send has ended", failure);
+            }
+        });
+        one[0].open();
+        one[0].requestFirst();
+        if (completes) {
+            one[0].complete();
+        }
+        Rig.exchange(client, server);
+        one[0].cancel();
+        return one[0];
     }
 
     @Test
