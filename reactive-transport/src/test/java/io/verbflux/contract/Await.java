@@ -110,6 +110,14 @@ public final class Await {
         });
     }
 
+    /** Keeps the thread busy, as a slow computation does. */
+    public static void spin(Duration time) {
+        long endNs = System.nanoTime() + time.toNanos();
+        while (System.nanoTime() - endNs < 0) {
+            Thread.onSpinWait();
+        }
+    }
+
     public static void pause(Duration time) {
         try {
             TimeUnit.NANOSECONDS.sleep(time.toNanos());

@@ -154,6 +154,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
             if (!isMet) {
                 return false;
             }
+            leftBytes = stream.countValues(batch) ? 0 : leftBytes;
         }
     }
 

@@ -139,19 +139,13 @@ class SendDemandTest {
         Testbed.Pair pair = bed.pair();
         AtomicLong arrived = new AtomicLong();
         bed.own(inOrder(pair.server().receive(codec)).subscribe(arrived::set, error -> {}));
-        Flux<Long> values = Flux.just(0L).concatWith(endless().skip(1).doOnNext(number -> spinBriefly()));
+        Flux<Long> values =
+                Flux.just(0L).concatWith(endless().skip(1).doOnNext(number -> Await.spin(Duration.ofNanos(20_000))));
 
         Await.result(
                 Await.onThread(() -> bed.own(pair.client().send(values, codec).subscribe(null, error -> {}))));
 
         long atReturn = arrived.get();
         Await.until("the send goes on", () -> arrived.get() > atReturn + scaled(1000, 50));
-    }
-
-    private static void spinBriefly() {
-        long endNs = System.nanoTime() + 20_000;
-        while (System.nanoTime() - endNs < 0) {
-            Thread.onSpinWait();
-        }
     }
 }

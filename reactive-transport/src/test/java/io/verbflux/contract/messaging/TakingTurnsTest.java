@@ -4,11 +4,14 @@ import static io.verbflux.contract.Messages.numbers;
 import static io.verbflux.contract.Messages.padded;
 import static io.verbflux.contract.Regions.MIB;
 import static io.verbflux.contract.Testbed.scaled;
+import static io.verbflux.core.Codecs.int64;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.verbflux.RdmaConnection;
+import io.verbflux.Route;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
+import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Flood;
 import io.verbflux.contract.MixedSizes;
 import io.verbflux.contract.Regions;
@@ -18,8 +21,11 @@ import io.verbflux.core.Codec;
 import io.verbflux.core.MemoryRegion;
 import io.verbflux.core.RemoteRegion;
 import java.time.Duration;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicLong;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /** Whatever shares a connection takes turns. */
 class TakingTurnsTest {
@@ -61,6 +67,58 @@ class TakingTurnsTest {
         }
 
         assertThat(flood.outcome()).isNotDone();
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void aSlowPublisherOfShortValuesLetsTheLoopsOtherWorkGoOn(Testbed bed) {
+        Testbed.Pair pair = bed.pair();
+        bed.own(pair.server().receive(int64()).subscribe(null, error -> {}));
+        SlowValues slow = new SlowValues(pair.client());
+
+        Await.completion(pair.client().send(slow.values(), int64()));
+
+        slow.assertTurnsWereShort();
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void aSlowPublisherOfACallLetsTheLoopsOtherWorkGoOn(Testbed bed) {
+        Route<Long, Long> count = Route.of("count", int64(), int64());
+        Testbed.Pair pair =
+                bed.pair(server -> server.onChannel(count, in -> in.count().flux()), client -> client);
+        SlowValues slow = new SlowValues(pair.client());
+
+        assertThat(Await.values(pair.client().channel(count, slow.values()))).containsExactly(SlowValues.COUNT);
+
+        slow.assertTurnsWereShort();
+    }
+
+    /** Gives the loop a task now and then, and notes how many values come before that has run. */
+    private static final class SlowValues {
+        static final long COUNT = 3000;
+
+        private final RdmaConnection connection;
+        private final AtomicLong emitted = new AtomicLong();
+        private final Queue<Long> valuesWaitedFor = new ConcurrentLinkedQueue<>();
+
+        SlowValues(RdmaConnection connection) {
+            this.connection = connection;
+        }
+
+        Flux<Long> values() {
+            return numbers(COUNT).doOnNext(number -> {
+                emitted.set(number);
+                Await.spin(Duration.ofNanos(100_000));
+                if (number % 500 == 250) {
+                    connection
+                            .send(Mono.error(new IllegalStateException()), int64())
+                            .subscribe(null, error -> valuesWaitedFor.add(emitted.get() - number));
+                }
+            });
+        }
+
+        void assertTurnsWereShort() {
+            assertThat(valuesWaitedFor).hasSize(6).allMatch(values -> values <= 200);
+        }
     }
 
     private static void assertMessagesAndReadsTakeTurns(

@@ -175,6 +175,11 @@ sealed class SessionHost implements Host permits SecureHost {
     }
 
     @Override
+    public long nanoTime() {
+        return System.nanoTime();
+    }
+
+    @Override
     public void flush() {
         loop.requests().flush();
     }

@@ -107,7 +107,9 @@ final class Carrier {
 
     /** Gives turns for as long as there is room. If that runs out, the output will call for more. */
     void serve() {
-        for (int turns = Math.min(queuedStreams(), TURNS_PER_PUMP); turns > 0 && anyWaits; turns--) {
+        for (int turns = Math.min(queuedStreams(), TURNS_PER_PUMP);
+                turns > 0 && anyWaits && !output.countValues(0);
+                turns--) {
             if (!output.isWritable()) {
                 wasFull = true;
                 return;

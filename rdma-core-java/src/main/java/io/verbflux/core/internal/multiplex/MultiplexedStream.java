@@ -144,6 +144,11 @@ public final class MultiplexedStream {
                 .hasSpareRoom();
     }
 
+    /** Counts values that its publisher has emitted when asked, and returns whether it should yield. The loop calls. */
+    public boolean countValues(int values) {
+        return smallOutput.countValues(values);
+    }
+
     /** Lets the loop's other work go first. The listener is told when to go on. The loop calls. */
     public void yieldTurn() {
         owner.carrier(isLarge).enqueue(this, false);

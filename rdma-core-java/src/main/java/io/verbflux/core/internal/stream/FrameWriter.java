@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class FrameWriter {
     final Host host;
     final Credits credits;
+    final PumpTimer timer;
 
     /** The stream whose open frame is in the send buffer, or was last. */
     private @Nullable OutboundBuffer claimant;
@@ -30,6 +31,7 @@ final class FrameWriter {
     FrameWriter(Host host, Credits credits) {
         this.host = host;
         this.credits = credits;
+        this.timer = new PumpTimer(host);
     }
 
     /** Posts the frame that is in the send buffer. Returns false if that is impossible, as an encoder is calling. */

@@ -42,6 +42,11 @@ interface Framing {
         return 0;
     }
 
+    /** Counts values that a publisher has emitted when asked, and returns whether the pump has had its time. */
+    default boolean countValues(int values) {
+        return false;
+    }
+
     long sentMessages();
 
     /** The bytes of the messages that are posted, or if they are long released. Any thread may call. */

@@ -16,6 +16,11 @@ public interface Host extends SendHost {
         return claim();
     }
 
+    /** A monotonic clock. With one that stands still, publishers never seem slow. */
+    default long nanoTime() {
+        return 0;
+    }
+
     /** Hands what was posted to the device now, and not after the pump. */
     default void flush() {}
 

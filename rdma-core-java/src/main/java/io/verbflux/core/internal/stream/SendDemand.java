@@ -292,7 +292,8 @@ public final class SendDemand implements ValueSink {
         try {
             for (long left = bytes; ; ) {
                 isMet = false;
-                request(batch(lastLength, maxBatch, batchBytes));
+                int batch = batch(lastLength, maxBatch, batchBytes);
+                request(batch);
                 if (!isMet) {
                     bytesInARow = 0;
                     return false;
@@ -300,7 +301,7 @@ public final class SendDemand implements ValueSink {
                 isLazy = true;
                 long askedBytes = batch(lastLength, maxBatch, batchBytes) * ((long) lastLength + LENGTH_PREFIX_BYTES);
                 left -= askedBytes;
-                if (left < askedBytes || !isLive() || !hasRoom(1) || isOverdrawn()) {
+                if (stream.countValues(batch) || left < askedBytes || !isLive() || !hasRoom(1) || isOverdrawn()) {
                     bytesInARow += bytes - left;
                     allowance.spend(bytes - left);
                     return true;

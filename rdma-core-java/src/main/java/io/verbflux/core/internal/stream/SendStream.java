@@ -269,6 +269,11 @@ public final class SendStream {
         return new ExcessCount(framing, memory);
     }
 
+    /** Counts values that a publisher has emitted when asked, and returns whether the loop should move on. The loop calls. */
+    public boolean countValues(int values) {
+        return framing.countValues(values);
+    }
+
     public int maxMessageBytes() {
         return maxMessageBytes;
     }

@@ -304,9 +304,11 @@ public final class Session implements Protocol {
         for (ReceiveStream stream : receiveStreams) {
             stream.sendDisposition();
         }
+        writer.timer.reset();
         if (controlFrames.send() && isAdmitted()) {
             stepStreams();
         }
+        writer.timer.reset(); // calls have their turns from here on
         for (SendStream stream : sendStreams) {
             stream.completeSends();
         }

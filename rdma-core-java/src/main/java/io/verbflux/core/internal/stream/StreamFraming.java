@@ -210,6 +210,11 @@ final class StreamFraming implements Framing {
     }
 
     @Override
+    public boolean countValues(int values) {
+        return writer.timer.count(values);
+    }
+
+    @Override
     public long sentMessages() {
         return packedMessages + (announcements == null ? 0 : announcements.releasedMessages());
     }

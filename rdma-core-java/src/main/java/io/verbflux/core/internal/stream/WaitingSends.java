@@ -103,6 +103,10 @@ final class WaitingSends {
 
     /** Resumes one send, and returns whether any could be. */
     boolean tryResume(boolean alone) {
+        if (framing.countValues(0)) {
+            host.wake();
+            return false;
+        }
         boolean hasResumed = tryResumeInTurn(alone);
         if (paused.isEmpty()) {
             allowance.reset();
