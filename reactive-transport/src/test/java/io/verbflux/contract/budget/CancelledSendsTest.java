@@ -23,7 +23,10 @@ import io.verbflux.core.ResourceLimitException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BiConsumer;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 
 /** What a send has emitted stays when it ends early. A caller that tries again and again must not pile that up. */
 class CancelledSendsTest {
@@ -74,6 +77,56 @@ class CancelledSendsTest {
 
         assertNumbers(pair.server().receive(padded(LONG_BYTES)).take(count), count);
         Await.result(sent);
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void sendsThatAreCancelledWhileTheirValueIsEncodedPileUpNoFurtherThanTheBudget(Testbed bed) {
+        assertBounded(bed, LONG_BYTES, (client, encoder) -> {
+            Disposable.Swap send = Disposables.swap();
+            Sinks.One<Long> value = Sinks.one();
+            send.update(client.send(value.asMono(), Encoders.observed(encoder, number -> send.dispose()))
+                    .subscribe(null, error -> {}));
+            value.tryEmitValue(0L);
+        });
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void cancelledSendsWhoseMessagesHaveArrivedStopNoOther(Testbed bed) {
+        Testbed.Pair pair = pair(bed);
+        Codec<Long> codec = padded(LONG_BYTES);
+        int count = 4;
+        Disposable.Composite feeds = Disposables.composite();
+        for (int feed = 0; feed < 3; feed++) {
+            feeds.add(pair.client()
+                    .send(numbers(count).concatWith(Mono.never()), codec)
+                    .subscribe());
+            assertNumbers(pair.server().receive(codec).take(count), count);
+        }
+        Await.completion(pair.client().send(Mono.empty(), codec));
+        for (long number = 0; number < count; number++) {
+            bed.own(pair.client().send(Mono.just(number), codec).subscribe(null, error -> {}));
+        }
+        feeds.dispose();
+
+        CompletableFuture<Void> last =
+                pair.client().send(Mono.just((long) count), codec).toFuture();
+
+        assertNumbers(pair.server().receive(codec).take(count + 1), count + 1);
+        Await.result(last);
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void aRefusedSendLeavesTheStreamUnfinishedEvenIfItIsCancelledAtOnce(Testbed bed) {
+        Testbed.Pair pair = pair(bed);
+        Codec<Long> codec = padded(LONG_BYTES);
+        for (int i = 0; i < 10; i++) {
+            sendAndCancel(pair.client(), codec);
+        }
+
+        bed.own(pair.client().disposeGracefully().subscribe(null, error -> {}));
+
+        assertThat(Await.failure(pair.server().receive(codec).then().toFuture()))
+                .hasMessageContaining("did not finish sending");
     }
 
     private static void sendAndCancel(RdmaConnection client, Encoder<Long> encoder) {

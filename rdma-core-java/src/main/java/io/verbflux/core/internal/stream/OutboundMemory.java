@@ -77,10 +77,11 @@ final class OutboundMemory {
         return count(registered != null ? registered : pool.takeLong(bytes, account.id()), 1);
     }
 
-    /** Whether a message of that length would endanger the heap. A small one with little ahead of it never does. */
+    /** Whether a message of that length would endanger the heap. A small one does only if this stream is to blame. */
     boolean isOverHardLimit(int lengthBytes) {
         return lengthBytes > payloadBytes
-                && (lengthBytes > SMALL_MESSAGE_BYTES || longBytes.get() > SMALL_MESSAGE_BYTES)
+                && (lengthBytes > SMALL_MESSAGE_BYTES
+                        || longBytes.get() > account.budget().maxOvershootBytes())
                 && account.budget().isOverHardLimit();
     }
 

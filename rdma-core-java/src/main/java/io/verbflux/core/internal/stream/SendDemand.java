@@ -64,6 +64,10 @@ public final class SendDemand implements ValueSink {
     private int lastLength;
     private long emittedBytes;
     private long emittedAtRequest;
+    private long emittedAndSentBytes;
+
+    /** What the stream has sent once this one's values have left. Writing it shows the counts above to a thread that cancels. */
+    private volatile long waitsUntilBytes;
 
     /** What it has emitted into a full stream. */
     private @Nullable ExcessCount excess;
@@ -139,13 +143,13 @@ public final class SendDemand implements ValueSink {
         int length;
         if (frame.takes(maxLength) || frame.tryMakeRoom(maxLength)) {
             length = frame.append(value, encoder, maxLength, maxLength);
+            emittedBytes += length + LENGTH_PREFIX_BYTES;
         } else {
             length = appendSlowly(value, encoder, maxLength);
         }
         if (length == OutboundBuffer.SEALED) {
             return false;
         }
-        emittedBytes += length + LENGTH_PREFIX_BYTES;
         if (--demand == 0) {
             lastLength = length;
             if (isRequesting && Thread.currentThread() == requester) {
@@ -161,7 +165,23 @@ public final class SendDemand implements ValueSink {
         if (memory.isOverHardLimit(maxLength)) {
             throw memory.account().budget().overHardLimit();
         }
-        return outbound.append(value, encoder, maxLength);
+        int length = outbound.append(value, encoder, maxLength);
+        long sentBytes = stream.sentBytes();
+        if (sentBytes >= waitsUntilBytes) {
+            emittedAndSentBytes = emittedBytes;
+        }
+        emittedBytes += length + LENGTH_PREFIX_BYTES;
+        waitsUntilBytes = sentBytes + memory.heldBytes();
+        if (cancelled) {
+            stream.addLeftovers(length + LENGTH_PREFIX_BYTES);
+        }
+        return length;
+    }
+
+    /** About how much of it has not left. Values that went straight into an open frame are not noted, so it adds a frame. */
+    private long waitingBytes() {
+        long aheadBytes = Math.max(0, waitsUntilBytes - stream.sentBytes());
+        return Math.min(emittedBytes - emittedAndSentBytes, aheadBytes + 2L * batchBytes);
     }
 
     @SuppressWarnings("ReferenceEquality")
@@ -249,7 +269,9 @@ public final class SendDemand implements ValueSink {
         boolean halfway = !publisherDone;
         publisherDone = true;
         cancelled = true;
-        stream.remove(this, halfway, emittedBytes);
+        if (stream.remove(this, halfway)) {
+            stream.addLeftovers(waitingBytes());
+        }
     }
 
     boolean isCancelled() {
@@ -314,8 +336,11 @@ public final class SendDemand implements ValueSink {
 
     /** Returns whether the source was told now. */
     boolean end(@Nullable Throwable failure) {
-        if (ended || !stream.remove(this, failure != null, failure == null ? 0 : emittedBytes)) {
+        if (ended || !stream.remove(this, failure != null)) {
             return false;
+        }
+        if (failure != null) {
+            stream.addLeftovers(waitingBytes());
         }
         ended = true;
         source.onEnd(failure);

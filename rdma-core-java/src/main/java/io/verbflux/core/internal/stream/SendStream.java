@@ -109,8 +109,20 @@ public final class SendStream {
         }
         Supplier<RuntimeException> reason = refusal != null || host.inLoop() ? refusal : closing;
         send.refused = reason != null;
-        goOn();
-        return reason != null ? reason : refusalForLeftovers();
+        if (reason == null && (reason = refusalForLeftovers()) != null) {
+            unfinished = true;
+        } else {
+            goOn();
+        }
+        return reason;
+    }
+
+    /** That much still waits of a send that has ended early. */
+    synchronized void addLeftovers(long bytes) {
+        if (bytes > 0) {
+            leftovers = leftovers == null ? newExcessCount() : leftovers;
+            leftovers.add(leftovers.restartIfLeft() ? 0 : bytes);
+        }
     }
 
     /** Each send may add a value to a full stream, so a caller that times out and tries again would fill the heap. */
@@ -292,6 +304,10 @@ public final class SendStream {
         return memory.heldShareBytes();
     }
 
+    long sentBytes() {
+        return framing.sentBytes();
+    }
+
     long coveredBytes() {
         return framing.coveredBytes();
     }
@@ -336,17 +352,13 @@ public final class SendStream {
         }
     }
 
-    /** Returns false if the send was not there. Up to {@code leftBytes} of it may still wait. */
-    boolean remove(SendDemand send, boolean halfway, long leftBytes) {
+    /** Returns false if the send was not there. */
+    boolean remove(SendDemand send, boolean halfway) {
         boolean removed;
         synchronized (this) {
             removed = sends.remove(send);
             if (removed && halfway && !send.refused) {
                 unfinished = true;
-            }
-            if (removed && leftBytes != 0) {
-                leftovers = leftovers == null ? newExcessCount() : leftovers;
-                leftovers.add(leftovers.restartIfLeft() ? 0 : leftBytes);
             }
         }
         if (closing != null) {
