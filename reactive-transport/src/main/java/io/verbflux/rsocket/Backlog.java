@@ -6,6 +6,7 @@ import io.netty.buffer.Unpooled;
 import io.rsocket.frame.FrameHeaderCodec;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
@@ -122,6 +123,11 @@ final class Backlog {
                 : Unpooled.wrappedBuffer(
                         Unpooled.wrappedBuffer(taken.header),
                         frame.slice(frame.readerIndex() + HEADER_BYTES, frame.readableBytes() - HEADER_BYTES));
+    }
+
+    /** The length of the frame that is next. There must be one. */
+    int firstBytes() {
+        return Objects.requireNonNull(first).frame.readableBytes();
     }
 
     boolean isEmpty() {

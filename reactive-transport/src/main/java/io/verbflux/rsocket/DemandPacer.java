@@ -53,11 +53,15 @@ final class DemandPacer {
         boolean isHot;
         boolean isWaiting;
         long valueBytes;
-        int batch = MAX_BATCH;
+        long lastValueBytes = 1;
 
         Paced(int streamId, boolean isInRequest) {
             this.streamId = streamId;
             this.isInRequest = isInRequest;
+        }
+
+        int batch() {
+            return (int) Math.max(1, Math.min(MAX_BATCH, BATCH_BYTES / lastValueBytes));
         }
 
         /** Moves up to that much from withheld to outstanding, and returns how much. */
@@ -106,6 +110,10 @@ final class DemandPacer {
         this.receiver = receiver;
     }
 
+    private int limit(int batch) {
+        return sender.isShortOfMemory() ? 1 : batch;
+    }
+
     private boolean mayPace() {
         return routing.mayChangeFrames() && receiver.takesAll();
     }
@@ -152,7 +160,7 @@ final class DemandPacer {
         }
         Paced stream = new Paced(streamId, FrameHeaderCodec.hasFollows(frame));
         stream.withheld = countOf(frame);
-        frame.setInt(FrameHeaderCodec.size(), stream.take(MAX_BATCH));
+        frame.setInt(FrameHeaderCodec.size(), stream.take(limit(MAX_BATCH)));
         streams.put(streamId, stream);
         return stream.isInRequest ? null : stream;
     }
@@ -188,7 +196,7 @@ final class DemandPacer {
             }
             stream.withheld = Operators.addCap(stream.withheld, countOf(frame));
             if (stream.outstanding <= 0 && !stream.hasEmitted) {
-                first = stream.take(MAX_BATCH); // room or not, as it may be hot
+                first = stream.take(limit(MAX_BATCH)); // room or not, as it may be hot
             } else {
                 awaitRoom(stream);
             }
@@ -242,16 +250,36 @@ final class DemandPacer {
         }
     }
 
+    /** A publisher of long values that waits for the server's memory holds up no other. */
+    private @Nullable Paced pollWithRoom(ArrayDeque<Paced> queue) {
+        Paced first = queue.peek();
+        Route route = first == null ? null : routing.routeOf(first.streamId, FrameType.NEXT);
+        if (route == null || !sender.hasRoom(route, 0)) {
+            return null;
+        }
+        for (int left = queue.size(); left > 0; left--) {
+            Paced stream = queue.remove();
+            if (sender.hasRoom(route, nextValueBytes(stream))) {
+                return stream;
+            }
+            queue.add(stream);
+        }
+        return null;
+    }
+
+    private synchronized long nextValueBytes(Paced stream) {
+        return stream.withheld == 0 ? 0 : stream.lastValueBytes;
+    }
+
     private boolean resumeNext(ArrayDeque<Paced> queue) {
-        Paced stream = queue.peek();
-        if (stream == null || !sender.hasRoom(routing.routeOf(stream.streamId, FrameType.NEXT))) {
+        Paced stream = pollWithRoom(queue);
+        if (stream == null) {
             return false;
         }
-        queue.remove();
         int count;
         synchronized (this) {
             stream.isWaiting = false;
-            count = stream.take(stream.batch);
+            count = stream.take(limit(stream.batch()));
         }
         if (count > 0) {
             request(stream, RequestNFrameCodec.encode(allocator, stream.streamId, count));
@@ -299,7 +327,7 @@ final class DemandPacer {
         if (FrameHeaderCodec.hasFollows(frame)) {
             return null;
         }
-        stream.batch = (int) Math.max(1, Math.min(MAX_BATCH, BATCH_BYTES / stream.valueBytes));
+        stream.lastValueBytes = stream.valueBytes;
         stream.valueBytes = 0;
         if (stream.isInRequest) {
             stream.isInRequest = false;

@@ -19,7 +19,14 @@ final class FrameSender {
     /** Requests are left unread once answers of this many bytes have had to wait. */
     private static final int PAUSE_FROM_BYTES = 64 << 10;
 
-    private record Output(SendStream stream, Backlog backlog) {}
+    private static final int SHORT_FROM_FRACTION = 4;
+
+    private record Output(SendStream stream, Backlog backlog) {
+        boolean takes(int frameBytes) {
+            stream.expect(frameBytes);
+            return stream.isWritable();
+        }
+    }
 
     private final List<Output> outputs;
     private final int maxFrameBytes;
@@ -90,7 +97,7 @@ final class FrameSender {
                 onFailure.accept(cause);
             }
             throttle.pause();
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             onFailure.accept(e);
         } finally {
             frame.release();
@@ -111,7 +118,7 @@ final class FrameSender {
         try {
             checkLength(frame);
             Output output = outputs.get(route.index);
-            if (output.backlog.isEmpty() && output.stream.isWritable()) {
+            if (output.backlog.isEmpty() && output.takes(frame.readableBytes())) {
                 write(output, frame);
                 return true;
             }
@@ -179,7 +186,7 @@ final class FrameSender {
         }
         for (ByteBuf frame;
                 !output.backlog.isEmpty()
-                        && (roomOrNot || output.stream.isWritable())
+                        && (roomOrNot || output.takes(output.backlog.firstBytes()))
                         && (frame = output.backlog.poll()) != null; ) {
             try {
                 write(output, frame);
@@ -195,9 +202,18 @@ final class FrameSender {
         }
     }
 
-    /** Whether it takes frames, and none waits on that route. If one does, {@code onDrained} will follow. */
-    synchronized boolean hasRoom(Route route) {
-        return !closed && outputs.get(route.index).backlog.isEmpty();
+    /**
+     * Whether it takes frames, none waits on that route, and the server is not leaving frames of that length. If it is open
+     * and yet says no, {@code onDrained} will follow.
+     */
+    synchronized boolean hasRoom(Route route, long frameBytes) {
+        Output output = outputs.get(route.index);
+        return !closed && output.backlog.isEmpty() && output.stream.mayTake((int) Math.min(frameBytes, maxFrameBytes));
+    }
+
+    /** Whether the JVM's queues hold so much that a publisher should be asked for one value at a time. */
+    boolean isShortOfMemory() {
+        return budget != null && budget.totalBytes() > budget.limitBytes() / SHORT_FROM_FRACTION;
     }
 
     /** Whether so many replies wait that no more requests should be read. If so, {@code onDrained} will follow. */

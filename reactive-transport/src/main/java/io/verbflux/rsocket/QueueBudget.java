@@ -18,7 +18,7 @@ final class QueueBudget {
     /** Guarded by this, as are the accounts' fields. An account joins with its first queued frame. */
     private final Set<Account> accounts = new HashSet<>();
 
-    private long totalBytes;
+    private volatile long totalBytes;
 
     QueueBudget(long limitBytes) {
         this.limitBytes = limitBytes;
@@ -28,7 +28,7 @@ final class QueueBudget {
         return limitBytes;
     }
 
-    synchronized long totalBytes() {
+    long totalBytes() {
         return totalBytes;
     }
 
@@ -100,6 +100,7 @@ final class QueueBudget {
             }
         }
 
+        @SuppressWarnings("NonAtomicVolatileUpdate") // the callers hold the lock
         private void set(long bytes) {
             totalBytes += bytes - heldBytes;
             heldBytes = bytes;

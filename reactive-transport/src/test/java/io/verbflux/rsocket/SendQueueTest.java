@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.CompositeByteBuf;
 import io.netty.buffer.Unpooled;
 import io.rsocket.Payload;
 import io.rsocket.RSocket;
@@ -48,7 +49,7 @@ import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
 /** The frames that wait for the peer: their order and their bound. */
-@ExpectedWarnings("RSocket frames wait for the peer")
+@ExpectedWarnings({"RSocket frames wait for the peer", "the test's own"})
 class SendQueueTest {
     private static final int BOUND = 200_000;
     private static final String OVER_THE_BOUND =
@@ -94,6 +95,23 @@ class SendQueueTest {
                                 .filter(frame -> FrameHeaderCodec.streamId(frame) == stream)
                                 .toList(),
                         count));
+    }
+
+    /** No frame can follow the one that is missing, so the connection must not stay. */
+    @TestbedTest(Coverage.ONCE)
+    void anErrorWhileAFrameIsWrittenEndsTheConnection(Testbed bed) {
+        Link link = rig.link(bed);
+        ByteBuf cancel = CancelFrameCodec.encode(rig.allocator, 1);
+        ByteBuf frame = new CompositeByteBuf(rig.allocator, false, 2, cancel) {
+            @Override
+            public int readableBytes() {
+                throw new InternalError("the test's own");
+            }
+        };
+
+        link.duplex().sendFrame(1, frame);
+
+        assertThat(Await.failure(link.duplex().onClose().toFuture())).hasMessage("the test's own");
     }
 
     @TestbedTest(Coverage.ONCE)

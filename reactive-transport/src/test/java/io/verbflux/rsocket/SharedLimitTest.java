@@ -53,6 +53,20 @@ class SharedLimitTest {
                 .isEqualTo(1000);
     }
 
+    @TestbedTest(Coverage.ONCE)
+    void stalledClientsOfLazyStreamsOfLongValuesDoNotExhaustTheHeap(Testbed bed) {
+        int port = Integer.parseInt(start(bed).awaitLine("port "));
+        RSocket healthy = Rig.connect(bed, RSocketConnector.create(), RdmaClientTransport.create(bed.client(port)));
+
+        for (int client = 0; client < 40; client++) {
+            requestAndStall(bed, port, "long");
+            assertThat(healthy.requestStream(DefaultPayload.create("few"))
+                            .count()
+                            .block(LIMIT))
+                    .isEqualTo(1000);
+        }
+    }
+
     /** As on TCP, where they share its memory too. */
     @TestbedTest(Coverage.ONCE)
     void valuesThatShareAPayloadWaitInLittleMemory(Testbed bed) {
@@ -102,9 +116,14 @@ class SharedLimitTest {
         public static void main(String[] arguments) throws IOException {
             Testbed bed = new Testbed(Variant.valueOf(arguments[0]));
             AtomicInteger ended = new AtomicInteger();
-            SocketAcceptor acceptor = SocketAcceptor.forRequestStream(request -> values(request.getDataUtf8())
-                    .subscribeOn(Schedulers.boundedElastic())
-                    .doFinally(signal -> System.out.println("ended " + ended.incrementAndGet() + " " + signal)));
+            Flux<Payload> lazy = Flux.range(0, 100).map(number -> distinct(3 << 19, number));
+            SocketAcceptor acceptor = SocketAcceptor.forRequestStream(request ->
+                    request.getDataUtf8().equals("long")
+                            ? lazy
+                            : values(request.getDataUtf8())
+                                    .subscribeOn(Schedulers.boundedElastic())
+                                    .doFinally(signal ->
+                                            System.out.println("ended " + ended.incrementAndGet() + " " + signal)));
             CloseableServer server =
                     Rig.bind(bed, RSocketServer.create(acceptor), RdmaServerTransport.create(bed.server()));
             System.out.println("port " + server.port());
@@ -115,9 +134,11 @@ class SharedLimitTest {
             if (kind.equals("shared")) {
                 return Flux.concat(repeated(1024, 2 * VALUES), repeated(1 << 20, 100));
             }
-            return Flux.range(0, kind.equals("few") ? 1000 : VALUES)
-                    .map(number ->
-                            DefaultPayload.create(ByteBuffer.allocate(1024).putInt(0, number)));
+            return Flux.range(0, kind.equals("few") ? 1000 : VALUES).map(number -> distinct(1024, number));
+        }
+
+        private static Payload distinct(int bytes, int number) {
+            return DefaultPayload.create(ByteBuffer.allocate(bytes).putInt(0, number));
         }
 
         private static Flux<Payload> repeated(int bytes, int count) {

@@ -5,6 +5,7 @@ import io.verbflux.CallInfo.Kind;
 import io.verbflux.Route;
 import io.verbflux.core.internal.multiplex.Multiplexer;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.function.Function;
 import org.agrona.DirectBuffer;
 import org.reactivestreams.Publisher;
@@ -19,8 +20,8 @@ final class BoundRoute {
     private final Function<Object, ? extends Publisher<Object>> function;
     private final Interceptors interceptors;
 
-    /** The first reply of its last call, as far as it decides which carrier the next call waits for. */
-    private volatile int expectedReplyBytes;
+    /** The first two replies of its last call, as far as they decide which carrier the next call waits for. */
+    private final AtomicIntegerArray expectedReplyBytes = new AtomicIntegerArray(2);
 
     BoundRoute(CallSettings.Handler handler, Interceptors interceptors) {
         this.route = handler.route();
@@ -56,14 +57,15 @@ final class BoundRoute {
         return Objects.requireNonNull(function.apply(request), "the handler returned null");
     }
 
-    int expectedReplyBytes() {
-        return expectedReplyBytes;
+    int expectedReplyBytes(int index) {
+        return expectedReplyBytes.get(index);
     }
 
     /** All loops read it, so it is written only when it matters. */
-    void noteReply(int length) {
-        if (Multiplexer.isLarge(length) != Multiplexer.isLarge(expectedReplyBytes)) {
-            expectedReplyBytes = Multiplexer.isLarge(length) ? length : 0;
+    void noteReply(int index, int length) {
+        int bytes = Multiplexer.isLarge(length) ? length : 0;
+        if (expectedReplyBytes.get(index) != bytes) {
+            expectedReplyBytes.set(index, bytes);
         }
     }
 

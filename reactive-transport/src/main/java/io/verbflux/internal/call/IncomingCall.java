@@ -106,7 +106,7 @@ final class IncomingCall extends ValueWriter<Object> implements StreamListener {
         Object request = argument;
         if (request == null || route == null) {
             resume();
-        } else if (stream.tryAcquire(route.expectedReplyBytes())) {
+        } else if (stream.tryAcquire(route.expectedReplyBytes(0))) {
             argument = null;
             try {
                 write(route.handle(request), route.route.replyCodec(), route.kind == Kind.REQUEST);
@@ -175,8 +175,18 @@ final class IncomingCall extends ValueWriter<Object> implements StreamListener {
     }
 
     @Override
-    void onFirstWritten(int length) {
-        Objects.requireNonNull(route).noteReply(length);
+    void onWritten(int index, int length) {
+        Objects.requireNonNull(route).noteReply(index, length);
+    }
+
+    @Override
+    int expectedSecondLength() {
+        return Objects.requireNonNull(route).expectedReplyBytes(1);
+    }
+
+    @Override
+    boolean isFedByPeer() {
+        return input != null;
     }
 
     @Override

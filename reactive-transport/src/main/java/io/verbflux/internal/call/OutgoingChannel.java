@@ -86,7 +86,7 @@ final class OutgoingChannel<Q, R> extends OutgoingCall<Q, R> {
         void onCompleting() {}
 
         @Override
-        void onFirstWritten(int length) {}
+        void onWritten(int index, int length) {}
 
         @Override
         void onPublisherFailed(Throwable failure) {

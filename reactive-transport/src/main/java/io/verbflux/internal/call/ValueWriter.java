@@ -3,6 +3,7 @@ package io.verbflux.internal.call;
 import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.multiplex.MultiplexedStream;
+import io.verbflux.core.internal.multiplex.Multiplexer;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,8 @@ import reactor.core.publisher.Operators;
  *
  * <p>The loop asks for a few values at a time. A lazy publisher emits them inside that request, and is asked again for as
  * long as it is the stream's turn. Any other is asked again inside the {@code onNext} of the last, while there is spare
- * room, so that a hot one finds demand.
+ * room, so that a hot one finds demand. One whose values come from the peer is asked again after each, as that request
+ * takes a round trip.
  */
 abstract class ValueWriter<T> implements CoreSubscriber<T> {
     /**
@@ -31,7 +33,8 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
     /** About what a record adds to its value. */
     private static final int RECORD_BYTES = 12;
 
-    private static final int NO_VALUE_YET = -1;
+    /** This many values are asked for one by one. The first may be a header, which says nothing of the others' length. */
+    private static final int SINGLE_VALUES = 2;
 
     /** What is outstanding once a {@code Mono} was asked. So a stream's value needs only one test. */
     private static final int SINGLE = -1;
@@ -49,7 +52,18 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
     /** From here to {@link #isMet}: the publisher's, and the loop's while it is paused. */
     private int outstanding;
 
-    private int lastLength = NO_VALUE_YET;
+    /** What it owes beyond {@link #outstanding}. */
+    private int owedLater;
+
+    private int lastBatch;
+    private int lastLength;
+
+    /** It counts up to {@link #SINGLE_VALUES}. */
+    private int singleValues;
+
+    /** Whether it is past those, and owes nothing later. */
+    private boolean isSteady;
+
     private boolean isDone;
 
     /** Whether the loop's last request was met inside it. */
@@ -68,7 +82,8 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
     /** The last value or the end is about to be written. The publisher's thread calls, as for the next three. */
     abstract void onCompleting();
 
-    abstract void onFirstWritten(int length);
+    /** The first or the second value, by its index. */
+    abstract void onWritten(int index, int length);
 
     /** The publisher has failed. This may end the stream. */
     abstract void onPublisherFailed(Throwable failure);
@@ -78,6 +93,16 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
 
     /** The publisher has thrown at the loop, and may still be writing. So this may only reset the stream. */
     abstract void onThrown(Throwable failure);
+
+    /** The length of a second value, if that is likely to be large. */
+    int expectedSecondLength() {
+        return 0;
+    }
+
+    /** Whether the publisher may pass its requests on to the peer. */
+    boolean isFedByPeer() {
+        return false;
+    }
 
     /**
      * The loop calls, once.
@@ -139,7 +164,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         int leftBytes = TURN_BYTES;
         for (boolean mayAsk = hasTurn; ; mayAsk = false) {
             int batch = batch();
-            int bytes = batch == 1 ? Math.max(0, lastLength) : batch * (lastLength + RECORD_BYTES);
+            int bytes = batch == 1 ? lastLength : batch * (lastLength + RECORD_BYTES);
             if (!stream.hasCredit()) {
                 return true;
             } else if (leftBytes <= 0) {
@@ -158,13 +183,13 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         }
     }
 
-    /** The first value is asked for alone, as nothing is known of its length. */
     private int batch() {
-        return lastLength == NO_VALUE_YET ? 1 : stream.batchOf(lastLength);
+        return singleValues < SINGLE_VALUES ? 1 : stream.batchOf(lastLength);
     }
 
     private void request(int batch) {
         int count = stream.takeCredit(batch);
+        lastBatch = count;
         outstanding = isDone ? 0 : isSingle ? SINGLE : count;
         Objects.requireNonNull(upstream).request(count);
     }
@@ -195,7 +220,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         int length = tryWrite(value, true);
         isDone = true;
         if (length >= 0) {
-            onFirstWritten(length);
+            onWritten(0, length);
         }
     }
 
@@ -226,7 +251,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
     /** The usual case is apart from the rest, as the compiler inlines {@link #onNext} into a publisher's loop only while its code is short. */
     @SuppressWarnings("ReferenceEquality")
     private void onLastRequested(int length) {
-        if (lastLength != NO_VALUE_YET && requester == Thread.currentThread()) {
+        if (isSteady && requester == Thread.currentThread()) {
             lastLength = length;
             isMet = true;
         } else {
@@ -236,16 +261,46 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
 
     @SuppressWarnings("ReferenceEquality")
     private void onFirstOrLateValue(int length) {
-        if (lastLength == NO_VALUE_YET) {
-            onFirstWritten(length);
+        boolean isFirst = singleValues == 0;
+        if (singleValues < SINGLE_VALUES) {
+            onWritten(singleValues++, length);
         }
         lastLength = length;
-        if (requester == Thread.currentThread()) {
-            isMet = true;
-        } else if (stream.hasCredit() && stream.hasSpareRoom(length)) {
+        isSteady = singleValues == SINGLE_VALUES && owedLater == 0;
+        if (requester != Thread.currentThread() || owedLater != 0) {
+            requestLate();
+            return;
+        }
+        if (isFirst && !Multiplexer.isLarge(length)) {
+            lastLength = Math.max(length, expectedSecondLength());
+        }
+        isMet = true;
+    }
+
+    private void requestLate() {
+        long writtenBytes = lastBatch * ((long) lastLength + RECORD_BYTES);
+        boolean mayAsk =
+                stream.hasCredit() && (stream.hasSpareRoom(lastLength) || stream.hasOwnRoom(writtenBytes, lastLength));
+        if (mayAsk && (owedLater != 0 || (isFedByPeer() && stream.inLoop()))) {
+            topUp(Multiplexer.isLarge(lastLength) ? 1 : stream.maxBatch());
+        } else if (mayAsk) {
             request(batch());
+        } else if (owedLater != 0) {
+            topUp(0);
         } else {
             stream.execute(() -> requestOnLoop(false));
+        }
+    }
+
+    /** Has the publisher owe that many values, if it owes fewer, and looks again after the next one. */
+    private void topUp(int wanted) {
+        int count = stream.takeCredit(Math.max(0, wanted - owedLater));
+        owedLater += count - 1;
+        isSteady = false;
+        lastBatch = 1;
+        outstanding = isDone ? 0 : 1;
+        if (count != 0) {
+            Objects.requireNonNull(upstream).request(count);
         }
     }
 

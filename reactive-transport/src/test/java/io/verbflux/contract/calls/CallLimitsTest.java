@@ -38,6 +38,7 @@ import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
+import reactor.core.scheduler.Schedulers;
 
 @ExpectedWarnings("a call of")
 class CallLimitsTest {
@@ -171,6 +172,23 @@ class CallLimitsTest {
         }
 
         assertThat(Await.result(answered)).hasSize(40).contains(true, false);
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void manyStreamsOfAHeaderAndItsLongChunksWaitForRoom(Testbed bed) {
+        RdmaRuntime small = bed.runtime(options -> options.maxBufferedBytes(4 << 20));
+        RdmaConnection client = connect(
+                bed,
+                bed.server()
+                        .runOn(small)
+                        .onStream(
+                                SIZED, length -> Flux.range(0, 3).map(i -> new byte[i == 0 ? 10 : length.intValue()])));
+
+        Flux<byte[]> replies = Flux.range(0, 40)
+                .flatMap(i -> client.stream(SIZED, 1_000_000L))
+                .subscribeOn(Schedulers.fromExecutor(((ReactiveConnection) client)::execute));
+
+        assertThat(Await.values(replies.count())).containsExactly(120L);
     }
 
     @TestbedTest(Coverage.ONCE)

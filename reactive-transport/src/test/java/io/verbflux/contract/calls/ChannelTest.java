@@ -51,6 +51,28 @@ class ChannelTest {
         Messages.assertNumbers(client.channel(large, Messages.numbers(20).subscribeOn(Schedulers.parallel())), 20);
     }
 
+    /** Otherwise a hot publisher would be without demand for a round trip after each batch. */
+    @ContractTest(Coverage.ONCE)
+    void anEchoKeepsABatchOfDemandAtTheCaller(Testbed bed) {
+        AtomicLong requested = new AtomicLong();
+        RdmaConnection client = connect(
+                bed,
+                bed.server().maxMessageBytes(100_000).onChannel(NUMBERS, in -> in.doOnRequest(requested::addAndGet)));
+        Sinks.Many<Long> values = Sinks.many().unicast().onBackpressureBuffer();
+        CompletableFuture<Long> echoed = Messages.inOrder(client.channel(NUMBERS, values.asFlux()))
+                .count()
+                .toFuture();
+
+        for (long emitted = 1; emitted <= 40; emitted++) {
+            values.tryEmitNext(emitted - 1).orThrow();
+            long expected = emitted + 16;
+            Await.until("it has demand for 16", () -> requested.get() == expected);
+        }
+
+        values.tryEmitComplete().orThrow();
+        assertThat(Await.result(echoed)).isEqualTo(40);
+    }
+
     @ContractTest
     void theHandlersDemandAndCancelReachThePublisherWhileRepliesGoOn(Testbed bed) {
         AtomicLong requested = new AtomicLong();

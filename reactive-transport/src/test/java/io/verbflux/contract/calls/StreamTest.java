@@ -19,6 +19,7 @@ import io.verbflux.contract.ExpectedWarnings;
 import io.verbflux.contract.Messages;
 import io.verbflux.contract.Testbed;
 import io.verbflux.core.CallFailedException.Reason;
+import io.verbflux.internal.ReactiveConnection;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -114,6 +115,41 @@ class StreamTest {
         hot.tryEmitComplete().orThrow();
 
         assertThat(Await.result(counts)).containsExactly(2000L, 2000L, 2000L, 2000L);
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void aHotPublisherFindsDemandWhileAnotherCallFillsTheConnection(Testbed bed) {
+        Sinks.Many<Long> hot = Sinks.many().multicast().directAllOrNothing();
+        Sinks.Empty<Void> clientIsBlocked = Sinks.empty();
+        AtomicInteger asked = new AtomicInteger();
+        AtomicLong flooded = new AtomicLong();
+        Flux<byte[]> flood = clientIsBlocked
+                .asMono()
+                .thenMany(Messages.endless().doOnNext(flooded::set).subscribeOn(Schedulers.boundedElastic()))
+                .map(number -> new byte[3000]);
+        RdmaConnection client = connect(
+                bed,
+                bed.server()
+                        .onStream(NUMBERS, id -> hot.asFlux().doOnRequest(count -> asked.incrementAndGet()))
+                        .onStream(BYTES, request -> flood.doOnRequest(count -> asked.incrementAndGet())));
+        CompletableFuture<Long> ticks =
+                Messages.inOrder(client.stream(NUMBERS, 0L)).take(100).count().toFuture();
+        bed.own(client.stream(BYTES, new byte[0]).subscribe(null, error -> {}));
+        Await.until("both have demand", () -> asked.get() == 2);
+        CompletableFuture<Void> unblocked = new CompletableFuture<>();
+        ((ReactiveConnection) client).execute(unblocked::join);
+
+        try {
+            clientIsBlocked.tryEmitEmpty().orThrow();
+            Await.settled(flooded::get);
+            for (long i = 0; i < 100; i++) {
+                hot.tryEmitNext(i).orThrow();
+            }
+        } finally {
+            unblocked.complete(null);
+        }
+
+        assertThat(Await.result(ticks)).isEqualTo(100);
     }
 
     @ContractTest(Coverage.ONCE)

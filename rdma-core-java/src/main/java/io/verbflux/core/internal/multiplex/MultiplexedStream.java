@@ -5,6 +5,7 @@ import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.buffer.BufferClaim;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.protocol.RecordDescriptor;
+import io.verbflux.core.internal.stream.ExcessCount;
 import io.verbflux.core.internal.stream.SendStream;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -23,6 +24,8 @@ public final class MultiplexedStream {
 
     /** Shorter messages cannot hold much, as the number of streams and each one's requests are limited. */
     private static final int UNCHECKED_BYTES = 1024;
+
+    private static final int OWN_ROOM_BYTES = 32 << 10;
 
     // Each of these fields has one writer, so a call needs no fence. That would wait for the frame that it has just
     // filled.
@@ -51,6 +54,7 @@ public final class MultiplexedStream {
 
     // The writer's.
     private @Nullable RecordEncoder offLoopRecords;
+    private @Nullable ExcessCount excess;
 
     /** Whether its records go on the carrier for large messages. */
     private volatile boolean isLarge;
@@ -135,13 +139,38 @@ public final class MultiplexedStream {
             owner.onLoop(this::awaitArrivals);
             return false;
         }
-        return owner.carrier(isLong).admits(this, length);
+        return carrierExpecting(length, isLong).admits(this, length);
     }
 
     /** Whether a writer that cannot wait may go on with messages of that length, out of turn. */
     public boolean hasSpareRoom(int length) {
-        return owner.carrier(Multiplexer.isLarge(length) || (isLarge && !isCaughtUp()))
+        return carrierExpecting(length, Multiplexer.isLarge(length) || (isLarge && !isCaughtUp()))
                 .hasSpareRoom();
+    }
+
+    private Carrier carrierExpecting(int length, boolean forLarge) {
+        Carrier carrier = owner.carrier(forLarge);
+        if (Multiplexer.isLarge(length)) {
+            carrier.output.expect(length);
+        }
+        return carrier;
+    }
+
+    /**
+     * Whether it may go on although other streams may have taken the spare room. It counts the bytes that it has written
+     * since it last asked for room.
+     */
+    public boolean hasOwnRoom(long writtenBytes, int length) {
+        if (isLarge && !isCaughtUp()) {
+            return false;
+        }
+        excess = excess != null ? excess : smallOutput.newExcessCount();
+        return excess.addAndGet(writtenBytes) + length <= OWN_ROOM_BYTES && smallOutput.holdsLessThanItsPart();
+    }
+
+    /** The most values that a publisher may owe. */
+    public int maxBatch() {
+        return smallOutput.maxBatch();
     }
 
     /** Counts values that its publisher has emitted when asked, and returns whether it should yield. The loop calls. */
@@ -299,6 +328,10 @@ public final class MultiplexedStream {
                 close();
             }
         });
+    }
+
+    public boolean inLoop() {
+        return smallOutput.inLoop();
     }
 
     /** Runs the task now if this is the loop and no encoder is calling, and else later. */

@@ -75,7 +75,6 @@ public final class Multiplexer {
         small.output.onWritable(() -> onRoom(small));
         large.output.onWritable(() -> onRoom(large));
         large.output.setHighWater(LARGE_HIGH_WATER_BYTES);
-        large.output.markLarge();
         carriers.attach(new User());
         RecordReader.attach(this, both.get(0).input(), both.get(1).input());
     }

@@ -4,7 +4,7 @@ package io.verbflux.core.internal.stream;
  * Counts some of the bytes in a stream's backlog, whose messages cannot be told apart once they share buffers. The count
  * starts anew when as much has left as waited at its start. So less than twice the highest count can be waiting.
  */
-final class ExcessCount {
+public final class ExcessCount {
     private final Framing framing;
     private final OutboundMemory memory;
     private long endsAtBytes;
@@ -28,6 +28,13 @@ final class ExcessCount {
 
     void add(long moreBytes) {
         bytes += moreBytes;
+    }
+
+    /** Counts bytes that were added just now. */
+    public long addAndGet(long moreBytes) {
+        restartIfLeft();
+        add(moreBytes);
+        return bytes();
     }
 
     long bytes() {

@@ -30,7 +30,6 @@ final class OutboundMemory {
     private final AtomicInteger longMessages = new AtomicInteger();
     private final AtomicLong longBytes = new AtomicLong();
     private volatile @Nullable ThreadRing ring;
-    private volatile int lastLongBytes = Integer.MAX_VALUE;
 
     /** {@code arenas} is null if the peer does not pull. */
     OutboundMemory(BufferPool pool, @Nullable ArenaPool arenas, SendBudget.Account account, int payloadBytes) {
@@ -88,7 +87,6 @@ final class OutboundMemory {
     /** Returns the buffer in which an encoded message is to wait: that one, or a shorter copy that replaces it. */
     Buffer keepLong(Buffer message) {
         int length = message.end;
-        lastLongBytes = length;
         if (length >= message.capacityBytes() / MAX_SLACK_FACTOR) {
             return message;
         }
@@ -96,11 +94,6 @@ final class OutboundMemory {
         copy.append(message.memory, 0, length);
         give(message);
         return copy;
-    }
-
-    /** The length of its latest long message, or before the first the most that is possible. */
-    int lastLongBytes() {
-        return lastLongBytes;
     }
 
     /** A copy of a long message in an arena, or null if none has room. If more arenas would help, they will come. */

@@ -243,9 +243,8 @@ public final class SendDemand implements ValueSink {
         if (excess == null) {
             excess = stream.newExcessCount();
         }
-        excess.restartIfLeft();
-        excess.add(emittedBytes - emittedAtRequest);
-        return excess.bytes() + lastLength <= Math.min(hotFrameBytes(), memory.excessLimitBytes());
+        return excess.addAndGet(emittedBytes - emittedAtRequest) + lastLength
+                <= Math.min(hotFrameBytes(), memory.excessLimitBytes());
     }
 
     private boolean isOverdrawn() {

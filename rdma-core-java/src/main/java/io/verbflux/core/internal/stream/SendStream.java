@@ -260,9 +260,19 @@ public final class SendStream {
         return writability.holdsLessThanHighWater(times);
     }
 
-    /** Says that its messages are large, so that it is not writable while its server leaves those. The loop calls. */
-    public void markLarge() {
-        writability.markLarge();
+    /** Says how long its next message will be, so that it is not writable while its server leaves such ones. */
+    public void expect(int lengthBytes) {
+        writability.expect(lengthBytes);
+    }
+
+    /** Whether its server takes messages of that length now. If not, the {@linkplain #onWritable listener} will run. */
+    public boolean mayTake(int lengthBytes) {
+        if (memory.account().isOverdrawn(lengthBytes)) {
+            writability.expect(lengthBytes);
+            writability.await();
+            return false;
+        }
+        return true;
     }
 
     /** How many values of that length to ask a publisher for at once. */
@@ -270,14 +280,21 @@ public final class SendStream {
         return SendDemand.batch(lastLength, maxBatch(), payloadBytes / 2);
     }
 
-    int maxBatch() {
+    /** The most values to ask a publisher for at once. */
+    public int maxBatch() {
         long overshootBytes = budget.overshootBytes();
         return overshootBytes >= (long) maxBatch * maxMessageBytes
                 ? maxBatch
                 : SendDemand.maxBatch(overshootBytes, maxMessageBytes);
     }
 
-    ExcessCount newExcessCount() {
+    /** Whether it holds less than its part of the runtime's share for sending. */
+    public boolean holdsLessThanItsPart() {
+        return memory.holdsLessThan(Long.MAX_VALUE);
+    }
+
+    /** For one writer. */
+    public ExcessCount newExcessCount() {
         return new ExcessCount(framing, memory);
     }
 

@@ -1,5 +1,6 @@
 package io.verbflux.core.internal.stream;
 
+import io.verbflux.core.internal.buffer.BufferBudget;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +18,7 @@ final class Writability {
 
     private volatile int highWaterBytes = 64 << 10;
     private volatile boolean wasRefused;
-    private volatile boolean isLarge;
+    private volatile int expectedBytes;
     private final AtomicBoolean hasTurn = new AtomicBoolean();
     private volatile @Nullable Runnable listener;
 
@@ -40,8 +41,12 @@ final class Writability {
         highWaterBytes = bytes;
     }
 
-    void markLarge() {
-        isLarge = true;
+    /** Any thread may call. */
+    void expect(int lengthBytes) {
+        int bytes = lengthBytes > BufferBudget.SMALL_MESSAGE_BYTES ? lengthBytes : 0;
+        if (expectedBytes != bytes) {
+            expectedBytes = bytes;
+        }
     }
 
     /** Any thread may call. */
@@ -50,7 +55,7 @@ final class Writability {
     }
 
     private boolean isOverdrawn() {
-        return isLarge && memory.account().isOverdrawn(memory.lastLongBytes());
+        return memory.account().isOverdrawn(expectedBytes);
     }
 
     /** Whether the peer's window has room for more than the stream holds. Any thread may call. */
@@ -84,7 +89,7 @@ final class Writability {
     void update(OutboundBuffer outbound, long leftMessages) {
         turnAt = turnAt == NO_TURN ? outbound.endPosition() : turnAt;
         boolean isLow = memory.holdsLessThan(highWaterBytes / 2);
-        if ((isLow || leftMessages >= turnAt) && (!isLarge || memory.account().mayTake(memory.lastLongBytes()))) {
+        if ((isLow || leftMessages >= turnAt) && memory.account().mayTake(expectedBytes)) {
             turnAt = NO_TURN;
             hasTurn.set(!isLow);
             wasRefused = false;
