@@ -20,7 +20,7 @@ import reactor.core.publisher.Operators;
  *
  * <p>The loop asks for a few values at a time. A lazy publisher emits them inside that request, and is asked again for as
  * long as it is the stream's turn. Any other is asked again inside the {@code onNext} of the last, while there is spare
- * room, so that a hot one finds demand. One whose values come from the peer is asked again after each, as that request
+ * room, so that a hot one finds demand. One whose values come from the peer is asked again halfway, as that request
  * takes a round trip.
  */
 abstract class ValueWriter<T> implements CoreSubscriber<T> {
@@ -292,13 +292,14 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         }
     }
 
-    /** Has the publisher owe that many values, if it owes fewer, and looks again after the next one. */
+    /** Has the publisher owe that many values, if it owes fewer, and looks again after half of them. */
     private void topUp(int wanted) {
         int count = stream.takeCredit(Math.max(0, wanted - owedLater));
-        owedLater += count - 1;
+        int owed = owedLater + count;
+        owedLater = owed / 2;
+        lastBatch = owed - owedLater;
         isSteady = false;
-        lastBatch = 1;
-        outstanding = isDone ? 0 : 1;
+        outstanding = isDone ? 0 : lastBatch;
         if (count != 0) {
             Objects.requireNonNull(upstream).request(count);
         }

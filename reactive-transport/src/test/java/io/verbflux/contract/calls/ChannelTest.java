@@ -53,7 +53,7 @@ class ChannelTest {
 
     /** Otherwise a hot publisher would be without demand for a round trip after each batch. */
     @ContractTest(Coverage.ONCE)
-    void anEchoKeepsABatchOfDemandAtTheCaller(Testbed bed) {
+    void anEchoKeepsHalfABatchOfDemandAtTheCaller(Testbed bed) {
         AtomicLong requested = new AtomicLong();
         RdmaConnection client = connect(
                 bed,
@@ -65,8 +65,9 @@ class ChannelTest {
 
         for (long emitted = 1; emitted <= 40; emitted++) {
             values.tryEmitNext(emitted - 1).orThrow();
-            long expected = emitted + 16;
-            Await.until("it has demand for 16", () -> requested.get() == expected);
+            long least = emitted + 8;
+            Await.until("it has demand for half a batch", () -> requested.get() >= least);
+            assertThat(requested).hasValueLessThanOrEqualTo(emitted + 16);
         }
 
         values.tryEmitComplete().orThrow();
