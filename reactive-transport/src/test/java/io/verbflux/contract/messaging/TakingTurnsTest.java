@@ -13,6 +13,7 @@ import io.verbflux.contract.Await;
 import io.verbflux.contract.ContractTest;
 import io.verbflux.contract.Coverage;
 import io.verbflux.contract.Flood;
+import io.verbflux.contract.Messages;
 import io.verbflux.contract.MixedSizes;
 import io.verbflux.contract.Regions;
 import io.verbflux.contract.Testbed;
@@ -90,6 +91,20 @@ class TakingTurnsTest {
         assertThat(Await.values(pair.client().channel(count, slow.values()))).containsExactly(SlowValues.COUNT);
 
         slow.assertTurnsWereShort();
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void aSlowPublisherOfShortRepliesLetsLongOnesPass(Testbed bed) {
+        Route<Long, Long> slow = Route.of("slow", int64(), int64());
+        Route<Long, Long> large = Route.of("large", int64(), padded(100_000));
+        RdmaConnection client = bed.connect(bed.client(bed.bind(bed.server()
+                .onStream(slow, id -> Messages.endless().doOnNext(number -> Await.spin(Duration.ofNanos(20_000))))
+                .onStream(large, count -> numbers(count)))));
+        AtomicLong latest = new AtomicLong();
+        bed.own(client.stream(slow, 0L).subscribe(latest::set, error -> {}));
+        Await.until("the slow stream runs", () -> latest.get() > 0);
+
+        Messages.assertNumbers(client.stream(large, 10L), 10);
     }
 
     /** Gives the loop a task now and then, and notes how many values come before that has run. */

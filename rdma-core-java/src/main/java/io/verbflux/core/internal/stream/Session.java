@@ -308,8 +308,8 @@ public final class Session implements Protocol {
         if (controlFrames.send() && isAdmitted()) {
             stepStreams();
         }
-        writer.timer.reset(); // calls have their turns from here on
         for (SendStream stream : sendStreams) {
+            writer.timer.reset(); // a carrier's calls have their turns now, whatever time others have taken
             stream.completeSends();
         }
         ending.advance();
