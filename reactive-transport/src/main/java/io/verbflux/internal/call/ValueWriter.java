@@ -30,6 +30,9 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
      */
     private static final int TURN_BYTES = 36 << 10;
 
+    /** What a publisher whose values come from the peer may owe. */
+    private static final int OWED_BYTES = 64 << 10;
+
     /** About what a record adds to its value. */
     private static final int RECORD_BYTES = 12;
 
@@ -265,24 +268,20 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         if (singleValues < SINGLE_VALUES) {
             onWritten(singleValues++, length);
         }
-        lastLength = length;
+        lastLength = isFirst && !Multiplexer.isLarge(length) ? Math.max(length, expectedSecondLength()) : length;
         isSteady = singleValues == SINGLE_VALUES && owedLater == 0;
         if (requester != Thread.currentThread() || owedLater != 0) {
-            requestLate();
-            return;
+            requestLate(lastBatch * ((long) length + RECORD_BYTES));
+        } else {
+            isMet = true;
         }
-        if (isFirst && !Multiplexer.isLarge(length)) {
-            lastLength = Math.max(length, expectedSecondLength());
-        }
-        isMet = true;
     }
 
-    private void requestLate() {
-        long writtenBytes = lastBatch * ((long) lastLength + RECORD_BYTES);
+    private void requestLate(long writtenBytes) {
         boolean mayAsk =
                 stream.hasCredit() && (stream.hasSpareRoom(lastLength) || stream.hasOwnRoom(writtenBytes, lastLength));
         if (mayAsk && (owedLater != 0 || (isFedByPeer() && stream.inLoop()))) {
-            topUp(Multiplexer.isLarge(lastLength) ? 1 : stream.maxBatch());
+            topUp(mostOwed());
         } else if (mayAsk) {
             request(batch());
         } else if (owedLater != 0) {
@@ -290,6 +289,11 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         } else {
             stream.execute(() -> requestOnLoop(false));
         }
+    }
+
+    private int mostOwed() {
+        int fitting = Math.max(1, OWED_BYTES / (lastLength + RECORD_BYTES));
+        return singleValues < SINGLE_VALUES ? 1 : Math.min(fitting, stream.maxBatch());
     }
 
     /** Has the publisher owe that many values, if it owes fewer, and looks again after half of them. */

@@ -30,6 +30,7 @@ import io.verbflux.core.RdmaRuntime;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.runtime.Engine;
 import io.verbflux.internal.ReactiveConnection;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -176,13 +177,24 @@ class CallLimitsTest {
 
     @TestbedTest(Coverage.ONCE)
     void manyStreamsOfAHeaderAndItsLongChunksWaitForRoom(Testbed bed) {
+        assertChunksWaitForRoom(bed, Mono.just(new byte[10]));
+    }
+
+    @TestbedTest(Coverage.ONCE)
+    void longChunksAlsoWaitForRoomAfterAHeaderThatComesLate(Testbed bed) {
+        assertChunksWaitForRoom(bed, Mono.delay(Duration.ofMillis(50)).map(tick -> new byte[10]));
+    }
+
+    private static void assertChunksWaitForRoom(Testbed bed, Mono<byte[]> header) {
         RdmaRuntime small = bed.runtime(options -> options.maxBufferedBytes(4 << 20));
         RdmaConnection client = connect(
                 bed,
                 bed.server()
                         .runOn(small)
                         .onStream(
-                                SIZED, length -> Flux.range(0, 3).map(i -> new byte[i == 0 ? 10 : length.intValue()])));
+                                SIZED,
+                                length -> header.concatWith(Flux.range(0, 2).map(i -> new byte[length.intValue()]))));
+        assertThat(Await.values(client.stream(SIZED, 1_000_000L).count())).containsExactly(3L);
 
         Flux<byte[]> replies = Flux.range(0, 40)
                 .flatMap(i -> client.stream(SIZED, 1_000_000L))

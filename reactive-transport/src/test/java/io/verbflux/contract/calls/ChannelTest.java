@@ -54,20 +54,29 @@ class ChannelTest {
     /** Otherwise a hot publisher would be without demand for a round trip after each batch. */
     @ContractTest(Coverage.ONCE)
     void anEchoKeepsHalfABatchOfDemandAtTheCaller(Testbed bed) {
+        assertDemandOfAnEcho(bed, 4000, 8, 16);
+    }
+
+    /** Or many channels would overdraw the budget together, once their replies wait. */
+    @ContractTest(Coverage.ONCE)
+    void anEchoAsksForNoMoreThan64KibAtOnce(Testbed bed) {
+        assertDemandOfAnEcho(bed, 60_000, 1, 1);
+    }
+
+    private static void assertDemandOfAnEcho(Testbed bed, int valueBytes, int leastOwed, int mostOwed) {
+        Route<Long, Long> echo = Route.of("echo", Messages.padded(valueBytes), Messages.padded(valueBytes));
         AtomicLong requested = new AtomicLong();
         RdmaConnection client = connect(
-                bed,
-                bed.server().maxMessageBytes(100_000).onChannel(NUMBERS, in -> in.doOnRequest(requested::addAndGet)));
+                bed, bed.server().maxMessageBytes(100_000).onChannel(echo, in -> in.doOnRequest(requested::addAndGet)));
         Sinks.Many<Long> values = Sinks.many().unicast().onBackpressureBuffer();
-        CompletableFuture<Long> echoed = Messages.inOrder(client.channel(NUMBERS, values.asFlux()))
-                .count()
-                .toFuture();
+        CompletableFuture<Long> echoed =
+                Messages.inOrder(client.channel(echo, values.asFlux())).count().toFuture();
 
         for (long emitted = 1; emitted <= 40; emitted++) {
             values.tryEmitNext(emitted - 1).orThrow();
-            long least = emitted + 8;
-            Await.until("it has demand for half a batch", () -> requested.get() >= least);
-            assertThat(requested).hasValueLessThanOrEqualTo(emitted + 16);
+            long least = emitted + (emitted == 1 ? 1 : leastOwed);
+            Await.until("it has demand", () -> requested.get() >= least);
+            assertThat(requested).hasValueLessThanOrEqualTo(emitted == 1 ? least : emitted + mostOwed);
         }
 
         values.tryEmitComplete().orThrow();
