@@ -110,8 +110,9 @@ final class DemandPacer {
         this.receiver = receiver;
     }
 
-    private int limit(int batch) {
-        return sender.isShortOfMemory() ? 1 : batch;
+    /** Never one, or a hot publisher that starts with its latest value would pass for lazy. */
+    private int firstBatch() {
+        return sender.isShortOfMemory() ? 2 : MAX_BATCH;
     }
 
     private boolean mayPace() {
@@ -160,7 +161,7 @@ final class DemandPacer {
         }
         Paced stream = new Paced(streamId, FrameHeaderCodec.hasFollows(frame));
         stream.withheld = countOf(frame);
-        frame.setInt(FrameHeaderCodec.size(), stream.take(limit(MAX_BATCH)));
+        frame.setInt(FrameHeaderCodec.size(), stream.take(firstBatch()));
         streams.put(streamId, stream);
         return stream.isInRequest ? null : stream;
     }
@@ -196,7 +197,7 @@ final class DemandPacer {
             }
             stream.withheld = Operators.addCap(stream.withheld, countOf(frame));
             if (stream.outstanding <= 0 && !stream.hasEmitted) {
-                first = stream.take(limit(MAX_BATCH)); // room or not, as it may be hot
+                first = stream.take(firstBatch()); // room or not, as it may be hot
             } else {
                 awaitRoom(stream);
             }
@@ -279,7 +280,7 @@ final class DemandPacer {
         int count;
         synchronized (this) {
             stream.isWaiting = false;
-            count = stream.take(limit(stream.batch()));
+            count = stream.take(sender.isShortOfMemory() ? 1 : stream.batch());
         }
         if (count > 0) {
             request(stream, RequestNFrameCodec.encode(allocator, stream.streamId, count));

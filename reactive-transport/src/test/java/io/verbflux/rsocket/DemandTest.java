@@ -77,6 +77,33 @@ class DemandTest {
         assertThat(values.count().block(LIMIT)).isEqualTo(2000);
     }
 
+    /** With demand for its snapshot alone, it would pass for lazy, and be left without any behind a full stream. */
+    @TestbedTest(ONCE)
+    void aHotPublisherBehindASnapshotGetsAllDemandWhileMemoryIsShort(Testbed bed) {
+        QueueBudget budget = new QueueBudget(1 << 20);
+        budget.newAccount(cause -> {}).hold(1 << 19);
+        AtomicLong asked = new AtomicLong();
+        AtomicLong askedAtFirst = new AtomicLong();
+        Flux<Payload> values = Flux.just(Rig.payload(8))
+                .concatWith(Flux.never())
+                .doOnRequest(count -> {
+                    askedAtFirst.compareAndSet(0, count);
+                    asked.addAndGet(count);
+                });
+        CloseableServer server = rig.serve(bed, (setup, client) -> {
+            client.requestStream(Rig.payload(1)).take(1000).subscribe(null, error -> {});
+            return Mono.just(new RSocket() {});
+        });
+
+        Rig.connect(
+                bed,
+                RSocketConnector.create().acceptor(SocketAcceptor.forRequestStream(request -> values)),
+                rig.transport(bed.client(server.port())).budget(budget));
+
+        Await.until("it has all demand", () -> asked.get() == 1000);
+        assertThat(askedAtFirst).hasValue(2);
+    }
+
     @TestbedTest(ONCE)
     void aBurstThatStartsWhileTheLoopIsStillInTheRequestArrivesWhole(Testbed bed) {
         Sinks.Many<Integer> sink = Sinks.many().multicast().directBestEffort();
