@@ -101,33 +101,33 @@ final class Backlog {
         return frame.nioBuffers(frame.readerIndex() + HEADER_BYTES, frame.readableBytes() - HEADER_BYTES);
     }
 
-    /** The caller releases the frame. */
-    @Nullable
-    ByteBuf poll() {
+    /** The frame that is next, of which there must be one. The caller releases it. */
+    ByteBuf peek() {
+        Waiting next = Objects.requireNonNull(first);
+        ByteBuf frame = next.frame.retain();
+        return next.header == null
+                ? frame
+                : Unpooled.wrappedBuffer(
+                        Unpooled.wrappedBuffer(next.header),
+                        frame.slice(frame.readerIndex() + HEADER_BYTES, frame.readableBytes() - HEADER_BYTES));
+    }
+
+    /** Drops the frame that is next, if there is one. */
+    void removeFirst() {
         Waiting taken = first;
         if (taken == null) {
-            return null;
+            return;
         }
-        ByteBuf frame = taken.frame;
         first = taken.next;
         taken.next = null; // or a dead entry in the old generation would keep all later ones alive
         last = first == null ? null : last;
-        bytes -= cost(frame);
-        memoryBytes -= OVERHEAD_BYTES + (first != null && first.header != null ? 0 : memoryOf(frame));
+        bytes -= cost(taken.frame);
+        memoryBytes -= OVERHEAD_BYTES + (first != null && first.header != null ? 0 : memoryOf(taken.frame));
         if (taken.equals(lastAnswer)) {
             lastAnswer = null;
             answerBytes.set(0);
         }
-        return taken.header == null
-                ? frame
-                : Unpooled.wrappedBuffer(
-                        Unpooled.wrappedBuffer(taken.header),
-                        frame.slice(frame.readerIndex() + HEADER_BYTES, frame.readableBytes() - HEADER_BYTES));
-    }
-
-    /** The length of the frame that is next. There must be one. */
-    int firstBytes() {
-        return Objects.requireNonNull(first).frame.readableBytes();
+        taken.frame.release();
     }
 
     boolean isEmpty() {
@@ -150,8 +150,8 @@ final class Backlog {
     }
 
     void clear() {
-        for (ByteBuf frame; (frame = poll()) != null; ) {
-            frame.release();
+        while (!isEmpty()) {
+            removeFirst();
         }
     }
 }

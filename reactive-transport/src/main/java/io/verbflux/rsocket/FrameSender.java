@@ -1,6 +1,7 @@
 package io.verbflux.rsocket;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.stream.DuplexStream;
 import io.verbflux.core.internal.stream.SendStream;
@@ -21,14 +22,21 @@ final class FrameSender {
 
     private static final int SHORT_FROM_FRACTION = 4;
 
-    private record Output(SendStream stream, Backlog backlog) {
-        boolean takes(int frameBytes) {
-            stream.expect(frameBytes);
-            return stream.isWritable();
+    private static final class Output {
+        final SendStream stream;
+        final Backlog backlog = new Backlog();
+
+        /** How many fragments of the backlog's first frame are written. It counts in full until the last is. */
+        int fragments;
+
+        Output(SendStream stream) {
+            this.stream = stream;
         }
     }
 
     private final List<Output> outputs;
+    private final Routing routing;
+    private final ByteBufAllocator allocator;
     private final int maxFrameBytes;
     private final long maxQueuedBytes;
     private final @Nullable QueueBudget budget;
@@ -50,14 +58,16 @@ final class FrameSender {
     /** {@code onAbort} runs on the loop, and must end the connection without delivering what its streams hold. */
     FrameSender(
             List<DuplexStream> streams,
+            Routing routing,
             int maxFrameBytes,
             Settings settings,
             Executor loop,
             Consumer<Throwable> onFailure,
             Consumer<Throwable> onAbort) {
-        this.outputs = streams.stream()
-                .map(stream -> new Output(stream.output(), new Backlog()))
-                .toList();
+        this.outputs =
+                streams.stream().map(stream -> new Output(stream.output())).toList();
+        this.routing = routing;
+        this.allocator = settings.allocator();
         this.maxFrameBytes = maxFrameBytes;
         this.maxQueuedBytes = settings.maxQueuedBytes();
         this.loop = loop;
@@ -118,9 +128,12 @@ final class FrameSender {
         try {
             checkLength(frame);
             Output output = outputs.get(route.index);
-            if (output.backlog.isEmpty() && output.takes(frame.readableBytes())) {
-                write(output, frame);
-                return true;
+            if (output.backlog.isEmpty() && takes(output, frame)) {
+                if (!needsFragments(output, frame)) {
+                    write(output, frame);
+                    return true;
+                }
+                output.stream.awaitWritable();
             }
             checkQueued(frame);
             long beforeBytes = output.backlog.memoryBytes();
@@ -131,6 +144,21 @@ final class FrameSender {
             close(); // at once, or another thread's frame could follow the gap
             throw e;
         }
+    }
+
+    /** Whether the stream has room for the frame, or for a fragment of it. If not, its listener will run. */
+    private boolean takes(Output output, ByteBuf frame) {
+        output.stream.expect(mayCut(frame) ? 0 : frame.readableBytes());
+        return output.stream.isWritable();
+    }
+
+    /** A frame that waited for the server's memory would hold up all behind it, for as long as other clients stall. */
+    private boolean needsFragments(Output output, ByteBuf frame) {
+        return output.fragments > 0 || (output.stream.isOverdrawn(frame.readableBytes()) && mayCut(frame));
+    }
+
+    private boolean mayCut(ByteBuf frame) {
+        return routing.mayChangeFrames() && Fragments.canCut(frame);
     }
 
     private void checkLength(ByteBuf frame) {
@@ -180,16 +208,34 @@ final class FrameSender {
         }
     }
 
+    private void writeFragment(Output output, ByteBuf frame) {
+        ByteBuf fragment = Fragments.cut(allocator, frame, output.fragments);
+        try {
+            write(output, fragment);
+        } finally {
+            fragment.release();
+        }
+        if (++output.fragments == Fragments.count(frame)) {
+            output.fragments = 0;
+            output.backlog.removeFirst();
+        }
+    }
+
     private synchronized void drain(Output output, boolean roomOrNot) {
         if (output.backlog.isEmpty()) {
             return;
         }
-        for (ByteBuf frame;
-                !output.backlog.isEmpty()
-                        && (roomOrNot || output.takes(output.backlog.firstBytes()))
-                        && (frame = output.backlog.poll()) != null; ) {
+        while (!output.backlog.isEmpty()) {
+            ByteBuf frame = output.backlog.peek();
             try {
-                write(output, frame);
+                if (!roomOrNot && !takes(output, frame)) {
+                    break;
+                } else if (needsFragments(output, frame)) {
+                    writeFragment(output, frame);
+                } else {
+                    write(output, frame);
+                    output.backlog.removeFirst();
+                }
             } catch (RuntimeException | Error e) {
                 close();
                 throw e;

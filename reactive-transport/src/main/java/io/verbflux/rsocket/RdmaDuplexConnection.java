@@ -70,6 +70,7 @@ final class RdmaDuplexConnection implements DuplexConnection {
         routing = new Routing(isClient, hasStreams);
         sender = new FrameSender(
                 streams,
+                routing,
                 connection.negotiated().maxMessageBytes(),
                 settings,
                 this.connection::execute,

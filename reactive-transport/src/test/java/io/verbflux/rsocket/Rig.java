@@ -1,8 +1,10 @@
 package io.verbflux.rsocket;
 
 import static io.verbflux.contract.Await.LIMIT;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.Unpooled;
 import io.rsocket.DuplexConnection;
 import io.rsocket.Payload;
@@ -11,8 +13,11 @@ import io.rsocket.SocketAcceptor;
 import io.rsocket.core.RSocketConnector;
 import io.rsocket.core.RSocketServer;
 import io.rsocket.frame.PayloadFrameCodec;
+import io.rsocket.frame.RequestStreamFrameCodec;
+import io.rsocket.frame.SetupFrameCodec;
 import io.rsocket.test.LeaksTrackingByteBufAllocator;
 import io.rsocket.util.DefaultPayload;
+import io.rsocket.util.EmptyPayload;
 import io.verbflux.BoundServer;
 import io.verbflux.RdmaClient;
 import io.verbflux.RdmaConnection;
@@ -96,6 +101,31 @@ final class Rig implements AfterEachCallback {
 
     static DuplexStream stream(RdmaConnection connection, Route route) {
         return ((ReactiveConnection) connection).streams().get(route.index);
+    }
+
+    /** A client that requests a stream, and reads nothing. */
+    static RdmaConnection requestAndStall(Testbed bed, int port, String kind) {
+        RdmaConnection client = bed.own(bed.client(port)
+                .connect()
+                .contextWrite(TransportStreams.askFor(Route.TRANSPORT_STREAMS))
+                .block(LIMIT));
+        ByteBufAllocator allocator = new FrameAllocator();
+        write(
+                client,
+                Route.CONTROL,
+                SetupFrameCodec.encode(allocator, false, 600_000, 600_000, "a/b", "a/b", EmptyPayload.INSTANCE));
+        write(
+                client,
+                Route.REQUESTS,
+                RequestStreamFrameCodec.encodeReleasingPayload(
+                        allocator, 1, Long.MAX_VALUE, DefaultPayload.create(kind)));
+        return client;
+    }
+
+    private static void write(RdmaConnection client, Route route, ByteBuf frame) {
+        assertThat(Rig.stream(client, route).output().write(frame, new FrameEncoder()))
+                .isTrue();
+        frame.release();
     }
 
     static int numberOf(ByteBuf frame) {

@@ -3,17 +3,12 @@ package io.verbflux.rsocket;
 import static io.verbflux.contract.Await.LIMIT;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.netty.buffer.ByteBuf;
-import io.netty.buffer.ByteBufAllocator;
 import io.rsocket.Payload;
 import io.rsocket.RSocket;
 import io.rsocket.SocketAcceptor;
 import io.rsocket.core.RSocketConnector;
 import io.rsocket.core.RSocketServer;
-import io.rsocket.frame.RequestStreamFrameCodec;
-import io.rsocket.frame.SetupFrameCodec;
 import io.rsocket.util.DefaultPayload;
-import io.rsocket.util.EmptyPayload;
 import io.verbflux.RdmaConnection;
 import io.verbflux.contract.Await;
 import io.verbflux.contract.ChildJvm;
@@ -22,7 +17,6 @@ import io.verbflux.contract.Testbed;
 import io.verbflux.contract.TestbedTest;
 import io.verbflux.contract.Variant;
 import io.verbflux.internal.ReceiveFlux;
-import io.verbflux.internal.TransportStreams;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -45,7 +39,7 @@ class SharedLimitTest {
         RSocket healthy = Rig.connect(bed, RSocketConnector.create(), RdmaClientTransport.create(bed.client(port)));
 
         for (int client = 1; client <= STALLED_CLIENTS; client++) {
-            requestAndStall(bed, port, "distinct");
+            Rig.requestAndStall(bed, port, "distinct");
             server.awaitLine("ended " + client);
         }
 
@@ -59,7 +53,7 @@ class SharedLimitTest {
         RSocket healthy = Rig.connect(bed, RSocketConnector.create(), RdmaClientTransport.create(bed.client(port)));
 
         for (int client = 0; client < 40; client++) {
-            requestAndStall(bed, port, "long");
+            Rig.requestAndStall(bed, port, "long");
             assertThat(healthy.requestStream(DefaultPayload.create("few"))
                             .count()
                             .block(LIMIT))
@@ -72,7 +66,7 @@ class SharedLimitTest {
     void valuesThatShareAPayloadWaitInLittleMemory(Testbed bed) {
         ChildJvm server = start(bed);
 
-        RdmaConnection client = requestAndStall(bed, Integer.parseInt(server.awaitLine("port ")), "shared");
+        RdmaConnection client = Rig.requestAndStall(bed, Integer.parseInt(server.awaitLine("port ")), "shared");
 
         assertThat(server.awaitLine("ended 1")).isEqualTo(" onComplete");
         Await.stays("the connection stays", () -> !client.isDisposed());
@@ -86,30 +80,6 @@ class SharedLimitTest {
         List<String> flags = List.of(ChildJvm.ADD_OPENS, "-XX:+ExitOnOutOfMemoryError", "-Xmx64m");
         return bed.own(
                 ChildJvm.start(List.of(), flags, Server.class, bed.variant().name()));
-    }
-
-    private static RdmaConnection requestAndStall(Testbed bed, int port, String kind) {
-        RdmaConnection client = bed.own(bed.client(port)
-                .connect()
-                .contextWrite(TransportStreams.askFor(Route.TRANSPORT_STREAMS))
-                .block(LIMIT));
-        ByteBufAllocator allocator = new FrameAllocator();
-        write(
-                client,
-                Route.CONTROL,
-                SetupFrameCodec.encode(allocator, false, 600_000, 600_000, "a/b", "a/b", EmptyPayload.INSTANCE));
-        write(
-                client,
-                Route.REQUESTS,
-                RequestStreamFrameCodec.encodeReleasingPayload(
-                        allocator, 1, Long.MAX_VALUE, DefaultPayload.create(kind)));
-        return client;
-    }
-
-    private static void write(RdmaConnection client, Route route, ByteBuf frame) {
-        assertThat(Rig.stream(client, route).output().write(frame, new FrameEncoder()))
-                .isTrue();
-        frame.release();
     }
 
     static final class Server {

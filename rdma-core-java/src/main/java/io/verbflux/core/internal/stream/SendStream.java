@@ -265,9 +265,14 @@ public final class SendStream {
         writability.expect(lengthBytes);
     }
 
-    /** Whether its server takes messages of that length now. If not, the {@linkplain #onWritable listener} will run. */
+    /** Whether its server leaves messages of that length now. */
+    public boolean isOverdrawn(int lengthBytes) {
+        return memory.account().isOverdrawn(lengthBytes);
+    }
+
+    /** The opposite. After a refusal, the {@linkplain #onWritable listener} will run. */
     public boolean mayTake(int lengthBytes) {
-        if (memory.account().isOverdrawn(lengthBytes)) {
+        if (isOverdrawn(lengthBytes)) {
             writability.expect(lengthBytes);
             writability.await();
             return false;
