@@ -54,6 +54,7 @@ class ChannelTest {
     /** Otherwise a hot publisher would be without demand for a round trip after each batch. */
     @ContractTest(Coverage.ONCE)
     void anEchoKeepsHalfABatchOfDemandAtTheCaller(Testbed bed) {
+        assertDemandOfAnEcho(bed, Long.BYTES, 8, 16);
         assertDemandOfAnEcho(bed, 4000, 8, 16);
     }
 
