@@ -36,9 +36,10 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
     private SendSubscriber(
             Function<ValueSource, ValueSink> newSend, Encoder<? super T> encoder, MonoSink<Void> result) {
         this.result = result;
-        this.context = Context.of(result.contextView());
+        Source source = new Source();
+        this.context = Context.of(result.contextView()).put(Relay.class, source);
         this.encoder = encoder;
-        this.send = newSend.apply(new Source());
+        this.send = newSend.apply(source);
     }
 
     /** Sends the values on the stream, once for each subscriber. */
@@ -129,9 +130,17 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
         return first;
     }
 
-    private final class Source implements ValueSource {
+    private final class Source implements ValueSource, Relay {
+        private long latestRequest;
+
+        @Override
+        public long withheldBehind(long count) {
+            return count == latestRequest ? Long.MAX_VALUE : 0;
+        }
+
         @Override
         public void request(long count) {
+            latestRequest = count;
             try {
                 Objects.requireNonNull(upstream).request(count);
             } catch (Throwable t) {

@@ -25,6 +25,7 @@ final class ChannelInput extends Flux<Object> implements Subscription {
     /** Set once {@code onSubscribe} has returned, as no other signal may overlap that. */
     private @Nullable CoreSubscriber<Object> subscriber;
 
+    private volatile @Nullable DemandForecast forecast;
     private boolean hasEnded;
 
     /** {@code onThrown} gets what the subscriber throws. */
@@ -42,6 +43,7 @@ final class ChannelInput extends Flux<Object> implements Subscription {
                             "a channel's input has one subscriber. To have more, share it with publish()."));
             return;
         }
+        forecast = DemandForecast.of(actual);
         actual.onSubscribe(this);
         stream.onLoop(() -> {
             subscriber = isCancelled ? null : actual;
@@ -52,7 +54,14 @@ final class ChannelInput extends Flux<Object> implements Subscription {
 
     @Override
     public void request(long count) {
-        if (Operators.validate(count) && pending.getAndAccumulate(count, Operators::addCap) == 0) {
+        if (!Operators.validate(count)) {
+            return;
+        }
+        DemandForecast current = forecast;
+        if (current != null) {
+            current.onRequest(count);
+        }
+        if (pending.getAndAccumulate(count, Operators::addCap) == 0) {
             stream.onLoop(this::passDemand);
         }
     }
@@ -60,6 +69,10 @@ final class ChannelInput extends Flux<Object> implements Subscription {
     private void passDemand() {
         long count = subscriber == null ? 0 : pending.getAndSet(0);
         if (count != 0) {
+            DemandForecast current = forecast;
+            if (current != null) {
+                stream.forecast(current.total());
+            }
             stream.request(count);
         }
     }

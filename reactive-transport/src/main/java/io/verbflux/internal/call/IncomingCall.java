@@ -8,6 +8,7 @@ import io.verbflux.core.internal.multiplex.CallDescriptor;
 import io.verbflux.core.internal.multiplex.CallFailure;
 import io.verbflux.core.internal.multiplex.MultiplexedStream;
 import io.verbflux.core.internal.multiplex.StreamListener;
+import io.verbflux.internal.Relay;
 import java.lang.System.Logger.Level;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
@@ -85,6 +86,9 @@ final class IncomingCall extends ValueWriter<Object> implements StreamListener {
         int metadataAt = offset + keyBytes + CallDescriptor.LENGTH_BYTES;
         if (metadataBytes != 0) {
             context = context.put(MetadataKey.RECEIVED, CallDescriptor.decodeMetadata(in, metadataAt, metadataBytes));
+        }
+        if (found.kind != Kind.REQUEST) {
+            context = context.put(Relay.class, this);
         }
         if (found.kind == Kind.CHANNEL) {
             input = new ChannelInput(stream, this::onThrown);
@@ -182,11 +186,6 @@ final class IncomingCall extends ValueWriter<Object> implements StreamListener {
     @Override
     int expectedSecondLength() {
         return Objects.requireNonNull(route).expectedReplyBytes(1);
-    }
-
-    @Override
-    boolean isFedByPeer() {
-        return input != null;
     }
 
     @Override

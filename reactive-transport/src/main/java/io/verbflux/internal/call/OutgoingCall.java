@@ -38,6 +38,7 @@ class OutgoingCall<Q, R> implements Subscription, StreamListener, Runnable {
     final Route<Q, R> route;
     final CoreSubscriber<? super R> subscriber;
     private final Kind kind;
+    private final @Nullable DemandForecast forecast;
 
     /** Demand that the loop has yet to see. */
     private volatile long pending;
@@ -82,6 +83,7 @@ class OutgoingCall<Q, R> implements Subscription, StreamListener, Runnable {
         this.kind = kind;
         this.request = request;
         this.subscriber = subscriber;
+        this.forecast = kind == Kind.REQUEST ? null : DemandForecast.of(subscriber);
     }
 
     final void subscribe() {
@@ -100,6 +102,9 @@ class OutgoingCall<Q, R> implements Subscription, StreamListener, Runnable {
     public final void request(long count) {
         if (!Operators.validate(count)) {
             return;
+        }
+        if (forecast != null) {
+            forecast.onRequest(count);
         }
         if (subscribingThread == Thread.currentThread()) {
             firstDemand = Operators.addCap(firstDemand, count);
@@ -129,12 +134,17 @@ class OutgoingCall<Q, R> implements Subscription, StreamListener, Runnable {
         if (stream == null) {
             firstDemand = Operators.addCap(firstDemand, more);
         } else if (more != 0 && kind != Kind.REQUEST) {
+            stream.forecast(forecastTotal());
             stream.request(more);
         }
         if (!hasStarted && (firstDemand != 0 || kind != Kind.REQUEST)) {
             hasStarted = true;
             requester.start(this);
         }
+    }
+
+    private long forecastTotal() {
+        return forecast == null ? 0 : forecast.total();
     }
 
     /** Returns false if the request is large, and has to wait for room. */
@@ -152,6 +162,7 @@ class OutgoingCall<Q, R> implements Subscription, StreamListener, Runnable {
                     Opening.ENCODER,
                     kind != Kind.CHANNEL,
                     kind == Kind.REQUEST ? 1 : firstDemand,
+                    forecastTotal(),
                     askedForLarge,
                     this);
         } catch (Throwable t) {

@@ -6,6 +6,7 @@ import io.verbflux.core.CallFailedException;
 import io.verbflux.core.CallFailedException.Reason;
 import io.verbflux.core.internal.multiplex.CallFailure;
 import io.verbflux.core.internal.multiplex.MultiplexedStream;
+import io.verbflux.internal.Relay;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -73,13 +74,16 @@ final class OutgoingChannel<Q, R> extends OutgoingCall<Q, R> {
     }
 
     private final class Writer extends ValueWriter<Q> {
+        private final Context context;
+
         Writer(MultiplexedStream stream) {
             super(stream);
+            context = subscriber.currentContext().put(Relay.class, this);
         }
 
         @Override
         public Context currentContext() {
-            return subscriber.currentContext();
+            return context;
         }
 
         @Override

@@ -4,6 +4,9 @@ import io.verbflux.core.Encoder;
 import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.multiplex.MultiplexedStream;
 import io.verbflux.core.internal.multiplex.Multiplexer;
+import io.verbflux.core.internal.multiplex.Prefetcher;
+import io.verbflux.core.internal.stream.ValueSource;
+import io.verbflux.internal.Relay;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
@@ -20,17 +23,17 @@ import reactor.core.publisher.Operators;
  *
  * <p>The loop asks for a few values at a time. A lazy publisher emits them inside that request, and is asked again for as
  * long as it is the stream's turn. Any other is asked again inside the {@code onNext} of the last, while there is spare
- * room, so that a hot one finds demand. One whose values come from the peer is asked again halfway, as that request
- * takes a round trip.
+ * room, so that a hot one finds demand. If the peer is a {@link Relay}, a {@link Prefetcher} takes such a one over once
+ * it runs out of credit. One whose values come from another call is asked again halfway, as that request takes a round trip.
  */
-abstract class ValueWriter<T> implements CoreSubscriber<T> {
+abstract class ValueWriter<T> implements CoreSubscriber<T>, Relay {
     /**
      * What a lazy publisher may emit before the loop moves on. A pump posts more, so a backlog shrinks, and values go
      * straight into send buffers again.
      */
     private static final int TURN_BYTES = 36 << 10;
 
-    /** What a publisher whose values come from the peer may owe. */
+    /** What a publisher whose values come from another call may owe. */
     private static final int OWED_BYTES = 64 << 10;
 
     /** About what a record adds to its value. */
@@ -51,12 +54,24 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
     private @Nullable Encoder<? super T> encoder;
     private boolean isSingle;
     private volatile @Nullable Subscription upstream;
+    private volatile @Nullable Prefetcher prefetcher;
+
+    /** What follows the prefetcher's last value. */
+    private volatile @Nullable Runnable end;
 
     /** From here to {@link #isMet}: the publisher's, and the loop's while it is paused. */
     private int outstanding;
 
     /** What it owes beyond {@link #outstanding}. */
     private int owedLater;
+
+    private int latestRequest;
+
+    /** Whether that request was passed on to a call. */
+    private boolean isFedByPeer;
+
+    /** Whether the last value that it owed came outside the loop's request. */
+    private boolean isLate;
 
     private int lastBatch;
     private int lastLength;
@@ -102,9 +117,13 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         return 0;
     }
 
-    /** Whether the publisher may pass its requests on to the peer. */
-    boolean isFedByPeer() {
-        return false;
+    @Override
+    public final long withheldBehind(long count) {
+        if (count != latestRequest) {
+            return 0;
+        }
+        isFedByPeer = true;
+        return stream.untakenDemand();
     }
 
     /**
@@ -169,7 +188,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
             int batch = batch();
             int bytes = batch == 1 ? lastLength : batch * (lastLength + RECORD_BYTES);
             if (!stream.hasCredit()) {
-                return true;
+                return !tryPrefetch();
             } else if (leftBytes <= 0) {
                 stream.yieldTurn();
                 return true;
@@ -178,6 +197,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
             }
             leftBytes -= Math.min(bytes, TURN_BYTES) + RECORD_BYTES;
             isMet = false;
+            isLate = false;
             request(batch);
             if (!isMet) {
                 return false;
@@ -194,13 +214,31 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         int count = stream.takeCredit(batch);
         lastBatch = count;
         outstanding = isDone ? 0 : isSingle ? SINGLE : count;
+        requestUpstream(count);
+    }
+
+    private void requestUpstream(int count) {
+        latestRequest = count;
+        isFedByPeer = false;
         Objects.requireNonNull(upstream).request(count);
+    }
+
+    /** A lazy publisher can wait for credit, and one that is fed by a call passes the forecast on. */
+    private boolean tryPrefetch() {
+        if (!isLate || isFedByPeer || isDone || stream.untakenDemand() == 0) {
+            return false;
+        }
+        latestRequest = 0;
+        Prefetcher made = stream.prefetchFrom(new PrefetchedSource(), lastLength);
+        prefetcher = made;
+        made.start();
+        return true;
     }
 
     @Override
     public final void onNext(T value) {
         if (outstanding <= 0) {
-            onSingleOrUnwanted(value);
+            onUncountedValue(value);
         } else {
             int length = tryWrite(value, false);
             if (length >= 0 && --outstanding == 0) {
@@ -209,13 +247,30 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         }
     }
 
-    private void onSingleOrUnwanted(T value) {
-        if (outstanding == SINGLE && !isDone) {
+    private void onUncountedValue(T value) {
+        Prefetcher current = prefetcher;
+        if (isDone) {
+            refuse(value, null);
+        } else if (outstanding == SINGLE) {
             upstream = Operators.cancelledSubscription();
             writeLast(value);
+        } else if (current != null) {
+            prefetch(current, value);
         } else {
-            refuse(value, isDone ? null : Exceptions.failWithOverflow());
+            refuse(value, Exceptions.failWithOverflow());
         }
+    }
+
+    private void prefetch(Prefetcher into, T value) {
+        Throwable failure = null;
+        try {
+            if (into.offer(Objects.requireNonNull(value, "value"), Objects.requireNonNull(encoder))) {
+                return;
+            }
+        } catch (Throwable t) {
+            failure = t;
+        }
+        refuse(value, failure);
     }
 
     private void writeLast(T value) {
@@ -247,7 +302,17 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         cancelPublisher();
         Operators.onDiscard(value, currentContext());
         if (failure != null) {
-            onValueFailed(failure);
+            afterLastValue(() -> onValueFailed(failure));
+        }
+    }
+
+    private void afterLastValue(Runnable ending) {
+        Prefetcher current = prefetcher;
+        if (current == null) {
+            ending.run();
+        } else {
+            end = ending;
+            current.finish();
         }
     }
 
@@ -278,15 +343,16 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
     }
 
     private void requestLate(long writtenBytes) {
-        boolean mayAsk =
-                stream.hasCredit() && (stream.hasSpareRoom(lastLength) || stream.hasOwnRoom(writtenBytes, lastLength));
-        if (mayAsk && (owedLater != 0 || (isFedByPeer() && stream.inLoop()))) {
+        isLate = true;
+        boolean hasCredit = stream.hasCredit();
+        boolean mayAsk = hasCredit && (stream.hasSpareRoom(lastLength) || stream.hasOwnRoom(writtenBytes, lastLength));
+        if (mayAsk && (owedLater != 0 || (isFedByPeer && stream.inLoop()))) {
             topUp(mostOwed());
         } else if (mayAsk) {
             request(batch());
         } else if (owedLater != 0) {
             topUp(0);
-        } else {
+        } else if (hasCredit || !tryPrefetch()) {
             stream.execute(() -> requestOnLoop(false));
         }
     }
@@ -305,7 +371,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
         isSteady = false;
         outstanding = isDone ? 0 : lastBatch;
         if (count != 0) {
-            Objects.requireNonNull(upstream).request(count);
+            requestUpstream(count);
         }
     }
 
@@ -313,15 +379,17 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
     public final void onError(Throwable failure) {
         Objects.requireNonNull(failure, "failure");
         if (finish()) {
-            onPublisherFailed(failure);
+            afterLastValue(() -> onPublisherFailed(failure));
         }
     }
 
     @Override
     public final void onComplete() {
         if (finish()) {
-            onCompleting();
-            stream.end(null);
+            afterLastValue(() -> {
+                onCompleting();
+                stream.end(null);
+            });
         }
     }
 
@@ -340,6 +408,27 @@ abstract class ValueWriter<T> implements CoreSubscriber<T> {
             Operators.terminate(UPSTREAM, this);
         } catch (Throwable t) {
             Tasks.report(t);
+        }
+    }
+
+    private final class PrefetchedSource implements ValueSource {
+        @Override
+        public void request(long count) {
+            try {
+                Objects.requireNonNull(upstream).request(count);
+            } catch (Throwable t) {
+                stream.execute(() -> onThrown(t));
+            }
+        }
+
+        @Override
+        public void onEnd(@Nullable Throwable failure) {
+            if (failure == null) {
+                Objects.requireNonNull(end).run();
+            } else {
+                cancelPublisher();
+                onValueFailed(failure);
+            }
         }
     }
 }

@@ -78,6 +78,16 @@ public final class SendBudget {
         return Math.max(0, shareBytes - heldBytes.get()) / STREAM_FRACTION;
     }
 
+    /** The same for a call's messages that have no credit yet. Those of all calls take half of the share at most. */
+    public long prefetchLimitBytes() {
+        return Math.max(0, shareBytes / 2 - heldBytes.get()) / STREAM_FRACTION;
+    }
+
+    /** Counts such messages, or if negative stops counting them. They are no connection's fault, so on no account. */
+    public void addPrefetched(long bytes) {
+        heldBytes.addAndGet(bytes);
+    }
+
     /** {@code wake} may run on any thread, and must only have the connection pumped. */
     public Account newAccount(boolean isServer, Runnable wake) {
         return new Account(isServer, wake);

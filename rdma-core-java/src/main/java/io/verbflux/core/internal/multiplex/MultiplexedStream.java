@@ -7,6 +7,7 @@ import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.protocol.RecordDescriptor;
 import io.verbflux.core.internal.stream.ExcessCount;
 import io.verbflux.core.internal.stream.SendStream;
+import io.verbflux.core.internal.stream.ValueSource;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
@@ -21,9 +22,6 @@ import org.jspecify.annotations.Nullable;
 public final class MultiplexedStream {
     private static final long UNBOUNDED = Long.MAX_VALUE;
     private static final long NO_RUNS = SendStream.NO_RUN_HEADER;
-
-    /** Shorter messages cannot hold much, as the number of streams and each one's requests are limited. */
-    private static final int UNCHECKED_BYTES = 1024;
 
     private static final int OWN_ROOM_BYTES = 32 << 10;
 
@@ -41,6 +39,11 @@ public final class MultiplexedStream {
     private volatile long credit;
 
     private long takenCredit;
+
+    /** How many it has said that it will have asked for in the end. */
+    private volatile long peersForecast;
+
+    private volatile @Nullable Prefetcher prefetcher;
 
     /** Belongs to the {@link StreamTable}. */
     @Nullable
@@ -78,6 +81,9 @@ public final class MultiplexedStream {
     private long granted;
 
     private long unreported;
+
+    private long ownForecast;
+    private boolean isForecastDue;
 
     /** The peer's messages that have come on the carrier for large ones, and whether it has yet to hear of that. */
     private long arrivedOnLarge;
@@ -122,6 +128,28 @@ public final class MultiplexedStream {
         int taken = (int) Math.min(credit - takenCredit, most);
         takenCredit += taken;
         return taken;
+    }
+
+    /** How many more messages the peer has asked for, or has said that it will. */
+    public long untakenDemand() {
+        long demand = demand();
+        return demand == UNBOUNDED ? UNBOUNDED : demand - takenCredit;
+    }
+
+    /** The same, since the stream opened. Any thread may call, as for the next. */
+    long demand() {
+        return Math.max(credit, peersForecast);
+    }
+
+    long credit() {
+        return credit;
+    }
+
+    /** Hands the writing over to a prefetcher, for good. Every message for which credit was taken must be written. */
+    public Prefetcher prefetchFrom(ValueSource source, int lastLength) {
+        Prefetcher made = new Prefetcher(this, owner, source, takenCredit, lastLength);
+        prefetcher = made;
+        return made;
     }
 
     /** How many values of that length to ask a publisher for at once. */
@@ -208,8 +236,8 @@ public final class MultiplexedStream {
         if (closed) {
             return -1;
         }
-        if (maxLength > UNCHECKED_BYTES && !hasSpareRoom(maxLength)) {
-            owner.checkOverdraft();
+        if (maxLength > Multiplexer.UNCHECKED_BYTES && !hasSpareRoom(maxLength)) {
+            owner.checkOverdraft(maxLength);
         }
         return write(records, 0, 0, value, encoder, maxLength, last) ? maxLength : -1;
     }
@@ -309,6 +337,15 @@ public final class MultiplexedStream {
         }
     }
 
+    /** Tells the peer how many messages will have been requested in the end, so that it can prefetch. The loop calls. */
+    public void forecast(long total) {
+        if (!closed && !inputEnded && total > ownForecast) {
+            ownForecast = total;
+            isForecastDue = true;
+            owner.report(this, true);
+        }
+    }
+
     /** Tells the peer that no more messages are wanted. Those that were requested may still come. */
     public void cancel() {
         owner.onLoop(() -> {
@@ -354,6 +391,13 @@ public final class MultiplexedStream {
         return !closed;
     }
 
+    /** Unlike a report, this does not wait for room. */
+    void forecastNow(long total) {
+        ownForecast = total;
+        isForecastDue = false;
+        owner.writeControl(id, RecordDescriptor.FORECAST, total);
+    }
+
     /** Tells the peer of new demand and arrivals, unless it is too late for that. */
     void writeReports() {
         if (closed || inputEnded) {
@@ -362,6 +406,9 @@ public final class MultiplexedStream {
         if (isArrivalDue) {
             isArrivalDue = false;
             owner.writeControl(id, RecordDescriptor.ARRIVED, arrivedOnLarge);
+        }
+        if (isForecastDue) {
+            forecastNow(ownForecast);
         }
         if (unreported != 0) {
             granted = add(granted, unreported);
@@ -393,7 +440,15 @@ public final class MultiplexedStream {
     }
 
     void onCancel() {
+        dropPrefetched();
         Objects.requireNonNull(listener).onCancel();
+    }
+
+    private void dropPrefetched() {
+        Prefetcher current = prefetcher;
+        if (current != null) {
+            current.drop();
+        }
     }
 
     private static long add(long a, long b) {
@@ -403,7 +458,12 @@ public final class MultiplexedStream {
     void takeTurn(Carrier.Turn given) {
         if (!outputEnded && listener != null) {
             turn = given;
-            listener.onWritable();
+            Prefetcher current = prefetcher;
+            if (current == null) {
+                listener.onWritable();
+            } else {
+                current.drain();
+            }
         }
     }
 
@@ -414,6 +474,15 @@ public final class MultiplexedStream {
     /** A stream that gets demand takes its turn like any other, so that a burst of requests overshoots nothing. */
     void onRequest(long count) {
         addCredit(count);
+        awaitTurn();
+    }
+
+    void onForecast(long total) {
+        peersForecast = Math.max(peersForecast, total);
+        awaitTurn();
+    }
+
+    private void awaitTurn() {
         if (!outputEnded) {
             owner.carrier(isLarge && !isCaughtUp()).enqueue(this, false);
         }
@@ -485,6 +554,7 @@ public final class MultiplexedStream {
         runHeader = NO_RUNS;
         CLOSED.setRelease(this, true);
         listener = null;
+        dropPrefetched();
         owner.remove(this);
     }
 }

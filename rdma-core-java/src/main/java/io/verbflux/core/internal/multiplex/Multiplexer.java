@@ -4,6 +4,7 @@ import io.verbflux.core.Encoder;
 import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferClaim;
+import io.verbflux.core.internal.buffer.SendBudget;
 import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.protocol.RecordDescriptor;
 import io.verbflux.core.internal.stream.Carriers;
@@ -25,6 +26,9 @@ public final class Multiplexer {
 
     /** Keeps a few large messages in flight. */
     private static final int LARGE_HIGH_WATER_BYTES = 2 << 20;
+
+    /** Shorter messages cannot hold much, as the number of streams and each one's requests are limited. */
+    static final int UNCHECKED_BYTES = 1024;
 
     private static final int LONGEST_HEADER_BYTES = RecordDescriptor.headerBytes(RecordDescriptor.REQUEST);
 
@@ -98,6 +102,7 @@ public final class Multiplexer {
      *
      * @param last whether no more messages follow
      * @param demand how many messages the peer may send at first
+     * @param forecast as for {@link MultiplexedStream#forecast}, or 0. The peer hears of it before the first message.
      * @throws IllegalStateException unless it has said that it {@link #mayOpen}, and has room
      */
     public <T> @Nullable MultiplexedStream tryOpen(
@@ -105,6 +110,7 @@ public final class Multiplexer {
             Encoder<? super T> encoder,
             boolean last,
             long demand,
+            long forecast,
             boolean askedForLarge,
             StreamListener listener) {
         RecordEncoder.checkIdle(records.isBusy() || small.output.isEncoding());
@@ -120,13 +126,8 @@ public final class Multiplexer {
         }
         MultiplexedStream stream = new MultiplexedStream(this, limits.nextId(), demand);
         stream.listen(listener);
-        return open(stream, first, encoder, maxLength, last, demand);
-    }
-
-    private <T> MultiplexedStream open(
-            MultiplexedStream stream, T first, Encoder<? super T> encoder, int maxLength, boolean last, long demand) {
         int flags = RecordDescriptor.OPEN | (demand > 0 ? RecordDescriptor.REQUEST : 0);
-        if (!isLarge(maxLength)) {
+        if (!isLarge(maxLength) && forecast == 0) {
             stream.write(records, flags, demand, first, encoder, maxLength, last);
             add(stream);
             return stream;
@@ -134,6 +135,9 @@ public final class Multiplexer {
         // Streams open in the order of their ids, and so all on one carrier.
         records.write(small.output, RecordDescriptor.header(stream.id(), flags), demand);
         add(stream);
+        if (forecast != 0) {
+            stream.forecastNow(forecast);
+        }
         try {
             stream.write(records, 0, 0, first, encoder, maxLength, last);
         } catch (RuntimeException | Error e) {
@@ -184,10 +188,15 @@ public final class Multiplexer {
         return small.output.inLoop() && !records.isBusy() && !small.output.isEncoding();
     }
 
+    /** Any thread may call. */
+    SendBudget sendBudget() {
+        return carriers.sendBudget();
+    }
+
     /** Values that were requested must be taken, but not at any price. Any thread may call. */
-    void checkOverdraft() {
-        long heldBytes = carriers.unsentBytesOfRuntime();
-        if (heldBytes / 2 > carriers.maxBufferedBytes()) {
+    void checkOverdraft(int lengthBytes) {
+        long heldBytes = sendBudget().heldBytes();
+        if (lengthBytes > UNCHECKED_BYTES && heldBytes / 2 > carriers.maxBufferedBytes()) {
             throw new ResourceLimitException("peers have yet to take " + heldBytes
                     + " bytes of messages, which is over twice maxBufferedBytes of " + carriers.maxBufferedBytes()
                     + ". Raise that, or have fewer calls in flight.");

@@ -76,7 +76,9 @@ final class RecordReader {
             return bodyBytes == 0 && (flags == RecordDescriptor.BARRIER || flags == RecordDescriptor.REQUEST);
         } else if (flags == RecordDescriptor.FAILED || flags == RecordDescriptor.RESET) {
             return bodyBytes <= RecordDescriptor.MAX_REASON_BYTES;
-        } else if (flags == RecordDescriptor.ARRIVED || flags == RecordDescriptor.CANCEL) {
+        } else if (flags == RecordDescriptor.ARRIVED
+                || flags == RecordDescriptor.CANCEL
+                || flags == RecordDescriptor.FORECAST) {
             return bodyBytes == 0;
         } else if (flags == RecordDescriptor.RUN) {
             return !isLarge;
@@ -104,6 +106,8 @@ final class RecordReader {
             return;
         } else if (flags == RecordDescriptor.ARRIVED) {
             stream.onArrived(count);
+        } else if (flags == RecordDescriptor.FORECAST) {
+            stream.onForecast(count);
         } else if (!opens && count != 0) {
             stream.onRequest(count);
         }

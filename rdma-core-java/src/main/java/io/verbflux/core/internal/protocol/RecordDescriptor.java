@@ -50,6 +50,9 @@ public final class RecordDescriptor {
     /** The sender wants no more messages. The other direction goes on. */
     public static final int CANCEL = 128;
 
+    /** The count is how many messages will have been asked for in the end, at least. It is no demand yet. */
+    public static final int FORECAST = CANCEL | REQUEST;
+
     private RecordDescriptor() {}
 
     public static long header(long streamId, int flags) {

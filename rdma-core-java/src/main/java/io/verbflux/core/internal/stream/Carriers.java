@@ -1,6 +1,7 @@
 package io.verbflux.core.internal.stream;
 
 import io.verbflux.core.internal.buffer.BufferBudget;
+import io.verbflux.core.internal.buffer.SendBudget;
 import io.verbflux.core.internal.protocol.NegotiatedParams;
 import java.util.List;
 import java.util.function.Supplier;
@@ -95,9 +96,9 @@ public final class Carriers {
         return budget.maxBytes();
     }
 
-    /** What all of the runtime's connections have encoded, and their peers do not have yet. Any thread may call. */
-    public long unsentBytesOfRuntime() {
-        return budget.sending().heldBytes();
+    /** The runtime's. Any thread may call. */
+    public SendBudget sendBudget() {
+        return budget.sending();
     }
 
     /** A frame names a stream that does not exist. Makes them, if it may be a carrier. */

@@ -64,7 +64,7 @@ final class Party implements StreamListener, Encoder<Integer> {
             throw new ConnectionLostException("the connection is ending");
         }
         stream = multiplexer.hasRoomToOpen(false)
-                ? multiplexer.tryOpen(0, this, isLast(), requested, false, this)
+                ? multiplexer.tryOpen(0, this, isLast(), requested, 0, false, this)
                 : null;
         if (stream != null) {
             outputEnded = isLast();

@@ -99,7 +99,7 @@ public final class RecordsFuzzer {
     private void act() {
         User user = users.isEmpty() ? null : users.get(users.size() - 1 - choose(Math.min(users.size() - 1, 9)));
         long id = user == null ? 0 : user.stream.id();
-        switch (user == null ? 0 : choose(12)) {
+        switch (user == null ? 0 : choose(13)) {
             case 0, 1 -> {
                 send(0, nextId, RecordDescriptor.OPEN | RecordDescriptor.REQUEST | RecordDescriptor.MESSAGE, 1, 8);
                 nextId += 2;
@@ -119,6 +119,7 @@ public final class RecordsFuzzer {
                         0,
                         choose(9) == 9 ? choose(9) : 4);
             case 10 -> send(0, id, RecordDescriptor.CANCEL, 0, 0);
+            case 12 -> send(0, id, RecordDescriptor.FORECAST, choose(1) == 1 ? Long.MAX_VALUE : 1 + choose(20), 0);
             default -> actLocally(user);
         }
     }
@@ -152,7 +153,7 @@ public final class RecordsFuzzer {
     private void open() {
         User user = new User();
         if (ownStreams < MAX_OWN_STREAMS && multiplexer.mayOpen() && multiplexer.hasRoomToOpen(false)) {
-            user.stream = multiplexer.tryOpen(user.message, Codecs.bytes(), false, 1, false, user);
+            user.stream = multiplexer.tryOpen(user.message, Codecs.bytes(), false, 1, 0, false, user);
         }
         if (user.stream != null) {
             ownStreams++;
