@@ -141,7 +141,7 @@ final class Transmission implements ValueSink, SendHost, DatagramSendQueue.Targe
             if (route != null) {
                 route.stop();
             }
-            stream.seal(Transmission::ended);
+            stream.sends().seal(Transmission::ended);
             stream.abandon(Transmission::ended, true);
             if (!cancelled) {
                 source.onEnd(failure);

@@ -155,7 +155,7 @@ public final class Multiplexer {
 
     /** False for good once either end takes no more streams of this end's. {@code onOpenable} runs then. */
     public boolean mayOpen() {
-        return !isLost && !small.output.isSealed() && !carriers.peerHasStopped();
+        return !isLost && !small.output.sends().isSealed() && !carriers.peerHasStopped();
     }
 
     /** How many streams are open, of both ends. */
@@ -277,7 +277,7 @@ public final class Multiplexer {
         if (openWasRefused) {
             openWasRefused = false;
             onOpenable.run();
-            small.output.onWorkDone();
+            small.output.sends().wakeIfClosing();
         }
     }
 
@@ -292,7 +292,7 @@ public final class Multiplexer {
         limits.onClosed(stream.id());
         writeDues();
         if (ownStreams == 0) { // the end waits for those first, and then for all
-            small.output.onWorkDone();
+            small.output.sends().wakeIfClosing();
         }
     }
 
@@ -308,7 +308,7 @@ public final class Multiplexer {
         MultiplexedStream stream = new MultiplexedStream(this, id, 1);
         streams.add(stream);
         stream.addCredit(credit);
-        if (!carriers.isAccepting() || isLost || small.output.isSealed()) {
+        if (!carriers.isAccepting() || isLost || small.output.sends().isSealed()) {
             stream.reset(new byte[0]);
         } else {
             lastAccepted = id;

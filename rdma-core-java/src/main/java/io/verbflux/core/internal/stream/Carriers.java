@@ -15,7 +15,13 @@ public final class Carriers {
     public static final int COUNT = NegotiatedParams.CARRIERS;
 
     /** What runs on the carriers. It opens streams of its own, and accepts the peer's. */
-    public interface User extends SendStream.Work {
+    public interface User {
+        /** Whether a graceful end should wait for it, as for a send. */
+        boolean isRunning();
+
+        /** Its grace is over, or the connection has ended. */
+        void cut(Throwable cause);
+
         /** Whether streams of this end's are open, or wait to be. The peer may not have heard of them yet. */
         boolean isCalling();
 
@@ -71,7 +77,6 @@ public final class Carriers {
 
     public void attach(User attached) {
         user = attached;
-        streams().get(0).output().keepOpenFor(attached);
     }
 
     /** False once this end has begun to end. */
@@ -110,6 +115,15 @@ public final class Carriers {
 
     boolean isRunning() {
         return user != null && user.isRunning();
+    }
+
+    /** Returns whether its user was running. */
+    boolean cut(Supplier<RuntimeException> reason) {
+        boolean wasRunning = isRunning();
+        if (user != null) {
+            user.cut(reason.get());
+        }
+        return wasRunning;
     }
 
     boolean isCalling() {

@@ -33,7 +33,7 @@ public final class SendDemand implements ValueSink {
     /** The long messages that keep the peer busy. More would only leave the cache. */
     private static final int LAZY_LONG_BYTES = 512 << 10;
 
-    /** Guarded by the stream. */
+    /** Guarded by the stream's {@link Sends}. */
     boolean refused;
 
     /** The loop's: how many of the stream's messages were appended when it completed. */
@@ -114,7 +114,7 @@ public final class SendDemand implements ValueSink {
     @Override
     public boolean open() {
         subscriber = Thread.currentThread();
-        Supplier<RuntimeException> refusal = stream.add(this);
+        Supplier<RuntimeException> refusal = stream.sends().add(this);
         if (refusal != null) {
             fail(refusal.get());
         }
@@ -173,7 +173,7 @@ public final class SendDemand implements ValueSink {
         emittedBytes += length + LENGTH_PREFIX_BYTES;
         waitsUntilBytes = sentBytes + memory.heldBytes();
         if (cancelled) {
-            stream.addLeftovers(length + LENGTH_PREFIX_BYTES);
+            stream.sends().addLeftovers(length + LENGTH_PREFIX_BYTES);
         }
         return length;
     }
@@ -205,7 +205,7 @@ public final class SendDemand implements ValueSink {
             pausesAfterFirst = true;
         } else if (current == subscriber && (valuesInSubscribe += stream.batchOf(lastLength)) > HOT_VALUES) {
             waiting.noticePause(this); // or an endless publisher would never let subscribe return
-        } else if ((hasRoom(1) || (stream.isShared() && hasOwnRoom())) && !isOverdrawn()) {
+        } else if ((hasRoom(1) || (stream.sends().isShared() && hasOwnRoom())) && !isOverdrawn()) {
             request(stream.batchOf(lastLength));
         } else {
             waiting.noticePause(this);
@@ -268,8 +268,8 @@ public final class SendDemand implements ValueSink {
         boolean halfway = !publisherDone;
         publisherDone = true;
         cancelled = true;
-        if (stream.remove(this, halfway)) {
-            stream.addLeftovers(waitingBytes());
+        if (stream.sends().remove(this, halfway)) {
+            stream.sends().addLeftovers(waitingBytes());
         }
     }
 
@@ -335,11 +335,11 @@ public final class SendDemand implements ValueSink {
 
     /** Returns whether the source was told now. */
     boolean end(@Nullable Throwable failure) {
-        if (ended || !stream.remove(this, failure != null)) {
+        if (ended || !stream.sends().remove(this, failure != null)) {
             return false;
         }
         if (failure != null) {
-            stream.addLeftovers(waitingBytes());
+            stream.sends().addLeftovers(waitingBytes());
         }
         ended = true;
         source.onEnd(failure);

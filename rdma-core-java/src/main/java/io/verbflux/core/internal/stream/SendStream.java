@@ -4,7 +4,6 @@ import static io.verbflux.core.internal.protocol.FrameDescriptor.BUFFER_BYTES;
 import static io.verbflux.core.internal.protocol.FrameDescriptor.HEADER_BYTES;
 
 import io.verbflux.core.Encoder;
-import io.verbflux.core.ResourceLimitException;
 import io.verbflux.core.internal.buffer.BufferBudget;
 import io.verbflux.core.internal.buffer.BufferClaim;
 import io.verbflux.core.internal.buffer.BufferPool;
@@ -12,22 +11,11 @@ import io.verbflux.core.internal.buffer.SendBudget;
 import io.verbflux.core.internal.counters.Counter;
 import io.verbflux.core.internal.counters.Sample;
 import io.verbflux.core.internal.counters.Stall;
-import java.util.LinkedHashSet;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
-/** The sending side of a stream: it takes sends and messages until it is sealed, and passes them to its framing. */
+/** The sending side of a stream: it takes messages for as long as its {@link Sends} allow, and passes them to its framing. */
 public final class SendStream {
-    /** What writes to a stream without being a send, and yet counts as one when the connection ends. The loop calls. */
-    public interface Work {
-        boolean isRunning();
-
-        /** Its grace is over, or the connection has ended. */
-        void cut(Throwable cause);
-    }
-
     /** No run begins with this header. */
     public static final long NO_RUN_HEADER = 0;
 
@@ -39,35 +27,13 @@ public final class SendStream {
     private final OpenFrame open;
     private final Writability writability;
     private final WaitingSends waiting;
+    private final Sends sends;
     private final int payloadBytes;
     private final int maxMessageBytes;
     private final int maxBatch;
 
     /** Where the next message that is written will probably go. Threads race for it, and a wrong guess only takes longer. */
     private OpenFrame lastFrame;
-
-    /** Guarded by this. */
-    private final Set<SendDemand> sends = new LinkedHashSet<>();
-
-    /** Guarded by this: what waits of sends that were cancelled or have failed, but for the first of them. */
-    private @Nullable ExcessCount leftovers;
-
-    /** Why the stream takes no more messages, once that is so. */
-    private volatile @Nullable Supplier<RuntimeException> refusal;
-
-    /** Why it takes no new send from any thread but the loop, once it is waiting to be sealed. */
-    private volatile @Nullable Supplier<RuntimeException> closing;
-
-    /** Whether a send has failed, or was cancelled halfway, and the sender has not gone on since. */
-    private volatile boolean unfinished;
-
-    /** Guarded by this. */
-    private boolean hadSend;
-
-    /** Whether more than one send has used it, or anything else. */
-    private volatile boolean isShared;
-
-    private @Nullable Work work;
 
     SendStream(SendHost host, Framing framing, OutboundMemory memory, int payloadBytes, int maxMessageBytes) {
         this.host = host;
@@ -82,6 +48,7 @@ public final class SendStream {
         this.lastFrame = open;
         this.writability = new Writability(host, framing, memory);
         this.waiting = new WaitingSends(host, framing, outbound, payloadBytes);
+        this.sends = new Sends(host, outbound, budget, newExcessCount());
     }
 
     /** A stream that gives each message a SEND of its own, whenever the host has room. */
@@ -97,56 +64,17 @@ public final class SendStream {
         return new SendDemand(this, waiting, outbound, memory, payloadBytes, source);
     }
 
-    /** Returns why the stream does not take the send, or null if it does. */
-    synchronized @Nullable Supplier<RuntimeException> add(SendDemand send) {
-        sends.add(send);
-        if (hadSend) {
-            markShared();
-        }
-        hadSend = true;
-        if (refusal != null && host.inLoop()) {
-            unfinished = true; // it may have followed one that was running
-        }
-        Supplier<RuntimeException> reason = refusal != null || host.inLoop() ? refusal : closing;
-        send.refused = reason != null;
-        if (reason == null && (reason = refusalForLeftovers()) != null) {
-            unfinished = true;
-        } else {
-            goOn();
-        }
-        return reason;
-    }
-
-    /** That much still waits of a send that has ended early. */
-    synchronized void addLeftovers(long bytes) {
-        if (bytes > 0) {
-            leftovers = leftovers == null ? newExcessCount() : leftovers;
-            leftovers.add(leftovers.restartIfLeft() ? 0 : bytes);
-        }
-    }
-
-    /** Each send may add a value to a full stream, so a caller that times out and tries again would fill the heap. */
-    private @Nullable Supplier<RuntimeException> refusalForLeftovers() {
-        long bytes = leftovers == null ? 0 : leftovers.bytes();
-        long limitBytes = Math.max(BufferBudget.SMALL_MESSAGE_BYTES, budget.overshootBytes());
-        return bytes <= limitBytes
-                ? null
-                : () -> new ResourceLimitException("the peer has yet to take " + bytes
-                        + " bytes of sends that were cancelled or have failed, and the limit is " + limitBytes
-                        + ". Send again later, dispose the connection, or raise maxBufferedBytes.");
-    }
-
-    /** A sender that sends again has dealt with what became of its earlier sends. */
-    private void goOn() {
-        if (isUnfinished() && closing == null && refusal == null) {
-            markFinished();
-        }
+    public Sends sends() {
+        return sends;
     }
 
     /** Takes the message if there is room. */
     public <T> boolean trySend(T value, Encoder<? super T> encoder) {
-        goOn();
-        return refusal == null && lastFrame.hasRoomFor(writability) && takesWrites() && append(value, encoder, true);
+        sends.goOn();
+        return !sends.isSealed()
+                && lastFrame.hasRoomFor(writability)
+                && !sends.isClosedToThisThread()
+                && append(value, encoder, true);
     }
 
     /**
@@ -154,7 +82,7 @@ public final class SendStream {
      * {@linkplain #onWritable listener} will run once that changes.
      */
     public boolean isWritable() {
-        return refusal != null || writability.tryAcquire();
+        return sends.isSealed() || writability.tryAcquire();
     }
 
     /** Has the {@linkplain #onWritable listener} run as after a refusal: in the next pump that finds room, when the loop has posted and polled. */
@@ -169,14 +97,10 @@ public final class SendStream {
 
     /** Takes the message, room or not. Returns false if the stream is ending. Throws what the encoder throws. */
     public <T> boolean write(T value, Encoder<? super T> encoder) {
-        return takesWrites() && append(value, encoder);
+        return !sends.isClosedToThisThread() && append(value, encoder);
     }
 
-    private boolean takesWrites() {
-        return closing == null || host.inLoop();
-    }
-
-    /** As {@link #write}, for {@link Work} that is running, and so may go on while the stream is closing. */
+    /** As {@link #write}, for a call that is running, and so may go on while the stream is closing. */
     public <T> boolean append(T value, Encoder<? super T> encoder) {
         return append(value, encoder, false);
     }
@@ -196,19 +120,9 @@ public final class SendStream {
         return length != OutboundBuffer.SEALED;
     }
 
-    private void markShared() {
-        if (!isShared) {
-            isShared = true;
-        }
-    }
-
-    boolean isShared() {
-        return isShared;
-    }
-
     @SuppressWarnings("ReferenceEquality")
     private void onSlowAppend() {
-        markShared();
+        sends.markShared();
         OpenFrame frame = outbound.frameOfThisThread();
         if (lastFrame != frame) {
             lastFrame = frame;
@@ -236,23 +150,6 @@ public final class SendStream {
     /** Sets how much may wait in a stream that is writable: 64 KiB at first. */
     public void setHighWater(int bytes) {
         writability.setHighWater(bytes);
-    }
-
-    /** Has a graceful end wait for that work. The loop calls. */
-    public void keepOpenFor(Work running) {
-        work = running;
-    }
-
-    /** That work has stopped running. */
-    public void onWorkDone() {
-        if (closing != null) {
-            host.wake();
-        }
-    }
-
-    /** Whether it takes no more messages. */
-    public boolean isSealed() {
-        return refusal != null;
     }
 
     /** Whether it holds less than that many times its high water. Unlike {@link #isWritable}, this only looks. */
@@ -334,71 +231,6 @@ public final class SendStream {
         return framing.coveredBytes();
     }
 
-    /**
-     * Takes new sends only from the loop, where one that follows a running send starts: as in {@code
-     * send(a).then(send(b))}. The first reason stands.
-     */
-    synchronized void beginClosing(Supplier<RuntimeException> reason) {
-        if (closing == null) {
-            closing = reason;
-        }
-    }
-
-    /** Closes and seals it, as far as the other is. */
-    void followEndOf(SendStream other) {
-        Supplier<RuntimeException> whyClosing = other.closing;
-        Supplier<RuntimeException> whyRefusing = other.refusal;
-        if (whyClosing != null) {
-            beginClosing(whyClosing);
-        }
-        if (whyRefusing != null) {
-            seal(whyRefusing);
-        }
-    }
-
-    /** Whether any send that was taken has yet to end. */
-    synchronized boolean hasSends() {
-        return (work != null && work.isRunning()) || sends.stream().anyMatch(send -> !send.refused);
-    }
-
-    /** Takes no more messages, for the reason that it is closing. */
-    void seal() {
-        seal(Objects.requireNonNull(closing));
-    }
-
-    /** Takes no more messages. The first reason stands. */
-    public synchronized void seal(Supplier<RuntimeException> reason) {
-        if (refusal == null) {
-            refusal = reason;
-            outbound.seal();
-        }
-    }
-
-    /** Returns false if the send was not there. */
-    boolean remove(SendDemand send, boolean halfway) {
-        boolean removed;
-        synchronized (this) {
-            removed = sends.remove(send);
-            if (removed && halfway && !send.refused) {
-                unfinished = true;
-            }
-        }
-        if (closing != null) {
-            host.wake();
-        }
-        return removed;
-    }
-
-    /** Whether its stream lacks values that the sender meant to send. */
-    boolean isUnfinished() {
-        return unfinished;
-    }
-
-    /** The sender has said that it is done, whatever became of its sends so far. */
-    void markFinished() {
-        unfinished = false;
-    }
-
     /** Runs the task on the loop, later. */
     public void execute(Runnable task) {
         host.execute(task);
@@ -429,7 +261,7 @@ public final class SendStream {
     public void completeSends() {
         waiting.complete();
         if (writability.isAwaited()) {
-            writability.update(outbound, refusal == null ? waiting.leftMessages() : Long.MAX_VALUE);
+            writability.update(outbound, sends.isSealed() ? Long.MAX_VALUE : waiting.leftMessages());
         }
     }
 
@@ -465,18 +297,6 @@ public final class SendStream {
     }
 
     /**
-     * Fails the sends whose publishers are still going, and returns whether there was one. The stream must be sealed.
-     */
-    public boolean cutPublishers() {
-        Supplier<RuntimeException> reason = Objects.requireNonNull(refusal);
-        boolean cut = cutWork(reason);
-        for (SendDemand send : snapshot()) {
-            cut |= !send.isPublisherDone() && send.end(reason.get());
-        }
-        return cut;
-    }
-
-    /**
      * Drops what waits, and fails the sends that it belonged to. The stream must be sealed.
      *
      * @param postedToo whether frames already posted may be lost as well
@@ -489,25 +309,13 @@ public final class SendStream {
         outbound.clear();
         forgetFrames();
         framing.abandon();
-        Set<SendDemand> failing = snapshot();
+        Set<SendDemand> failing = sends.toSet();
         waiting.arriving().forEach(failing::remove);
-        boolean told = cutWork(reason);
+        boolean told = false;
         for (SendDemand send : failing) {
             told |= send.end(reason.get());
         }
         return told;
-    }
-
-    private boolean cutWork(Supplier<RuntimeException> reason) {
-        boolean running = work != null && work.isRunning();
-        if (work != null) {
-            work.cut(reason.get());
-        }
-        return running;
-    }
-
-    private synchronized Set<SendDemand> snapshot() {
-        return new LinkedHashSet<>(sends);
     }
 
     /** Keeps no buffer reachable that it has given back. */
@@ -516,8 +324,8 @@ public final class SendStream {
         forgetFrames();
     }
 
-    private synchronized void forgetFrames() {
+    private void forgetFrames() {
         lastFrame = open;
-        sends.forEach(SendDemand::forgetFrame);
+        sends.toSet().forEach(SendDemand::forgetFrame);
     }
 }

@@ -13,7 +13,10 @@ final class SendStreams {
 
     private volatile List<SendStream> streams;
 
-    SendStreams(List<SendStream> streams) {
+    private final Carriers carriers;
+
+    SendStreams(List<SendStream> streams, Carriers carriers) {
+        this.carriers = carriers;
         this.ofMessages = streams;
         this.streams = streams;
     }
@@ -21,7 +24,7 @@ final class SendStreams {
     /** It joins whatever end has begun. Another thread's may miss it, but the loop repeats each of those. */
     void add(SendStream late) {
         streams = Stream.concat(streams.stream(), Stream.of(late)).toList();
-        late.followEndOf(own());
+        late.sends().followEndOf(own().sends());
     }
 
     /** The stream to the peer's {@code receive}. */
@@ -31,30 +34,30 @@ final class SendStreams {
 
     /** Any thread may call. */
     void beginClosing(Supplier<RuntimeException> reason) {
-        streams.forEach(stream -> stream.beginClosing(reason));
+        streams.forEach(stream -> stream.sends().beginClosing(reason));
     }
 
     /** Any thread may call. */
     void seal(Supplier<RuntimeException> reason) {
-        streams.forEach(stream -> stream.seal(reason));
+        streams.forEach(stream -> stream.sends().seal(reason));
     }
 
     /** Seals them unless a send is running, and returns whether it did. They must be closing. */
     boolean trySeal() {
         boolean idle = !hasSends();
         if (idle) {
-            streams.forEach(SendStream::seal);
+            streams.forEach(stream -> stream.sends().seal());
         }
         return idle;
     }
 
-    /** Returns whether any publisher was still going. They must be sealed. */
+    /** Returns whether any publisher or call was still going. They must be sealed. */
     boolean cutPublishers() {
         boolean cut = false;
         for (SendStream stream : streams) {
-            cut |= stream.cutPublishers();
+            cut |= stream.sends().cutPublishers();
         }
-        return cut;
+        return carriers.cut(own().sends().whySealed()) || cut;
     }
 
     /** See {@link SendStream#abandon}. */
@@ -63,11 +66,13 @@ final class SendStreams {
         for (SendStream stream : streams) {
             told |= stream.abandon(reason, postedToo);
         }
-        return told;
+        return carriers.cut(reason) || told;
     }
 
+    /** A running call counts as one. */
     boolean hasSends() {
-        return streams.stream().anyMatch(SendStream::hasSends);
+        return carriers.isRunning()
+                || streams.stream().anyMatch(stream -> stream.sends().anyRuns());
     }
 
     boolean hasBacklog() {
@@ -87,12 +92,12 @@ final class SendStreams {
     }
 
     boolean isUnfinished() {
-        return streams.stream().anyMatch(SendStream::isUnfinished);
+        return streams.stream().anyMatch(stream -> stream.sends().isUnfinished());
     }
 
     /** Any thread may call. */
     void markFinished() {
-        streams.forEach(SendStream::markFinished);
+        streams.forEach(stream -> stream.sends().markFinished());
     }
 
     long progress() {

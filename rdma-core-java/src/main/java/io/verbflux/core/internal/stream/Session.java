@@ -109,7 +109,7 @@ public final class Session implements Protocol {
                 host,
                 lifecycle,
                 new ReceiveStreams(receiveStreams, params.ownInboxes()),
-                new SendStreams(firstSendStreams),
+                new SendStreams(firstSendStreams, carriers),
                 carriers,
                 controlFrames,
                 dispatchers[0]);

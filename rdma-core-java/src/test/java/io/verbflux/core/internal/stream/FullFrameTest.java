@@ -67,7 +67,7 @@ class FullFrameTest implements ValueSource, Encoder<Integer> {
     @Test
     void isFollowedByTheMessageThatPushedItOutThoughThatSealsTheStream() {
         IllegalStateException reason = new IllegalStateException("sealed");
-        afterPost = () -> client.session.sendStream(0).seal(() -> reason);
+        afterPost = () -> client.session.sendStream(0).sends().seal(() -> reason);
 
         send();
 

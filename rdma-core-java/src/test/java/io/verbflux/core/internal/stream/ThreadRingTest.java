@@ -122,7 +122,7 @@ class ThreadRingTest {
     }
 
     private void seal() {
-        stream.seal(IllegalStateException::new);
+        stream.sends().seal(IllegalStateException::new);
     }
 
     /** Leaves the owner in the middle of a message in its own frame. */
@@ -374,7 +374,7 @@ class ThreadRingTest {
                         .count());
 
         assertThat(taken * (SHORT + Integer.BYTES)).isBetween(coveredBytes * 9L / 10, coveredBytes * 11L / 10);
-        covered.seal(IllegalStateException::new);
+        covered.sends().seal(IllegalStateException::new);
         covered.abandon(IllegalStateException::new, true);
     }
 

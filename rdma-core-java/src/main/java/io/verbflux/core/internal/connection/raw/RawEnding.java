@@ -50,7 +50,7 @@ final class RawEnding implements CloseProtocol {
 
     @Override
     public void stop(Supplier<RuntimeException> reason) {
-        output.seal(reason);
+        output.sends().seal(reason);
         input.mute();
     }
 
@@ -66,8 +66,8 @@ final class RawEnding implements CloseProtocol {
         discardInput(reason);
         if (!lifecycle.isClosingOrDrained()) {
             lifecycle.reach(ConnectionState.CLOSING);
-            output.seal(reason);
-            output.cutPublishers();
+            output.sends().seal(reason);
+            output.sends().cutPublishers();
         }
     }
 
@@ -89,7 +89,7 @@ final class RawEnding implements CloseProtocol {
         lifecycle.reach(ConnectionState.DISCONNECTING);
         lifecycle.reach(ConnectionState.DRAINED);
         input.end(failure != null ? failure.get() : null);
-        output.seal(reason);
+        output.sends().seal(reason);
         if (loss == null && !output.isDelivered()) {
             loss = reason;
         }
