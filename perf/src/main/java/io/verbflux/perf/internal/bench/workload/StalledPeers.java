@@ -8,7 +8,6 @@ import io.verbflux.perf.internal.protocol.Service;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -51,21 +50,24 @@ public final class StalledPeers implements AutoCloseable {
         long taken = Math.max(1, TAKEN_BYTES / message.sizeBytes());
         RdmaConnection connection = client.open(new Request(Service.STALL, taken), Function.identity());
         connections.add(connection);
-        AtomicLong emitted = new AtomicLong();
+        // With an operator of their own, the healthy stream's publisher would be compiled for two kinds of subscriber.
         connection
-                .send(
-                        message.repeat(OFFERED_BYTES / message.sizeBytes()).doOnNext(sent -> emitted.incrementAndGet()),
-                        NumberedMessage.ENCODER)
+                .send(message.repeat(OFFERED_BYTES / message.sizeBytes()), NumberedMessage.ENCODER)
                 .subscribe(null, e -> failure = e.toString(), () -> failure = "all its messages were taken");
         long startNs = System.nanoTime();
         long before;
         do {
             requireStalled();
+            before = emittedOf(message);
             if (System.nanoTime() - startNs > ServiceClient.TIMEOUT.toNanos()) {
-                throw new IllegalStateException("a subscriber got " + emitted + " of the " + taken + " it asked for");
+                throw new IllegalStateException("a subscriber got " + before + " of the " + taken + " it asked for");
             }
-            before = emitted.get();
             Thread.sleep(STILL.toMillis());
-        } while (before < taken || emitted.get() != before);
+        } while (before < taken || emittedOf(message) != before);
+    }
+
+    /** The loop counts them, so this may lag. */
+    private static long emittedOf(NumberedMessage message) {
+        return message.number() + 1;
     }
 }

@@ -24,9 +24,6 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
-import org.reactivestreams.Subscription;
-import reactor.core.Disposable;
-import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
@@ -91,7 +88,10 @@ public final class ServiceServer {
                 yield accept(connection, connection.receive(view), view);
             }
             case COUNT, SCAN ->
-                accept(connection, count(connection, new SequenceCounter(service == Service.SCAN)), Counts.CODEC);
+                accept(
+                        connection,
+                        count(connection, new SequenceCounter(service == Service.SCAN), Long.MAX_VALUE),
+                        Counts.CODEC);
             case STALL -> accept(connection, stall(connection, request.amount()), Counts.CODEC);
             case COUNT_INBOX ->
                 Mono.using(
@@ -113,8 +113,9 @@ public final class ServiceServer {
         return connection.send(Mono.just(Reply.ACCEPTED), Reply.CODEC).then(connection.send(answers, encoder));
     }
 
-    /** Subscribes directly, with unbounded demand, so that no operator stands between the library and the count. */
-    private static Flux<Counts> count(RdmaConnection connection, SequenceCounter counter) {
+    /** Subscribes directly, so that no operator stands between the library and the count. */
+    @SuppressWarnings("deprecation") // the one way to give a lambda subscriber bounded demand
+    private static Flux<Counts> count(RdmaConnection connection, SequenceCounter counter, long demand) {
         return Flux.<Counts>create(answers -> answers.onDispose(connection
                         .receive(new MessageView())
                         .subscribe(
@@ -126,29 +127,17 @@ public final class ServiceServer {
                                     }
                                 },
                                 answers::error,
-                                answers::complete)))
+                                answers::complete,
+                                subscription -> subscription.request(demand))))
                 .onBackpressureBuffer(MAX_UNREAD_ANSWERS);
     }
 
-    /** Answers nothing, and ends with the connection. */
-    private static Mono<Counts> stall(RdmaConnection connection, long messages) {
+    /** The same subscriber as a healthy connection's, as a server has one handler for both. It ends with the connection. */
+    private static Flux<Counts> stall(RdmaConnection connection, long messages) {
         if (messages < 1) {
             throw new RefusedRequest("a subscriber takes at least 1 message before it stalls, not " + messages);
         }
-        return Mono.using(
-                () -> connection.receive(new MessageView()).subscribeWith(new BaseSubscriber<MessageView>() {
-                    @Override
-                    protected void hookOnSubscribe(Subscription subscription) {
-                        request(messages);
-                    }
-
-                    @Override
-                    protected void hookOnError(Throwable failure) {
-                        LOG.log(System.Logger.Level.DEBUG, "a stalled connection ended", failure);
-                    }
-                }),
-                subscriber -> connection.onDispose().then(Mono.empty()),
-                Disposable::dispose);
+        return count(connection, new SequenceCounter(), messages).takeUntilOther(connection.onDispose());
     }
 
     private static <T> Flux<T> answerMarks(RdmaConnection connection, Callable<T> blockingAnswer) {
