@@ -30,11 +30,14 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 import reactor.test.StepVerifier;
@@ -51,6 +54,26 @@ class ThreadingTest {
         pair.server().receive(int64()).take(SLOW_COUNT).subscribe(received::add);
 
         assertOnlyTheFirstIsEmittedHere(values -> pair.client().send(values, int64()), received);
+    }
+
+    /** No later value comes to wake the loop, and the send does not end. */
+    @ContractTest(Coverage.ONCE)
+    void theLastValueOfEachBurstFromAThreadArrives(Testbed bed) throws InterruptedException {
+        Testbed.Pair pair = bed.pair();
+        Sinks.Many<Long> values = Sinks.many().unicast().onBackpressureBuffer();
+        Semaphore arrived = new Semaphore(0);
+        Messages.inOrder(pair.server().receive(padded(64))).subscribe(value -> arrived.release(), lost -> {});
+        bed.own(pair.client().send(values.asFlux(), padded(64)).subscribe());
+
+        long next = 0;
+        for (int burst = 0; burst < scaled(2000, 50); burst++) {
+            int count = 200 + burst % 97;
+            for (int i = 0; i < count; i++) {
+                values.tryEmitNext(next++).orThrow();
+            }
+            assertThat(arrived.tryAcquire(count, LIMIT.toSeconds(), TimeUnit.SECONDS))
+                    .isTrue();
+        }
     }
 
     @ContractTest(Coverage.ONCE)

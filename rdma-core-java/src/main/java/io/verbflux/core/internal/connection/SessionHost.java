@@ -4,6 +4,7 @@ import io.verbflux.core.internal.buffer.ArenaPool;
 import io.verbflux.core.internal.eventloop.Actor;
 import io.verbflux.core.internal.eventloop.Loop;
 import io.verbflux.core.internal.eventloop.SendAllowance;
+import io.verbflux.core.internal.eventloop.Timers;
 import io.verbflux.core.internal.protocol.InboxTable;
 import io.verbflux.core.internal.protocol.PeerText;
 import io.verbflux.core.internal.rma.Grants;
@@ -165,6 +166,11 @@ sealed class SessionHost implements Host permits SecureHost {
     @Override
     public UnsafeBuffer claimWiped() {
         return sendQueue.claimWiped();
+    }
+
+    @Override
+    public Timers.Timer newTimer(Runnable task) {
+        return loop.timers().newTimer(task);
     }
 
     /** A graceful end has deadlines at both ends, so it waits for no burst. */

@@ -239,6 +239,18 @@ final class ConcurrentOutboundBuffer {
         to.takeAll(buffers);
     }
 
+    /** Looks for a message that its thread has committed without a fence, just as the loop stopped watching. */
+    void pollRing() {
+        ThreadRing ring = memory.ring();
+        if (ring != null && ring.isPolled() && hasUnreported(ring)) {
+            report(ring);
+        }
+    }
+
+    private synchronized boolean hasUnreported(ThreadRing ring) {
+        return !hasBuffers && ring.waitingMessages() != 0;
+    }
+
     /** Moves all but the ring's messages, and returns how many those are. */
     synchronized int drainAheadOfRingTo(BufferList to) {
         hasFull = false;
@@ -275,6 +287,7 @@ final class ConcurrentOutboundBuffer {
         int messages = ring.messagesUpTo(mark);
         int bytes = ring.bytesUpTo(mark);
         ring.takeUpTo(mark, target, offset);
+        ring.startPolling();
         loopsFrame.moveTo(target, offset, bytes, messages);
         return true;
     }

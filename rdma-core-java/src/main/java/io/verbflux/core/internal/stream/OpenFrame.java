@@ -103,8 +103,13 @@ sealed class OpenFrame extends BufferClaim permits ThreadRing.Frame {
         return writability.tryAcquire();
     }
 
-    /** Returns the message's length, or in a ring perhaps {@link OutboundBuffer#SEALED}. {@code room} is the smaller of its maxLength and the limit. */
-    <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
+    /**
+     * Returns the message's length, or in a ring perhaps {@link OutboundBuffer#SEALED}.
+     *
+     * @param room the smaller of its maxLength and the limit
+     * @param isInSend whether it is a send's, whose end will say if it went out, so that this call promises nothing
+     */
+    <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room, boolean isInSend) {
         long at = cursor + LENGTH_PREFIX_BYTES;
         addressOffset = at;
         capacity = room;
@@ -140,7 +145,7 @@ sealed class OpenFrame extends BufferClaim permits ThreadRing.Frame {
     }
 
     <T> void appendToRun(T value, Encoder<? super T> encoder, int maxLength) {
-        append(value, encoder, maxLength, maxLength);
+        append(value, encoder, maxLength, maxLength, false);
         messages--;
         endRun();
     }

@@ -75,7 +75,7 @@ final class OutboundBuffer {
     <T> int append(T value, Encoder<? super T> encoder, int maxLength) {
         ThreadRing ring = memory.ring();
         if (ring != null && (ring.frame().takes(maxLength) || ring.frame().tryMakeRoom(maxLength))) {
-            return ring.frame().append(value, encoder, maxLength, maxLength);
+            return ring.frame().append(value, encoder, maxLength, maxLength, false);
         }
         int room = Math.min(maxLength, maxMessageBytes);
         if (room > payloadBytes - LENGTH_PREFIX_BYTES || !host.inLoop()) {
@@ -106,7 +106,7 @@ final class OutboundBuffer {
         if (open.end() == 0 && !isOwnTurn && closed.first() == closed.last()) {
             host.wake();
         }
-        int length = open.append(value, encoder, maxLength, room);
+        int length = open.append(value, encoder, maxLength, room, false);
         isLoose = length < room / 2;
         return length;
     }
@@ -185,6 +185,7 @@ final class OutboundBuffer {
      */
     void absorbToSend() {
         if (!concurrent.hasBuffers()) {
+            concurrent.pollRing();
             return;
         }
         boolean ringIsNext = concurrent.drainFullTo(incoming);

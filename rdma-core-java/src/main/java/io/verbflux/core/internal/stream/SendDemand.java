@@ -26,7 +26,7 @@ public final class SendDemand implements ValueSink {
     /** How many values of the latest length may wait for a hot publisher, within the limits that follow. */
     private static final int HOT_VALUES = 128;
 
-    private static final int MIN_HOT_BYTES = 32 << 10;
+    static final int MIN_HOT_BYTES = 32 << 10;
     private static final int MAX_HOT_FRAME_BYTES = 512 << 10;
     private static final int MAX_HOT_LONG_BYTES = 16 << 20;
 
@@ -142,7 +142,7 @@ public final class SendDemand implements ValueSink {
         OpenFrame frame = lastFrame;
         int length;
         if (frame.takes(maxLength) || frame.tryMakeRoom(maxLength)) {
-            length = frame.append(value, encoder, maxLength, maxLength);
+            length = frame.append(value, encoder, maxLength, maxLength, true);
             emittedBytes += length + LENGTH_PREFIX_BYTES;
         } else {
             length = appendSlowly(value, encoder, maxLength);

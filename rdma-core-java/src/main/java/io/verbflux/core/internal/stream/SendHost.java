@@ -1,7 +1,9 @@
 package io.verbflux.core.internal.stream;
 
 import io.verbflux.core.internal.eventloop.SendAllowance;
+import io.verbflux.core.internal.eventloop.Timers;
 import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** What a {@link SendStream} needs from whatever drives it: a connection, or one send of datagrams. */
 public interface SendHost {
@@ -28,6 +30,11 @@ public interface SendHost {
 
     /** How many of them the peer's device holds. The next completion will call for a pump. */
     long completed();
+
+    /** A timer on the loop, or null if it has none. */
+    default Timers.@Nullable Timer newTimer(Runnable task) {
+        return null;
+    }
 
     /** For one more of its streams. */
     default SendAllowance newAllowance() {

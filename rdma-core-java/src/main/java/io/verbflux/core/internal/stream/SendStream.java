@@ -110,7 +110,7 @@ public final class SendStream {
         OpenFrame frame = lastFrame;
         int length;
         if (frame.takes(maxLength) || frame.tryMakeRoom(maxLength)) {
-            length = frame.append(value, encoder, maxLength, maxLength);
+            length = frame.append(value, encoder, maxLength, maxLength, false);
         } else if (mayRefuse && memory.isOverHardLimit(maxLength)) {
             return false;
         } else {

@@ -1,29 +1,40 @@
 package io.verbflux.core.internal.stream;
 
 import static io.verbflux.core.internal.protocol.FrameDescriptor.BUFFER_BYTES;
+import static io.verbflux.core.internal.protocol.FrameDescriptor.PACKET_PAYLOAD_BYTES;
 
 import io.verbflux.core.Encoder;
+import io.verbflux.core.internal.eventloop.Timers;
+import java.lang.invoke.VarHandle;
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import org.agrona.MutableDirectBuffer;
 import org.agrona.concurrent.UnsafeBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A ring of frames that one thread fills, as the loop does its own, for one fence a message. Others never wait for that
- * thread: they copy out what it has committed. A cache line that has to come from another core costs as much as several
- * messages, so the two sides share only the frames and a counter each. Only that thread calls, unless a method says otherwise.
+ * A ring of frames that one thread fills, as the loop does its own. Others never wait for that thread: they copy out what it
+ * has committed. A cache line that has to come from another core costs as much as several messages, so the two sides share
+ * only the frames and a counter each. Only that thread calls, unless a method says otherwise.
+ *
+ * <p>A fence after each commit ensures that either the thread sees that the loop has stopped watching, or the loop sees the
+ * message. That is almost half of a message's cost. So while frames keep coming the loop <em>polls</em>, in each pump and by a
+ * timer, and a send's messages need no fence. The send's end has one, so it never completes ahead of them.
  *
  * <p>A <em>mark</em> is a point in the ring: how many messages came before it in all, and how many bytes in its frame.
  */
 final class ThreadRing {
-    /** Two more than a publisher may have closed, so that it is paused before the ring is full. */
-    static final int FRAMES = StreamFraming.COVERED_FRAMES + 2;
+    /** Two more than a send may have closed, its own room included, so that it is paused before the ring is full. */
+    static final int FRAMES = StreamFraming.COVERED_FRAMES + SendDemand.MIN_HOT_BYTES / PACKET_PAYLOAD_BYTES + 2;
 
     static final int BYTES = FRAMES * BUFFER_BYTES;
 
     /** While frames are in flight, their completion calls for a pump. That may take long, so this many frames do too. */
     private static final int FRAMES_PER_WAKE = 8;
+
+    private static final long POLL_NS = 1_000_000;
 
     /** A closed frame has the mark of its end in front of its payload. */
     private static final int MARK_BYTES = Long.BYTES;
@@ -33,6 +44,8 @@ final class ThreadRing {
     private static final int TAKEN_FRAMES = 24;
     private static final int TAKEN = 25;
     private static final int CLOSED_AT_TRIM = 26;
+    private static final int CLOSED_AT_POLL = 27;
+    private static final int IS_POLLED = 28;
     private static final int COUNTERS = 40;
 
     private static final long ENCODING = 1;
@@ -47,6 +60,9 @@ final class ThreadRing {
 
         /** Whether the loop will look at the ring again without being told. */
         private volatile boolean isWatched;
+
+        /** Whether it will do so at least once more, even after it has stopped watching. */
+        private volatile boolean willBePolled;
 
         private boolean hasFoundRoom;
 
@@ -64,18 +80,20 @@ final class ThreadRing {
         }
 
         @Override
-        <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room) {
+        <T> int append(T value, Encoder<? super T> encoder, int maxLength, int room, boolean isInSend) {
             COMMITTED.lazySet(this, committed | ENCODING);
             int length;
             try {
-                length = isWriter() ? super.append(value, encoder, maxLength, room) : -1;
+                length = isWriter() ? super.append(value, encoder, maxLength, room, isInSend) : -1;
             } catch (Throwable t) {
                 committed = mark();
                 owner.wakeIfSealed();
                 throw t;
             }
-            committed = mark();
-            // That was a fence: whoever has stopped watching since then sees the message.
+            COMMITTED.lazySet(this, mark());
+            if (!(isInSend && willBePolled)) {
+                VarHandle.fullFence();
+            }
             if (length < 0) {
                 return owner.append(value, encoder, maxLength);
             }
@@ -106,6 +124,9 @@ final class ThreadRing {
     private final Frame frame;
     private final int maxLength;
 
+    /** The loop's. */
+    private final Timers.@Nullable Timer pollTimer;
+
     ThreadRing(ConcurrentOutboundBuffer owner, SendHost host, int payloadBytes, int maxMessageBytes) {
         this.owner = owner;
         this.host = host;
@@ -114,6 +135,7 @@ final class ThreadRing {
         frame.setWriter(Thread.currentThread());
         frame.moveTo(memory, MARK_BYTES, 0, 0);
         counters.set(CLOSED_AT_TRIM, -1);
+        pollTimer = host.newTimer(this::poll);
     }
 
     /** A longer message begins no frame here, as it may leave the last one too empty. */
@@ -161,6 +183,32 @@ final class ThreadRing {
         return (int) (counters.getAcquire(CLOSED_FRAMES) - taken);
     }
 
+    /** The loop calls, as for the next two, when it takes a full frame. */
+    void startPolling() {
+        if (pollTimer != null && !isPolled()) {
+            counters.setPlain(IS_POLLED, 1);
+            pollTimer.start(POLL_NS);
+            frame.willBePolled = true;
+        }
+    }
+
+    boolean isPolled() {
+        return counters.getPlain(IS_POLLED) != 0;
+    }
+
+    /** The last poll comes a period after the thread was told to use fences again. */
+    private void poll() {
+        owner.pollRing();
+        long closed = counters.get(CLOSED_FRAMES);
+        boolean isBusy = counters.getAndSet(CLOSED_AT_POLL, closed) != closed;
+        if (isBusy || frame.willBePolled) {
+            Objects.requireNonNull(pollTimer).start(POLL_NS);
+        } else {
+            counters.setPlain(IS_POLLED, 0);
+        }
+        frame.willBePolled = isBusy;
+    }
+
     // Any thread may call the methods from here on, with the owner's lock.
 
     void setWatched(boolean watched) {
@@ -180,7 +228,7 @@ final class ThreadRing {
     /** Whether no frame was filled since the last call. */
     boolean isUnused() {
         long closed = counters.get(CLOSED_FRAMES);
-        return counters.getAndSet(CLOSED_AT_TRIM, closed) == closed;
+        return counters.getAndSet(CLOSED_AT_TRIM, closed) == closed && !isPolled();
     }
 
     int waitingMessages() {
