@@ -226,7 +226,10 @@ final class ConcurrentOutboundBuffer {
 
     // Only the loop calls the methods from here on.
 
-    /** Moves all that was appended to the end of {@code to}, and lets this thread fill its own frame. */
+    /**
+     * Moves all that was appended to the end of {@code to}, and lets this thread fill its own frame. While the ring is
+     * polled, each of its messages must come here first: it may follow one of the same send that was not reported.
+     */
     synchronized void drainTo(BufferList to) {
         ThreadRing ring = memory.ring();
         if (ring != null) {
@@ -235,7 +238,7 @@ final class ConcurrentOutboundBuffer {
         takeCommitted(ring);
         hasBuffers = false;
         hasFull = false;
-        loopsFrame.setWriter(sealed ? null : Thread.currentThread());
+        loopsFrame.setWriter(sealed || (ring != null && ring.isPolled()) ? null : Thread.currentThread());
         to.takeAll(buffers);
     }
 

@@ -86,6 +86,7 @@ final class OutboundBuffer {
             if (concurrent.isSealed()) {
                 return SEALED;
             }
+            concurrent.pollRing(); // what is taken over here counts on its own call for a pump
             takeOver();
         }
         if (!open.prepare(room)) {
@@ -168,6 +169,7 @@ final class OutboundBuffer {
 
     /** The position after the last message that any thread has appended. */
     long endPosition() {
+        concurrent.pollRing();
         if (!concurrent.hasBuffers()) {
             return appendedMessages();
         }

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A fence after each commit ensures that either the thread sees that the loop has stopped watching, or the loop sees the
  * message. That is almost half of a message's cost. So while frames keep coming the loop <em>polls</em>, in each pump and by a
- * timer, and a send's messages need no fence. The send's end has one, so it never completes ahead of them.
+ * timer, and a send's messages need no fence. The loop also polls before it appends, and when it learns of a send's end.
  *
  * <p>A <em>mark</em> is a point in the ring: how many messages came before it in all, and how many bytes in its frame.
  */

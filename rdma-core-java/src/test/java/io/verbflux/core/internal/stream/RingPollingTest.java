@@ -8,6 +8,8 @@ import io.verbflux.core.internal.buffer.BufferPool;
 import io.verbflux.core.internal.counters.Stall;
 import io.verbflux.core.internal.eventloop.Timers;
 import io.verbflux.core.internal.protocol.FrameDescriptor;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -30,6 +32,7 @@ class RingPollingTest {
     private final SendStream stream = new SendStream(wire, wire, memory, PAYLOAD_BYTES, PAYLOAD_BYTES);
     private long requested;
     private long emitted;
+    private long postedAtEnd;
 
     private final SendDemand send = stream.newSend(new io.verbflux.core.internal.stream.ValueSource() {
         @Override
@@ -38,12 +41,17 @@ class RingPollingTest {
         }
 
         @Override
-        public void onEnd(Throwable failure) {}
+        public void onEnd(Throwable failure) {
+            postedAtEnd = wire.messages;
+        }
     });
 
     /** It only counts what is posted, and that completes at once. */
     private final class Wire extends ManualHost implements Framing {
         long messages;
+
+        /** Of each frame's first message. */
+        final List<Integer> firstLengths = new ArrayList<>();
 
         Wire() {
             super(FrameDescriptor.BUFFER_BYTES);
@@ -61,6 +69,7 @@ class RingPollingTest {
             } else if (outbound.appendedMessages() != outbound.framedMessages()) {
                 var buffer = outbound.next();
                 messages += buffer.messages;
+                firstLengths.add(buffer.memory.getInt(0));
                 outbound.consume(buffer.messages);
                 memory.give(buffer);
             } else {
@@ -77,6 +86,9 @@ class RingPollingTest {
         @Override
         public boolean postClaimed(int payloadBytes, int frameMessages, boolean backlog) {
             messages += frameMessages;
+            if (payloadBytes != 0) {
+                firstLengths.add(claim().getInt(FrameDescriptor.HEADER_BYTES));
+            }
             return payloadBytes != 0;
         }
 
@@ -177,6 +189,32 @@ class RingPollingTest {
         pump();
 
         assertThat(wire.messages).isEqualTo(501);
+    }
+
+    @Test
+    void theSendCompletesBehindSuchAMessage() {
+        stream();
+        emitUnreported();
+        send.complete();
+
+        stream.step(true);
+        stream.completeSends();
+        pump();
+
+        assertThat(postedAtEnd).isEqualTo(501);
+    }
+
+    @Test
+    void aValueThatIsEmittedOnTheLoopFollowsSuchAMessage() {
+        stream();
+        emitUnreported();
+
+        wire.firstLengths.clear();
+        send.offer(new byte[7], Codecs.bytes());
+        pump();
+
+        assertThat(wire.messages).isEqualTo(502);
+        assertThat(wire.firstLengths).startsWith(64);
     }
 
     @ParameterizedTest
