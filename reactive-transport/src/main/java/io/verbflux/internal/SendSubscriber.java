@@ -33,6 +33,9 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
     /** Belongs to the publisher's serial signals. */
     private boolean done;
 
+    /** See {@link Relay#runningRequest}. */
+    private long runningRequest;
+
     private SendSubscriber(
             Function<ValueSource, ValueSink> newSend, Encoder<? super T> encoder, MonoSink<Void> result) {
         this.result = result;
@@ -89,6 +92,7 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
     @Override
     public void onNext(T value) {
         Objects.requireNonNull(value, "value");
+        runningRequest = 0;
         Throwable failure = null;
         try {
             if (!done && send.offer(value, encoder)) {
@@ -131,21 +135,25 @@ public final class SendSubscriber<T> implements CoreSubscriber<T> {
     }
 
     private final class Source implements ValueSource, Relay {
-        private long latestRequest;
+        @Override
+        public long runningRequest() {
+            return runningRequest;
+        }
 
         @Override
-        public long withheldBehind(long count) {
-            return count == latestRequest ? Long.MAX_VALUE : 0;
+        public long withheld() {
+            return Long.MAX_VALUE;
         }
 
         @Override
         public void request(long count) {
-            latestRequest = count;
+            runningRequest = count;
             try {
                 Objects.requireNonNull(upstream).request(count);
             } catch (Throwable t) {
                 send.fail(t);
             }
+            runningRequest = 0;
         }
 
         @Override

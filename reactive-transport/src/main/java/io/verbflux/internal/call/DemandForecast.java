@@ -6,14 +6,19 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.CoreSubscriber;
 import reactor.core.publisher.Operators;
 
-/** How many of a call's values a {@link Relay} will have requested in the end. Any thread may call. */
+/** How many of a call's values a {@link Relay} is likely to request in all. Any thread may call. */
 final class DemandForecast {
     private final Relay relay;
+    private final boolean isMadeInRequest;
     private final AtomicLong requested = new AtomicLong();
     private final AtomicLong total = new AtomicLong();
 
+    /** If not, an operator in between prefetches, and its demand is all that there is. */
+    private volatile boolean getsRelaysRequests;
+
     private DemandForecast(Relay relay) {
         this.relay = relay;
+        this.isMadeInRequest = relay.runningRequest() != 0;
     }
 
     /** Returns null if no relay is downstream of the subscriber. */
@@ -25,7 +30,14 @@ final class DemandForecast {
     /** Call it on the requesting thread. */
     void onRequest(long count) {
         long requestedNow = requested.accumulateAndGet(count, Operators::addCap);
-        long withheld = relay.withheldBehind(count);
+        long running = relay.runningRequest();
+        // An operator may multiply the relay's first request, or keep it until it has subscribed. That is for one
+        // value.
+        boolean isRelaysFirst = count == requestedNow && (count == 1 || (running != 0 && !isMadeInRequest));
+        if (count == running || isRelaysFirst) {
+            getsRelaysRequests = true;
+        }
+        long withheld = getsRelaysRequests ? relay.withheld() : 0;
         if (withheld > 0) {
             total.accumulateAndGet(Operators.addCap(requestedNow, withheld), Math::max);
         }

@@ -5,7 +5,6 @@ import io.verbflux.core.internal.eventloop.Tasks;
 import io.verbflux.core.internal.multiplex.MultiplexedStream;
 import io.verbflux.core.internal.multiplex.Multiplexer;
 import io.verbflux.core.internal.multiplex.Prefetcher;
-import io.verbflux.core.internal.stream.ValueSource;
 import io.verbflux.internal.Relay;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
@@ -23,7 +22,7 @@ import reactor.core.publisher.Operators;
  *
  * <p>The loop asks for a few values at a time. A lazy publisher emits them inside that request, and is asked again for as
  * long as it is the stream's turn. Any other is asked again inside the {@code onNext} of the last, while there is spare
- * room, so that a hot one finds demand. If the peer is a {@link Relay}, a {@link Prefetcher} takes such a one over once
+ * room, so that a hot one finds demand. If the peer is a {@link Relay}, a {@link Prefetcher} takes such a one over when
  * it runs out of credit. One whose values come from another call is asked again halfway, as that request takes a round trip.
  */
 abstract class ValueWriter<T> implements CoreSubscriber<T>, Relay {
@@ -65,9 +64,9 @@ abstract class ValueWriter<T> implements CoreSubscriber<T>, Relay {
     /** What it owes beyond {@link #outstanding}. */
     private int owedLater;
 
-    private int latestRequest;
+    private int runningRequest;
 
-    /** Whether that request was passed on to a call. */
+    /** Whether the last request was passed on to a call. */
     private boolean isFedByPeer;
 
     /** Whether the last value that it owed came outside the loop's request. */
@@ -118,12 +117,16 @@ abstract class ValueWriter<T> implements CoreSubscriber<T>, Relay {
     }
 
     @Override
-    public final long withheldBehind(long count) {
-        if (count != latestRequest) {
-            return 0;
+    public final long runningRequest() {
+        return runningRequest;
+    }
+
+    @Override
+    public final long withheld() {
+        if (runningRequest != 0) {
+            isFedByPeer = true;
         }
-        isFedByPeer = true;
-        return stream.untakenDemand();
+        return prefetcher == null ? stream.untakenDemand() : 0;
     }
 
     /**
@@ -218,25 +221,31 @@ abstract class ValueWriter<T> implements CoreSubscriber<T>, Relay {
     }
 
     private void requestUpstream(int count) {
-        latestRequest = count;
+        runningRequest = count;
         isFedByPeer = false;
         Objects.requireNonNull(upstream).request(count);
+        runningRequest = 0;
     }
 
-    /** A lazy publisher can wait for credit, and one that is fed by a call passes the forecast on. */
+    /**
+     * A lazy publisher can wait for credit, but a hot one may begin with a header that is ready. One that is fed by a call
+     * passes the forecast on.
+     */
     private boolean tryPrefetch() {
-        if (!isLate || isFedByPeer || isDone || stream.untakenDemand() == 0) {
-            return false;
+        boolean mayBeHot = isLate || singleValues == 1;
+        Prefetcher made = mayBeHot && !isFedByPeer && !isDone && stream.untakenDemand() != 0
+                ? stream.tryPrefetch(new PrefetchedSource(), lastLength)
+                : null;
+        if (made != null) {
+            prefetcher = made;
+            made.start();
         }
-        latestRequest = 0;
-        Prefetcher made = stream.prefetchFrom(new PrefetchedSource(), lastLength);
-        prefetcher = made;
-        made.start();
-        return true;
+        return made != null;
     }
 
     @Override
     public final void onNext(T value) {
+        runningRequest = 0;
         if (outstanding <= 0) {
             onUncountedValue(value);
         } else {
@@ -308,11 +317,11 @@ abstract class ValueWriter<T> implements CoreSubscriber<T>, Relay {
 
     private void afterLastValue(Runnable ending) {
         Prefetcher current = prefetcher;
-        if (current == null) {
-            ending.run();
-        } else {
+        if (current != null) {
             end = ending;
-            current.finish();
+        }
+        if (current == null || !current.finish()) {
+            ending.run();
         }
     }
 
@@ -411,7 +420,7 @@ abstract class ValueWriter<T> implements CoreSubscriber<T>, Relay {
         }
     }
 
-    private final class PrefetchedSource implements ValueSource {
+    private final class PrefetchedSource implements Prefetcher.Source {
         @Override
         public void request(long count) {
             try {
@@ -419,6 +428,17 @@ abstract class ValueWriter<T> implements CoreSubscriber<T>, Relay {
             } catch (Throwable t) {
                 stream.execute(() -> onThrown(t));
             }
+        }
+
+        @Override
+        public void onLazy(int length) {
+            prefetcher = null;
+            if (singleValues < SINGLE_VALUES) {
+                onWritten(singleValues++, length);
+            }
+            lastLength = length;
+            isLate = false;
+            requestOnLoop(false);
         }
 
         @Override

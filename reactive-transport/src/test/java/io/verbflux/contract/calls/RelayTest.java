@@ -28,8 +28,10 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Schedulers;
+import reactor.test.subscriber.TestSubscriber;
 
 /** A hot publisher, whose values a handler or a {@code send} at the other end passes on. */
 @ExpectedWarnings({"a call of", "has been blocked"})
@@ -100,6 +102,50 @@ class RelayTest {
     }
 
     @ContractTest(Coverage.ONCE)
+    void aBurstBehindAHeaderPassesAnEcho(Testbed bed) {
+        assertBurstArrives(connect(bed, bed.server().onChannel(NUMBERS, this::pausing))
+                .channel(NUMBERS, values.startWith(-1L))
+                .skip(1));
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void aLazyPublisherIsAskedAheadOnlyForItsSecondValue(Testbed bed) {
+        RdmaConnection client = connect(bed, bed.server().onChannel(NUMBERS, this::pausing));
+        Flux<Long> echoed = client.channel(NUMBERS, Messages.numbers(BURST).doOnRequest(requested::addAndGet));
+        CompletableFuture<Long> count = Messages.inOrder(echoed).count().toFuture();
+
+        Await.until("it is asked ahead", () -> requested.get() > 1);
+        long ahead = Await.settled(requested::get);
+        resumed.complete(null);
+
+        assertThat(ahead).isEqualTo(2);
+        assertThat(Await.result(count)).isEqualTo(BURST);
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void aBurstPassesAnOperatorThatMultipliesRequests(Testbed bed) {
+        RdmaServer server =
+                bed.server().onChannel(NUMBERS, in -> pausing(in).buffer(10).map(ten -> ten.get(0) / 10));
+        CompletableFuture<Long> count = Messages.inOrder(connect(bed, server).channel(NUMBERS, values))
+                .count()
+                .toFuture();
+
+        int emitted = emit(BURST);
+        hot.tryEmitComplete().orThrow();
+        resumed.complete(null);
+
+        assertThat(emitted).isEqualTo(BURST);
+        assertThat(Await.result(count)).isEqualTo(BURST / 10);
+    }
+
+    @ContractTest(Coverage.ONCE)
+    void aBurstPassesAHandlerThatTakesOneValueAtATime(Testbed bed) {
+        RdmaServer server = bed.server().onChannel(NUMBERS, in -> pausing(in).concatMap(Mono::just));
+
+        assertBurstArrives(connect(bed, server).channel(NUMBERS, values));
+    }
+
+    @ContractTest(Coverage.ONCE)
     void aBurstPassesTwoGateways(Testbed bed) {
         BoundServer first = gateway(bed, origin(bed), in -> in);
 
@@ -133,7 +179,7 @@ class RelayTest {
     }
 
     @ContractTest(Coverage.ONCE)
-    void anOperatorWithDemandOfItsOwnIsObeyed(Testbed bed) {
+    void anOperatorThatPrefetchesIsObeyed(Testbed bed) {
         RdmaConnection client =
                 bed.connect(gateway(bed, origin(bed), in -> pausing(in).limitRate(5)));
         bed.own(client.stream(NUMBERS, 0L).subscribe());
@@ -142,6 +188,37 @@ class RelayTest {
         resumed.complete(null);
 
         assertThat(emitted).isEqualTo(5);
+    }
+
+    /** It refills inside the relay's requests, and by as many as the relay asks for. */
+    @ContractTest(Coverage.ONCE)
+    void anOperatorThatPrefetchesIsNeverTakenForTheRelay(Testbed bed) {
+        AtomicLong granted = new AtomicLong();
+        AtomicLong arrived = new AtomicLong();
+        Function<Flux<Long>, Flux<Long>> limited = in -> in.doOnRequest(granted::addAndGet)
+                .doOnNext(value -> {
+                    if (arrived.incrementAndGet() > 60) {
+                        resumed.join();
+                    }
+                })
+                .limitRate(64, 16);
+        RdmaServer server = bed.server()
+                .maxMessageBytes(1000)
+                .onChannel(NUMBERS, in -> Flux.just(in).hide().concatMap(limited));
+        TestSubscriber<Long> replies =
+                TestSubscriber.builder().initialRequest(1).build();
+        connect(bed, server).channel(NUMBERS, values).subscribe(replies);
+        assertThat(emit(60)).isEqualTo(60);
+        Await.until("they wait in the operator", () -> arrived.get() == 60);
+        replies.request(Long.MAX_VALUE);
+        Await.until("they are echoed", () -> replies.getReceivedOnNext().size() == 60);
+
+        long emitted = 60 + emit(BURST);
+        long allowed = granted.get();
+        resumed.complete(null);
+
+        assertThat(emitted).isLessThanOrEqualTo(allowed);
+        replies.cancel();
     }
 
     @ContractTest(Coverage.ONCE)

@@ -78,7 +78,7 @@ public final class SendBudget {
         return Math.max(0, shareBytes - heldBytes.get()) / STREAM_FRACTION;
     }
 
-    /** The same for a call's messages that have no credit yet. Those of all calls take half of the share at most. */
+    /** The same for a call's messages that have no credit yet. They leave half of the share to others. */
     public long prefetchLimitBytes() {
         return Math.max(0, shareBytes / 2 - heldBytes.get()) / STREAM_FRACTION;
     }

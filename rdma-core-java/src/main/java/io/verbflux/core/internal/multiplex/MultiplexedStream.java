@@ -7,7 +7,6 @@ import io.verbflux.core.internal.protocol.ProtocolViolation;
 import io.verbflux.core.internal.protocol.RecordDescriptor;
 import io.verbflux.core.internal.stream.ExcessCount;
 import io.verbflux.core.internal.stream.SendStream;
-import io.verbflux.core.internal.stream.ValueSource;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.Objects;
@@ -40,7 +39,7 @@ public final class MultiplexedStream {
 
     private long takenCredit;
 
-    /** How many it has said that it will have asked for in the end. */
+    /** How many it expects to have asked for in the end. */
     private volatile long peersForecast;
 
     private volatile @Nullable Prefetcher prefetcher;
@@ -130,7 +129,7 @@ public final class MultiplexedStream {
         return taken;
     }
 
-    /** How many more messages the peer has asked for, or has said that it will. */
+    /** How many more messages the peer has asked for, or expects to. */
     public long untakenDemand() {
         long demand = demand();
         return demand == UNBOUNDED ? UNBOUNDED : demand - takenCredit;
@@ -145,11 +144,11 @@ public final class MultiplexedStream {
         return credit;
     }
 
-    /** Hands the writing over to a prefetcher, for good. Every message for which credit was taken must be written. */
-    public Prefetcher prefetchFrom(ValueSource source, int lastLength) {
+    /** Hands the writing over to a prefetcher, unless that has no room. Every message for which credit was taken must be written. */
+    public @Nullable Prefetcher tryPrefetch(Prefetcher.Source source, int lastLength) {
         Prefetcher made = new Prefetcher(this, owner, source, takenCredit, lastLength);
-        prefetcher = made;
-        return made;
+        prefetcher = made.canStart() ? made : null;
+        return made.canStart() ? made : null;
     }
 
     /** How many values of that length to ask a publisher for at once. */
@@ -337,7 +336,7 @@ public final class MultiplexedStream {
         }
     }
 
-    /** Tells the peer how many messages will have been requested in the end, so that it can prefetch. The loop calls. */
+    /** Tells the peer how many messages this end expects to request in all, so that it can prefetch. The loop calls. */
     public void forecast(long total) {
         if (!closed && !inputEnded && total > ownForecast) {
             ownForecast = total;
@@ -442,6 +441,10 @@ public final class MultiplexedStream {
     void onCancel() {
         dropPrefetched();
         Objects.requireNonNull(listener).onCancel();
+    }
+
+    void endPrefetch() {
+        prefetcher = null;
     }
 
     private void dropPrefetched() {

@@ -12,6 +12,7 @@ import io.verbflux.core.internal.stream.DuplexStream;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,6 +49,8 @@ public final class Multiplexer {
     private final StreamTable streams = new StreamTable();
     private final Set<MultiplexedStream> withReports = new LinkedHashSet<>();
     private final RecordEncoder records = new RecordEncoder();
+
+    private final AtomicLong prefetchedBytes = new AtomicLong();
 
     /** Guarded by itself. */
     private final RecordEncoder barriers = new RecordEncoder();
@@ -191,6 +194,16 @@ public final class Multiplexer {
     /** Any thread may call. */
     SendBudget sendBudget() {
         return carriers.sendBudget();
+    }
+
+    /** What its streams' prefetchers hold. Any thread may call, as for the next. */
+    long prefetchedBytes() {
+        return prefetchedBytes.get();
+    }
+
+    void addPrefetched(long bytes) {
+        prefetchedBytes.addAndGet(bytes);
+        sendBudget().addPrefetched(bytes);
     }
 
     /** Values that were requested must be taken, but not at any price. Any thread may call. */

@@ -50,7 +50,7 @@ public final class RecordDescriptor {
     /** The sender wants no more messages. The other direction goes on. */
     public static final int CANCEL = 128;
 
-    /** The count is how many messages will have been asked for in the end, at least. It is no demand yet. */
+    /** The count is how many messages the sender expects to ask for in all. It is no demand. */
     public static final int FORECAST = CANCEL | REQUEST;
 
     private RecordDescriptor() {}

@@ -6,11 +6,11 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.verbflux.core.internal.stream.ValueSource;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class PrefetcherTest {
     private final Pair pair = new Pair();
@@ -18,20 +18,24 @@ class PrefetcherTest {
     private final End server = pair.server;
 
     /** A handler's publisher on a thread of its own, whose caller has forecast that many and requested none. */
-    private final class Publisher implements ValueSource {
+    private final class Publisher implements Prefetcher.Source {
         final Party handler;
         final Party caller;
         final Prefetcher prefetcher;
         long requested;
         int emitted;
+        boolean isLazy;
+        int handedBackAt;
 
         Publisher(int messages, int length, long forecast) {
             handler = Party.sending(messages, length);
             handler.whenWritable = () -> {};
             caller = pair.serve(handler).peer;
             asCaller(() -> caller.stream.forecast(forecast));
-            prefetcher = handler.stream.prefetchFrom(this, length);
-            prefetcher.start();
+            prefetcher = handler.stream.tryPrefetch(this, length);
+            if (prefetcher != null) {
+                prefetcher.start();
+            }
         }
 
         /** Emits while it has demand, with no turn of any loop. */
@@ -52,6 +56,14 @@ class PrefetcherTest {
         @Override
         public void request(long count) {
             requested += count;
+            if (isLazy) {
+                emit();
+            }
+        }
+
+        @Override
+        public void onLazy(int lastLength) {
+            handedBackAt = emitted;
         }
 
         @Override
@@ -98,31 +110,46 @@ class PrefetcherTest {
         int ofShortest = new Publisher(5000, 8, Long.MAX_VALUE).emit().emitted;
         int ofLonger = new Publisher(5000, 3000, Long.MAX_VALUE).emit().emitted;
 
-        assertTrue(ofShortest >= 1024 && ofShortest <= 1024 + 16, () -> ofShortest + " of 8 bytes");
-        assertEquals(127, ofLonger);
+        assertEquals(1024, ofShortest);
+        assertEquals(128, ofLonger);
     }
 
     @Test
     void stalledOnesLeaveHalfOfTheShareAndStopNoOther() {
-        List<Publisher> stalled = Stream.generate(() -> new Publisher(500, 3000, Long.MAX_VALUE).emit())
+        Publisher healthy = new Publisher(500, 3000, Long.MAX_VALUE);
+        for (int i = 0; i < 200; i++) {
+            new Publisher(500, 3000, Long.MAX_VALUE).emit();
+        }
+        assertHoldsHalfOfTheShare(8 * 3100);
+        assertNull(new Publisher(1, 3000, Long.MAX_VALUE).prefetcher);
+
+        asCaller(() -> healthy.caller.request(Long.MAX_VALUE));
+        healthy.emitAll();
+
+        assertEquals(500, healthy.caller.received);
+    }
+
+    /** As when one sink feeds them all. */
+    @Test
+    void valuesThatAreOwedCountBeforeTheyCome() {
+        List<Publisher> idle = Stream.generate(() -> new Publisher(1, 60_000, Long.MAX_VALUE))
                 .limit(200)
                 .toList();
-        long halfShareBytes = server.budget.sending().shareBytes() / 2;
-        assertTrue(server.heldBytes() > halfShareBytes - 4000, () -> server.heldBytes() + " bytes are held");
-        assertTrue(server.heldBytes() < halfShareBytes + 4000, () -> server.heldBytes() + " bytes are held");
 
-        Publisher last = stalled.get(199);
-        assertEquals(0, last.emitted);
-        asCaller(() -> last.caller.request(Long.MAX_VALUE));
-        last.emitAll();
+        idle.forEach(Publisher::emit);
 
-        assertEquals(500, last.caller.received);
+        assertHoldsHalfOfTheShare(8 * 60_100);
+    }
+
+    private void assertHoldsHalfOfTheShare(int slackBytes) {
+        long freeBytes = server.budget.sending().shareBytes() / 2 - server.heldBytes();
+        assertTrue(freeBytes >= 0 && freeBytes < slackBytes, () -> freeBytes + " bytes of it are free");
     }
 
     @Test
-    void largeValuesGoOnWhileTheShareIsUsedUp() {
-        server.budget.sending().addPrefetched(server.budget.sending().shareBytes());
+    void aCallWithCreditGoesOnWhileOthersHaveOverdrawnTheRuntime() {
         Publisher publisher = new Publisher(10, 100_000, Long.MAX_VALUE);
+        server.budget.sending().addPrefetched(3 * server.budget.maxBytes());
 
         asCaller(() -> publisher.caller.request(10));
         publisher.emitAll();
@@ -130,8 +157,36 @@ class PrefetcherTest {
         assertEquals(10, publisher.caller.received);
     }
 
+    @Test
+    void aPublisherThatEmitsInsideTheRequestIsHandedBackBehindItsValues() {
+        Publisher publisher = new Publisher(100, 8, 1).emit();
+        publisher.isLazy = true;
+
+        asCaller(() -> publisher.caller.stream.forecast(100));
+        asCaller(() -> publisher.caller.request(publisher.emitted - 1));
+        assertEquals(17, publisher.requested);
+        assertEquals(0, publisher.handedBackAt);
+
+        asCaller(() -> publisher.caller.request(1));
+        assertEquals(17, publisher.handedBackAt);
+        assertEquals(17, publisher.caller.received);
+        assertFalse(publisher.prefetcher.finish());
+        assertEquals(0, server.heldBytes());
+    }
+
+    @Test
+    void theRoomForValuesThatNeverComeIsGivenBack() {
+        Publisher publisher = new Publisher(0, 3000, Long.MAX_VALUE);
+        assertTrue(server.heldBytes() > 3000);
+
+        publisher.prefetcher.finish();
+        client.settle();
+
+        assertEquals(0, server.heldBytes());
+    }
+
     @ParameterizedTest
-    @org.junit.jupiter.params.provider.ValueSource(strings = {"cancel", "reset", "loss"})
+    @ValueSource(strings = {"cancel", "reset", "loss"})
     void itsMemoryComesBackAfterA(String ending) {
         Publisher publisher = new Publisher(100, 3000, Long.MAX_VALUE).emit();
         assertTrue(server.heldBytes() > 100 * 3000);
