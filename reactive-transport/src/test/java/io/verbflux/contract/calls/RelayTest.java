@@ -213,7 +213,7 @@ class RelayTest {
         replies.request(Long.MAX_VALUE);
         Await.until("they are echoed", () -> replies.getReceivedOnNext().size() == 60);
 
-        long emitted = 60 + emit(BURST);
+        long emitted = 60L + emit(BURST);
         long allowed = granted.get();
         resumed.complete(null);
 
