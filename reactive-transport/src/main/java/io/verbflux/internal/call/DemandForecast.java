@@ -31,8 +31,7 @@ final class DemandForecast {
     void onRequest(long count) {
         long requestedNow = requested.accumulateAndGet(count, Operators::addCap);
         long running = relay.runningRequest();
-        // An operator may multiply the relay's first request, or keep it until it has subscribed. That is for one
-        // value.
+        // The relay first requests one value. An operator may multiply that, or keep it until it has subscribed.
         boolean isRelaysFirst = count == requestedNow && (count == 1 || (running != 0 && !isMadeInRequest));
         if (count == running || isRelaysFirst) {
             getsRelaysRequests = true;

@@ -147,8 +147,11 @@ public final class MultiplexedStream {
     /** Hands the writing over to a prefetcher, unless that has no room. Every message for which credit was taken must be written. */
     public @Nullable Prefetcher tryPrefetch(Prefetcher.Source source, int lastLength) {
         Prefetcher made = new Prefetcher(this, owner, source, takenCredit, lastLength);
-        prefetcher = made.canStart() ? made : null;
-        return made.canStart() ? made : null;
+        if (!made.canStart()) {
+            return null;
+        }
+        prefetcher = made;
+        return made;
     }
 
     /** How many values of that length to ask a publisher for at once. */
@@ -236,7 +239,7 @@ public final class MultiplexedStream {
             return -1;
         }
         if (maxLength > Multiplexer.UNCHECKED_BYTES && !hasSpareRoom(maxLength)) {
-            owner.checkOverdraft(maxLength);
+            owner.checkOverdraft();
         }
         return write(records, 0, 0, value, encoder, maxLength, last) ? maxLength : -1;
     }

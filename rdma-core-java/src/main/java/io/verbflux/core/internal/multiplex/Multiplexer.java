@@ -207,9 +207,9 @@ public final class Multiplexer {
     }
 
     /** Values that were requested must be taken, but not at any price. Any thread may call. */
-    void checkOverdraft(int lengthBytes) {
+    void checkOverdraft() {
         long heldBytes = sendBudget().heldBytes();
-        if (lengthBytes > UNCHECKED_BYTES && heldBytes / 2 > carriers.maxBufferedBytes()) {
+        if (heldBytes / 2 > carriers.maxBufferedBytes()) {
             throw new ResourceLimitException("peers have yet to take " + heldBytes
                     + " bytes of messages, which is over twice maxBufferedBytes of " + carriers.maxBufferedBytes()
                     + ". Raise that, or have fewer calls in flight.");

@@ -91,8 +91,8 @@ public final class Prefetcher {
     public <T> boolean offer(T value, Encoder<? super T> encoder) {
         int maxLength = BufferClaim.maxLength(value, encoder);
         int limitBytes = multiplexer.carrier(false).output.maxMessageBytes();
-        if (multiplexer.prefetchedBytes() > BLAMELESS_BYTES) {
-            multiplexer.checkOverdraft(maxLength);
+        if (maxLength > Multiplexer.UNCHECKED_BYTES && multiplexer.prefetchedBytes() > BLAMELESS_BYTES) {
+            multiplexer.checkOverdraft();
         }
         byte[] room = new byte[Math.min(maxLength, limitBytes)];
         int length = new BufferClaim().encode(value, encoder, maxLength, limitBytes, room);
